@@ -1,0 +1,52 @@
+//! The watermark of the indexes, with the state at that record, so that a start reads only what
+//! came after. It is a cache: if anything about it is in doubt, the whole journal is read instead.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::List;
+use crate::ledger::segment::Segment;
+use crate::ledger::storage::{Disk, Storage};
+use crate::model::records::Head;
+use crate::model::{Digest, State};
+
+const FILE: &str = "snapshot";
+/// Another version's state may have another shape, or another meaning.
+const WRITER: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::ledger) struct Snapshot {
+    pub build: u32,
+    pub head: Head,
+    /// The full files before the one that holds `head`. They are not read again while untouched.
+    pub segments: Vec<Segment>,
+    pub lengths: Vec<(List, u64)>,
+    pub state: State,
+}
+
+impl Snapshot {
+    pub fn load(index: &Path) -> Option<Self> {
+        let bytes = fs::read(index.join(FILE)).ok()?;
+        let (seal, json) = bytes.split_at(memchr::memchr(b'\n', &bytes)? + 1);
+        (seal == Self::seal(json).as_bytes()).then(|| serde_json::from_slice(json).ok())?
+    }
+
+    pub fn save(&self, index: &Path) -> io::Result<()> {
+        let (json, draft) = (serde_json::to_vec(self)?, index.join("draft"));
+        Disk.create_dir(index)?;
+        fs::write(&draft, [Self::seal(&json).as_bytes(), &json].concat())?;
+        fs::rename(draft, index.join(FILE))
+    }
+
+    /// Deletes the indexes, whatever has been put in their place.
+    pub fn discard(index: &Path) {
+        let _ = fs::remove_dir_all(index).or_else(|_| fs::remove_file(index));
+    }
+
+    fn seal(json: &[u8]) -> String {
+        format!("{WRITER} {}\n", Digest::of(json))
+    }
+}

@@ -1,0 +1,72 @@
+//! Content that the ledger only names: one file each, named by its SHA-256.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::storage::{Storage, found};
+use crate::model::{Code, Digest, Refusal};
+
+/// No payload is longer.
+pub const MAX_PAYLOAD: u64 = 16 << 20;
+
+/// The payload store.
+pub struct Payloads {
+    storage: Arc<dyn Storage>,
+    directory: PathBuf,
+    /// Two writers of one payload would share its draft. They are told apart by their hashes.
+    writing: [Mutex<()>; 16],
+}
+
+impl Payloads {
+    pub(super) fn new(storage: Arc<dyn Storage>, directory: PathBuf) -> Self {
+        Self { storage, directory, writing: Default::default() }
+    }
+
+    /// Stores `bytes` durably.
+    pub(super) fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
+        let hash = Digest::of(bytes);
+        let _writing = self.writing[usize::from(hash.0[0]) % self.writing.len()].lock();
+        match self.get(hash) {
+            // A crash may have come between its rename and the directory's sync.
+            Ok(_) => self.storage.sync_dir(&self.directory)?,
+            Err(_) => self.storage.replace(&self.path(hash), bytes)?,
+        }
+        Ok(hash)
+    }
+
+    /// The payload with this hash, checked against it.
+    pub fn get(&self, hash: Digest) -> Result<Vec<u8>, Refusal> {
+        let missing = |how| Refusal::new(Code::PayloadMissing, format!("the payload {hash} {how}"));
+        match found(self.storage.read(&self.path(hash), MAX_PAYLOAD)) {
+            Ok(Some(bytes)) if Digest::of(&bytes) == hash => Ok(bytes),
+            Ok(Some(_)) => Err(missing("does not match its hash")),
+            Ok(None) => Err(missing("has been deleted")),
+            Err(error) => Err(missing("cannot be read").with_detail(error)),
+        }
+    }
+
+    /// The hash of every payload that is stored.
+    pub(crate) fn all(&self) -> io::Result<Vec<Digest>> {
+        let files = found(self.storage.list(&self.directory))?.unwrap_or_default();
+        Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
+    }
+
+    /// Whether anything is stored under this hash.
+    pub(crate) fn holds(&self, hash: Digest) -> bool {
+        self.storage.open(&self.path(hash), super::storage::Access::Read).is_ok()
+    }
+
+    pub(crate) fn delete(&self, hashes: &[Digest]) -> io::Result<()> {
+        hashes
+            .iter()
+            .try_for_each(|hash| found(self.storage.remove(&self.path(*hash))).map(drop))?;
+        self.storage.sync_dir(&self.directory)
+    }
+
+    fn path(&self, hash: Digest) -> PathBuf {
+        self.directory.join(hash.to_string())
+    }
+}

@@ -1,0 +1,172 @@
+//! Reads the journal into a [`View`]. It changes nothing but the indexes.
+
+use std::io;
+use std::sync::Arc;
+
+use super::index::snapshot::Snapshot;
+use super::index::{Index, Pages};
+use super::line::LineError;
+use super::segment::{Break, Chain, MAX_SEGMENT, Segment};
+use super::view::View;
+use super::{Damage, Fault, Ledger};
+use crate::model::records::{DamageKind, Head};
+use crate::model::{Digest, RecordId};
+
+/// During a rebuild, the indexes go to sled this many times less often than in use.
+const REBUILD_STRIDE: u64 = 8;
+
+pub(super) struct Replay {
+    pub view: View,
+    /// The end of the newest file, unless the chain broke before it.
+    pub tail: Option<Tail>,
+    /// Those of the heads that were asked about which the chain passed through.
+    pub passed: Vec<Head>,
+}
+
+pub(super) struct Tail {
+    /// Where the chain ends.
+    pub end: u64,
+    /// The last batch as it reads back, which may not be what the disk holds.
+    pub last_batch: Vec<u8>,
+    /// What follows the chain, if it can be a torn batch, and the damage that it otherwise is.
+    pub torn: Option<(Vec<u8>, Damage)>,
+}
+
+impl Ledger {
+    /// Reads on from the snapshot, if that is allowed and holds up, and otherwise everything.
+    pub(super) fn replay(&self, use_snapshot: bool, heads: &[Head]) -> Result<Replay, Fault> {
+        let segments = Segment::list(&*self.storage, &self.home.ledger())?;
+        let snapshot = Snapshot::load(&self.home.index()).filter(|snapshot| {
+            use_snapshot
+                && heads.iter().all(|head| head.seq >= snapshot.head.seq)
+                && segments.starts_with(&snapshot.segments)
+        });
+        if let Some(Snapshot { build, head, segments: skipped, lengths, state }) = snapshot {
+            let open = self.view.read().index.pages.clone();
+            let pages = if open.build == build {
+                open
+            } else {
+                Arc::new(Pages::new(&self.home.index(), build))
+            };
+            let view = View {
+                head,
+                state,
+                index: Index::new(pages, lengths),
+                segments: skipped,
+                damage: None,
+            };
+            let replay = self.read_on(view, &segments, &[heads, &[head]].concat())?;
+            if replay.passed.contains(&head) && replay.view.damage.is_none() {
+                return Ok(replay);
+            }
+        }
+        Snapshot::discard(&self.home.index());
+        self.read_on(View::empty(&self.home), &segments, heads)
+    }
+
+    fn read_on(&self, view: View, segments: &[Segment], heads: &[Head]) -> Result<Replay, Fault> {
+        let unread = &segments[view.segments.len()..];
+        let (total, mut done) = (unread.iter().map(|segment| segment.stamp.length).sum(), 0);
+        let passed = heads.iter().copied().filter(|head| *head == Head::default()).collect();
+        let mut replay = Replay { view, tail: None, passed };
+        for (nth, segment) in unread.iter().enumerate() {
+            (self.progress)(done, total);
+            done += segment.stamp.length;
+            let bytes = match self.storage.read(&segment.path(&self.home.ledger()), MAX_SEGMENT) {
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    replay.view.damage =
+                        Some(broken(replay.view.head, segment, 0, &Break::Oversized));
+                    break;
+                }
+                bytes => bytes?,
+            };
+            // A snapshot's file is checked from its start, and tied to the snapshot by its head.
+            let chain = match nth == 0 && replay.view.head.seq > 0 {
+                true => Chain::trusting(&bytes, segment.first),
+                false => Chain::new(&bytes, replay.view.head),
+            };
+            replay.read_file(chain, &bytes, segment, heads, nth + 1 == unread.len())?;
+            let View { index, damage, .. } = &mut replay.view;
+            if damage.is_some() {
+                break;
+            } else if index.unflushed >= REBUILD_STRIDE * self.limits.index_every {
+                let flush = index.begin_flush();
+                if flush.write().is_ok() {
+                    index.end_flush(&flush);
+                }
+            }
+        }
+        (self.progress)(total, total);
+        Ok(replay)
+    }
+}
+
+impl Replay {
+    fn read_file(
+        &mut self,
+        mut chain: Chain<'_>,
+        bytes: &[u8],
+        segment: &Segment,
+        heads: &[Head],
+        newest: bool,
+    ) -> Result<(), Fault> {
+        let view = &mut self.view;
+        if segment.first != chain.head.seq + 1 {
+            view.damage = Some(broken(view.head, segment, 0, &Break::Misnamed));
+            return Ok(());
+        }
+        view.segments.push(segment.clone());
+        let mut batch_start = 0;
+        let fault = loop {
+            let (offset, line) = match chain.next_line() {
+                Ok(Some(next)) => next,
+                Ok(None) => break None,
+                Err(fault) => break Some((chain.offset, fault)),
+            };
+            if line.seq > view.state.seq {
+                match line.body() {
+                    Ok(body) => view.take(offset as u32, &body),
+                    Err(LineError::Unknown(what)) => return Err(Fault::Unknown(what)),
+                    Err(fault) => break Some((offset, fault.into())),
+                }
+                view.head = line.head();
+            }
+            batch_start = if line.batch == line.seq { offset } else { batch_start };
+            self.passed.extend(heads.iter().filter(|head| **head == line.head()));
+        };
+        // A crash spoils bytes. It never leaves a whole record that is wrong or out of place.
+        let spoiled = |fault: &Break| {
+            matches!(fault, Break::Line(LineError::Malformed | LineError::HashMismatch))
+        };
+        let torn = match fault {
+            Some((offset, fault)) => {
+                let damage = broken(view.head, segment, offset, &fault);
+                if !(newest && spoiled(&fault) && chain.remainder_is_torn()) {
+                    view.damage = Some(damage);
+                    return Ok(());
+                }
+                Some((chain.remainder().to_vec(), damage))
+            }
+            None => None,
+        };
+        if newest {
+            let last_batch = bytes[batch_start..chain.offset].to_vec();
+            self.tail = Some(Tail { end: chain.offset as u64, last_batch, torn });
+        }
+        Ok(())
+    }
+}
+
+fn broken(head: Head, segment: &Segment, offset: usize, fault: &Break) -> Damage {
+    Damage {
+        kind: DamageKind::RecordDamaged,
+        last_good: head.seq,
+        place: Some((segment.name.escape_default().to_string(), offset as u64)),
+        what: format!("record {} is bad: {fault}", RecordId(head.seq + 1)),
+    }
+}
+
+/// The name under which a torn tail is kept.
+pub(super) fn torn_name(hash: Digest) -> String {
+    format!("torn-{hash}")
+}

@@ -1,0 +1,87 @@
+//! The root: the latest checkpoint, kept apart from the journal so that a rollback shows.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::storage::{Storage, found};
+use crate::model::records::Checkpoint;
+
+/// What a root can promise.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Assurance {
+    /// It shows accidents, such as a restored backup. Whoever can edit the ledger can edit it too.
+    #[default]
+    Local,
+    /// Whoever can edit the ledger cannot move it back.
+    Protected,
+}
+
+impl std::fmt::Display for Assurance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A place that holds one checkpoint and only moves forward.
+pub trait Root: Send + Sync + 'static {
+    /// What it can promise.
+    fn assurance(&self) -> Assurance;
+
+    /// The checkpoint that it holds. An error of kind `InvalidData` means that it is damaged.
+    fn read(&self) -> io::Result<Option<Checkpoint>>;
+
+    /// Stores `next` durably, if it still holds `expected`. Says whether it did.
+    ///
+    /// `next` has a later generation, or the same one and a later `seq`. A damaged root counts as
+    /// holding nothing.
+    fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool>;
+}
+
+/// The root as a file.
+pub(super) struct LocalRoot {
+    pub storage: Arc<dyn Storage>,
+    pub path: PathBuf,
+}
+
+impl Root for LocalRoot {
+    fn assurance(&self) -> Assurance {
+        Assurance::Local
+    }
+
+    fn read(&self) -> io::Result<Option<Checkpoint>> {
+        found(self.storage.read(&self.path, 4096))?.map(|bytes| parse(&bytes)).transpose()
+    }
+
+    fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool> {
+        // The home's lock keeps anyone else from writing between the two steps.
+        if read_or_nothing(self)?.as_ref() != expected {
+            return Ok(false);
+        }
+        self.storage.replace(&self.path, &spell(next))?;
+        Ok(true)
+    }
+}
+
+/// What `root` holds, with a damaged one holding nothing.
+pub(super) fn read_or_nothing(root: &dyn Root) -> io::Result<Option<Checkpoint>> {
+    match root.read() {
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(None),
+        other => other,
+    }
+}
+
+/// A checkpoint as a file holds it.
+pub(super) fn spell(checkpoint: &Checkpoint) -> Vec<u8> {
+    let mut bytes = serde_json::to_vec(checkpoint).expect("a checkpoint serialises");
+    bytes.push(b'\n');
+    bytes
+}
+
+pub(super) fn parse(bytes: &[u8]) -> io::Result<Checkpoint> {
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    serde_json::from_slice(json).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+}

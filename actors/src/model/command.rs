@@ -1,0 +1,106 @@
+//! The shape of every decision.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use stepin_host::protocol::Attachment;
+
+use super::records::{Body, Initiator};
+use super::{Name, PeerId, Ref, Refusal, State};
+
+/// A request to change the ledger.
+pub trait Command: Send + 'static {
+    /// What the caller hears once the records are durable.
+    type Answer: Send + 'static;
+
+    /// The story that [`Facts::recalled`] must hold for this decision.
+    fn recall(&self) -> Option<Key> {
+        None
+    }
+
+    /// A story, and how many records it held before. If it has no more, the command never landed.
+    fn witness(&self) -> Option<(Ref, usize)> {
+        None
+    }
+
+    /// The worker whose acts this one must reach the host in order with.
+    fn lane(&self) -> Option<&Name> {
+        None
+    }
+
+    /// Decides against durable and queued records together.
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Self::Answer>, Refusal>;
+}
+
+/// Records to append, and what to say once they are durable.
+///
+/// A crash can keep any first part of the records, so each such part must be safe alone.
+#[derive(Debug)]
+pub struct Decision<A> {
+    /// The records, which may be none.
+    pub records: Vec<Body>,
+    /// The answer.
+    pub answer: A,
+}
+
+impl<A> Decision<A> {
+    pub(crate) fn new(records: impl IntoIterator<Item = Body>, answer: A) -> Result<Self, Refusal> {
+        Ok(Self { records: records.into_iter().collect(), answer })
+    }
+}
+
+/// What admitting an act comes to.
+#[derive(Debug)]
+pub enum Admission<T, A> {
+    /// Its attempt is the last of the records, and it may be performed once.
+    Go(T),
+    /// There is nothing to perform.
+    Answered(A),
+}
+
+/// What is true outside the ledger at the moment of a decision.
+pub trait Facts {
+    /// The time.
+    fn now(&self) -> Timestamp;
+    /// Random bits, for a new id.
+    fn entropy(&self) -> u64;
+    /// The person on this connection, if it is still live.
+    fn person(&self, peer: PeerId) -> Result<Initiator, Refusal>;
+    /// What the runtime knows of this worker's host, while it is attached to one.
+    fn terminal(&self, worker: &Name) -> Option<TerminalFacts>;
+    /// Whether a bracket is still at work on this act.
+    fn is_in_flight(&self, reference: Ref) -> bool;
+    /// The records of the story that [`Command::recall`] named, in order.
+    fn recalled(&self) -> &[Arc<Body>];
+}
+
+/// What the runtime knows of an attached host.
+#[derive(Clone, Debug)]
+pub struct TerminalFacts {
+    /// The run that it hosts.
+    pub generation: u64,
+    /// Its epochs.
+    pub attachment: Attachment,
+    /// Whether its program has ended.
+    pub exited: bool,
+    /// Whether it holds its processes stopped.
+    pub frozen: bool,
+}
+
+/// Whose acts: a person's on the agent, or the agent's own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Side {
+    /// Records with a `target_actor`.
+    Intervention,
+    /// Records with an `actor`.
+    Effect,
+}
+
+/// A way to find one story.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Key {
+    /// By its reference.
+    Ref(Ref),
+    /// The latest under this actor and this caller's id.
+    Id(Side, Name, Name),
+}

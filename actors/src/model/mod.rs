@@ -1,0 +1,31 @@
+//! Records and rules. Nothing here waits, reads a clock or touches a disk.
+//!
+//! Each domain has commands, whose [`Command::decide`] turns the state into records or a refusal,
+//! and an `apply`, which folds a record into the state. Live appends and replay share that fold.
+
+/// Shows each unit variant of these enums as its record spells it.
+macro_rules! display_as_stored {
+    ($($type:ty),*) => {$(
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+
+mod command;
+mod ids;
+pub mod interventions;
+mod name;
+pub mod records;
+mod refusal;
+mod state;
+pub mod view;
+pub mod workers;
+
+pub use self::command::{Admission, Command, Decision, Facts, Key, Side, TerminalFacts};
+pub use self::ids::{Digest, Hex, PeerId, PublicKey, RecordId, Ref, RefKind, Signature};
+pub use self::name::Name;
+pub use self::refusal::{Code, Component, Happened, Refusal};
+pub use self::state::{State, WorldState};

@@ -1,0 +1,171 @@
+//! Every kind of record. They are typed, so no caller can forge a member.
+
+mod intervention;
+mod outcome;
+mod worker;
+mod world;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use self::intervention::*;
+pub use self::outcome::*;
+pub use self::worker::*;
+pub use self::world::*;
+use super::{Digest, Key, Name, RecordId, Ref, Side};
+
+/// A record in the ledger.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Record {
+    /// Its place, from 1 and without gaps.
+    pub seq: u64,
+    /// When it was appended.
+    pub at: Timestamp,
+    /// What it says.
+    pub body: Arc<Body>,
+    /// The stored line, without its newline.
+    pub line: String,
+}
+
+impl Record {
+    /// Its id, which is also a cursor.
+    pub fn id(&self) -> RecordId {
+        RecordId(self.seq)
+    }
+}
+
+macro_rules! kinds {
+    ($($kind:literal $variant:ident($type:ty))*) => {
+        /// What a record says, without the members that the ledger adds.
+        #[derive(Clone, Debug, PartialEq, Serialize)]
+        #[serde(tag = "kind")]
+        #[non_exhaustive]
+        pub enum Body {
+            $(#[doc = concat!("`", $kind, "`")] #[serde(rename = $kind)] $variant($type),)*
+        }
+
+        impl Body {
+            /// Every `kind`.
+            pub const KINDS: &[&str] = &[$($kind),*];
+
+            /// The record's `kind`.
+            pub fn kind(&self) -> &'static str {
+                match self { $(Self::$variant(_) => $kind),* }
+            }
+
+            /// Reads the members of a record, if its kind is known.
+            pub(crate) fn parse(kind: &str, json: &str) -> Option<serde_json::Result<Self>> {
+                match kind {
+                    $($kind => Some(serde_json::from_str(json).map(Self::$variant)),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    "world-created@1" WorldCreated(WorldCreated)
+    "world-repaired@1" WorldRepaired(WorldRepaired)
+    "ledger-tail-set-aside@1" TailSetAside(SetAside)
+    "payloads-forgotten@1" PayloadsForgotten(PayloadsForgotten)
+    "worker-start-attempt@1" WorkerStartAttempt(WorkerStartAttempt)
+    "worker-started@1" WorkerStarted(Launch)
+    "worker-ended@1" WorkerEnded(WorkerEnded)
+    "worker-removed@1" WorkerRemoved(WorkerRemoved)
+    "terminal-intervention-attempt@1" InterventionAttempt(InterventionAttempt)
+    "terminal-intervention-outcome@1" InterventionOutcome(InterventionOutcome)
+    "terminal-intervention-observation@1" InterventionObservation(InterventionObservation)
+    "terminal-intervention-acknowledgement@1" InterventionAcknowledgement(InterventionAcknowledgement)
+}
+
+/// Whom and what a record concerns: all that the indexes know of it. Who asked is never part of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Subject<'a> {
+    /// The worker or actor.
+    pub worker: Option<&'a Name>,
+    /// For a record that the agent can read, on which side, and in which story.
+    pub story: Option<(Side, Ref)>,
+    /// Whether it adds to a story that an earlier record began.
+    pub follows: bool,
+    /// The caller's id that it binds.
+    pub id: Option<&'a Name>,
+}
+
+impl<'a> Subject<'a> {
+    fn worker(worker: &'a Name) -> Self {
+        Self { worker: Some(worker), ..Self::default() }
+    }
+
+    fn follows(worker: &'a Name, side: Side, reference: Ref) -> Self {
+        Self { worker: Some(worker), story: Some((side, reference)), follows: true, id: None }
+    }
+
+    fn leads(worker: &'a Name, side: Side, reference: Ref, id: Option<&'a Name>) -> Self {
+        Self { follows: false, id, ..Self::follows(worker, side, reference) }
+    }
+
+    /// The story that the record is part of.
+    pub fn reference(&self) -> Option<Ref> {
+        self.story.map(|(_, reference)| reference)
+    }
+
+    /// The key of the caller's id that the record binds.
+    pub fn id_key(&self) -> Option<Key> {
+        Some(Key::Id(self.story?.0, self.worker?.clone(), self.id?.clone()))
+    }
+}
+
+impl Body {
+    /// Whom and what the record concerns.
+    pub fn subject(&self) -> Subject<'_> {
+        let person = |worker, reference| Subject::follows(worker, Side::Intervention, reference);
+        match self {
+            Self::WorldCreated(_)
+            | Self::WorldRepaired(_)
+            | Self::TailSetAside(_)
+            | Self::PayloadsForgotten(_) => Subject::default(),
+            Self::WorkerStartAttempt(r) => Subject::worker(&r.launch.worker),
+            Self::WorkerStarted(r) => Subject::worker(&r.worker),
+            Self::WorkerEnded(r) => Subject::worker(&r.worker),
+            Self::WorkerRemoved(r) => Subject::worker(&r.worker),
+            Self::InterventionAttempt(r) => Subject::leads(
+                &r.target_actor,
+                Side::Intervention,
+                r.intervention_ref,
+                r.caller_id.as_ref(),
+            ),
+            Self::InterventionOutcome(r) => person(&r.target_actor, r.intervention_ref),
+            Self::InterventionObservation(r) => person(&r.target_actor, r.intervention_ref),
+            Self::InterventionAcknowledgement(r) => person(&r.target_actor, r.intervention_ref),
+        }
+    }
+
+    /// The act that this record is the attempt of.
+    pub fn attempt(&self) -> Option<Ref> {
+        match self {
+            Self::InterventionAttempt(attempt) => Some(attempt.intervention_ref),
+            _ => None,
+        }
+    }
+
+    /// The payloads that the record names.
+    pub fn payloads(&self) -> Vec<Digest> {
+        match self {
+            Self::WorkerStartAttempt(r) => vec![r.launch.command_hash],
+            Self::WorkerStarted(r) => vec![r.command_hash],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the root must hold the record before anything goes ahead on it. Losing such a
+    /// record could let an id run twice, or bring back authority.
+    pub fn needs_root(&self) -> bool {
+        match self {
+            Self::InterventionAttempt(attempt) => attempt.caller_id.is_some(),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Records about the world and its storage, and the checkpoints that sign them.
+
+use serde::{Deserialize, Serialize};
+
+use super::Initiator;
+use crate::model::{Digest, Name, PublicKey, Signature};
+
+/// The version of the stored format.
+pub const FORMAT: u32 = 1;
+
+/// The first record of every ledger.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorldCreated {
+    /// The version of the stored format.
+    pub format: u32,
+    /// Names this world for good.
+    pub world_ref: Name,
+    /// Always 1.
+    pub world_generation: u64,
+    /// Names this generation.
+    pub world_incarnation: Name,
+    /// The key that signs its checkpoints.
+    pub public_key: PublicKey,
+    /// The hard `RLIMIT_LOCKS` below which a process is not a person's.
+    pub mark_threshold: u64,
+}
+
+/// The first record of a generation that follows a sealed one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorldRepaired {
+    /// The new generation.
+    pub world_generation: u64,
+    /// Names it.
+    pub world_incarnation: Name,
+    /// The key that signs from here on. It is new only if the old one was lost.
+    pub public_key: PublicKey,
+    /// The last good record.
+    pub follows: Head,
+    /// Why the world was sealed.
+    pub cause: DamageKind,
+    /// The root as it was found, if it could be read.
+    pub former_root: Option<Checkpoint>,
+    /// How many files were set aside.
+    pub files_set_aside: u64,
+    /// The hash of their inventory, which is kept beside them.
+    pub inventory_hash: Digest,
+}
+
+/// A place in the chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    /// A record's `seq`, or 0 before the first.
+    pub seq: u64,
+    /// That record's `hash`.
+    pub hash: Digest,
+}
+
+impl Default for Head {
+    fn default() -> Self {
+        Self { seq: 0, hash: Digest::ZERO }
+    }
+}
+
+/// What seals a world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DamageKind {
+    /// A record that had been acknowledged is changed, misplaced or gone.
+    RecordDamaged,
+    /// The journal ends before the root, or differs from it.
+    JournalBehindRoot,
+    /// The root is gone, unreadable or not this world's.
+    RootInvalid,
+    /// The private key is gone, or not this world's.
+    KeyInvalid,
+}
+
+/// The torn end of a batch that was never acknowledged.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SetAside {
+    /// Its length.
+    pub bytes: u64,
+    /// Its hash, which names its file.
+    pub sha256: Digest,
+}
+
+/// A person deleted payloads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PayloadsForgotten {
+    /// Their hashes.
+    pub payload_hashes: Vec<Digest>,
+    /// Who asked.
+    pub initiator: Initiator,
+}
+
+/// A signature that covers every record up to one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Checkpoint {
+    /// The world.
+    pub world_ref: Name,
+    /// Its generation at that record.
+    pub world_generation: u64,
+    /// The record's `seq`.
+    pub seq: u64,
+    /// The record's `hash`.
+    pub hash: Digest,
+    /// Over [`Self::message`].
+    pub signature: Signature,
+}
+
+impl Checkpoint {
+    /// The bytes that a checkpoint signs.
+    pub fn message(world_ref: &Name, world_generation: u64, head: Head) -> String {
+        format!(
+            "stepin-checkpoint-v1\n{world_ref}\n{world_generation}\n{}\n{}\n",
+            head.seq, head.hash
+        )
+    }
+
+    /// The record that it signs.
+    pub fn head(&self) -> Head {
+        Head { seq: self.seq, hash: self.hash }
+    }
+
+    /// Whether `key` signed it.
+    pub fn is_signed_by(&self, key: &PublicKey) -> bool {
+        let message = Self::message(&self.world_ref, self.world_generation, self.head());
+        key.has_signed(message.as_bytes(), &self.signature)
+    }
+}

@@ -1,0 +1,250 @@
+//! Faults as values.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Why something was not done, or why nobody can say whether it was.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The stable name of the cause.
+    pub code: Code,
+    /// Who refused, or failed.
+    pub component: Component,
+    /// Whether the same call may be made again, and could then succeed.
+    pub retryable: bool,
+    /// Whether a person must act first.
+    pub requires_human: bool,
+    /// Whether anything was done.
+    pub happened: Happened,
+    /// The cause, in words.
+    pub message: String,
+    /// What only a person is shown, such as paths.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// Whether a refused call did anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Happened {
+    /// Nothing was sent or run.
+    Nothing,
+    /// It may have taken effect.
+    Unknown,
+}
+
+/// A part of stepin.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Component {
+    /// The world as a whole, or its API.
+    World,
+    /// The ledger and its writer.
+    Receipts,
+    /// The peer registry.
+    Peers,
+    /// The coordinator, and the rules that it applies.
+    Coordinator,
+    /// A worker's terminal actor.
+    Terminal,
+    /// A worker's host.
+    Host,
+    /// The server, or the connection to it.
+    Server,
+}
+
+/// What a caller may do about a refusal.
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    /// Asking again in the same way gets the same answer.
+    Final,
+    Retry,
+    /// A person must act first.
+    Human,
+    /// It may have happened, so it must not be tried again.
+    Unknown,
+    /// It is happening, and asking again gets its result.
+    Running,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal $class:ident $component:ident $meaning:literal $advice:literal)*) => {
+        /// The stable name of a refusal's cause.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[doc = $meaning] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// What the code means, as a sentence.
+            pub fn meaning(self) -> &'static str {
+                match self { $(Self::$variant => $meaning),* }
+            }
+
+            /// What to do next, as a sentence, or nothing.
+            pub fn advice(self) -> &'static str {
+                match self { $(Self::$variant => $advice),* }
+            }
+
+            fn traits(self) -> (Class, Component) {
+                match self { $(Self::$variant => (Class::$class, Component::$component)),* }
+            }
+        }
+    };
+}
+
+codes! {
+    UnknownPeer "unknown-peer" Retry Peers
+        "The connection that asked is no longer known." "Connect again."
+    HumanConsentRequired "human-consent-required" Human Server
+        "Only a person may do this, and the caller is inside a worker."
+        "If you are a person, detach (Ctrl-\\ by default) or open another terminal, and run it there."
+    NotAWorker "not-a-worker" Final Server
+        "Only an agent may do this, and the caller is in no running worker." "Run it inside `stepin run`."
+    WorkerUnknown "worker-unknown" Final Coordinator
+        "No worker has this name." "`stepin ls` lists the workers."
+    WorkerGenerationStale "worker-generation-stale" Final Coordinator
+        "The worker's generation is not the one that the caller expected." "Look at the worker again first."
+    WorkerExited "worker-exited" Final Coordinator
+        "The worker's program has ended." "`stepin restart` runs it again."
+    WorkerRunning "worker-running" Final Coordinator
+        "The worker's program still runs." "`stepin stop` ends it."
+    WorkerFrozen "worker-frozen" Human Coordinator
+        "The worker is frozen." "A person can lift that with `stepin thaw`."
+    NameInvalid "name-invalid" Final World
+        "A name or id is outside its alphabet or length." ""
+    NameInUse "name-in-use" Final Coordinator
+        "A running worker has this name." "Choose another name, or attach to that worker."
+    ProgramNotStarted "program-not-started" Final Host
+        "The program could not be started." ""
+    TerminalNotAttached "terminal-not-attached" Retry Terminal
+        "The runtime has no link to the worker's host." "Try again, unless `stepin ls` shows it as lost."
+    TerminalResizeDegenerate "terminal-resize-degenerate" Final Coordinator
+        "Rows and columns must each be from 1 to 2000." ""
+    TerminalAttachmentStale "terminal-attachment-stale" Retry Host
+        "The link to the host was replaced after the attempt was recorded." "Try again."
+    TerminalInputBlocked "terminal-input-blocked" Retry Host
+        "The terminal took none of the input." "Try again once the program reads."
+    TerminalRefused "terminal-refused" Final Host
+        "The kernel refused the request." ""
+    ViewerUnknown "viewer-unknown" Final Host
+        "The viewer has left, or may not type." ""
+    Superseded "superseded" Final Host
+        "A later act reached the terminal first." ""
+    ParticipantUnavailable "participant-unavailable" Retry World
+        "A part of the runtime did not answer a read." "Try again."
+    ParticipantNotApplied "participant-not-applied" Retry World
+        "A part of the runtime failed before the change was made." "Try again."
+    ParticipantIndeterminate "participant-indeterminate" Unknown World
+        "A part of the runtime failed after it had begun the change." "Do not repeat it: look at `stepin log` first."
+    Overloaded "overloaded" Retry World
+        "Too much is under way." "Try again shortly."
+    LedgerUnwritable "ledger-unwritable" Retry Receipts
+        "The record could not be made durable." "Free some disk space, or mend the disk, and try again."
+    LedgerWritable "ledger-writable" Final Receipts
+        "The ledger can be written, so the act must be recorded." "Leave out --unrecorded."
+    ReserveSpent "reserve-spent" Retry Receipts
+        "The disk is full, and what room is left is kept for people." "Free some disk space."
+    WorldSealed "world-sealed" Human Receipts
+        "The ledger is damaged, and takes no more records." "`stepin repair` says what it would set aside."
+    WorldNotSealed "world-not-sealed" Final Receipts
+        "The ledger is whole, so there is nothing to repair." ""
+    FormatUnknown "format-unknown" Human Receipts
+        "The ledger is in a format that this version does not know." "Use the version that wrote it, or a later one."
+    RootAssuranceInsufficient "root-assurance-insufficient" Human Receipts
+        "The root gives less assurance than the configuration demands." "Supply a protected root, or demand only a local one."
+    HomeLocked "home-locked" Retry World
+        "Another runtime holds this home." "Stop that one, or use another home."
+    HomeUnusable "home-unusable" Human World
+        "The home cannot be used." "Mend its owner or permissions, or set STEPIN_HOME to another directory."
+    ConfigInvalid "config-invalid" Human World
+        "A setting is wrong." ""
+    CursorInvalid "cursor-invalid" Final Receipts
+        "The cursor is not the id of a record in this ledger." ""
+    ReferenceUnknown "reference-unknown" Final Coordinator
+        "Nothing of the right sort has this reference." ""
+    PayloadMissing "payload-missing" Final Receipts
+        "The payload has been deleted or damaged." ""
+    PayloadInUse "payload-in-use" Final Coordinator
+        "A listed worker, a live grant or an open effect needs the payload." ""
+    InputTooLarge "input-too-large" Final World
+        "The input is past its limit." ""
+    RequestInvalid "request-invalid" Final World
+        "The request is not well formed." ""
+    InvocationConflict "invocation-conflict" Final Coordinator
+        "This id was used for a different request." "Use a new id."
+    InvocationInProgress "invocation-in-progress" Running Coordinator
+        "What was asked under this id is still running." "Ask again later, under the same id."
+    FrameInvalid "frame-invalid" Final Server
+        "A frame was too long, cut short or not the expected JSON." ""
+    ProtocolIncompatible "protocol-incompatible" Human Server
+        "The client and the daemon are of incompatible versions." "Run `stepin daemon restart`. Workers keep running."
+    DaemonUnavailable "daemon-unavailable" Retry Server
+        "The daemon could not be reached." ""
+}
+
+display_as_stored!(Code, Component);
+
+impl Refusal {
+    /// A refusal with a message of its own.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        let (class, component) = code.traits();
+        let unknown = matches!(class, Class::Unknown | Class::Running);
+        Self {
+            code,
+            component,
+            retryable: matches!(class, Class::Retry | Class::Running),
+            requires_human: matches!(class, Class::Human | Class::Unknown),
+            happened: if unknown { Happened::Unknown } else { Happened::Nothing },
+            message: message.into(),
+            detail: None,
+        }
+    }
+
+    /// Names the component that refused or failed.
+    #[must_use]
+    pub fn by(self, component: Component) -> Self {
+        Self { component, ..self }
+    }
+
+    /// Adds what only a person is shown.
+    #[must_use]
+    pub fn with_detail(self, detail: impl fmt::Display) -> Self {
+        Self { detail: Some(detail.to_string()), ..self }
+    }
+
+    /// The refusal as an agent may see it.
+    #[must_use]
+    pub fn without_detail(self) -> Self {
+        Self { detail: None, ..self }
+    }
+}
+
+impl From<Code> for Refusal {
+    fn from(code: Code) -> Self {
+        let (first, rest) = code.meaning().trim_end_matches('.').split_at(1);
+        Self::new(code, first.to_lowercase() + rest)
+    }
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code, self.message)?;
+        if let Some(detail) = &self.detail {
+            write!(f, " ({detail})")?;
+        }
+        f.write_str(match self.happened {
+            Happened::Nothing => ". Nothing was done.",
+            Happened::Unknown => ". Whether it took effect is unknown.",
+        })
+    }
+}
+
+impl std::error::Error for Refusal {}

@@ -1,0 +1,265 @@
+//! What the actors of one world share, and the calls that they all make.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+use std::thread;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use stepin_host::Launcher;
+use stepin_host::protocol::{Ask, Reply};
+use stepin_host::sys::identity::Mark;
+use tokio::sync::{RwLock, broadcast};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::flights::Flights;
+use super::{Deadlines, HostLink, Killed, Passage, Point, Probe, Settings};
+use crate::ledger::{Home, Ledger};
+use crate::model::records::End;
+use crate::model::{Code, Command, Component, Name, Ref, RefKind, Refusal};
+use crate::otp::{Address, Census, Order};
+use crate::participants::coordinator::{self, Committed};
+use crate::participants::desk::Desks;
+use crate::participants::peers::{Bind, PeerTable};
+use crate::participants::receipts;
+
+const REFUSALS_KEPT: usize = 200;
+const NOTICES_QUEUED: usize = 256;
+
+/// One world, as its actors and its callers' handles hold it.
+pub struct Context {
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) deadlines: Deadlines,
+    pub(crate) census: Arc<Census>,
+    pub(crate) receipts: Arc<Address<receipts::Message>>,
+    pub(crate) peers: Arc<Address<Bind>>,
+    pub(crate) coordinator: Arc<Address<coordinator::Message>>,
+    pub(crate) terminals: Arc<Address<Order>>,
+    pub(crate) peer_table: Arc<PeerTable>,
+    pub(crate) desks: Desks,
+    pub(crate) flights: Flights,
+    pub(crate) writer_thread: Mutex<Option<thread::JoinHandle<()>>>,
+    /// Taken away when the world ends, so that a handle left over keeps no host alive.
+    pub(super) launcher: Mutex<Option<Launcher>>,
+    /// The names that are being started or removed.
+    pub(super) claimed: Mutex<HashSet<Name>>,
+    /// Shared from storing a payload until its record is durable, and held alone to delete any.
+    pub(super) payload_gate: RwLock<()>,
+    /// The work that a clean stop waits for. It is closed once no more is taken.
+    pub(super) work: TaskTracker,
+    pub(super) halted: CancellationToken,
+    probe: Option<Arc<dyn Probe>>,
+    link: Option<Arc<dyn HostLink>>,
+    notices: broadcast::Sender<Notice>,
+    refusals: Mutex<VecDeque<Refused>>,
+}
+
+/// Something that may want a person's attention. It is never stored.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// A worker rang its bell.
+    Bell {
+        /// The worker.
+        worker: Name,
+        /// Its terminal's title, which is the agent's text.
+        title: String,
+    },
+    /// A worker's run ended.
+    Ended {
+        /// The worker.
+        worker: Name,
+        /// How.
+        end: End,
+    },
+}
+
+/// A refusal that some caller was given.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Refused {
+    /// When.
+    pub at: Timestamp,
+    /// The call.
+    pub call: String,
+    /// The agent that made it, if one did.
+    pub actor: Option<Name>,
+    /// The refusal.
+    #[serde(flatten)]
+    pub refusal: Refusal,
+}
+
+impl Context {
+    pub(super) fn new(ledger: Ledger, settings: Settings) -> Self {
+        Self {
+            ledger: Arc::new(ledger),
+            deadlines: settings.deadlines,
+            census: Arc::default(),
+            receipts: Arc::new(Address::new(Component::Receipts)),
+            peers: Arc::new(Address::new(Component::Peers)),
+            coordinator: Arc::new(Address::new(Component::Coordinator)),
+            terminals: Arc::new(Address::new(Component::Terminal)),
+            peer_table: Arc::default(),
+            desks: Desks::default(),
+            flights: Flights::default(),
+            writer_thread: Mutex::default(),
+            launcher: Mutex::new(Some(settings.launcher)),
+            claimed: Mutex::default(),
+            payload_gate: RwLock::default(),
+            work: TaskTracker::new(),
+            halted: CancellationToken::new(),
+            probe: settings.probe,
+            link: settings.link,
+            notices: broadcast::Sender::new(NOTICES_QUEUED),
+            refusals: Mutex::default(),
+        }
+    }
+
+    /// The world's directory.
+    pub fn home(&self) -> &Home {
+        self.ledger.home()
+    }
+
+    /// Its deadlines.
+    pub fn deadlines(&self) -> Deadlines {
+        self.deadlines
+    }
+
+    /// Its supervised actors.
+    pub fn census(&self) -> &Census {
+        &self.census
+    }
+
+    /// The line between its people and its agents.
+    pub fn mark(&self) -> Mark {
+        // With no first record to read, the strictest line that this process itself passes.
+        self.ledger.state(|state| {
+            state.world.as_ref().map_or_else(Mark::for_new_world, |w| Mark::new(w.mark_threshold))
+        })
+    }
+
+    /// Hears notices from now on. One that falls far behind misses some.
+    pub fn notices(&self) -> broadcast::Receiver<Notice> {
+        self.notices.subscribe()
+    }
+
+    /// Ready once the world has ended.
+    pub async fn halted(&self) {
+        self.halted.cancelled().await;
+    }
+
+    /// Keeps a refusal among the latest, for a person to see.
+    pub fn note_refusal(&self, call: &str, actor: Option<&Name>, refusal: &Refusal) {
+        let mut latest = self.refusals.lock();
+        if latest.len() == REFUSALS_KEPT {
+            latest.pop_front();
+        }
+        latest.push_back(Refused {
+            at: Timestamp::now(),
+            call: call.into(),
+            actor: actor.cloned(),
+            refusal: refusal.clone(),
+        });
+    }
+
+    /// Has the coordinator decide `command`, and gives its answer once that is durable.
+    pub async fn commit<C: Command>(&self, command: C) -> Result<C::Answer, Refusal> {
+        Ok(self.sequence(command).await?.answer)
+    }
+
+    /// Runs `read` where it may block.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let ledger = self.ledger.clone();
+        let died = || {
+            Refusal::new(Code::ParticipantUnavailable, "the ledger's reader died")
+                .by(Component::Receipts)
+        };
+        tokio::task::spawn_blocking(move || read(&ledger)).await.unwrap_or_else(|_| Err(died()))
+    }
+
+    /// Waits until the ledger has a record past `seq`.
+    pub async fn grown_past(&self, seq: u64) -> Result<(), Refusal> {
+        let mut head = self.ledger.watch();
+        let grown = self.halted.run_until_cancelled(head.wait_for(|head| *head > seq)).await;
+        grown.map(drop).ok_or_else(|| stopped(Code::ParticipantUnavailable))
+    }
+
+    pub(super) async fn sequence<C: Command>(
+        &self,
+        command: C,
+    ) -> Result<Committed<C::Answer>, Refusal> {
+        if self.halted.is_cancelled() {
+            return Err(stopped(Code::ParticipantNotApplied));
+        }
+        let witness = command.witness();
+        let never_landed = async {
+            let Some((story, before)) = witness else { return false };
+            let now = self
+                .receipts
+                .call(self.deadlines.witness, |call| receipts::Message::Witness(story, call))
+                .await;
+            now == Ok(Some(before))
+        };
+        match self
+            .coordinator
+            .call(self.deadlines.coordinator, |call| coordinator::Message::new(command, call))
+            .await
+        {
+            Ok(decided) => decided,
+            Err(failure) => Err(failure.of_mutation(never_landed).await),
+        }
+    }
+
+    /// Runs `work` to its end even if its caller goes away, and lets a clean stop wait for it.
+    pub(super) async fn see_through<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        if self.work.is_closed() {
+            return Err(stopped(Code::ParticipantNotApplied));
+        }
+        let work = self.work.spawn(self.halted.clone().run_until_cancelled_owned(work));
+        work.await.ok().flatten().unwrap_or_else(|| Err(stopped(Code::ParticipantIndeterminate)))
+    }
+
+    pub(super) fn mint(&self, kind: RefKind) -> Ref {
+        Ref::mint(kind, self.ledger.head(), crate::entropy())
+    }
+
+    pub(super) fn latest_refusals(&self) -> Vec<Refused> {
+        self.refusals.lock().iter().cloned().collect()
+    }
+
+    pub(crate) fn notify(&self, notice: Notice) {
+        let _ = self.notices.send(notice);
+    }
+
+    pub(crate) async fn reach(&self, point: Point) -> Result<(), Killed> {
+        match &self.probe {
+            Some(probe) => probe.reached(point, &self.census).await,
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) async fn outgoing(&self, worker: &Name, ask: &Ask) -> Passage {
+        match &self.link {
+            Some(link) => link.outgoing(worker, ask).await,
+            None => Passage::Pass,
+        }
+    }
+
+    pub(crate) async fn incoming(&self, worker: &Name, reply: &Reply) -> Passage {
+        match &self.link {
+            Some(link) => link.incoming(worker, reply).await,
+            None => Passage::Pass,
+        }
+    }
+}
+
+pub(super) fn stopped(code: Code) -> Refusal {
+    Refusal::new(code, "the world has stopped")
+}

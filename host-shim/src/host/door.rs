@@ -1,0 +1,114 @@
+//! A host's connections: who may come in, and the tasks that carry their messages.
+
+use std::os::fd::OwnedFd;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use tokio::io::BufReader;
+use tokio::net::UnixStream;
+use tokio::net::unix::OwnedReadHalf;
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::timeout;
+
+use crate::frame::{self, MAX_MESSAGE};
+use crate::protocol::{Hello, Report, Request, Welcome};
+use crate::sys::identity::{Caller, Mark};
+use crate::sys::socket;
+use crate::viewer::{ViewerAsk, ViewerOptions, ViewerState};
+
+/// How long a connection has to say what it wants.
+pub(super) const HELLO_TIME: Duration = Duration::from_secs(10);
+
+/// What a connection tells the host. Each carries the connection's number.
+pub(super) enum Event {
+    Runtime(mpsc::UnboundedSender<Report>, oneshot::Sender<Welcome>),
+    Request(Request),
+    Viewer(ViewerOptions, [OwnedFd; 2], watch::Sender<ViewerState>),
+    ViewerAsk(ViewerAsk),
+    Gone,
+}
+
+pub(super) type Events = mpsc::Sender<(u64, Event)>;
+
+/// Reads the hello of a person. Anyone else is told why not.
+pub(super) async fn greet(stream: &mut UnixStream, mark: Mark) -> Option<Hello> {
+    let why = if mark.identify(stream) == Caller::Person {
+        match timeout(HELLO_TIME, frame::read(stream, MAX_MESSAGE)).await.ok()? {
+            Ok(hello) => return Some(hello),
+            Err(error) => format!("frame-invalid: {error}"),
+        }
+    } else {
+        "human-consent-required: only a person may talk to a host".to_owned()
+    };
+    let _ = frame::write(stream, &Welcome::Refused(why)).await;
+    None
+}
+
+/// Serves one connection until either side ends it.
+pub(super) async fn serve(mut stream: UnixStream, number: u64, mark: Mark, events: Events) {
+    match greet(&mut stream, mark).await {
+        Some(Hello::Runtime) => serve_runtime(stream, number, &events).await,
+        Some(Hello::Viewer(options)) => serve_viewer(stream, options, number, &events).await,
+        Some(Hello::Start(_)) => {
+            let refusal = Welcome::Refused("this host already has a program".into());
+            frame::write(&mut stream, &refusal).await.ok()
+        }
+        None => return,
+    };
+    let _ = events.send((number, Event::Gone)).await;
+}
+
+async fn serve_runtime(stream: UnixStream, number: u64, events: &Events) -> Option<()> {
+    let ((reports, mut outbox), (welcome, welcomed)) =
+        (mpsc::unbounded_channel(), oneshot::channel());
+    events.send((number, Event::Runtime(reports, welcome))).await.ok()?;
+    let (reader, mut writer) = stream.into_split();
+    frame::write(&mut writer, &welcomed.await.ok()?).await.ok()?;
+    let report = async {
+        loop {
+            frame::write(&mut writer, &outbox.recv().await?).await.ok()?;
+        }
+    };
+    tokio::select! {
+        biased;
+        end = report => end,
+        end = forward(reader, number, events, Event::Request) => end,
+    }
+}
+
+async fn serve_viewer(
+    stream: UnixStream,
+    options: ViewerOptions,
+    number: u64,
+    events: &Events,
+) -> Option<()> {
+    let descriptors = timeout(HELLO_TIME, socket::receive_descriptors(&stream)).await.ok()?.ok()?;
+    let (publish, mut state) = watch::channel(ViewerState::default());
+    events.send((number, Event::Viewer(options, descriptors, publish))).await.ok()?;
+    let (reader, mut writer) = stream.into_split();
+    frame::write(&mut writer, &Welcome::Viewing(number)).await.ok()?;
+    let report = async {
+        loop {
+            state.changed().await.ok()?;
+            let latest = state.borrow_and_update().clone();
+            frame::write(&mut writer, &latest).await.ok()?;
+        }
+    };
+    tokio::select! {
+        end = report => end,
+        end = forward(reader, number, events, Event::ViewerAsk) => end,
+    }
+}
+
+async fn forward<T: DeserializeOwned>(
+    reader: OwnedReadHalf,
+    number: u64,
+    events: &Events,
+    event: fn(T) -> Event,
+) -> Option<()> {
+    let mut reader = BufReader::with_capacity(1024, reader);
+    loop {
+        let message = frame::read(&mut reader, MAX_MESSAGE).await.ok()?;
+        events.send((number, event(message))).await.ok()?;
+    }
+}

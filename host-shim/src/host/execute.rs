@@ -1,0 +1,92 @@
+//! Runs an approved command among the worker's processes, and streams what it writes.
+
+use std::io;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use tokio::sync::Semaphore;
+use tokio::time::{interval, sleep};
+
+use super::Replier;
+use crate::protocol::{Bytes, Executed, Reply, Stream};
+use crate::sys::pty::Port;
+use crate::sys::tree::{Tree, to_pid};
+
+const CHUNK: usize = 64 * 1024;
+/// Chunks that may be on their way before the runtime asks for more.
+pub(super) const WINDOW: usize = 4;
+/// The most that a pipe holds, so all that an ended command can have left in one.
+const PIPE_CAPACITY: usize = 1 << 20;
+
+pub(super) async fn execute(
+    mut command: Command,
+    timeout: Option<Duration>,
+    tree: Arc<Tree>,
+    window: Arc<Semaphore>,
+    replier: &Replier,
+) -> io::Result<Option<Executed>> {
+    let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
+    command.stdin(Stdio::null()).stdout(out).stderr(err);
+    let pipes =
+        [(Stream::Stdout, Port::new(stdout.into())?), (Stream::Stderr, Port::new(stderr.into())?)];
+    let (pid, ended) = tree.spawn(command)?;
+
+    let end = async {
+        let mut ended = std::pin::pin!(ended);
+        tokio::select! {
+            exit = &mut ended => exit.map(Executed::Ended),
+            () = sleep(timeout.unwrap_or(Duration::MAX)) => {
+                let _ = killpg(to_pid(pid), Signal::SIGKILL);
+                ended.await;
+                Some(Executed::TimedOut)
+            }
+        }
+    };
+    let mut buffer = vec![0; CHUNK];
+    // Once the runtime is gone the window is closed, and output is dropped as it comes.
+    let room = async || window.acquire().await.ok();
+    let relay = async {
+        let mut open = [true; 2];
+        loop {
+            let permit = room().await;
+            let (stream, length) = std::future::poll_fn(|cx| {
+                for ((stream, pipe), open) in pipes.iter().zip(&mut open).filter(|(_, open)| **open)
+                {
+                    match pipe.poll_read(cx, &mut buffer) {
+                        Poll::Ready(Ok(length @ 1..)) => return Poll::Ready((*stream, length)),
+                        Poll::Ready(_) => *open = false,
+                        Poll::Pending => {}
+                    }
+                }
+                Poll::Pending
+            })
+            .await;
+            permit.into_iter().for_each(|permit| permit.forget());
+            replier.send(Reply::Output(stream, Bytes(buffer[..length].into())));
+        }
+    };
+    let pulse = async {
+        let mut seconds = interval(Duration::from_secs(1));
+        loop {
+            seconds.tick().await;
+            replier.send(Reply::Working);
+        }
+    };
+    let end = tokio::select! {
+        end = end => end,
+        never = relay => never,
+        never = pulse => never,
+    };
+    // A process left in the background may hold the pipes for ever, so take only what is there.
+    for (stream, pipe) in &pipes {
+        let mut left = PIPE_CAPACITY;
+        while let Ok(length @ 1..) = pipe.read_now(&mut buffer[..CHUNK.min(left)]) {
+            replier.send(Reply::Output(*stream, Bytes(buffer[..length].into())));
+            left -= length;
+        }
+    }
+    Ok(end)
+}

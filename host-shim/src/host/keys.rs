@@ -1,0 +1,152 @@
+//! Sorts what a viewer's terminal sends: keys, the detach key, and replies to the program.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use crate::screen::Modes;
+use crate::screen::escape::{Csi, Splitter, Token};
+use crate::screen::queries::{Topic, subscribed};
+
+const PASTE_BEGIN: &[u8] = b"\x1b[200~";
+const PASTE_END: &[u8] = b"\x1b[201~";
+const MAX_OPEN_QUERIES: usize = 512;
+/// How long a terminal may take over a reply before it counts as ignoring the query.
+const REPLY_TIME: Duration = Duration::from_secs(2);
+/// How long the rest of a sequence is awaited before its start counts as keys.
+const SEQUENCE_TIME: Duration = Duration::from_millis(40);
+/// A paste that has been silent this long has lost its end, and the detach key must work again.
+const PASTE_TIME: Duration = Duration::from_secs(2);
+
+/// A query that this viewer's terminal has been shown.
+struct OpenQuery {
+    topic: Topic,
+    /// Whether the program is to get this terminal's reply, and not another's.
+    ours: bool,
+    /// What the program gets if the terminal leaves without replying.
+    fallback: String,
+    asked: Instant,
+}
+
+#[derive(Default)]
+pub(super) struct Sorted {
+    pub typed: Vec<u8>,
+    /// What reaches the program without a span.
+    pub reports: Vec<u8>,
+    pub detach: bool,
+}
+
+pub(super) struct Keys {
+    splitter: Splitter,
+    detach_key: Option<u8>,
+    open: VecDeque<OpenQuery>,
+    pasting: bool,
+    heard: Instant,
+}
+
+impl Keys {
+    pub fn new(detach_key: Option<u8>) -> Self {
+        let (splitter, open) = Default::default();
+        Self { splitter, detach_key, open, pasting: false, heard: Instant::now() }
+    }
+
+    pub fn expect(&mut self, topic: Topic, ours: bool, fallback: &str) {
+        if self.open.len() == MAX_OPEN_QUERIES {
+            self.open.pop_front();
+        }
+        self.open.push_back(OpenQuery {
+            topic,
+            ours,
+            fallback: fallback.into(),
+            asked: Instant::now(),
+        });
+    }
+
+    /// Gives the model's answers to what this terminal still owes, and disowns its late replies.
+    pub fn forfeit(&mut self) -> Vec<u8> {
+        let owed = self.open.iter_mut().filter_map(|query| {
+            (std::mem::take(&mut query.ours) && query.asked.elapsed() < REPLY_TIME)
+                .then(|| query.fallback.bytes())
+        });
+        owed.flatten().collect()
+    }
+
+    pub fn sort(&mut self, input: &[u8], modes: &Modes, owner: bool) -> Sorted {
+        self.pasting &= std::mem::replace(&mut self.heard, Instant::now()).elapsed() < PASTE_TIME;
+        let (mut sorted, mut splitter) = (Sorted::default(), std::mem::take(&mut self.splitter));
+        splitter.split(input, |token| self.take(token, modes, owner, &mut sorted));
+        self.splitter = splitter;
+        // A lone ESC is the Escape key, unless something else is expected that begins with it.
+        let expecting = self.open.back().is_some_and(|query| query.asked.elapsed() < REPLY_TIME);
+        if self.splitter.unfinished() == b"\x1b" && !self.pasting && !expecting && !sorted.detach {
+            sorted.typed.extend(self.splitter.abandon());
+        }
+        sorted
+    }
+
+    /// Holds off the clocks above, for a host that was not reading.
+    pub fn pause(&mut self) {
+        self.heard = Instant::now();
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        !self.splitter.unfinished().is_empty()
+    }
+
+    /// The start of a sequence that has waited too long for its end.
+    pub fn overdue(&mut self) -> Vec<u8> {
+        let patience = if self.pasting { PASTE_TIME } else { SEQUENCE_TIME };
+        if self.heard.elapsed() < patience { Vec::new() } else { self.splitter.abandon() }
+    }
+
+    fn take(&mut self, token: Token<'_>, modes: &Modes, owner: bool, sorted: &mut Sorted) {
+        let (Token::Text(bytes) | Token::Sequence(bytes) | Token::Fragment(bytes)) = token;
+        if sorted.detach {
+            return;
+        }
+        if self.pasting || bytes == PASTE_BEGIN {
+            self.pasting = bytes != PASTE_END;
+            return sorted.typed.extend(bytes);
+        }
+        match token {
+            Token::Sequence(_) if self.detach_key.is_some_and(|key| encodes(bytes, key)) => {
+                sorted.detach = true;
+            }
+            Token::Sequence(_) => match self.report(bytes, modes, owner) {
+                Some(true) => sorted.reports.extend(bytes),
+                Some(false) => {}
+                None => sorted.typed.extend(bytes),
+            },
+            Token::Text(_) | Token::Fragment(_) => {
+                let key = self.detach_key.and_then(|key| memchr::memchr(key, bytes));
+                sorted.typed.extend(&bytes[..key.unwrap_or(bytes.len())]);
+                sorted.detach = key.is_some();
+            }
+        }
+    }
+
+    /// For a sequence that the terminal sent by itself, whether the program is to get it.
+    fn report(&mut self, sequence: &[u8], modes: &Modes, owner: bool) -> Option<bool> {
+        let topic = Topic::answered(sequence);
+        let Some(at) = self.open.iter().position(|query| Some(query.topic) == topic) else {
+            return subscribed(sequence, modes).map(|wanted| wanted && owner);
+        };
+        // Terminals reply in order, so this one has chosen to ignore those before.
+        self.open.range_mut(..at).for_each(|query| query.fallback.clear());
+        self.open.remove(at).map(|query| query.ours)
+    }
+}
+
+/// Whether `sequence` is a press of the control character `key`, in kitty's or xterm's protocol.
+fn encodes(sequence: &[u8], key: u8) -> bool {
+    const CONTROL: u32 = 4;
+    const LOCKS: u32 = 64 | 128;
+    const RELEASE: u32 = 3;
+    let Some(csi) = Csi::parse(sequence).filter(|csi| csi.marker.is_none()) else { return false };
+    let code = match (csi.last, csi.number(0)) {
+        (b'u', code) if csi.subnumber(1) != Some(RELEASE) => code,
+        (b'~', 27) => csi.number(2),
+        _ => return false,
+    };
+    let character = if key == 0 { b' ' } else { (key | 0x40).to_ascii_lowercase() };
+    code == u32::from(character) && csi.number(1).saturating_sub(1) & !LOCKS == CONTROL
+}

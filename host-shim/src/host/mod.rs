@@ -1,0 +1,227 @@
+//! The host: one task that owns a PTY, and never waits for any one party.
+//!
+//! `door` carries messages in, `requests` answers the runtime, and `relay` moves the bytes.
+
+mod door;
+mod execute;
+mod keys;
+mod relay;
+mod requests;
+mod seat;
+mod span;
+
+use std::future::poll_fn;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::net::UnixListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+
+use self::door::{Event, HELLO_TIME};
+use self::requests::{Link, Replier};
+use self::seat::Seat;
+use self::span::{Line, Span};
+use crate::frame;
+use crate::protocol::{Attachment, Exit, Hello, Reach, Reply, Start, Welcome};
+use crate::screen::Screen;
+use crate::sys::confine::Ruleset;
+use crate::sys::identity::Mark;
+use crate::sys::process::worker_command;
+use crate::sys::pty::Pty;
+use crate::sys::tree::Tree;
+use crate::viewer::ViewerEnd;
+
+/// The clock runs only while something is being timed, so an idle host never wakes.
+const TICK: Duration = Duration::from_millis(25);
+/// How long the first output waits for the viewer that started the program.
+const VIEWER_TIME: Duration = Duration::from_secs(2);
+const MAX_CONNECTIONS: usize = 256;
+
+struct Host {
+    pty: Pty,
+    pid: u32,
+    tree: Arc<Tree>,
+    mark: Mark,
+    ruleset: Option<Ruleset>,
+    attachment: Attachment,
+    link: Option<Link>,
+    screen: Screen,
+    seats: Vec<Seat>,
+    /// The writer who last attached or typed.
+    owner: Option<u64>,
+    spans: Vec<Span>,
+    line: Line,
+    /// Answers to the program's queries, which need no span.
+    replies: Vec<u8>,
+    tasks: JoinSet<()>,
+    awaiting_viewer: Option<Instant>,
+    last_output: Instant,
+    last_pulse: Instant,
+    last_bell: Option<Instant>,
+    bell: bool,
+    frozen: bool,
+    exit: Option<Exit>,
+    /// The request that asked the host to end.
+    closing: Option<u64>,
+}
+
+/// Awaits a program on `listener`, and hosts it until a runtime closes the host.
+pub(crate) async fn run(
+    listener: std::os::unix::net::UnixListener,
+    mark: Mark,
+    reach: Reach,
+) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = UnixListener::from_std(listener)?;
+    let order = async {
+        loop {
+            let (mut stream, _) = listener.accept().await?;
+            if let Some(Hello::Start(start)) = door::greet(&mut stream, mark).await {
+                return io::Result::Ok((stream, start));
+            }
+        }
+    };
+    let (mut stream, start) = timeout(HELLO_TIME, order).await??;
+    match Host::start(*start, mark, reach) {
+        Ok((host, ended)) => {
+            // The program runs whether or not the runtime lives to hear it.
+            let _ = frame::write(&mut stream, &Welcome::Started).await;
+            drop(stream);
+            host.serve(listener, ended).await
+        }
+        Err(error) => frame::write(&mut stream, &Welcome::NotStarted(error.to_string())).await,
+    }
+}
+
+impl Host {
+    fn start(
+        start: Start,
+        mark: Mark,
+        reach: Reach,
+    ) -> io::Result<(Self, impl Future<Output = Option<Exit>>)> {
+        let (pty, tree, now) = (Pty::open(start.size)?, Tree::new(reach), Instant::now());
+        let ruleset = start.confinement.map(|rules| Ruleset::new(&rules, &pty.path)).transpose()?;
+        let mut command = worker_command(&start.program, mark, ruleset.clone())?;
+        pty.connect(&mut command)?;
+        let (pid, ended) = tree.spawn(command)?;
+        let host = Self {
+            pty,
+            pid,
+            tree,
+            mark,
+            ruleset,
+            attachment: Attachment {
+                attachment_ref: String::new(),
+                attachment_epoch: 0,
+                carrier_epoch: mint("ce"),
+                pty_epoch: mint("pe"),
+            },
+            link: None,
+            screen: Screen::new(start.size),
+            seats: Vec::new(),
+            owner: None,
+            spans: Vec::new(),
+            line: Line::default(),
+            replies: Vec::new(),
+            tasks: JoinSet::new(),
+            awaiting_viewer: start.await_viewer.then(|| now + VIEWER_TIME),
+            last_output: now,
+            last_pulse: now,
+            last_bell: None,
+            bell: false,
+            frozen: false,
+            exit: None,
+            closing: None,
+        };
+        Ok((host, ended))
+    }
+
+    async fn serve(
+        mut self,
+        listener: UnixListener,
+        ended: impl Future<Output = Option<Exit>>,
+    ) -> io::Result<()> {
+        let (events, mut inbox) = mpsc::channel(16);
+        let (mut connections, mut count) = (JoinSet::new(), 0);
+        let mut ended = pin!(ended);
+        let mut clock = interval(TICK);
+        clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        if self.tree.reach() == Reach::Tree {
+            let (mut orphans, tree) = (signal(SignalKind::child())?, self.tree.clone());
+            self.tasks.spawn(async move {
+                loop {
+                    tree.reap();
+                    orphans.recv().await;
+                }
+            });
+        }
+        let request = loop {
+            let (needs_clock, running) =
+                (self.needs_clock(), self.exit.is_none() && self.awaiting_viewer.is_none());
+            tokio::select! {
+                biased;
+                Some((number, event)) = inbox.recv() => self.on_event(number, event),
+                accepted = listener.accept() => match accepted {
+                    Ok((stream, _)) if connections.len() < MAX_CONNECTIONS => {
+                        count += 1;
+                        connections.spawn(door::serve(stream, count, self.mark, events.clone()));
+                    }
+                    Ok(_) => {}
+                    // Out of descriptors: the connection stays queued, so do not spin on it.
+                    Err(_) => sleep(TICK).await,
+                },
+                exit = &mut ended, if running => self.on_exit(exit.ok_or(io::ErrorKind::NotFound)?),
+                _ = clock.tick(), if needs_clock => self.on_tick(),
+                () = poll_fn(|cx| self.poll_relay(cx)) => {}
+            }
+            while connections.try_join_next().or_else(|| self.tasks.try_join_next()).is_some() {}
+            self.settle();
+            if let Some(request) = self.closing {
+                break request;
+            }
+        };
+        drop((listener, inbox));
+        let running = self.exit.is_none();
+        let reaped = async { if running { ended.await } else { None } };
+        let _ = timeout(HELLO_TIME, async { tokio::join!(self.tree.stop(Duration::ZERO), reaped) })
+            .await;
+        self.reply(request, Reply::Closed);
+        // With their senders gone, the connections write what they have and end.
+        self.link = None;
+        self.seats.clear();
+        let _ = timeout(VIEWER_TIME, connections.join_all()).await;
+        Ok(())
+    }
+
+    fn on_event(&mut self, number: u64, event: Event) {
+        let linked = self.link.as_ref().is_some_and(|link| link.connection == number);
+        match event {
+            Event::Runtime(reports, welcome) => {
+                drop(welcome.send(Welcome::Attached(self.attach(number, reports))))
+            }
+            Event::Request(request) if linked => self.on_request(request),
+            Event::Request(_) => {}
+            Event::Viewer(options, descriptors, state) => {
+                self.admit_viewer(number, options, descriptors, state)
+            }
+            Event::ViewerAsk(ask) => self.on_viewer_ask(number, ask),
+            Event::Gone if linked => self.unlink(),
+            Event::Gone => self.dismiss(number, ViewerEnd::Detached),
+        }
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.tree.end_now();
+    }
+}
+
+fn mint(prefix: &str) -> String {
+    format!("{prefix}_{:016x}", uuid::Uuid::new_v4().as_u64_pair().1)
+}

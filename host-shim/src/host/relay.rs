@@ -1,0 +1,277 @@
+//! Moves bytes: output from the PTY to the viewers, and input from spans to the PTY.
+
+use std::os::fd::OwnedFd;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::Host;
+use super::keys::Sorted;
+use super::seat::Seat;
+use super::span::{Source, Span};
+use crate::protocol::{Exit, Reply, Report};
+use crate::screen::Screen;
+use crate::viewer::{ViewerAsk, ViewerEnd, ViewerOptions, ViewerState};
+
+/// The kernel hands over at most this much output at a time.
+const READ: usize = 4096;
+/// More than a PTY can hold. A process left behind could otherwise keep the drain going for ever.
+const MAX_DRAIN: usize = 1 << 20;
+/// Replies for a program that asks without reading are dropped past this.
+const MAX_REPLIES: usize = 64 * 1024;
+/// Bells closer together than this are reported as one.
+const BELL_GAP: Duration = Duration::from_secs(1);
+/// How often the runtime hears that a span is still open.
+const PULSE: Duration = Duration::from_millis(250);
+
+impl Host {
+    pub(super) fn admit_viewer(
+        &mut self,
+        number: u64,
+        options: ViewerOptions,
+        descriptors: [OwnedFd; 2],
+        state: watch::Sender<ViewerState>,
+    ) {
+        let Ok(mut seat) = Seat::new(number, options, descriptors, state) else { return };
+        match self.awaiting_viewer.take() {
+            // Nothing has been read yet, so this viewer sees the program as if it ran it.
+            Some(_) => seat.note_modes(&self.screen),
+            None => seat.paint(self.sized_screen()),
+        }
+        if seat.options.writer {
+            (self.owner, self.bell) = (Some(number), false);
+        }
+        self.seats.push(seat);
+    }
+
+    pub(super) fn on_viewer_ask(&mut self, number: u64, ask: ViewerAsk) {
+        let Some(seat) = self.seats.iter_mut().find(|seat| seat.number == number) else { return };
+        match ask {
+            ViewerAsk::Notice(notice) => seat.set_notice(notice, &mut self.screen),
+            ViewerAsk::Resized(size) => seat.options.size = Some(size),
+            ViewerAsk::Detach => seat.leave(),
+        }
+    }
+
+    pub(super) fn seat(&mut self, number: u64) -> Option<&mut Seat> {
+        self.seats.iter_mut().find(|seat| seat.number == number)
+    }
+
+    /// The screen at the kernel's size, which the program may have changed by itself.
+    pub(super) fn sized_screen(&mut self) -> &mut Screen {
+        if let Ok(size) = self.pty.size() {
+            self.screen.resize(size);
+        }
+        &mut self.screen
+    }
+
+    /// Moves whatever can be moved now. It is ready if anything was.
+    pub(super) fn poll_relay(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut moved = false;
+        for index in 0..self.seats.len() {
+            let seat = &mut self.seats[index];
+            if let Some(sorted) = seat.poll_input(cx, &self.screen, self.owner == Some(seat.number))
+            {
+                self.on_input(index, sorted);
+                moved = true;
+            }
+        }
+        moved |= self.poll_input(cx);
+        let mut buffer = [0; READ];
+        if self.awaiting_viewer.is_none()
+            && !self.seats.iter().any(Seat::slows_program)
+            && let Poll::Ready(Ok(length @ 1..)) = self.pty.master.poll_read(cx, &mut buffer)
+        {
+            self.on_output(&buffer[..length]);
+            moved = true;
+        }
+        for seat in &mut self.seats {
+            moved |= seat.poll_output(cx, &mut self.screen);
+        }
+        if moved { Poll::Ready(()) } else { Poll::Pending }
+    }
+
+    pub(super) fn needs_clock(&self) -> bool {
+        self.awaiting_viewer.is_some()
+            || !self.spans.is_empty()
+            || self.seats.iter().any(Seat::needs_clock)
+    }
+
+    pub(super) fn on_tick(&mut self) {
+        self.awaiting_viewer.take_if(|until| *until <= Instant::now());
+        for index in 0..self.seats.len() {
+            let seat = &mut self.seats[index];
+            let reports = if seat.skip_if_stalled(&mut self.screen) {
+                seat.keys.forfeit()
+            } else {
+                Vec::new()
+            };
+            let typed = seat.keys.overdue();
+            self.on_input(index, Sorted { typed, reports, detach: false });
+        }
+        // A viewer's keys stay on offer for as long as it stays. A text's do not.
+        let offering: Vec<_> = self
+            .seats
+            .iter()
+            .filter(|seat| !seat.held.is_empty())
+            .map(|seat| seat.number)
+            .collect();
+        self.close_spans(|span| {
+            span.meter.is_quiet()
+                && !matches!(span.source, Source::Viewer(v) if offering.contains(&v))
+        });
+        if self.last_pulse.elapsed() >= PULSE {
+            self.last_pulse = Instant::now();
+            self.spans.iter_mut().for_each(|span| span.meter.look_again());
+            self.spans.iter().for_each(|span| self.reply(span.request, Reply::Working));
+        }
+    }
+
+    pub(super) fn on_exit(&mut self, exit: Exit) {
+        let mut buffer = [0; READ];
+        for _ in 0..MAX_DRAIN / READ {
+            let Ok(length @ 1..) = self.pty.master.read_now(&mut buffer) else { break };
+            self.on_output(&buffer[..length]);
+        }
+        self.close_spans(|_| true);
+        self.exit = Some(exit);
+        if let Some(link) = &self.link {
+            link.report(Report::Exited(exit));
+        }
+    }
+
+    /// Lets go of what is finished, and tells each viewer where it stands.
+    pub(super) fn settle(&mut self) {
+        self.close_spans(|span| matches!(&span.source, Source::Text(text) if text.is_empty()));
+        let exit = self.exit;
+        let end_of = |seat: &Seat| match exit {
+            Some(exit) if seat.has_all_output() => Some(ViewerEnd::Exited(exit)),
+            _ => seat.has_left().then_some(ViewerEnd::Detached),
+        };
+        while let Some((number, end)) =
+            self.seats.iter().find_map(|seat| Some((seat.number, end_of(seat)?)))
+        {
+            self.dismiss(number, end);
+        }
+        for seat in &self.seats {
+            let typing = |span: &Span| matches!(span.source, Source::Viewer(v) if v == seat.number);
+            let wants_span =
+                (!seat.held.is_empty() && !self.spans.iter().any(typing)).then_some(seat.spans);
+            let now = (
+                (self.owner == Some(seat.number)).then(|| self.screen.size()),
+                wants_span,
+                self.frozen,
+            );
+            seat.state.send_if_modified(|state| {
+                let before = (state.owns_size, state.wants_span, state.frozen);
+                (state.owns_size, state.wants_span, state.frozen) = now;
+                before != now
+            });
+        }
+    }
+
+    pub(super) fn dismiss(&mut self, number: u64, end: ViewerEnd) {
+        self.close_spans(|span| matches!(span.source, Source::Viewer(v) if v == number));
+        let Some(index) = self.seats.iter().position(|seat| seat.number == number) else { return };
+        let mut seat = self.seats.remove(index);
+        self.answer(&seat.keys.forfeit());
+        if self.owner == Some(number) {
+            self.owner =
+                self.seats.iter().rfind(|seat| seat.options.writer).map(|seat| seat.number);
+        }
+        seat.update(|state| {
+            state.keys_lost |= !seat.held.is_empty();
+            (state.end, state.wants_span, state.owns_size) = (Some(end), None, None);
+        });
+    }
+
+    pub(super) fn close_spans(&mut self, chosen: impl Fn(&Span) -> bool) {
+        while let Some(index) = self.spans.iter().position(&chosen) {
+            let span = self.spans.remove(index);
+            let left_over = match span.source {
+                Source::Text(text) => !text.is_empty(),
+                Source::Viewer(number) => {
+                    self.seat(number).is_some_and(|seat| !seat.held.is_empty())
+                }
+            };
+            self.reply(span.request, span.meter.close(left_over));
+        }
+    }
+
+    fn on_input(&mut self, index: usize, sorted: Sorted) {
+        let seat = &mut self.seats[index];
+        if seat.options.writer && !sorted.typed.is_empty() {
+            seat.hold(&sorted.typed);
+            (self.owner, self.bell) = (Some(seat.number), false);
+        }
+        if sorted.detach {
+            seat.leave();
+        }
+        self.answer(&sorted.reports);
+    }
+
+    /// Writes replies first, then the oldest span that has input.
+    fn poll_input(&mut self, cx: &mut Context<'_>) -> bool {
+        if !self.replies.is_empty() {
+            let Poll::Ready(written) = self.pty.master.poll_write(cx, &self.replies) else {
+                return false;
+            };
+            self.replies.drain(..written.unwrap_or(self.replies.len()));
+            return true;
+        }
+        for Span { source, meter, .. } in &mut self.spans {
+            match source {
+                Source::Text(text) => return meter.poll_write(cx, &self.pty, text, &mut self.line),
+                Source::Viewer(number) => {
+                    let typing = |seat: &&mut Seat| seat.number == *number && !seat.held.is_empty();
+                    let Some(seat) = self.seats.iter_mut().find(typing) else { continue };
+                    let moved = meter.poll_write(cx, &self.pty, &mut seat.held, &mut self.line);
+                    if moved {
+                        seat.held_moved = Instant::now();
+                    }
+                    if seat.held.is_empty() {
+                        seat.held.shrink_to(READ);
+                    }
+                    return moved;
+                }
+            }
+        }
+        false
+    }
+
+    fn on_output(&mut self, output: &[u8]) {
+        self.last_output = Instant::now();
+        let calls = self.screen.feed(output);
+        let mut answerer = None;
+        for seat in self.seats.iter_mut().filter(|seat| seat.is_following()) {
+            seat.show(output);
+            let answers = seat.options.terminal && self.owner == Some(seat.number);
+            answerer = answerer.or(answers.then_some(seat.number));
+            calls
+                .queries
+                .iter()
+                .for_each(|(topic, fallback)| seat.keys.expect(*topic, answers, fallback));
+            if calls.modes_changed {
+                seat.note_modes(&self.screen);
+            }
+        }
+        if answerer.is_none() {
+            calls.queries.iter().for_each(|(_, answer)| self.answer(answer.as_bytes()));
+        }
+        self.bell |= calls.bell;
+        if calls.bell
+            && self.last_bell.is_none_or(|rang| rang.elapsed() >= BELL_GAP)
+            && let Some(link) = &self.link
+        {
+            self.last_bell = Some(Instant::now());
+            link.report(Report::Bell(self.screen.title().to_owned()));
+        }
+    }
+
+    fn answer(&mut self, reply: &[u8]) {
+        if self.replies.len() + reply.len() <= MAX_REPLIES {
+            self.replies.extend(reply);
+        }
+    }
+}

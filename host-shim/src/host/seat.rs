@@ -1,0 +1,235 @@
+//! One viewer, as its host holds it: output on its way out, and keys on their way in.
+
+use std::collections::VecDeque;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::keys::{Keys, Sorted};
+use crate::screen::Screen;
+use crate::sys::pty::Port;
+use crate::viewer::{ViewerOptions, ViewerState};
+
+/// While a viewer is this far behind, the program's output is left unread.
+const MAX_BEHIND: usize = 64 * 1024;
+/// A viewer that takes nothing for this long no longer slows the program.
+const STALL: Duration = Duration::from_secs(1);
+/// The most keys held for a program that is not reading.
+const MAX_HELD: usize = 8 << 20;
+/// How long a viewer that leaves waits for its last keys to arrive.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+pub(super) struct Seat {
+    pub number: u64,
+    pub options: ViewerOptions,
+    pub keys: Keys,
+    /// Keys that the PTY has not taken.
+    pub held: VecDeque<u8>,
+    /// When the PTY last took some, or the first of them came.
+    pub held_moved: Instant,
+    pub spans: u64,
+    pub state: watch::Sender<ViewerState>,
+    input: Option<Port>,
+    output: Port,
+    behind: VecDeque<u8>,
+    last_taken: Instant,
+    /// Set once output has been left out, to what undoes the modes that the terminal was left in.
+    skipped: Option<String>,
+    notice: Option<String>,
+    notice_due: bool,
+    leaving: Option<Instant>,
+}
+
+impl Seat {
+    pub fn new(
+        number: u64,
+        options: ViewerOptions,
+        [input, output]: [OwnedFd; 2],
+        state: watch::Sender<ViewerState>,
+    ) -> io::Result<Self> {
+        Ok(Self {
+            number,
+            keys: Keys::new(options.detach_key),
+            options,
+            held: VecDeque::new(),
+            held_moved: Instant::now(),
+            spans: 0,
+            state,
+            input: Some(Port::new(input)?),
+            output: Port::new(output)?,
+            behind: VecDeque::new(),
+            last_taken: Instant::now(),
+            skipped: None,
+            notice: None,
+            notice_due: false,
+            leaving: None,
+        })
+    }
+
+    /// Whether output reaches this viewer as it comes.
+    pub fn is_following(&self) -> bool {
+        self.skipped.is_none() && self.leaving.is_none()
+    }
+
+    pub fn slows_program(&self) -> bool {
+        self.is_following() && self.behind.len() >= MAX_BEHIND
+    }
+
+    pub fn has_all_output(&self) -> bool {
+        self.behind.is_empty() && self.skipped.is_none()
+    }
+
+    pub fn needs_clock(&self) -> bool {
+        self.is_following() && !self.behind.is_empty()
+            || self.keys.is_waiting()
+            || self.leaving.is_some()
+            || self.held.len() >= MAX_HELD
+    }
+
+    pub fn show(&mut self, bytes: &[u8]) {
+        if self.behind.is_empty() {
+            self.last_taken = Instant::now();
+        }
+        self.behind.extend(bytes);
+    }
+
+    pub fn paint(&mut self, screen: &mut Screen) {
+        let rows = self.options.size.unwrap_or(screen.size()).clamped().rows;
+        self.show(&screen.repaint(Some(rows)));
+        self.note_modes(screen);
+    }
+
+    pub fn note_modes(&mut self, screen: &Screen) {
+        let undo = screen.modes().undo();
+        self.update(|state| state.undo = undo);
+    }
+
+    pub fn set_notice(&mut self, notice: Option<String>, screen: &mut Screen) {
+        let had_one = std::mem::replace(&mut self.notice, notice).is_some();
+        self.notice_due = self.notice.is_some();
+        if had_one && self.notice.is_none() && self.is_following() && self.options.terminal {
+            self.show(screen.modes().undo().as_bytes());
+            self.show(&screen.repaint(None));
+        }
+    }
+
+    pub fn leave(&mut self) {
+        self.input = None;
+        self.leaving.get_or_insert_with(Instant::now);
+    }
+
+    /// Whether a viewer that is leaving has nothing more to wait for.
+    pub fn has_left(&self) -> bool {
+        let done = self.held.is_empty() && (self.behind.is_empty() || self.skipped.is_some());
+        self.leaving.is_some_and(|since| done || since.elapsed() >= FAREWELL)
+    }
+
+    pub fn update(&self, change: impl FnOnce(&mut ViewerState)) {
+        self.state.send_if_modified(|state| {
+            let before = state.clone();
+            change(state);
+            *state != before
+        });
+    }
+
+    /// Writes what the viewer will take. Says whether it took anything.
+    pub fn poll_output(&mut self, cx: &mut Context<'_>, screen: &mut Screen) -> bool {
+        if self.notice_due
+            && self.is_following()
+            && self.options.terminal
+            && screen.is_at_boundary()
+        {
+            self.notice_due = false;
+            let notice =
+                self.notice.iter().flat_map(|text| text.chars()).filter(|c| !c.is_control());
+            let width = self.options.size.unwrap_or(screen.size()).cols.saturating_sub(1) as usize;
+            let line: String = notice.take(width).collect();
+            self.show(format!("\x1b7\x1b[9999H\x1b[0;7m\x1b(B{line:width$}\x1b8").as_bytes());
+        }
+        if self.behind.is_empty() {
+            return false;
+        }
+        let Poll::Ready(written) = self.output.poll_write(cx, self.behind.as_slices().0) else {
+            return false;
+        };
+        self.took(written, screen);
+        true
+    }
+
+    /// Reads what the viewer's terminal has sent.
+    pub fn poll_input(
+        &mut self,
+        cx: &mut Context<'_>,
+        screen: &Screen,
+        owner: bool,
+    ) -> Option<Sorted> {
+        // Past the limit the terminal is made to wait, but not for a program that has stopped
+        // reading: the detach key could never get through.
+        if self.held.len() >= MAX_HELD && self.held_moved.elapsed() < STALL {
+            self.keys.pause();
+            return None;
+        }
+        let mut buffer = [0; 4096];
+        let Poll::Ready(read) = self.input.as_ref()?.poll_read(cx, &mut buffer) else {
+            return None;
+        };
+        match read {
+            Ok(length @ 1..) => Some(self.keys.sort(&buffer[..length], screen.modes(), owner)),
+            // A pipe's end leaves the viewer watching. A terminal's is a hang-up.
+            _ => {
+                self.input = None;
+                Some(Sorted { detach: self.options.terminal, ..Sorted::default() })
+            }
+        }
+    }
+
+    pub fn hold(&mut self, typed: &[u8]) {
+        if self.held.is_empty() {
+            self.held_moved = Instant::now();
+        }
+        self.notice_due = self.notice.is_some();
+        if self.held.len() < MAX_HELD {
+            self.held.extend(typed);
+        } else {
+            self.update(|state| state.keys_lost = true);
+        }
+    }
+
+    /// Skips a viewer that has stopped reading. Says whether it did.
+    pub fn skip_if_stalled(&mut self, screen: &mut Screen) -> bool {
+        if !self.slows_program() || self.last_taken.elapsed() < STALL {
+            return false;
+        }
+        // The kernel reports room only once there is plenty, so ask whether there is any.
+        match self.output.write_now(self.behind.as_slices().0) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                // What is queued still goes out, so the terminal will be in exactly these modes.
+                self.skipped = Some(screen.modes().undo());
+                true
+            }
+            written => {
+                self.took(written, screen);
+                false
+            }
+        }
+    }
+
+    fn took(&mut self, written: io::Result<usize>, screen: &mut Screen) {
+        self.last_taken = Instant::now();
+        let Ok(length) = written else {
+            self.behind.clear();
+            return self.leave();
+        };
+        self.behind.drain(..length);
+        if self.behind.is_empty() {
+            self.behind.shrink_to(2 * MAX_BEHIND);
+            if let Some(undo) = self.skipped.take_if(|_| self.leaving.is_none()) {
+                self.show(undo.as_bytes());
+                self.paint(screen);
+            }
+        }
+    }
+}

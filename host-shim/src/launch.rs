@@ -1,0 +1,118 @@
+//! Where hosts run: inside this program, or each in a process of its own.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+
+use crate::host;
+use crate::protocol::Reach;
+use crate::sys::identity::Mark;
+use crate::sys::{process, socket};
+
+/// Tells a process that it is a host, and gives it its world's [`Mark`].
+const HOST_VARIABLE: &str = "STEPIN_HOST_MARK";
+
+/// Starts hosts.
+#[derive(Clone, Debug)]
+pub struct Launcher(Place);
+
+#[derive(Clone, Debug)]
+enum Place {
+    Here(Arc<Residents>),
+    Process(PathBuf),
+}
+
+#[derive(Debug)]
+struct Residents {
+    hosts: TaskTracker,
+    end: CancellationToken,
+    ends_on_drop: DropGuard,
+}
+
+impl Launcher {
+    /// Runs each host as a task of the current tokio runtime. The hosts, and their programs, end
+    /// when the last clone of this launcher is dropped.
+    pub fn in_process() -> Self {
+        let end = CancellationToken::new();
+        let ends_on_drop = end.clone().drop_guard();
+        Self(Place::Here(Arc::new(Residents { hosts: TaskTracker::new(), end, ends_on_drop })))
+    }
+
+    /// Runs each host as a process of `program`, whose `main` must begin with [`run_if_host`].
+    /// Such a host outlives the runtime, and the next one adopts it.
+    pub fn process(program: impl Into<PathBuf>) -> Self {
+        Self(Place::Process(program.into()))
+    }
+
+    /// [`Self::process`] with the running program, even once its file has been replaced.
+    pub fn this_program() -> Self {
+        Self::process("/proc/self/exe")
+    }
+
+    /// Starts a host that listens at `socket` and awaits its program. `label` shows in `ps`.
+    ///
+    /// The socket is bound before the host exists, so a refused connection proves that it is gone.
+    pub async fn launch(&self, socket: &Path, mark: Mark, label: &str) -> io::Result<()> {
+        let listener = socket::bind(socket)?;
+        match &self.0 {
+            Place::Here(residents) => {
+                let host = host::run(listener, mark, Reach::Session);
+                residents.hosts.spawn(residents.end.clone().run_until_cancelled_owned(host));
+                Ok(())
+            }
+            Place::Process(program) => {
+                let mut command = tokio::process::Command::new(program);
+                command.arg0("stepin").args(["host", label]).current_dir("/");
+                command.env_clear().env(HOST_VARIABLE, mark.threshold().to_string());
+                command.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
+                process::detach(command.as_std_mut());
+                match command.status().await? {
+                    status if status.success() => Ok(()),
+                    status => Err(io::Error::other(format!("the host ended with {status}"))),
+                }
+            }
+        }
+    }
+
+    /// Drops this clone. If it is the last of an in-process launcher, waits for its hosts to end.
+    pub async fn release(self) {
+        let Place::Here(residents) = self.0 else { return };
+        if let Some(Residents { hosts, ends_on_drop, .. }) = Arc::into_inner(residents) {
+            drop(ends_on_drop);
+            hosts.close();
+            hosts.wait().await;
+        }
+    }
+}
+
+impl Default for Launcher {
+    fn default() -> Self {
+        Self::in_process()
+    }
+}
+
+/// Becomes a host and never returns, if [`Launcher::process`] started this process.
+///
+/// Call it first in `main`, before any thread or async runtime exists.
+pub fn run_if_host() {
+    if let Some(threshold) = std::env::var_os(HOST_VARIABLE) {
+        std::process::exit(be_host(threshold).is_err().into());
+    }
+}
+
+fn be_host(threshold: OsString) -> io::Result<()> {
+    let mark = Mark::new(threshold.to_string_lossy().parse().map_err(io::Error::other)?);
+    let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
+    process::become_host()?;
+    // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
+    mark.take()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(host::run(listener, mark, Reach::Tree))
+}

@@ -1,0 +1,191 @@
+//! The plain values that messages carry.
+
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::str::FromStr;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// A terminal's size. It can hold what a terminal cannot, so that a bad request can be recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Size {
+    /// Lines.
+    pub rows: u32,
+    /// Characters in a line.
+    pub cols: u32,
+}
+
+impl Size {
+    /// The rows, and the columns, that a terminal may have.
+    pub const RANGE: RangeInclusive<u32> = 1..=2000;
+
+    /// A size of `rows` by `cols`.
+    pub const fn new(rows: u32, cols: u32) -> Self {
+        Self { rows, cols }
+    }
+
+    /// Whether a terminal may have this size.
+    pub fn is_valid(self) -> bool {
+        Self::RANGE.contains(&self.rows) && Self::RANGE.contains(&self.cols)
+    }
+
+    /// The nearest size that a terminal may have.
+    #[must_use]
+    pub fn clamped(self) -> Self {
+        let clamp = |n: u32| n.clamp(*Self::RANGE.start(), *Self::RANGE.end());
+        Self::new(clamp(self.rows), clamp(self.cols))
+    }
+}
+
+impl Default for Size {
+    fn default() -> Self {
+        Self::new(24, 80)
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.rows, self.cols)
+    }
+}
+
+impl FromStr for Size {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.split_once('x')
+            .and_then(|(rows, cols)| Some(Self::new(rows.parse().ok()?, cols.parse().ok()?)))
+            .ok_or("a size is ROWSxCOLS, such as 24x80")
+    }
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Exit {
+    /// It exited with this code.
+    Code(u8),
+    /// This signal ended it.
+    Signal(u8),
+}
+
+impl Exit {
+    /// The status as a shell reports it: the code, or 128 plus the signal.
+    pub fn status(self) -> u8 {
+        match self {
+            Self::Code(code) => code,
+            Self::Signal(signal) => signal.saturating_add(128),
+        }
+    }
+}
+
+/// Which of a worker's processes its host can see and signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    /// Every descendant, however it detached: the host is a process, and their subreaper.
+    Tree,
+    /// Those still in the worker's session: the host runs inside another program.
+    Session,
+}
+
+/// The opaque values by which a host tells its own link, process and PTY from any other.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    /// This link to a runtime.
+    pub attachment_ref: String,
+    /// How many links the host has had, this one included.
+    pub attachment_epoch: u64,
+    /// This host.
+    pub carrier_epoch: String,
+    /// This PTY.
+    pub pty_epoch: String,
+}
+
+/// A command with everything that it inherits.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Program {
+    /// The program and its arguments.
+    pub argv: Vec<Bytes>,
+    /// The working directory.
+    pub directory: Bytes,
+    /// The whole environment.
+    pub environment: Vec<(Bytes, Bytes)>,
+    /// The file mode mask, or else the host's.
+    pub umask: Option<u32>,
+    /// The soft limit on open files, or else the host's.
+    pub open_files: Option<u64>,
+}
+
+/// What a confined program may touch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Confinement {
+    /// It may write under these paths, and nowhere else.
+    pub writable: Vec<Bytes>,
+    /// It may read anything but the files under these.
+    pub hidden: Vec<Bytes>,
+}
+
+/// Bytes that need not be UTF-8. In JSON they are a string if they are, else `{"base64": …}`.
+///
+/// They may be keystrokes or secrets, so `Debug` shows nothing of them.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Bytes(pub Vec<u8>);
+
+impl Bytes {
+    /// The bytes as an argument or a variable.
+    pub fn as_os_str(&self) -> &OsStr {
+        OsStr::from_bytes(&self.0)
+    }
+
+    /// The bytes as a path.
+    pub fn as_path(&self) -> &Path {
+        Path::new(self.as_os_str())
+    }
+}
+
+impl<T: Into<OsString>> From<T> for Bytes {
+    fn from(text: T) -> Self {
+        Self(text.into().into_vec())
+    }
+}
+
+impl fmt::Debug for Bytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Bytes(..)")
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Spelled<T> {
+    Text(T),
+    Binary { base64: String },
+}
+
+impl Serialize for Bytes {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match str::from_utf8(&self.0) {
+            Ok(text) => Spelled::Text(text),
+            Err(_) => Spelled::Binary { base64: BASE64_STANDARD.encode(&self.0) },
+        }
+        .serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Bytes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(match Spelled::<String>::deserialize(deserializer)? {
+            Spelled::Text(text) => text.into_bytes(),
+            Spelled::Binary { base64 } => {
+                BASE64_STANDARD.decode(base64).map_err(D::Error::custom)?
+            }
+        }))
+    }
+}

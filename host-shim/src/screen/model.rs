@@ -1,0 +1,108 @@
+//! The screen's contents, kept by `alacritty_terminal`, within a bound on memory.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use alacritty_terminal::Term;
+use alacritty_terminal::event::{Event, EventListener};
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::Config;
+use alacritty_terminal::term::cell::Cell;
+use alacritty_terminal::vte::ansi::{Processor, Timeout};
+
+use crate::protocol::Size;
+
+/// Lines of scrollback.
+pub(super) const HISTORY: usize = 1000;
+/// The library keeps any number of combining marks on a cell. No script needs more than these.
+const MAX_MARKS: usize = 16;
+/// How much output passes between two searches for such cells.
+const SWEEP_EVERY: usize = 4 << 20;
+
+pub(super) struct Model {
+    pub term: Term<Replies>,
+    parser: Processor<Unbuffered>,
+    replies: mpsc::Receiver<String>,
+    since_sweep: usize,
+}
+
+impl Model {
+    pub fn new(size: Size) -> Self {
+        let (sender, replies) = mpsc::channel();
+        let config = Config { scrolling_history: HISTORY, ..Config::default() };
+        let term = Term::new(config, &Extent(size), Replies(sender));
+        Self { term, parser: Processor::new(), replies, since_sweep: 0 }
+    }
+
+    /// Reads `bytes` at the current size, takes `size`, and gives what a terminal would reply.
+    pub fn advance(&mut self, bytes: &[u8], size: Size) -> String {
+        let read = catch_unwind(AssertUnwindSafe(|| {
+            self.parser.advance(&mut self.term, bytes);
+            self.term.resize(Extent(size));
+        }));
+        if read.is_err() {
+            // A blank screen is a smaller loss than the host, which would take the program along.
+            *self = Self::new(size);
+        }
+        self.since_sweep += bytes.len();
+        if self.since_sweep > SWEEP_EVERY {
+            self.since_sweep = 0;
+            self.drop_surplus_marks();
+        }
+        self.replies.try_iter().collect()
+    }
+
+    fn drop_surplus_marks(&mut self) {
+        let grid = self.term.grid_mut();
+        for line in grid.topmost_line().0..=grid.bottommost_line().0 {
+            for cell in &mut grid[Line(line)][..] {
+                if cell.zerowidth().is_some_and(|marks| marks.len() > MAX_MARKS) {
+                    *cell = Cell { extra: None, ..cell.clone() };
+                }
+            }
+        }
+    }
+}
+
+pub(super) struct Replies(mpsc::Sender<String>);
+
+impl EventListener for Replies {
+    fn send_event(&self, event: Event) {
+        if let Event::PtyWrite(reply) = event {
+            let _ = self.0.send(reply);
+        }
+    }
+}
+
+/// Applies a synchronised update as it comes: the model is not on show, so it cannot flicker.
+#[derive(Default)]
+struct Unbuffered;
+
+impl Timeout for Unbuffered {
+    fn set_timeout(&mut self, _: Duration) {}
+
+    fn clear_timeout(&mut self) {}
+
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
+
+struct Extent(Size);
+
+impl Dimensions for Extent {
+    fn total_lines(&self) -> usize {
+        self.screen_lines()
+    }
+
+    fn screen_lines(&self) -> usize {
+        self.0.rows as usize
+    }
+
+    fn columns(&self) -> usize {
+        // The library needs room for one wide character.
+        self.0.cols.max(2) as usize
+    }
+}

@@ -1,0 +1,194 @@
+//! Turns the model's contents back into text, or into what draws them on a terminal.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use alacritty_terminal::Grid;
+use alacritty_terminal::grid::{Cursor, Dimensions};
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
+
+use super::model::Model;
+use super::modes::{Modes, ORIGIN};
+
+const STYLES: [(Flags, &str); 11] = [
+    (Flags::BOLD, "1"),
+    (Flags::DIM, "2"),
+    (Flags::ITALIC, "3"),
+    (Flags::UNDERLINE, "4"),
+    (Flags::DOUBLE_UNDERLINE, "4:2"),
+    (Flags::UNDERCURL, "4:3"),
+    (Flags::DOTTED_UNDERLINE, "4:4"),
+    (Flags::DASHED_UNDERLINE, "4:5"),
+    (Flags::INVERSE, "7"),
+    (Flags::HIDDEN, "8"),
+    (Flags::STRIKEOUT, "9"),
+];
+const LAYOUT: Flags = Flags::WRAPLINE
+    .union(Flags::WIDE_CHAR)
+    .union(Flags::WIDE_CHAR_SPACER)
+    .union(Flags::LEADING_WIDE_CHAR_SPACER);
+
+/// The visible lines, without trailing spaces or trailing blank lines.
+pub(super) fn text(model: &Model) -> String {
+    let grid = model.term.grid();
+    let mut out = String::new();
+    for line in 0..grid.screen_lines() {
+        grid[Line(line as i32)][..].iter().for_each(|cell| push_characters(cell, &mut out));
+        out.truncate(out.trim_end_matches(' ').len());
+        out.push('\n');
+    }
+    out.truncate(out.trim_end_matches('\n').len());
+    out
+}
+
+/// What makes a terminal in its default modes look and behave like the model.
+///
+/// With `viewer_rows`, what the terminal shows moves into its scrollback, and the model's history
+/// after it. Without, the screen is only drawn over.
+pub(super) fn repaint(model: &mut Model, modes: &Modes, viewer_rows: Option<u32>) -> String {
+    let mut painter = Painter { out: String::new(), pen: Pen::of(&Cell::default()) };
+    let term = &mut model.term;
+    if term.mode().contains(TermMode::ALT_SCREEN) {
+        // The library shows only the active grid, and clears the alternate one on a switch to it.
+        let alternate = term.grid().clone();
+        term.swap_alt();
+        painter.main_screen(term.grid(), modes, viewer_rows);
+        painter.move_to(&term.grid().cursor, 0);
+        term.swap_alt();
+        *term.grid_mut() = alternate;
+        painter.out += "\x1b[?1049h";
+        painter.screen(term.grid());
+        modes.restore_keyboard(true, &mut painter.out);
+    } else {
+        painter.main_screen(term.grid(), modes, viewer_rows);
+    }
+    painter.cursors_and_modes(term.grid(), modes);
+    painter.out
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Pen {
+    foreground: Color,
+    background: Color,
+    underline: Option<Color>,
+    styles: Flags,
+}
+
+impl Pen {
+    fn of(cell: &Cell) -> Self {
+        let (underline, styles) = (cell.underline_color(), cell.flags - LAYOUT);
+        Self { foreground: cell.fg, background: cell.bg, underline, styles }
+    }
+}
+
+struct Painter {
+    out: String,
+    pen: Pen,
+}
+
+impl Painter {
+    fn main_screen(&mut self, grid: &Grid<Cell>, modes: &Modes, viewer_rows: Option<u32>) {
+        if let Some(rows) = viewer_rows {
+            // From any row, this many line feeds scroll away just the rows down to it.
+            let scroll_away = "\n".repeat(rows as usize);
+            self.out += &scroll_away;
+            if grid.history_size() > 0 {
+                self.out += "\x1b[H\x1b[J";
+                self.lines(grid, grid.topmost_line().0..0);
+                self.out += &scroll_away;
+            }
+        }
+        self.screen(grid);
+        modes.restore_keyboard(false, &mut self.out);
+    }
+
+    fn screen(&mut self, grid: &Grid<Cell>) {
+        // Some terminals keep a screen that is cleared from its corner as scrollback.
+        self.out += "\x1b[H\x1b[K\x1b[2H\x1b[J\x1b[H";
+        let lines = 0..grid.screen_lines() as i32;
+        let last = lines.rev().find(|line| !used(grid, *line).is_empty()).unwrap_or(0);
+        self.lines(grid, 0..last + 1);
+    }
+
+    fn lines(&mut self, grid: &Grid<Cell>, lines: Range<i32>) {
+        for line in lines.clone() {
+            let cells = used(grid, line);
+            cells.iter().for_each(|cell| self.cell(cell));
+            self.set_pen(Pen::of(&Cell::default()));
+            // A wrapped line is left to wrap, so that it is copied and reflowed as one.
+            let wraps = cells.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE));
+            if line + 1 < lines.end && (!wraps || used(grid, line + 1).is_empty()) {
+                self.out += "\r\n";
+            }
+        }
+    }
+
+    fn cursors_and_modes(&mut self, grid: &Grid<Cell>, modes: &Modes) {
+        self.move_to(&grid.saved_cursor, 0);
+        self.out += "\x1b7";
+        modes.restore(&mut self.out);
+        let origin = modes.margins.filter(|_| modes.is_on(ORIGIN)).map_or(0, |(top, _)| top - 1);
+        let cursor = &grid.cursor;
+        self.move_to(cursor, origin as i32);
+        if cursor.input_needs_wrap && !grid[cursor.point].flags.contains(Flags::WIDE_CHAR_SPACER) {
+            // Only printing in the last column leaves a terminal about to wrap.
+            self.cell(&grid[cursor.point]);
+        }
+        self.set_pen(Pen::of(&cursor.template));
+        for (index, designate) in [(CharsetIndex::G0, "\x1b(0"), (CharsetIndex::G1, "\x1b)0")] {
+            if cursor.charsets[index] != StandardCharset::Ascii {
+                self.out += designate;
+            }
+        }
+    }
+
+    fn move_to(&mut self, cursor: &Cursor<Cell>, origin: i32) {
+        let (row, column) = ((cursor.point.line.0 - origin).max(0) + 1, cursor.point.column.0 + 1);
+        let _ = write!(self.out, "\x1b[{row};{column}H");
+    }
+
+    fn cell(&mut self, cell: &Cell) {
+        self.set_pen(Pen::of(cell));
+        push_characters(cell, &mut self.out);
+    }
+
+    fn set_pen(&mut self, pen: Pen) {
+        if std::mem::replace(&mut self.pen, pen) == pen {
+            return;
+        }
+        self.out += "\x1b[0";
+        for (_, code) in STYLES.iter().filter(|(flag, _)| pen.styles.contains(*flag)) {
+            let _ = write!(self.out, ";{code}");
+        }
+        let colours = [(30, Some(pen.foreground)), (40, Some(pen.background)), (50, pen.underline)];
+        for (base, colour) in colours {
+            let _ = match colour {
+                Some(Color::Named(named)) => match named as usize {
+                    n @ 0..8 => write!(self.out, ";{}", base + n),
+                    n @ 8..16 => write!(self.out, ";{}", base + 52 + n),
+                    _ => Ok(()),
+                },
+                Some(Color::Indexed(n)) => write!(self.out, ";{};5;{n}", base + 8),
+                Some(Color::Spec(c)) => write!(self.out, ";{};2;{};{};{}", base + 8, c.r, c.g, c.b),
+                None => Ok(()),
+            };
+        }
+        self.out.push('m');
+    }
+}
+
+/// A line's cells, up to the last that differs from an erased one.
+fn used(grid: &Grid<Cell>, line: i32) -> &[Cell] {
+    let (cells, erased) = (&grid[Line(line)][..], Cell::default());
+    &cells[..cells.iter().rposition(|cell| *cell != erased).map_or(0, |last| last + 1)]
+}
+
+fn push_characters(cell: &Cell, out: &mut String) {
+    if !cell.flags.intersects(Flags::WIDE_CHAR_SPACER | Flags::LEADING_WIDE_CHAR_SPACER) {
+        out.push(if cell.c.is_control() { ' ' } else { cell.c });
+        out.extend(cell.zerowidth().unwrap_or_default());
+    }
+}

@@ -1,0 +1,11 @@
+//! What stepin asks of Linux. No unsafe code exists outside this module.
+
+#![allow(unsafe_code)]
+
+pub mod confine;
+pub mod identity;
+pub mod process;
+pub(crate) mod pty;
+pub mod socket;
+pub(crate) mod tree;
+pub mod tty;

@@ -1,0 +1,131 @@
+//! What a new process inherits, and how its end is learned.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use nix::errno::Errno;
+use nix::libc;
+use nix::sys::prctl;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::stat::{Mode, umask};
+use nix::unistd::{ForkResult, dup2_stdin, fork, setsid};
+use tokio::io::unix::AsyncFd;
+
+use super::confine::Ruleset;
+use super::identity::Mark;
+use crate::protocol::{Exit, Program};
+
+/// Makes `command` start in a session of its own, with default signals and with no descriptor
+/// but its standard three.
+pub fn detach(command: &mut Command) {
+    let prepare = || {
+        setsid()?;
+        // SAFETY: these calls take no pointers. Descriptors are only flagged, so none is closed
+        // under its owner. `std` has unblocked all signals, but an ignored one would outlive exec.
+        unsafe {
+            for signal in 1..=libc::SIGRTMAX() {
+                libc::signal(signal, libc::SIG_DFL);
+            }
+            let flags = libc::CLOSE_RANGE_CLOEXEC;
+            Errno::result(libc::syscall(libc::SYS_close_range, 3, libc::c_uint::MAX, flags))?;
+        }
+        Ok(())
+    };
+    // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// This process's file mode mask.
+pub fn current_umask() -> Option<u32> {
+    procfs::process::Process::myself().ok()?.status().ok()?.umask
+}
+
+/// This process's soft limit on open files.
+pub fn open_files() -> Option<u64> {
+    Some(getrlimit(Resource::RLIMIT_NOFILE).ok()?.0)
+}
+
+/// Sets the soft limit on open files to `wanted`, or as near as the hard limit allows.
+pub fn set_open_files(wanted: u64) -> io::Result<()> {
+    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    Ok(setrlimit(Resource::RLIMIT_NOFILE, wanted.min(hard), hard)?)
+}
+
+/// Names this process in `ps`, which would otherwise call one started from `/proc/self/exe` "exe".
+pub fn set_name() {
+    let _ = prctl::set_name(c"stepin");
+}
+
+/// Leaves the launcher's family, and adopts every orphan below.
+pub(crate) fn become_host() -> io::Result<()> {
+    dup2_stdin(File::open("/dev/null")?)?;
+    // SAFETY: `run_if_host` is documented to run before any other thread exists.
+    if let ForkResult::Parent { .. } = unsafe { fork() }? {
+        std::process::exit(0);
+    }
+    set_name();
+    Ok(prctl::set_child_subreaper(true)?)
+}
+
+/// The command for one of a worker's processes: detached, marked and, if so ruled, confined.
+pub(crate) fn worker_command(
+    program: &Program,
+    mark: Mark,
+    ruleset: Option<Ruleset>,
+) -> io::Result<Command> {
+    let (name, arguments) =
+        program.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
+    let mut command = Command::new(name.as_os_str());
+    command.args(arguments.iter().map(|argument| argument.as_os_str()));
+    command.current_dir(program.directory.as_path()).env_clear();
+    command.envs(program.environment.iter().map(|(k, v)| (k.as_os_str(), v.as_os_str())));
+    detach(&mut command);
+    let (mask, open_files) = (program.umask, program.open_files);
+    let prepare = move || {
+        mark.take()?;
+        if let Some(mask) = mask {
+            umask(Mode::from_bits_truncate(mask));
+        }
+        open_files.map_or(Ok(()), set_open_files)?;
+        ruleset.as_ref().map_or(Ok(()), Ruleset::enforce)
+    };
+    // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+    Ok(command)
+}
+
+/// Makes the standard input of a detached `command` its controlling terminal.
+pub(crate) fn take_terminal(command: &mut Command) {
+    // SAFETY: the closure makes one system call, which takes no pointer.
+    unsafe {
+        command.pre_exec(|| Ok(Errno::result(libc::ioctl(0, libc::TIOCSCTTY, 0)).map(drop)?))
+    };
+}
+
+/// A descriptor that becomes readable when the child `pid` ends.
+pub(crate) fn watch(pid: u32) -> io::Result<AsyncFd<OwnedFd>> {
+    // SAFETY: the call takes no pointer, and returns a new descriptor that nothing else owns. It
+    // then stays open for as long as it is registered.
+    unsafe {
+        let raw = Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as RawFd;
+        Ok(AsyncFd::register(OwnedFd::from_raw_fd(raw))?)
+    }
+}
+
+/// Finds a child that has ended, `pid` or any, and leaves it unreaped. Fails if there is no child.
+pub(crate) fn peek_ended(pid: Option<u32>) -> Result<Option<(u32, Exit)>, Errno> {
+    let (kind, id) = pid.map_or((libc::P_ALL, 0), |pid| (libc::P_PID, pid));
+    let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+    // SAFETY: a zeroed `siginfo_t` is valid, and `waitid` fills in the members read here. The
+    // wrapper in `nix` fails on a real-time signal.
+    let (pid, code, status) = unsafe {
+        let mut info: libc::siginfo_t = std::mem::zeroed();
+        Errno::result(libc::waitid(kind, id, &mut info, flags))?;
+        (info.si_pid() as u32, info.si_code, info.si_status() as u8)
+    };
+    let exit = if code == libc::CLD_EXITED { Exit::Code(status) } else { Exit::Signal(status) };
+    Ok((pid != 0).then_some((pid, exit)))
+}

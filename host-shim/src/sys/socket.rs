@@ -1,0 +1,93 @@
+//! Unix sockets at paths of any length, and descriptors passed over them.
+
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::net;
+use std::path::{Path, PathBuf};
+
+use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use tokio::io::Interest;
+use tokio::net::UnixStream;
+
+/// The longest path that `sockaddr_un` holds.
+const MAX_ADDRESS: usize = 107;
+
+/// Listens at `path`, in place of any socket that was left there.
+pub fn bind(path: &Path) -> io::Result<net::UnixListener> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => net::UnixListener::bind(&Address::of(path)?.path),
+    }
+}
+
+/// Connects to `path`.
+pub async fn connect(path: &Path) -> io::Result<UnixStream> {
+    UnixStream::connect(&Address::of(path)?.path).await
+}
+
+/// [`connect`], for a program with no async runtime.
+pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
+    net::UnixStream::connect(&Address::of(path)?.path)
+}
+
+/// Whether an error of [`connect`] proves that nothing listens there.
+pub fn nobody_listens(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused)
+}
+
+/// A path that fits a socket address: a long one goes through its open directory.
+struct Address {
+    path: PathBuf,
+    _directory: Option<File>,
+}
+
+impl Address {
+    fn of(path: &Path) -> io::Result<Self> {
+        match (path.parent(), path.file_name()) {
+            (Some(parent), Some(name)) if path.as_os_str().len() > MAX_ADDRESS => {
+                let directory = File::open(parent)?;
+                let path = Path::new("/proc/self/fd").join(directory.as_raw_fd().to_string());
+                Ok(Self { path: path.join(name), _directory: Some(directory) })
+            }
+            _ => Ok(Self { path: path.to_owned(), _directory: None }),
+        }
+    }
+}
+
+pub(crate) async fn send_descriptors(
+    over: &UnixStream,
+    pair: [BorrowedFd<'_>; 2],
+) -> io::Result<()> {
+    let pair = pair.map(|descriptor| descriptor.as_raw_fd());
+    let send = || {
+        let rights = [ControlMessage::ScmRights(&pair)];
+        sendmsg::<()>(
+            over.as_raw_fd(),
+            &[IoSlice::new(b"\0")],
+            &rights,
+            MsgFlags::MSG_NOSIGNAL,
+            None,
+        )?;
+        Ok(())
+    };
+    over.async_io(Interest::WRITABLE, send).await
+}
+
+pub(crate) async fn receive_descriptors(over: &UnixStream) -> io::Result<[OwnedFd; 2]> {
+    let receive = || {
+        let (mut byte, mut space) = ([0], nix::cmsg_space!([RawFd; 2]));
+        let mut data = [IoSliceMut::new(&mut byte)];
+        let flags = MsgFlags::MSG_CMSG_CLOEXEC;
+        let message = recvmsg::<()>(over.as_raw_fd(), &mut data, Some(&mut space), flags)?;
+        let mut received = Vec::new();
+        for control in message.cmsgs()? {
+            if let ControlMessageOwned::ScmRights(raw) = control {
+                // SAFETY: the kernel has just made these descriptors, and nothing else knows them.
+                received.extend(raw.into_iter().map(|raw| unsafe { OwnedFd::from_raw_fd(raw) }));
+            }
+        }
+        received.try_into().map_err(|_| io::Error::other("a viewer must pass two descriptors"))
+    };
+    over.async_io(Interest::READABLE, receive).await
+}

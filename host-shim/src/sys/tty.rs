@@ -1,0 +1,32 @@
+//! The size of a terminal.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+
+use nix::libc;
+
+use crate::protocol::Size;
+
+mod ioctl {
+    use nix::libc;
+    nix::ioctl_read_bad!(get_window, libc::TIOCGWINSZ, libc::winsize);
+    nix::ioctl_write_ptr_bad!(set_window, libc::TIOCSWINSZ, libc::winsize);
+}
+
+/// The size of `terminal`, which may be 0x0.
+pub fn size(terminal: impl AsFd) -> io::Result<Size> {
+    let mut window = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: the descriptor is open, and `window` is what this request writes to.
+    unsafe { ioctl::get_window(terminal.as_fd().as_raw_fd(), &mut window) }?;
+    Ok(Size::new(window.ws_row.into(), window.ws_col.into()))
+}
+
+/// Sets the size of `terminal`. If that changes it, the kernel sends SIGWINCH.
+pub fn set_size(terminal: impl AsFd, size: Size) -> io::Result<()> {
+    let narrow = |n: u32| u16::try_from(n).map_err(io::Error::other);
+    let (ws_row, ws_col) = (narrow(size.rows)?, narrow(size.cols)?);
+    let window = libc::winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: the descriptor is open, and `window` is what this request reads.
+    unsafe { ioctl::set_window(terminal.as_fd().as_raw_fd(), &window) }?;
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! A viewer's connection to a host.
+//!
+//! The viewer hands over two descriptors, for keys and for output, and the host reads and writes
+//! them itself, so no third process is on the path of a keystroke. The connection then carries only
+//! the viewer's [`ViewerState`], each time that it changes, and its [`ViewerAsk`]s.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use tokio::io::BufReader;
+use tokio::net::unix::OwnedWriteHalf;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::frame::{self, MAX_FRAME};
+use crate::protocol::{Exit, Hello, Size, Welcome};
+use crate::sys::socket;
+
+/// How a viewer attaches.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ViewerOptions {
+    /// Whether its keys may reach the program.
+    pub writer: bool,
+    /// Whether a terminal is at the other end, which will answer the program's queries.
+    pub terminal: bool,
+    /// Its size, if it knows one.
+    pub size: Option<Size>,
+    /// The control character that detaches it.
+    pub detach_key: Option<u8>,
+}
+
+/// What a viewer's client needs to know.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ViewerState {
+    /// The PTY's size, while this viewer is the writer who decides it.
+    pub owns_size: Option<Size>,
+    /// Set while keys wait for a span, to the count of spans that this viewer has had.
+    pub wants_span: Option<u64>,
+    /// Whether the worker is frozen.
+    pub frozen: bool,
+    /// What to write to the terminal afterwards, to undo the modes that the program has set.
+    pub undo: String,
+    /// Whether some keys never reached the program.
+    pub keys_lost: bool,
+    /// Why the host has let go of the descriptors, once it has.
+    pub end: Option<ViewerEnd>,
+}
+
+/// Why viewing ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ViewerEnd {
+    /// The viewer left.
+    Detached,
+    /// The program ended, and all its output was written.
+    Exited(Exit),
+}
+
+/// What a viewer's client can ask.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ViewerAsk {
+    /// Shows a line over the bottom row, or takes it away.
+    Notice(Option<String>),
+    /// Tells the host that the viewer's window has this size now.
+    Resized(Size),
+    /// Leaves.
+    Detach,
+}
+
+/// The client's end of a viewer's connection. Dropping it detaches.
+#[derive(Debug)]
+pub struct Viewer {
+    number: u64,
+    asks: OwnedWriteHalf,
+    state: watch::Receiver<ViewerState>,
+    _reader: AbortOnDropHandle<()>,
+}
+
+impl Viewer {
+    /// Attaches to the host at `socket`. The host makes both descriptors non-blocking, so they
+    /// should share their open file with nothing else.
+    pub async fn attach(
+        socket: &Path,
+        options: ViewerOptions,
+        keys: BorrowedFd<'_>,
+        output: BorrowedFd<'_>,
+    ) -> io::Result<Self> {
+        let mut stream = socket::connect(socket).await?;
+        frame::write(&mut stream, &Hello::Viewer(options)).await?;
+        // A host that refuses has closed by now, and its reason is worth more than this error.
+        let _ = socket::send_descriptors(&stream, [keys, output]).await;
+        let number = match frame::read(&mut stream, MAX_FRAME).await.map_err(io::Error::other)? {
+            Welcome::Viewing(number) => number,
+            Welcome::Refused(why) => {
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+            }
+            _ => return Err(io::Error::other("the host did not take the viewer")),
+        };
+        let (states, asks) = stream.into_split();
+        let (publish, state) = watch::channel(ViewerState::default());
+        let reader = tokio::spawn(async move {
+            let mut states = BufReader::new(states);
+            while let Ok(state) = frame::read(&mut states, MAX_FRAME).await {
+                publish.send_replace(state);
+            }
+        });
+        Ok(Self { number, asks, state, _reader: AbortOnDropHandle::new(reader) })
+    }
+
+    /// The number by which a span is opened for this viewer.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// Follows the viewer's state. The channel closes when the host lets go or dies.
+    pub fn state(&self) -> watch::Receiver<ViewerState> {
+        self.state.clone()
+    }
+
+    /// Asks something of the host. If that has died, [`Self::state`] says so.
+    pub async fn ask(&mut self, ask: ViewerAsk) {
+        let _ = frame::write(&mut self.asks, &ask).await;
+    }
+}

@@ -1,0 +1,81 @@
+//! What anyone whom the embedder trusts can read.
+
+use std::sync::Arc;
+
+use stepin_actors::orchestration::Context;
+use tokio::sync::broadcast;
+
+use crate::{Exit, Notice, Page, Query, Record, Ref, Refusal, Status, Story, Tail, WorkerInfo};
+
+/// Reads a world, and changes nothing. It sees only what is durable.
+#[derive(Clone)]
+pub struct Reader(Arc<Context>);
+
+impl Reader {
+    pub(crate) fn new(context: Arc<Context>) -> Self {
+        Self(context)
+    }
+
+    /// A page of records, as they are stored.
+    pub async fn records(&self, query: Query) -> Result<Page<Record>, Refusal> {
+        self.0.read(move |ledger| ledger.records(&query)).await
+    }
+
+    /// The records that `query` gives, and each later one that it would match.
+    pub fn follow(&self, query: Query) -> Tail<Record> {
+        let reader = self.clone();
+        Tail::new(self.0.clone(), query, move |query| {
+            let reader = reader.clone();
+            Box::pin(async move { reader.records(query).await })
+        })
+    }
+
+    /// A page of stories: attempts with their outcomes joined, and the records that stand alone.
+    pub async fn stories(&self, query: Query) -> Result<Page<Story>, Refusal> {
+        self.0.stories(query).await
+    }
+
+    /// All the records of one intervention or effect.
+    pub async fn story(&self, reference: Ref) -> Result<Story, Refusal> {
+        self.0.story(reference).await
+    }
+
+    /// A page of the acts that are alone or INDETERMINATE, and that no person has dealt with.
+    pub async fn unresolved(&self, query: Query) -> Result<Page<Story>, Refusal> {
+        self.0.unresolved(query).await
+    }
+
+    /// Every listed worker, by name. A stalled host is given as it was last seen.
+    pub async fn workers(&self) -> Vec<WorkerInfo> {
+        self.0.workers().await
+    }
+
+    /// One listed worker.
+    pub async fn worker(&self, name: &str) -> Result<WorkerInfo, Refusal> {
+        self.0.worker(name).await
+    }
+
+    /// A worker's screen as text, also after its program has ended. It is the agent's text.
+    pub async fn screen(&self, worker: &str) -> Result<String, Refusal> {
+        self.0.screen(worker).await
+    }
+
+    /// Waits for a worker's program to end. If its host was lost, how it ended is not known.
+    pub async fn wait(&self, worker: &str) -> Result<Option<Exit>, Refusal> {
+        self.0.wait(worker).await
+    }
+
+    /// The world at this moment.
+    pub async fn status(&self) -> Result<Status, Refusal> {
+        self.0.status().await
+    }
+
+    /// Hears from now on of whatever may want a person's attention.
+    pub fn notices(&self) -> broadcast::Receiver<Notice> {
+        self.0.notices()
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.0
+    }
+}
