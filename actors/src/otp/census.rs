@@ -6,6 +6,7 @@ use std::fmt;
 use parking_lot::Mutex;
 use ractor::{ActorCell, ActorStatus};
 use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
 
 use crate::model::Name;
 
@@ -47,12 +48,20 @@ pub struct ParticipantStatus {
 
 /// The supervisors' shared record of their children.
 #[derive(Default)]
-pub struct Census(Mutex<BTreeMap<Participant, (ActorCell, u64)>>);
+pub struct Census(Mutex<BTreeMap<Participant, Entry>>);
+
+#[derive(Clone)]
+struct Entry {
+    cell: ActorCell,
+    restarts: u64,
+    /// Cancelled once the actor's state has been dropped.
+    gone: CancellationToken,
+}
 
 impl Census {
     /// Every participant, parents before children.
     pub fn all(&self) -> Vec<ParticipantStatus> {
-        let status = |(participant, (cell, restarts)): (&Participant, &(ActorCell, u64))| {
+        let status = |(participant, Entry { cell, restarts, .. }): (&Participant, &Entry)| {
             ParticipantStatus {
                 participant: participant.clone(),
                 restarts: *restarts,
@@ -62,15 +71,31 @@ impl Census {
         self.0.lock().iter().map(status).collect()
     }
 
-    /// The actor that is, or last was, this participant.
-    pub fn cell(&self, participant: &Participant) -> Option<ActorCell> {
-        Some(self.0.lock().get(participant)?.0.clone())
+    /// Kills a participant, and waits until all that it held is gone. Says whether there was one.
+    pub async fn kill(&self, participant: &Participant) -> bool {
+        let Some(entry) = self.0.lock().get(participant).cloned() else { return false };
+        entry.cell.kill();
+        entry.gone.cancelled().await;
+        true
     }
 
-    pub(super) fn started(&self, participant: &Participant, cell: ActorCell) {
+    /// Ready once the actor that was last started as this participant is gone.
+    pub(super) async fn gone(&self, participant: &Participant) {
+        let last = self.0.lock().get(participant).cloned();
+        if let Some(last) = last {
+            last.gone.cancelled().await;
+        }
+    }
+
+    pub(super) fn started(
+        &self,
+        participant: &Participant,
+        cell: ActorCell,
+        gone: CancellationToken,
+    ) {
         let mut all = self.0.lock();
-        let restarts = all.get(participant).map_or(0, |(_, restarts)| restarts + 1);
-        all.insert(participant.clone(), (cell, restarts));
+        let restarts = all.get(participant).map_or(0, |entry| entry.restarts + 1);
+        all.insert(participant.clone(), Entry { cell, restarts, gone });
     }
 
     pub(super) fn removed(&self, participant: &Participant) {

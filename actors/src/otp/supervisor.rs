@@ -11,6 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, SupervisionEvent};
 use tokio::task::JoinHandle;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{Address, Call, Census, Participant};
 
@@ -84,6 +85,8 @@ pub struct Child {
     cell: ActorCell,
     task: JoinHandle<()>,
     restarts: VecDeque<Instant>,
+    /// Shared with its task. The child is gone once both have let go.
+    life: Arc<DropGuard>,
 }
 
 impl Supervisor {
@@ -93,9 +96,15 @@ impl Supervisor {
         spec: ChildSpec,
         restarts: VecDeque<Instant>,
     ) -> Result<Child, SpawnErr> {
+        // The children of a killed supervisor may still be dying, and must not undo their successors.
+        self.census.gone(&spec.participant).await;
         let (cell, task) = (spec.start)(myself.get_cell()).await?;
-        self.census.started(&spec.participant, cell.clone());
-        Ok(Child { spec, cell, task, restarts })
+        let gone = CancellationToken::new();
+        self.census.started(&spec.participant, cell.clone(), gone.clone());
+        let life = Arc::new(gone.drop_guard());
+        let running = life.clone();
+        let task = tokio::spawn(task.map(move |_| drop(running)));
+        Ok(Child { spec, cell, task, restarts, life })
     }
 }
 
@@ -163,7 +172,9 @@ impl Actor for Supervisor {
     ) -> Result<(), ActorProcessingErr> {
         let (cell, cause) = match event {
             SupervisionEvent::ActorFailed(cell, error) => (cell, error.to_string()),
-            SupervisionEvent::ActorTerminated(cell, _, reason) => {
+            SupervisionEvent::ActorTerminated(cell, state, reason) => {
+                // Left in the event, it would be dropped only once its successor is at work.
+                drop(state);
                 (cell, reason.unwrap_or_default())
             }
             _ => return Ok(()),
@@ -172,9 +183,10 @@ impl Actor for Supervisor {
         else {
             return Ok(());
         };
-        let Child { spec, task, mut restarts, .. } = children.remove(at);
-        // The event comes before the child's state is dropped, and with it what the child holds.
+        let Child { spec, task, mut restarts, life, .. } = children.remove(at);
+        // A failure's event comes before the child's state is dropped.
         let _ = task.await;
+        drop(life);
         restarts.retain(|restart| restart.elapsed() < self.limit.within);
         if restarts.len() >= self.limit.restarts {
             return Err(

@@ -151,7 +151,7 @@ impl World {
     /// Kills a participant, as a fault would, and waits until it is dead. Its supervisor starts it
     /// again. Says whether there was one.
     pub async fn kill(&self, participant: &Participant) -> bool {
-        faults::kill(self.context().census(), participant).await
+        self.context().census().kill(participant).await
     }
 
     /// Takes no more acts, lets those under way settle, signs the last record and frees the home.

@@ -35,6 +35,5 @@ pub use stepin_actors::orchestration::Point;
 
 pub use self::link::{HostLink, LinkPoint};
 pub use self::probe::Probe;
-pub(crate) use self::probe::kill;
 pub use self::storage::{Storage, StoragePoint};
 pub use self::trap::{Armed, Trap};

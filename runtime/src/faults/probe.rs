@@ -60,16 +60,10 @@ impl orchestration::Probe for Probe {
             match sprung {
                 Some((Action::Stall, spring)) => spring.hold().await,
                 Some((Action::Die, _)) => return Err(Killed),
-                Some((Action::Kill(participant), _)) => drop(kill(&census, &participant).await),
+                Some((Action::Kill(participant), _)) => drop(census.kill(&participant).await),
                 None => {}
             }
             Ok(())
         })
     }
-}
-
-pub(crate) async fn kill(census: &Census, participant: &Participant) -> bool {
-    let Some(cell) = census.cell(participant) else { return false };
-    let _ = cell.kill_and_wait(None).await;
-    true
 }
