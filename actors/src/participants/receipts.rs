@@ -34,15 +34,19 @@ pub(crate) enum Message {
 /// The right to append to a state. It lapses when any append under it fails or is lost, since all
 /// those behind that one were decided against records that may not exist.
 #[derive(Clone, Default)]
-pub(crate) struct Lease(Arc<AtomicBool>);
+pub(crate) struct Lease {
+    lapsed: Arc<AtomicBool>,
+    /// The death of the actor that gave it, which its thread may be slow to notice.
+    dead: Arc<AtomicBool>,
+}
 
 impl Lease {
     pub fn has_lapsed(&self) -> bool {
-        self.0.load(Ordering::Acquire)
+        self.lapsed.load(Ordering::Acquire) || self.dead.load(Ordering::Acquire)
     }
 
     fn lapse(&self) {
-        self.0.store(true, Ordering::Release);
+        self.lapsed.store(true, Ordering::Release);
     }
 }
 
@@ -168,7 +172,8 @@ impl Writer {
                 }
                 Message::Lease(call) => {
                     if let Some(reply) = call.start() {
-                        std::mem::take(&mut self.lease).lapse();
+                        self.lease.lapse();
+                        self.lease = Lease { lapsed: Arc::default(), dead: self.dead.clone() };
                         reply.send(
                             self.ledger.writable_state().map(|state| (self.lease.clone(), state)),
                         );
@@ -190,7 +195,7 @@ impl Writer {
 
     fn commit(&self, mut batch: Vec<Append>) {
         let void = |append: &mut Append| {
-            !Arc::ptr_eq(&append.lease.0, &self.lease.0) || self.lease.has_lapsed()
+            !Arc::ptr_eq(&append.lease.lapsed, &self.lease.lapsed) || self.lease.has_lapsed()
         };
         for append in batch.extract_if(.., void) {
             append.refuse("an append ahead of this one failed");
