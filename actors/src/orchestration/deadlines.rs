@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::model::{Code, Refusal};
 
+/// Longer ones could overflow when added to each other, or to the clock.
+const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
+
 /// How long each wait may take. Each must exceed the sum of those inside it, or an outer wait
 /// would give up on an answer that an inner one was about to classify.
 ///
@@ -48,13 +51,17 @@ impl Deadlines {
     }
 
     pub(super) fn check(&self) -> Result<(), Refusal> {
+        let Self { witness, participant, host, coordinator, bracket, client } = *self;
+        if [witness, participant, host, coordinator, bracket, client].iter().any(|d| *d > LONGEST) {
+            return Err(Refusal::new(Code::ConfigInvalid, "a deadline is at most a year"));
+        }
         let nesting = [
-            ("witness", self.witness, Duration::ZERO),
-            ("participant", self.participant, self.witness),
-            ("host", self.host, self.participant),
-            ("coordinator", self.coordinator, 2 * self.participant + self.witness),
-            ("bracket", self.bracket, 2 * (self.coordinator + self.witness) + self.host),
-            ("client", self.client, self.bracket),
+            ("witness", witness, Duration::ZERO),
+            ("participant", participant, witness),
+            ("host", host, participant),
+            ("coordinator", coordinator, 2 * participant + witness),
+            ("bracket", bracket, 2 * (coordinator + witness) + host),
+            ("client", client, bracket),
         ];
         match nesting.into_iter().find(|(_, outer, inside)| outer <= inside) {
             Some((name, outer, inside)) => {
