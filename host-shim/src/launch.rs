@@ -63,8 +63,8 @@ impl Launcher {
         let listener = socket::bind(socket)?;
         match &self.0 {
             Place::Here(residents) => {
-                let host = host::run(listener, mark, Reach::Session);
-                residents.hosts.spawn(residents.end.clone().run_until_cancelled_owned(host));
+                let end = residents.end.clone();
+                residents.hosts.spawn(host::run(listener, mark, Reach::Session, end));
                 Ok(())
             }
             Place::Process(program) => {
@@ -81,7 +81,7 @@ impl Launcher {
         }
     }
 
-    /// Drops this clone. If it is the last of an in-process launcher, waits for its hosts to end.
+    /// Drops this clone. If it is the last of an in-process launcher, waits for its programs to end.
     pub async fn release(self) {
         let Place::Here(residents) = self.0 else { return };
         if let Some(Residents { hosts, ends_on_drop, .. }) = Arc::into_inner(residents) {
@@ -114,5 +114,5 @@ fn be_host(threshold: OsString) -> io::Result<()> {
     // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
     mark.take()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(host::run(listener, mark, Reach::Tree))
+    runtime.block_on(host::run(listener, mark, Reach::Tree, CancellationToken::new()))
 }

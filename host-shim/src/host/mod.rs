@@ -21,6 +21,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use self::door::{Event, HELLO_TIME};
 use self::requests::{Link, Replier};
@@ -70,11 +71,12 @@ struct Host {
     closing: Option<u64>,
 }
 
-/// Awaits a program on `listener`, and hosts it until a runtime closes the host.
+/// Awaits a program on `listener`, and hosts it until a runtime closes the host, or `end`.
 pub(crate) async fn run(
     listener: std::os::unix::net::UnixListener,
     mark: Mark,
     reach: Reach,
+    end: CancellationToken,
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = UnixListener::from_std(listener)?;
@@ -86,13 +88,16 @@ pub(crate) async fn run(
             }
         }
     };
-    let (mut stream, start) = timeout(HELLO_TIME, order).await??;
+    let Some(order) = end.run_until_cancelled(timeout(HELLO_TIME, order)).await else {
+        return Ok(());
+    };
+    let (mut stream, start) = order??;
     match Host::start(*start, mark, reach) {
         Ok((host, ended)) => {
             // The program runs whether or not the runtime lives to hear it.
             let _ = frame::write(&mut stream, &Welcome::Started).await;
             drop(stream);
-            host.serve(listener, ended).await
+            host.serve(listener, ended, end).await
         }
         Err(error) => frame::write(&mut stream, &Welcome::NotStarted(error.to_string())).await,
     }
@@ -145,10 +150,11 @@ impl Host {
         mut self,
         listener: UnixListener,
         ended: impl Future<Output = Option<Exit>>,
+        end: CancellationToken,
     ) -> io::Result<()> {
         let (events, mut inbox) = mpsc::channel(16);
         let (mut connections, mut count) = (JoinSet::new(), 0);
-        let mut ended = pin!(ended);
+        let (mut ended, mut end) = (pin!(ended), pin!(end.cancelled()));
         let mut clock = interval(TICK);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         if self.tree.reach() == Reach::Tree {
@@ -160,11 +166,12 @@ impl Host {
                 }
             });
         }
-        let request = loop {
+        while self.closing.is_none() {
             let (needs_clock, running) =
                 (self.needs_clock(), self.exit.is_none() && self.awaiting_viewer.is_none());
             tokio::select! {
                 biased;
+                () = &mut end => break,
                 Some((number, event)) = inbox.recv() => self.on_event(number, event),
                 accepted = listener.accept() => match accepted {
                     Ok((stream, _)) if connections.len() < MAX_CONNECTIONS => {
@@ -181,16 +188,15 @@ impl Host {
             }
             while connections.try_join_next().or_else(|| self.tasks.try_join_next()).is_some() {}
             self.settle();
-            if let Some(request) = self.closing {
-                break request;
-            }
-        };
+        }
         drop((listener, inbox));
         let running = self.exit.is_none();
         let reaped = async { if running { ended.await } else { None } };
         let _ = timeout(HELLO_TIME, async { tokio::join!(self.tree.stop(Duration::ZERO), reaped) })
             .await;
-        self.reply(request, Reply::Closed);
+        if let Some(request) = self.closing {
+            self.reply(request, Reply::Closed);
+        }
         // With their senders gone, the connections write what they have and end.
         self.link = None;
         self.seats.clear();
