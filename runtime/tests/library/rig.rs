@@ -1,0 +1,251 @@
+//! A private world with every fault source plugged in, and the checks that all topics share.
+
+use std::fmt::Debug;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+use stepin::faults::{HostLink, LinkPoint, Point, Probe, Storage};
+use stepin::records::{Body, InterventionObservation, InterventionOutcome};
+use stepin::{
+    Aim, Answer, Builder, Code, Deadlines, Digest, Happened, Outcome, Participant, Person, Query,
+    Record, Ref, Refusal, Run, Size, WorkerInfo, World,
+};
+use tempfile::TempDir;
+use tokio::task::JoinHandle;
+
+/// The size that every worker starts with.
+pub const FIRST: Size = Size::new(24, 80);
+pub const WIDE: Size = Size::new(40, 120);
+pub const TALL: Size = Size::new(60, 70);
+
+/// Only a test that hangs meets this.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub struct Rig {
+    pub builder: Builder,
+    pub person: Person,
+    pub storage: Storage,
+    pub link: HostLink,
+    pub probe: Probe,
+    world: Option<World>,
+    home: TempDir,
+}
+
+/// Runs `body` in a runtime of its own, and fails it if it hangs.
+pub fn patiently(body: impl Future<Output = ()>) {
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    runtime.block_on(async { tokio::time::timeout(PATIENCE, body).await }).expect("the test hung");
+}
+
+pub fn in_world(body: impl AsyncFnOnce(&mut Rig)) {
+    in_world_with(|builder| builder, body);
+}
+
+pub fn in_world_with(adjust: impl FnOnce(Builder) -> Builder, body: impl AsyncFnOnce(&mut Rig)) {
+    patiently(async {
+        let home = tempfile::tempdir().unwrap();
+        let (storage, link, probe) = (Storage::new(), HostLink::new(), Probe::new());
+        let builder = World::builder(&home).deadlines(generous()).storage(storage.clone());
+        let builder = adjust(builder.host_link(link.clone()).probe(probe.clone()));
+        let world = builder.clone().start().await.unwrap();
+        let (person, world) = (world.person(), Some(world));
+        let mut rig = Rig { builder, person, storage, link, probe, world, home };
+        body(&mut rig).await;
+        // The world must hold the launcher's last clone, so that its end waits for the programs'.
+        drop(rig.builder);
+        if let Some(world) = rig.world {
+            world.shutdown().await;
+        }
+    });
+}
+
+/// Deadlines that a loaded machine does not reach by accident.
+pub fn generous() -> Deadlines {
+    let [witness, participant, host, coordinator, bracket, client] =
+        [10, 20, 30, 60, 180, 200].map(Duration::from_secs);
+    Deadlines { witness, participant, host, coordinator, bracket, client }
+}
+
+/// Asks until there is an answer. It is for what sends no event, such as a screen.
+pub async fn eventually<T>(mut ask: impl AsyncFnMut() -> Option<T>) -> T {
+    let mut pace = tokio::time::interval(Duration::from_millis(2));
+    loop {
+        pace.tick().await;
+        if let Some(answer) = ask().await {
+            return answer;
+        }
+    }
+}
+
+impl Rig {
+    pub fn world(&self) -> &World {
+        self.world.as_ref().expect("the world is running")
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub async fn shutdown(&mut self) {
+        self.world.take().unwrap().shutdown().await;
+    }
+
+    pub async fn crash(&mut self) {
+        self.world.take().unwrap().crash().await;
+    }
+
+    pub async fn start(&mut self) {
+        let world = self.builder.clone().start().await.unwrap();
+        (self.person, self.world) = (world.person(), Some(world));
+    }
+
+    pub async fn cat(&self, name: &str) -> WorkerInfo {
+        self.person.run(Run::new(["cat"]).name(name)).await.unwrap()
+    }
+
+    /// Runs `script`, and waits until it has printed `ready`.
+    pub async fn sh(&self, name: &str, script: &str) -> WorkerInfo {
+        let worker = self.person.run(Run::new(["sh", "-c", script]).name(name)).await.unwrap();
+        self.shows(name, "ready").await;
+        worker
+    }
+
+    pub async fn shows(&self, worker: &str, text: &str) -> String {
+        let screen = async || self.person.screen(worker).await.ok().filter(|s| s.contains(text));
+        eventually(screen).await
+    }
+
+    /// The size that the kernel has, once the worker's terminal is attached.
+    pub async fn size(&self, worker: &str) -> Size {
+        self.shows(worker, "").await;
+        self.person.worker(worker).await.unwrap().size().unwrap()
+    }
+
+    pub async fn applies(&self, aim: Aim, size: Size) -> Ref {
+        applied(self.person.shape(aim, size).await).intervention_ref
+    }
+
+    pub fn shape_aside(&self, aim: Aim, size: Size) -> JoinHandle<Result<Answer, Refusal>> {
+        let person = self.person.clone();
+        tokio::spawn(async move { person.shape(aim, size).await })
+    }
+
+    /// A SHAPE whose bracket dies at `point`.
+    pub async fn lone(&self, aim: Aim, size: Size, point: Point) -> Ref {
+        let _death = self.probe.on(point).die();
+        match self.person.shape(aim, size).await {
+            Ok(Answer::Unresolved(reference)) => reference,
+            other => panic!("the bracket was to die, but gave {other:?}"),
+        }
+    }
+
+    /// A SHAPE whose link breaks at `point`.
+    pub async fn indeterminate(&self, aim: Aim, size: Size, point: LinkPoint) -> Ref {
+        let _cut = self.link.on(point).fail();
+        let outcome = settled(self.person.shape(aim, size).await, Outcome::Indeterminate);
+        outcome.intervention_ref
+    }
+
+    pub async fn restarts(&self, participant: &Participant) -> u64 {
+        let actors = self.person.status().await.unwrap().actors;
+        actors.iter().find(|actor| actor.participant == *participant).unwrap().restarts
+    }
+
+    pub async fn head(&self) -> u64 {
+        self.person.status().await.unwrap().records
+    }
+
+    /// The last word of each kind in a story, such as `attempt`.
+    pub async fn told(&self, reference: Ref) -> Vec<&'static str> {
+        let story = self.person.story(reference).await.unwrap();
+        let word = |record: &Record| record.body.kind().rsplit(['-', '@']).nth(1).unwrap();
+        story.records.iter().map(word).collect()
+    }
+
+    /// Waits for the record that `pick` takes, however old it is.
+    pub async fn awaited<T>(&self, pick: impl Fn(&Body) -> Option<T>) -> T {
+        let mut tail = self.person.follow(Query::oldest());
+        loop {
+            if let Some(picked) = pick(&tail.next().await.unwrap().body) {
+                return picked;
+            }
+        }
+    }
+
+    pub async fn observation(&self, of: Ref) -> InterventionObservation {
+        let pick = |body: &Body| match body {
+            Body::InterventionObservation(seen) if seen.intervention_ref == of => {
+                Some(seen.clone())
+            }
+            _ => None,
+        };
+        self.awaited(pick).await
+    }
+
+    /// The files in a directory of the home, by name.
+    pub fn files(&self, directory: &str) -> Vec<PathBuf> {
+        let entries = fs::read_dir(self.home().join(directory)).unwrap();
+        let mut files: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+        files.sort();
+        files
+    }
+
+    /// The journal's lines, read from its files and checked as a chain without the library.
+    pub fn verified_lines(&self) -> Vec<String> {
+        let read = |file| fs::read_to_string(file).unwrap().trim_end_matches(' ').to_owned();
+        let text: String = self.files("ledger").into_iter().map(read).collect();
+        let mut prev = "0".repeat(64);
+        for (line, seq) in text.lines().zip(1..) {
+            let record = json(line);
+            let hash =
+                Digest::of(line.rsplit_once(r#","hash":"#).unwrap().0.as_bytes()).to_string();
+            assert_eq!((&record["seq"], &record["prev"]), (&seq.into(), &prev.into()), "{line}");
+            assert_eq!(record["hash"], hash, "{line}");
+            prev = hash;
+        }
+        assert!(!text.is_empty());
+        text.lines().map(String::from).collect()
+    }
+}
+
+pub fn json(line: &str) -> Value {
+    serde_json::from_str(line).unwrap()
+}
+
+pub fn is_alive(pid: u32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[track_caller]
+pub fn settled(answer: Result<Answer, Refusal>, wanted: Outcome) -> InterventionOutcome {
+    match answer {
+        Ok(Answer::Settled(outcome)) if outcome.outcome == wanted => {
+            assert_eq!(outcome.committed, wanted == Outcome::Applied);
+            outcome
+        }
+        other => panic!("{wanted} was expected, not {other:?}"),
+    }
+}
+
+#[track_caller]
+pub fn applied(answer: Result<Answer, Refusal>) -> InterventionOutcome {
+    settled(answer, Outcome::Applied)
+}
+
+/// Checks a refusal that is in the ledger.
+#[track_caller]
+pub fn refused_as(answer: Result<Answer, Refusal>, code: Code) -> InterventionOutcome {
+    let outcome = settled(answer, Outcome::Refused);
+    assert_eq!(outcome.refused_as, Some(code));
+    outcome
+}
+
+/// Checks a refusal that says that nothing happened.
+#[track_caller]
+pub fn turned_away<T: Debug>(result: Result<T, Refusal>, code: Code) -> Refusal {
+    let refusal = result.unwrap_err();
+    assert_eq!((refusal.code, refusal.happened), (code, Happened::Nothing), "{refusal}");
+    refusal
+}
