@@ -37,11 +37,13 @@
 
 mod api;
 pub mod faults;
+pub mod server;
 
 pub use ractor;
 pub use stepin_actors::ledger::{
     Assurance, Damage, Home, Limits, Page, Query, Root, Story, storage,
 };
+pub use stepin_actors::model::approval::escape;
 pub use stepin_actors::model::interventions::Answer;
 pub use stepin_actors::model::records::{self, Outcome, Record};
 pub use stepin_actors::model::view::AgentRecord;
@@ -57,3 +59,4 @@ pub use stepin_host::protocol::{Exit, Reach, Size};
 pub use stepin_host::{Launcher, run_if_host, viewer};
 
 pub use self::api::{Agent, Builder, Person, Reader, Tail, World};
+pub use self::server::serve;

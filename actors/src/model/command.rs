@@ -88,7 +88,8 @@ pub struct TerminalFacts {
 }
 
 /// Whose acts: a person's on the agent, or the agent's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Side {
     /// Records with a `target_actor`.
     Intervention,

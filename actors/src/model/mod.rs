@@ -14,6 +14,7 @@ macro_rules! display_as_stored {
     )*};
 }
 
+pub mod approval;
 mod command;
 mod ids;
 pub mod interventions;

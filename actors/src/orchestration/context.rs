@@ -58,7 +58,6 @@ pub struct Context {
 
 /// Something that may want a person's attention. It is never stored.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 pub enum Notice {
     /// A worker rang its bell.
     Bell {

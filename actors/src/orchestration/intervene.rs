@@ -58,6 +58,15 @@ pub enum Deed {
 }
 
 impl Deed {
+    /// The command that does this.
+    pub fn command(&self) -> &'static str {
+        match self {
+            Self::Shape(_) => "resize",
+            Self::Send(_) | Self::Span(_) => "send",
+            Self::Stop => "stop",
+        }
+    }
+
     fn recorded_as(&self) -> (Intervention, Request) {
         match self {
             Self::Shape(size) => (Intervention::Shape, (*size).into()),

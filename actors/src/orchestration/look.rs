@@ -131,11 +131,6 @@ impl Context {
         Ok(self.look_at(&*self.desk(name)?).await)
     }
 
-    /// A worker's current run, without asking its host.
-    pub fn aim(&self, name: &str) -> Result<Aim, Refusal> {
-        Ok(Aim::new(name, self.desk(name)?.launch.worker_generation))
-    }
-
     /// Where the host of a worker's current run listens, and that run's generation.
     pub fn host_socket(&self, name: &str) -> Result<(PathBuf, u64), Refusal> {
         let desk = self.desk(name)?;

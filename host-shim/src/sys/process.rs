@@ -2,12 +2,14 @@
 
 use std::fs::File;
 use std::io;
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::libc;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::stat::{Mode, umask};
@@ -105,13 +107,31 @@ pub(crate) fn take_terminal(command: &mut Command) {
     };
 }
 
-/// A descriptor that becomes readable when the child `pid` ends.
-pub(crate) fn watch(pid: u32) -> io::Result<AsyncFd<OwnedFd>> {
-    // SAFETY: the call takes no pointer, and returns a new descriptor that nothing else owns. It
-    // then stays open for as long as it is registered.
-    unsafe {
-        let raw = Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as RawFd;
-        Ok(AsyncFd::register(OwnedFd::from_raw_fd(raw))?)
+/// The means to wait for one process to end, whatever becomes of its pid.
+#[derive(Debug)]
+pub struct Watch(OwnedFd);
+
+impl Watch {
+    /// Watches the process `pid`.
+    pub fn new(pid: u32) -> io::Result<Self> {
+        // SAFETY: the call takes no pointer, and returns a new descriptor that nothing else owns.
+        Ok(Self(unsafe {
+            OwnedFd::from_raw_fd(
+                Errno::result(libc::syscall(libc::SYS_pidfd_open, pid, 0))? as RawFd
+            )
+        }))
+    }
+
+    /// Says whether it ended within `limit`.
+    pub fn wait(&self, limit: Duration) -> bool {
+        let limit = PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX);
+        poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], limit) == Ok(1)
+    }
+
+    /// A descriptor that becomes readable when it ends.
+    pub(crate) fn into_async(self) -> io::Result<AsyncFd<OwnedFd>> {
+        // SAFETY: the descriptor is owned, so it stays open for as long as it is registered.
+        Ok(unsafe { AsyncFd::register(self.0) }?)
     }
 }
 

@@ -11,7 +11,7 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 use procfs::process::{Process, Stat, all_processes};
 
-use super::process::{peek_ended, watch};
+use super::process::{Watch, peek_ended};
 use crate::protocol::{Exit, Reach};
 
 /// How long signalled processes get to show that they obeyed.
@@ -42,7 +42,8 @@ impl Tree {
         let mut child = command.spawn()?;
         let (tree, pid) = (self.clone(), child.id());
         self.leaders().insert(pid, false);
-        let ended = watch(pid).inspect_err(|_| drop(child.kill()))?;
+        let ended =
+            Watch::new(pid).and_then(Watch::into_async).inspect_err(|_| drop(child.kill()))?;
         Ok((pid, async move {
             let _ = ended.readable().await;
             let exit = peek_ended(Some(pid)).ok().flatten().map(|(_, exit)| exit);

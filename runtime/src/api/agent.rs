@@ -35,6 +35,10 @@ impl Agent {
         self.follow(Side::Intervention, query)
     }
 
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
     pub(crate) async fn page(
         &self,
         side: Side,

@@ -118,11 +118,7 @@ impl Person {
     }
 
     pub(crate) async fn intervene(&self, aim: Aim, deed: Deed) -> Result<Answer, Refusal> {
-        let call = match deed {
-            Deed::Shape(_) => "resize",
-            Deed::Send(_) | Deed::Span(_) => "send",
-            Deed::Stop => "stop",
-        };
+        let call = deed.command();
         self.noted(call, self.context().intervene(&self.connection, aim, deed).await)
     }
 

@@ -1,0 +1,165 @@
+//! Sitting at a worker's terminal.
+//!
+//! The host reads and writes the person's terminal itself. This process stays to ask the daemon for
+//! what needs a record, a span for keys or a SHAPE for the window, and to put the terminal back.
+
+mod broker;
+mod terminal;
+
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+use clap::Args;
+use stepin::server::{Deed, Located, PersonCall, Reading};
+use stepin::viewer::{Viewer, ViewerEnd, ViewerOptions};
+use stepin::{Answer, Code, Home, Refusal, WorkerInfo, WorkerState};
+
+use self::broker::Broker;
+use self::terminal::Terminal;
+pub use self::terminal::window_size;
+use super::config::Config;
+use super::output::Output;
+use super::session::{Session, Start};
+use super::{Ended, Exit, workers};
+
+#[derive(Args)]
+pub struct Attach {
+    /// The worker's name, which may be left out if there is only one
+    name: Option<String>,
+    /// Watch, without typing or resizing
+    #[arg(long, short)]
+    read_only: bool,
+}
+
+impl Attach {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
+        let config = Config::load(&session.home)?;
+        let name = self.name.map_or_else(|| only_worker(&mut session, out), Ok)?;
+        Sitting { session, config, read_only: self.read_only, fresh: false }.sit(&name, out)
+    }
+}
+
+fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String> {
+    let all: Vec<WorkerInfo> = session.call(Reading::Workers)?;
+    let live: Vec<_> = all
+        .iter()
+        .filter(|worker| matches!(worker.state, WorkerState::Running | WorkerState::Frozen))
+        .collect();
+    if let ([only], _) | (_, &[only]) = (&all[..], &live[..]) {
+        return Ok(only.name.to_string());
+    } else if all.is_empty() {
+        return Err(Refusal::new(
+            Code::WorkerUnknown,
+            "there are no workers yet; `stepin run -- CMD` starts one",
+        )
+        .into());
+    }
+    workers::print_list(&all, out)?;
+    Err(Refusal::new(
+        Code::RequestInvalid,
+        "there are several workers, so name one: stepin attach NAME",
+    )
+    .into())
+}
+
+pub struct Sitting {
+    pub session: Session,
+    pub config: Config,
+    pub read_only: bool,
+    /// Whether this command has just started the worker, at the size that it should have.
+    pub fresh: bool,
+}
+
+impl Sitting {
+    pub fn sit(mut self, name: &str, out: &mut Output) -> Ended {
+        let located: Located = self.session.call(Reading::Locate(name.into()))?;
+        let (worker, size) = (&located.worker, window_size());
+        if worker.host_pid.is_none() {
+            return Err(Refusal::new(
+                Code::TerminalNotAttached,
+                format!("{name} has no host, so it has no screen"),
+            )
+            .into());
+        }
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let entered = runtime.enter();
+        // Signals are caught before the terminal is changed, so that it is always put back.
+        let mut broker = Broker::new(self.session.home.clone(), worker)?;
+        let terminal = Terminal::take(!self.read_only)?;
+        let size = size.filter(|_| terminal.is_real());
+
+        // The window is fitted first, so that the repaint is drawn for it.
+        let fits = self.fresh || self.read_only || worker.status.is_some();
+        if let Some(size) = size.filter(|size| !fits && worker.size() != Some(*size)) {
+            let (generation, deed) = (Some(worker.generation), Deed::Shape(size));
+            let fitted = self.session.call::<Answer>(PersonCall::Intervene {
+                worker: name.into(),
+                generation,
+                id: None,
+                deed,
+            });
+            broker.window_is_due = fitted.is_err_and(|refusal| refusal.retryable);
+        }
+        broker.window_is_due |= self.fresh && size != window_size();
+        let home = self.session.home.clone();
+        drop((self.session, entered));
+        if !self.read_only {
+            std::thread::spawn(move || keep_daemon_alive(home));
+        }
+
+        let detach_key = terminal.is_real().then_some(self.config.detach_key.0);
+        let options = ViewerOptions {
+            writer: !self.read_only,
+            terminal: terminal.is_real(),
+            size,
+            detach_key,
+        };
+        let sat = runtime.block_on(async {
+            let viewer = Viewer::attach(
+                &located.socket(),
+                options,
+                terminal.keys().as_fd(),
+                terminal.output().as_fd(),
+            )
+            .await;
+            let viewer = viewer
+                .map_err(|error| Refusal::from(Code::TerminalNotAttached).with_detail(error))?;
+            Ok::<_, Refusal>(broker.run(viewer, size).await)
+        });
+        runtime.shutdown_background();
+        let (state, signal) = sat?;
+
+        let exited = matches!(state.end, Some(ViewerEnd::Exited(_)));
+        terminal.give_back(&state.undo, !exited);
+        if state.keys_lost && !exited {
+            out.remark("Some of what you typed never reached the program.");
+        }
+        Ok(match (state.end, signal) {
+            (Some(ViewerEnd::Exited(exit)), _) => Exit::Program(exit.status()),
+            (_, Some(signal)) => Exit::Program(128 + signal),
+            (Some(ViewerEnd::Detached), None) => {
+                out.remark(format_args!("[detached; `stepin attach {name}` returns]"));
+                Exit::Done
+            }
+            (None, None) => {
+                out.remark(format_args!(
+                    "[the host of {name} is gone, so how its program ended is unknown]"
+                ));
+                Exit::Unknown
+            }
+        })
+    }
+}
+
+/// Starts the daemon again whenever it crashes, so that exits and requests are not kept waiting.
+fn keep_daemon_alive(home: Home) {
+    loop {
+        let mut session = Session::new(home.clone(), Start::IfCrashed);
+        let pause = session.client().map_or(Duration::from_secs(1), |client| {
+            while !client.wait_closed() {}
+            Duration::from_millis(100)
+        });
+        std::thread::sleep(pause);
+    }
+}

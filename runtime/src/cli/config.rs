@@ -1,0 +1,116 @@
+//! Where the home is, and the settings in its `config.toml`.
+
+use std::env;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use stepin::{Assurance, Builder, Code, Home, Refusal, World};
+
+/// The settings. Each has a default, and so the file is optional.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub detach_key: DetachKey,
+    pub notify_command: Option<NotifyCommand>,
+    pub log_level: LogLevel,
+    root_file: Option<PathBuf>,
+    root_assurance: Assurance,
+}
+
+/// A control character, written as `ctrl-\`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct DetachKey(pub u8);
+
+#[derive(Clone, Deserialize)]
+#[serde(untagged, expecting = "expected a shell command, or a list of a program and its arguments")]
+pub enum NotifyCommand {
+    Shell(String),
+    Argv(Vec<String>),
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogLevel {
+    Error,
+    Warn,
+    #[default]
+    Info,
+    Debug,
+    Trace,
+}
+
+pub fn home() -> Result<Home, Refusal> {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let state = || {
+        set("XDG_STATE_HOME")
+            .filter(|path| path.is_absolute())
+            .or_else(|| Some(env::home_dir()?.join(".local/state")))
+    };
+    let path = set("STEPIN_HOME").or_else(|| Some(state()?.join("stepin")));
+    path.map(Home::new).ok_or_else(|| {
+        Refusal::new(Code::HomeUnusable, "none of STEPIN_HOME, XDG_STATE_HOME and HOME is set")
+    })
+}
+
+impl Config {
+    pub fn load(home: &Home) -> Result<Self, Refusal> {
+        let invalid = |what: String| {
+            Refusal::new(Code::ConfigInvalid, what).with_detail(home.config().display())
+        };
+        let text = match std::fs::read_to_string(home.config()) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                return Ok(Self::default());
+            }
+            text => {
+                text.map_err(|error| invalid(format!("config.toml cannot be read: {error}")))?
+            }
+        };
+        toml::from_str(&text).map_err(|error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            invalid(format!(
+                "config.toml, line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message().trim_end()
+            ))
+        })
+    }
+
+    /// Where the root's file is. A relative path starts at the home.
+    pub fn root_file(&self, home: &Home) -> PathBuf {
+        self.root_file.as_ref().map_or_else(|| home.root(), |path| home.path().join(path))
+    }
+
+    /// A builder for the world, as these settings have it.
+    pub fn builder(&self, home: &Home) -> Builder {
+        World::builder(home.path()).root_file(self.root_file(home)).demand(self.root_assurance)
+    }
+}
+
+impl Default for DetachKey {
+    fn default() -> Self {
+        Self(0x1c)
+    }
+}
+
+impl TryFrom<String> for DetachKey {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let text = text.to_ascii_lowercase();
+        match ["ctrl-", "ctrl+", "c-", "^"]
+            .iter()
+            .find_map(|prefix| text.strip_prefix(prefix))
+            .map(str::as_bytes)
+        {
+            Some(b"space") => Ok(Self(0)),
+            Some(b"[" | b"i" | b"j" | b"m") => {
+                Err("detach_key cannot be the same byte as Escape, Tab or Enter")
+            }
+            Some(&[key @ (b'a'..=b'z' | b'\\' | b']' | b'^' | b'_')]) => Ok(Self(key & 0x1f)),
+            _ => {
+                Err(r#"detach_key is "ctrl-" and a letter, \, ], ^, _ or space, such as "ctrl-]""#)
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Help, completions and manual pages, all from the one definition of the commands.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::{Args, CommandFactory, FromArgMatches, Parser};
+
+use super::output::{BOLD, Output};
+use super::{Cli, Ended, Exit};
+
+const HEADINGS: [(&str, &[&str]); 5] = [
+    ("Everyday", &["run", "attach", "ls", "log", "stop"]),
+    ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
+    ("The record", &["status", "ack"]),
+    ("Inside a worker", &["inbox"]),
+    ("Set-up", &["daemon", "completions", "man"]),
+];
+
+const AFTER: &str = "State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin.\n\
+    Exit status: 0 done, 1 refused, 2 usage, 3 unknown. Commands that pass on a program's status \
+    use 125 for refused and 124 for unknown.";
+
+pub fn parse() -> Cli {
+    // Laying out the help takes time that a command which parses has no use for.
+    Cli::try_parse().unwrap_or_else(|_| {
+        Cli::from_arg_matches(&with_headings().get_matches()).unwrap_or_else(|error| error.exit())
+    })
+}
+
+fn with_headings() -> clap::Command {
+    let (command, heading) = (Cli::command(), BOLD.underline());
+    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    for (title, names) in HEADINGS {
+        let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
+        for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            let about = sub.get_about().map(ToString::to_string).unwrap_or_default();
+            let _ = writeln!(template, "  {BOLD}{:12}{BOLD:#} {about}", sub.get_name());
+        }
+    }
+    let _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
+    command.help_template(template).after_help(AFTER)
+}
+
+#[derive(Args)]
+pub struct Completions {
+    /// The shell
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "stepin", &mut script);
+        let script = String::from_utf8(script)?;
+        out.either(&serde_json::json!({ "script": script }), script.trim_end())?;
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Man {
+    /// Where to write them, such as ~/.local/share/man/man1
+    directory: PathBuf,
+}
+
+impl Man {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let shown = self.directory.display().to_string();
+        std::fs::create_dir_all(&self.directory)
+            .and_then(|()| {
+                clap_mangen::generate_to(Cli::command().after_help(AFTER), &self.directory)
+            })
+            .with_context(|| format!("cannot write to {shown}"))?;
+        out.either(
+            &serde_json::json!({ "directory": shown }),
+            format_args!("Wrote the manual pages to {shown}."),
+        )?;
+        Ok(Exit::Done)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_under_one_heading() {
+        let command = Cli::command();
+        let mut defined: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
+        let mut listed: Vec<_> =
+            HEADINGS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        defined.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(listed, defined);
+        command.debug_assert();
+    }
+}

@@ -1,0 +1,86 @@
+//! An agent's own records, in the agent's view.
+
+use clap::Args;
+use serde_json::Value;
+use stepin::server::{AgentCall, Side};
+use stepin::{AgentRecord, Page, Query};
+
+use super::output::Output;
+use super::session::Session;
+use super::{Ended, Exit};
+
+#[derive(Args)]
+pub struct Inbox {
+    /// Everything, and not just the newest 50
+    #[arg(long)]
+    all: bool,
+    /// Everything after this record
+    #[arg(long, value_name = "ID")]
+    after: Option<String>,
+    /// Go on with each new record
+    #[arg(long, short)]
+    follow: bool,
+}
+
+impl Inbox {
+    pub fn run(self, side: Side, out: &mut Output) -> Ended {
+        let mut session = Session::agent()?;
+        let mut query = match self.after {
+            Some(cursor) => Query::newest().after(cursor).limit(Query::MAX_PAGE),
+            None if self.all => Query::oldest().limit(Query::MAX_PAGE),
+            None => Query::newest(),
+        };
+        let mut page: Page<AgentRecord> =
+            session.call(AgentCall::Page { side, query: query.clone(), wait: false })?;
+        loop {
+            for record in &page.items {
+                out.line(if out.json { record.json.clone() } else { in_words(record) })?;
+            }
+            out.flush()?;
+            let caught_up;
+            (query, caught_up) = query.onward(&page);
+            if caught_up.is_some() && !self.follow {
+                return Ok(Exit::Done);
+            }
+            page = session.persist(|| AgentCall::Page {
+                side,
+                query: query.clone(),
+                wait: self.follow,
+            })?;
+        }
+    }
+}
+
+/// One line for a record. Each of its members is a name, a number or a code, so none needs escaping.
+fn in_words(record: &AgentRecord) -> String {
+    const TELLING: [&str; 14] = [
+        "intervention_ref",
+        "invocation_id",
+        "intervention",
+        "class",
+        "decision",
+        "outcome",
+        "observation",
+        "finding",
+        "why",
+        "refused_as",
+        "reason",
+        "status",
+        "bytes_at_most",
+        "foreground",
+    ];
+    let view: Value = serde_json::from_str(&record.json).unwrap_or_default();
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    let kind = text(&view["kind"]);
+    let kind = kind.rsplit(['-', '@']).nth(1).unwrap_or_default();
+    let mut line = format!("{}  {:.19}Z  {kind:11}", record.id, text(&view["at"]));
+    for (key, value) in TELLING.iter().filter_map(|key| Some((key, view.get(key)?))) {
+        line += &if value.is_string() {
+            format!("  {}", text(value))
+        } else {
+            format!("  {key}={value}")
+        };
+    }
+    let sized = [&view["request"], &view].into_iter().find(|object| object.get("rows").is_some());
+    line + &sized.map(|size| format!("  {}x{}", size["rows"], size["cols"])).unwrap_or_default()
+}

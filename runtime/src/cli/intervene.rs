@@ -1,0 +1,180 @@
+//! Stepping in from a shell or a script.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+
+use clap::Args;
+use serde_json::json;
+use stepin::server::{Deed, PersonCall};
+use stepin::{Answer, MAX_TEXT, Outcome, Ref, Refusal, Size};
+use stepin_host::protocol::Bytes;
+
+use super::output::{DIM, Output, counted, explain, read_stdin};
+use super::session::Session;
+use super::timeline::{outcome_note, style_of};
+use super::{Ended, Exit};
+
+#[derive(Args)]
+struct Aimed {
+    /// Refuse unless the worker is in this generation
+    #[arg(long, value_name = "G")]
+    generation: Option<u64>,
+    /// Act at most once under this id: a repeat gets the recorded answer
+    #[arg(long)]
+    id: Option<String>,
+}
+
+impl Aimed {
+    fn act(self, worker: String, deed: Deed, out: &mut Output) -> Ended {
+        let call = PersonCall::Intervene { worker, generation: self.generation, id: self.id, deed };
+        print_answer(&Session::person()?.call(call)?, out)
+    }
+}
+
+#[derive(Args)]
+pub struct Resize {
+    /// The worker's name
+    name: String,
+    /// From 1 to 2000
+    rows: u32,
+    /// From 1 to 2000
+    cols: u32,
+    #[command(flatten)]
+    aimed: Aimed,
+}
+
+impl Resize {
+    pub fn run(self, out: &mut Output) -> Ended {
+        self.aimed.act(self.name, Deed::Shape(Size::new(self.rows, self.cols)), out)
+    }
+}
+
+#[derive(Args)]
+pub struct Send {
+    /// The worker's name
+    name: String,
+    /// What to type, by default standard input. None of it is kept
+    text: Option<OsString>,
+    /// Press Enter afterwards
+    #[arg(long)]
+    enter: bool,
+    #[command(flatten)]
+    aimed: Aimed,
+}
+
+impl Send {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut text = match self.text {
+            Some(text) => Bytes::from(text),
+            // At a terminal this means Enter alone, and nobody is waiting to type a text.
+            None if self.enter && io::stdin().is_terminal() => Bytes::default(),
+            None => Bytes(read_stdin(MAX_TEXT)?),
+        };
+        text.0.extend(self.enter.then_some(b'\r'));
+        self.aimed.act(self.name, Deed::Send(text), out)
+    }
+}
+
+#[derive(Args)]
+pub struct Stop {
+    /// The worker's name
+    name: String,
+    /// Act with no record. Allowed only while the ledger is sealed or cannot be written
+    #[arg(long, conflicts_with_all = ["generation", "id"])]
+    unrecorded: bool,
+    #[command(flatten)]
+    aimed: Aimed,
+}
+
+impl Stop {
+    pub fn run(self, out: &mut Output) -> Ended {
+        match self.unrecorded {
+            true => {
+                print_answer(&Session::person()?.call(PersonCall::StopUnrecorded(self.name))?, out)
+            }
+            false => self.aimed.act(self.name, Deed::Stop, out),
+        }
+    }
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct Ack {
+    /// The interventions, as `stepin log --unresolved` gives them
+    #[arg(value_name = "REF")]
+    references: Vec<String>,
+    /// Every unresolved intervention
+    #[arg(long)]
+    all: bool,
+}
+
+impl Ack {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let references =
+            self.references.iter().map(|text| text.parse()).collect::<Result<_, Refusal>>()?;
+        let taken: Vec<Ref> =
+            Session::person()?.call(PersonCall::Acknowledge((!self.all).then_some(references)))?;
+        let text = format!(
+            "Acknowledged {}. What became of them stays unknown.",
+            counted(taken.len() as u64, "intervention")
+        );
+        out.either(
+            &json!({ "acknowledged": taken }),
+            if taken.is_empty() { "No intervention is unresolved." } else { &text },
+        )?;
+        Ok(Exit::Done)
+    }
+}
+
+pub fn print_answer(answer: &Answer, out: &mut Output) -> Ended {
+    let (measured, remark) = match answer {
+        Answer::Settled(outcome) => (Some(outcome), String::new()),
+        Answer::Repeated(outcome) => {
+            (Some(outcome), "This id had been used before, so nothing was sent now.".into())
+        }
+        Answer::Unrecorded { measured, cause } => {
+            let (code, message) = (cause.code, stepin::escape(&cause.message));
+            (
+                Some(measured),
+                format!(
+                    "This was measured, but not recorded ({code}: {message}). Do not repeat it."
+                ),
+            )
+        }
+        Answer::Unresolved(_) => {
+            (None, "The attempt has no outcome, so whether it took effect is unknown.".into())
+        }
+    };
+    let outcome = measured.map_or(Outcome::Indeterminate, |measured| measured.outcome);
+    let refusal = measured.and_then(|measured| measured.refused_as).map(Refusal::from);
+    if out.json {
+        let mut object = measured.map_or_else(
+            || json!({ "intervention_ref": answer.reference(), "outcome": outcome }),
+            |m| json!(m),
+        );
+        object["recorded"] = answer.recorded().is_some().into();
+        object["repeated"] = matches!(answer, Answer::Repeated(_)).into();
+        if let Some(refusal) = &refusal {
+            object["refusal"] = json!(refusal);
+        }
+        out.object(&object)?;
+    } else {
+        let note = measured.map(outcome_note).unwrap_or_default();
+        let row = vec![
+            (style_of(outcome), outcome.to_string()),
+            (DIM, answer.reference().to_string()),
+            (DIM, note),
+        ];
+        out.table(&[], &[row])?;
+        let doubt = "Whether it took effect is unknown. It will not be sent again.";
+        let doubt =
+            (outcome == Outcome::Indeterminate && measured.is_some()).then(|| doubt.to_owned());
+        let remarks = refusal.as_ref().map(explain).into_iter().chain(doubt).chain([remark]);
+        remarks.filter(|remark| !remark.is_empty()).for_each(|remark| out.remark(remark));
+    }
+    Ok(match answer.outcome() {
+        Outcome::Applied => Exit::Done,
+        Outcome::Refused => Exit::Refused,
+        Outcome::Indeterminate => Exit::Unknown,
+    })
+}

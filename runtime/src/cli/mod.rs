@@ -1,0 +1,143 @@
+//! The commands, and what each outcome means as an exit status.
+
+mod attach;
+mod config;
+mod daemon;
+mod help;
+mod inbox;
+mod intervene;
+mod log;
+mod notify;
+mod output;
+mod session;
+mod status;
+mod timeline;
+mod workers;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use stepin::server::Side;
+use stepin::{Code, Happened, Refusal};
+
+use self::output::Output;
+
+/// Supervises AI agents' terminals, and keeps an honest record of each time a person steps in
+#[derive(Parser)]
+#[command(name = "stepin", version, max_term_width = 100)]
+struct Cli {
+    /// Print one JSON object per line
+    #[arg(long, global = true)]
+    json: bool,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a program as a worker, and attach to it
+    Run(workers::Run),
+    /// Sit at a worker's terminal. Ctrl-\ detaches
+    Attach(attach::Attach),
+    /// List the workers, and which of them want attention
+    #[command(alias = "list")]
+    Ls,
+    /// Show what has been done, and what became of it
+    Log(log::Log),
+    /// End a worker's whole process tree
+    Stop(intervene::Stop),
+    /// Print a worker's screen as text
+    Screen(workers::Named),
+    /// Wait for a worker to end, and exit with its status
+    Wait(workers::Named),
+    /// Type into a worker's terminal
+    Send(intervene::Send),
+    /// Resize a worker's terminal
+    Resize(intervene::Resize),
+    /// Run an ended worker's command again
+    Restart(workers::Named),
+    /// Take an ended worker off the list, but not out of history
+    Rm(workers::Named),
+    /// Take interventions off the unresolved list
+    Ack(intervene::Ack),
+    /// Show the daemon, the ledger and recent refusals
+    Status,
+    /// Show what people have done to this agent
+    Inbox(inbox::Inbox),
+    /// Run, stop or restart the daemon. Workers keep running
+    #[command(subcommand)]
+    Daemon(daemon::Daemon),
+    /// Print completions for a shell
+    Completions(help::Completions),
+    /// Write the manual pages into a directory
+    Man(help::Man),
+}
+
+/// How a command ended, short of an error.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Done,
+    Refused,
+    /// Indeterminate, unrecorded or reconciled.
+    Unknown,
+    /// The status of the program that the command stood for.
+    Program(u8),
+}
+
+type Ended = anyhow::Result<Exit>;
+
+pub fn main() -> ExitCode {
+    let Cli { json, command } = help::parse();
+    let mut out = Output::new(json);
+    // These pass on a program's status, so their own must be ones that programs rarely use.
+    let passes_status = matches!(command, Command::Run(_) | Command::Attach(_) | Command::Wait(_));
+    let ended = command.run(&mut out).and_then(|exit| Ok(out.flush().map(|()| exit)?));
+    ExitCode::from(match (ended.unwrap_or_else(|error| report(error, &mut out)), passes_status) {
+        (Exit::Done, _) => 0,
+        (Exit::Program(status), _) => status,
+        (Exit::Refused, false) => 1,
+        (Exit::Unknown, false) => 3,
+        (Exit::Unknown, true) => 124,
+        (Exit::Refused, true) => 125,
+    })
+}
+
+impl Command {
+    fn run(self, out: &mut Output) -> Ended {
+        match self {
+            Self::Run(run) => run.run(out),
+            Self::Attach(attach) => attach.run(out),
+            Self::Ls => workers::list(out),
+            Self::Log(log) => log.run(out),
+            Self::Stop(stop) => stop.run(out),
+            Self::Screen(worker) => worker.screen(out),
+            Self::Wait(worker) => worker.wait(out),
+            Self::Send(send) => send.run(out),
+            Self::Resize(resize) => resize.run(out),
+            Self::Restart(worker) => worker.restart(out),
+            Self::Rm(worker) => worker.remove(out),
+            Self::Ack(ack) => ack.run(out),
+            Self::Status => status::show(out),
+            Self::Inbox(inbox) => inbox.run(Side::Intervention, out),
+            Self::Daemon(daemon) => daemon.run(out),
+            Self::Completions(completions) => completions.run(out),
+            Self::Man(man) => man.run(out),
+        }
+    }
+}
+
+fn report(error: anyhow::Error, out: &mut Output) -> Exit {
+    if error
+        .downcast_ref()
+        .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return Exit::Done;
+    }
+    let refusal = error
+        .downcast()
+        .unwrap_or_else(|error| Refusal::new(Code::RequestInvalid, format!("{error:#}")));
+    out.refusal(&refusal);
+    if refusal.happened == Happened::Nothing { Exit::Refused } else { Exit::Unknown }
+}

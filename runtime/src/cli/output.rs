@@ -1,0 +1,144 @@
+//! Output, for people or as JSON.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, Read, Stdout, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+use stepin::{Code, Refusal, escape};
+use unicode_width::UnicodeWidthStr;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const DOUBT: Style = AnsiColor::Yellow.on_default().bold();
+
+/// A table's cell. Its text must be safe for a terminal already.
+pub type Cell = (Style, String);
+
+pub struct Output {
+    pub json: bool,
+    coloured: bool,
+    stdout: BufWriter<Stdout>,
+}
+
+impl Output {
+    pub fn new(json: bool) -> Self {
+        let coloured = !json && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        Self { json, coloured, stdout: BufWriter::new(io::stdout()) }
+    }
+
+    pub fn line(&mut self, text: impl Display) -> io::Result<()> {
+        writeln!(self.stdout, "{text}")
+    }
+
+    pub fn object(&mut self, value: &impl Serialize) -> io::Result<()> {
+        serde_json::to_writer(&mut self.stdout, value)?;
+        self.line("")
+    }
+
+    /// Prints `value` under `--json`, and otherwise `text`.
+    pub fn either(&mut self, value: &impl Serialize, text: impl Display) -> io::Result<()> {
+        if self.json { self.object(value) } else { self.line(text) }
+    }
+
+    pub fn paint(&self, style: Style, text: impl Display) -> String {
+        if self.coloured { format!("{style}{text}{style:#}") } else { text.to_string() }
+    }
+
+    /// Prints rows in aligned columns, under dim headings if there are any.
+    pub fn table(&mut self, headings: &[&str], rows: &[Vec<Cell>]) -> io::Result<()> {
+        let headings: Vec<Cell> =
+            headings.iter().map(|heading| (DIM, (*heading).to_owned())).collect();
+        let rows = || [&headings].into_iter().filter(|row| !row.is_empty()).chain(rows);
+        let mut widths = Vec::new();
+        rows().for_each(|row| widen(&mut widths, row));
+        rows().try_for_each(|row| self.row(row, &widths))
+    }
+
+    pub fn row(&mut self, row: &[Cell], widths: &[usize]) -> io::Result<()> {
+        let last = row.iter().rposition(|(_, text)| !text.is_empty()).unwrap_or(0);
+        let mut line = String::new();
+        for (column, ((style, text), width)) in row.iter().zip(widths).enumerate().take(last + 1) {
+            line += &self.paint(*style, text);
+            if column < last && *width > 0 {
+                line += &" ".repeat(width.saturating_sub(text.width()) + 2);
+            }
+        }
+        self.line(line)
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.stdout.flush()
+    }
+
+    /// Tells a person something that is not the command's result.
+    pub fn remark(&mut self, text: impl Display) {
+        if !self.json {
+            let _ = self.flush();
+            let _ = writeln!(anstream::stderr(), "{DIM}{text}{DIM:#}");
+        }
+    }
+
+    /// Says what happened, whether anything was done, and what to do next.
+    pub fn refusal(&mut self, refusal: &Refusal) {
+        if self.json {
+            let _ = self.object(&serde_json::json!({ "refusal": refusal }));
+        }
+        let _ = self.flush();
+        if !self.json {
+            let _ = writeln!(anstream::stderr(), "{BAD}stepin:{BAD:#} {}", explain(refusal));
+        }
+    }
+}
+
+/// A refusal and its advice, safe for a terminal.
+pub fn explain(refusal: &Refusal) -> String {
+    format!("{} {}", escape(&refusal.to_string()), refusal.code.advice()).trim_end().to_owned()
+}
+
+/// Makes each column wide enough for `row`.
+pub fn widen(widths: &mut Vec<usize>, row: &[Cell]) {
+    widths.resize(widths.len().max(row.len()), 0);
+    widths.iter_mut().zip(row).for_each(|(width, (_, text))| *width = text.width().max(*width));
+}
+
+/// `count` things, in words.
+pub fn counted(count: u64, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A length of time, in its one largest unit.
+pub fn roughly(seconds: u64) -> String {
+    let unit =
+        [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(unit, _)| seconds >= *unit);
+    let (unit, letter) = unit.unwrap_or((1, 's'));
+    format!("{}{letter}", seconds / unit)
+}
+
+/// All of standard input, which is refused as soon as it passes `limit`.
+pub fn read_stdin(limit: usize) -> anyhow::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(Refusal::new(
+            Code::InputTooLarge,
+            format!("standard input is past the limit of {} MiB", limit >> 20),
+        )
+        .into());
+    }
+    Ok(bytes)
+}
+
+/// Shows how far a long job has come, on a terminal only.
+pub fn show_progress(what: &str, done: u64, total: u64) {
+    const WORTH_SHOWING: u64 = 64 << 20;
+    if total >= WORTH_SHOWING && io::stderr().is_terminal() {
+        let line =
+            if done < total { format!("{what}: {}%", done * 100 / total) } else { String::new() };
+        let _ = write!(io::stderr(), "\r\x1b[K{line}");
+    }
+}

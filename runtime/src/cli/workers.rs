@@ -1,0 +1,138 @@
+//! Starting, listing and removing workers.
+
+use std::ffi::OsString;
+
+use clap::Args;
+use serde_json::json;
+use stepin::server::{PersonCall, Reading};
+use stepin::{Size, WorkerInfo, WorkerState, escape};
+
+use super::attach::{self, Sitting};
+use super::config::Config;
+use super::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, counted, roughly};
+use super::session::Session;
+use super::{Ended, Exit};
+
+#[derive(Args)]
+pub struct Run {
+    /// The worker's name, by default the program's
+    #[arg(long, short)]
+    name: Option<String>,
+    /// Start it, print its name, and do not attach
+    #[arg(long, short)]
+    detach: bool,
+    /// The terminal's first size, by default this terminal's or 24x80
+    #[arg(long, value_name = "ROWSxCOLS")]
+    size: Option<Size>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
+        let mut run = stepin::Run::new(self.command)
+            .size(self.size.or_else(attach::window_size).unwrap_or_default());
+        run = self.name.into_iter().fold(run, stepin::Run::name);
+        if self.detach {
+            let worker: WorkerInfo = session.call(PersonCall::Run(run.into()))?;
+            out.either(&worker, &worker.name)?;
+            return Ok(Exit::Done);
+        }
+        // A mistake in the settings must not come to light once the program is running.
+        let config = Config::load(&session.home)?;
+        let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
+        Sitting { session, config, read_only: false, fresh: true }.sit(worker.name.as_str(), out)
+    }
+}
+
+#[derive(Args)]
+pub struct Named {
+    /// The worker's name
+    name: String,
+}
+
+impl Named {
+    pub fn screen(self, out: &mut Output) -> Ended {
+        let text: String = Session::person()?.call(Reading::Screen(self.name.clone()))?;
+        out.either(&json!({ "name": self.name, "text": text }), &text)?;
+        Ok(Exit::Done)
+    }
+
+    pub fn wait(self, out: &mut Output) -> Ended {
+        let exit: Option<stepin::Exit> =
+            Session::person()?.persist(|| Reading::Wait(self.name.clone()))?;
+        let status = exit.map(stepin::Exit::status);
+        if out.json {
+            let state = if exit.is_some() { WorkerState::Exited } else { WorkerState::Lost };
+            out.object(&json!({ "name": self.name, "state": state, "status": status }))?;
+        } else if exit.is_none() {
+            out.remark(format_args!(
+                "{} was lost with its host, so how it ended is unknown.",
+                self.name
+            ));
+        }
+        Ok(status.map_or(Exit::Unknown, Exit::Program))
+    }
+
+    pub fn restart(self, out: &mut Output) -> Ended {
+        let like = Box::new(stepin::Run::new([""]));
+        let worker: WorkerInfo =
+            Session::person()?.call(PersonCall::Restart { worker: self.name, like })?;
+        out.either(
+            &worker,
+            format_args!("{} is running again, as generation {}.", worker.name, worker.generation),
+        )?;
+        Ok(Exit::Done)
+    }
+
+    pub fn remove(self, out: &mut Output) -> Ended {
+        Session::person()?.call::<()>(PersonCall::Remove(self.name.clone()))?;
+        out.either(
+            &json!({ "name": self.name, "removed": true }),
+            format_args!("Removed {}.", self.name),
+        )?;
+        Ok(Exit::Done)
+    }
+}
+
+pub fn list(out: &mut Output) -> Ended {
+    let workers: Vec<WorkerInfo> = Session::person()?.call(Reading::Workers)?;
+    print_list(&workers, out)?;
+    Ok(Exit::Done)
+}
+
+pub fn print_list(workers: &[WorkerInfo], out: &mut Output) -> std::io::Result<()> {
+    if out.json {
+        return workers.iter().try_for_each(|worker| out.object(worker));
+    } else if workers.is_empty() {
+        out.remark("No workers. Start one with `stepin run -- CMD`.");
+        return Ok(());
+    }
+    let rows: Vec<_> = workers.iter().map(row).collect();
+    out.table(&["NAME", "STATE", "GEN", "SIZE", "IDLE", "WANTS", "TITLE"], &rows)
+}
+
+fn row(worker: &WorkerInfo) -> Vec<Cell> {
+    let state = match (worker.state, worker.status) {
+        (WorkerState::Exited, Some(status)) => {
+            (if status == 0 { DIM } else { BAD }, format!("exited {status}"))
+        }
+        (WorkerState::Running, _) => (GOOD, worker.state.to_string()),
+        _ => (DOUBT, worker.state.to_string()),
+    };
+    let wants = [
+        (worker.pending > 0).then(|| counted(worker.pending, "approval")),
+        worker.bell.then(|| "bell".into()),
+    ];
+    vec![
+        (BOLD, worker.name.to_string()),
+        state,
+        (PLAIN, worker.generation.to_string()),
+        (PLAIN, worker.size().map_or("-".into(), |size| size.to_string())),
+        (PLAIN, worker.idle_s.map_or("-".into(), roughly)),
+        (DOUBT, wants.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+        (PLAIN, escape(&worker.title)),
+    ]
+}

@@ -1,0 +1,85 @@
+//! The other end of the socket. It blocks, so that a short command needs no async runtime.
+
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
+use stepin_host::sys::{identity, socket};
+
+use super::wire::{Call, Envelope, PROTOCOL, Response};
+use crate::{Code, Component, Deadlines, Home, Refusal};
+
+/// A connection to a served world. Its calls follow the protocol of this version only, so programs
+/// that must outlast an upgrade should run the `stepin` command instead.
+#[derive(Debug)]
+pub struct Client(BufReader<UnixStream>);
+
+impl Client {
+    /// Connects. `NotFound` means that no server has been left there, and `ConnectionRefused` that
+    /// one has crashed.
+    pub fn connect(home: &Home) -> io::Result<Self> {
+        let client = Self(BufReader::new(socket::connect_blocking(&home.socket())?));
+        client.set_patience(Deadlines::default().client)?;
+        Ok(client)
+    }
+
+    /// Sets how long the server may stay silent before a call is given up.
+    pub fn set_patience(&self, patience: Duration) -> io::Result<()> {
+        self.0.get_ref().set_read_timeout(Some(patience))?;
+        self.0.get_ref().set_write_timeout(Some(patience))
+    }
+
+    /// The process that serves.
+    pub fn server_pid(&self) -> io::Result<u32> {
+        identity::peer_pid(self.0.get_ref())
+    }
+
+    /// Makes one call, once. `T` is what the method of the same name gives.
+    ///
+    /// A refusal from [`Component::Server`] may have ended the connection.
+    pub fn call<T: DeserializeOwned>(&mut self, call: impl Into<Call>) -> Result<T, Refusal> {
+        let call = call.into();
+        let sent = self
+            .0
+            .get_mut()
+            .write_all(&frame::encode(&Envelope { protocol: PROTOCOL, call: &call }));
+        // A server that refused the connection has said why, and only then closed it.
+        loop {
+            match frame::read_blocking(&mut self.0, MAX_MESSAGE) {
+                Ok(Response::Working) => {}
+                Ok(Response::Done(answer)) => return Ok(answer),
+                Ok(Response::Refused(refusal)) => return Err(refusal),
+                Err(error) => return Err(lost(&error, sent.is_ok() && call.may_change())),
+            }
+        }
+    }
+
+    /// Waits until the server closes the connection. Says whether it did within the patience.
+    pub fn wait_closed(&mut self) -> bool {
+        loop {
+            match self.0.fill_buf().map(<[u8]>::len) {
+                Ok(length @ 1..) => self.0.consume(length),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return error.kind() != io::ErrorKind::WouldBlock,
+                Ok(_) => return true,
+            }
+        }
+    }
+}
+
+fn lost(error: &FrameError, may_have_landed: bool) -> Refusal {
+    let how = match error {
+        FrameError::Io(error) if error.kind() == io::ErrorKind::WouldBlock => {
+            "the daemon did not answer in time"
+        }
+        FrameError::Malformed(_) | FrameError::TooLong { .. } => {
+            "the daemon's answer could not be read"
+        }
+        _ => "the connection to the daemon ended before its answer",
+    };
+    let code =
+        if may_have_landed { Code::ParticipantIndeterminate } else { Code::DaemonUnavailable };
+    Refusal::new(code, how).by(Component::Server)
+}

@@ -1,0 +1,164 @@
+//! What a client and the server say to each other, in the frames that hosts use too.
+//!
+//! A client makes one call at a time. It then reads responses until the last one.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+pub use stepin_actors::model::Side;
+pub use stepin_actors::orchestration::Deed;
+use stepin_host::protocol::Bytes;
+
+use crate::{Query, Ref, Refusal, Run};
+
+/// The version of the protocol. The server refuses any other by name.
+pub const PROTOCOL: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Envelope<C> {
+    pub protocol: u32,
+    pub call: C,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Response<T> {
+    /// The call goes on, so the client's deadline starts anew.
+    Working,
+    Done(T),
+    Refused(Refusal),
+}
+
+/// A call, by who may make it.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Call {
+    /// A person's call that changes nothing.
+    Read(Reading),
+    /// A person's call that may.
+    Person(PersonCall),
+    /// An agent's call.
+    Agent(AgentCall),
+}
+
+/// The calls of [`crate::Reader`], by the same names.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is documented on its method")]
+pub enum Reading {
+    /// With `wait`, an empty page is not given until it has something on it.
+    Records {
+        query: Query,
+        wait: bool,
+    },
+    Stories(Query),
+    Story(Ref),
+    Unresolved(Query),
+    Workers,
+    /// Gives a [`Located`].
+    Locate(String),
+    Screen(String),
+    Wait(String),
+    Status,
+}
+
+/// The calls of [`crate::Person`], by the same names.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is documented on its method")]
+pub enum PersonCall {
+    Run(Box<Run>),
+    /// The environment and size come from `like`.
+    Restart {
+        worker: String,
+        like: Box<Run>,
+    },
+    Remove(String),
+    /// Without a generation, it is aimed at the current one.
+    Intervene {
+        worker: String,
+        generation: Option<u64>,
+        id: Option<String>,
+        deed: Deed,
+    },
+    StopUnrecorded(String),
+    /// Without references, all.
+    Acknowledge(Option<Vec<Ref>>),
+}
+
+/// The calls of [`crate::Agent`].
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is documented on its method")]
+pub enum AgentCall {
+    /// With `wait`, an empty page is not given until it has something on it.
+    Page { side: Side, query: Query, wait: bool },
+}
+
+/// A worker, and where a viewer finds its host.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Located {
+    /// The worker.
+    pub worker: crate::WorkerInfo,
+    pub(super) socket: Bytes,
+}
+
+impl Located {
+    /// Where its host listens.
+    pub fn socket(&self) -> PathBuf {
+        self.socket.as_path().into()
+    }
+}
+
+impl Call {
+    /// The command that makes this call.
+    pub(super) fn name(&self) -> &'static str {
+        match self {
+            Self::Read(
+                Reading::Records { .. }
+                | Reading::Stories(_)
+                | Reading::Story(_)
+                | Reading::Unresolved(_),
+            ) => "log",
+            Self::Read(Reading::Workers) => "ls",
+            Self::Read(Reading::Locate(_)) => "attach",
+            Self::Read(Reading::Screen(_)) => "screen",
+            Self::Read(Reading::Wait(_)) => "wait",
+            Self::Read(Reading::Status) => "status",
+            Self::Person(PersonCall::Run(_)) => "run",
+            Self::Person(PersonCall::Restart { .. }) => "restart",
+            Self::Person(PersonCall::Remove(_)) => "rm",
+            Self::Person(PersonCall::Intervene { deed, .. }) => deed.command(),
+            Self::Person(PersonCall::StopUnrecorded(_)) => "stop",
+            Self::Person(PersonCall::Acknowledge(_)) => "ack",
+            Self::Agent(AgentCall::Page { side: Side::Intervention, .. }) => "inbox",
+            Self::Agent(AgentCall::Page { side: Side::Effect, .. }) => "receipts",
+        }
+    }
+
+    /// Whether a lost reply leaves it open that something was done.
+    pub(super) fn may_change(&self) -> bool {
+        !matches!(self, Self::Read(_) | Self::Agent(AgentCall::Page { .. }))
+    }
+}
+
+impl From<Reading> for Call {
+    fn from(call: Reading) -> Self {
+        Self::Read(call)
+    }
+}
+
+impl From<PersonCall> for Call {
+    fn from(call: PersonCall) -> Self {
+        Self::Person(call)
+    }
+}
+
+impl From<AgentCall> for Call {
+    fn from(call: AgentCall) -> Self {
+        Self::Agent(call)
+    }
+}
