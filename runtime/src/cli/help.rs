@@ -10,7 +10,7 @@ use super::output::{BOLD, Output};
 use super::{Cli, Ended, Exit};
 
 const HEADINGS: [(&str, &[&str]); 5] = [
-    ("Everyday", &["run", "attach", "ls", "log", "stop"]),
+    ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
     ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
     ("The record", &["status", "ack"]),
     ("Inside a worker", &["inbox"]),

@@ -69,18 +69,26 @@ fn in_words(record: &AgentRecord) -> String {
         "bytes_at_most",
         "foreground",
     ];
+    let (at, kind, words) = members(record, &TELLING);
+    format!("{}  {at:.19}Z  {kind:11}  {}", record.id, words.join("  "))
+}
+
+/// The same in a few words, for where there is little room.
+pub fn gist(record: &AgentRecord) -> String {
+    let (_, kind, words) = members(record, &["intervention", "outcome"]);
+    format!("{} {kind} {}", record.id.0, words.join(" "))
+}
+
+/// A record's time, the last word of its kind, and those of `keys` that it has, with any size.
+fn members(record: &AgentRecord, keys: &[&str]) -> (String, String, Vec<String>) {
     let view: Value = serde_json::from_str(&record.json).unwrap_or_default();
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let kind = text(&view["kind"]);
-    let kind = kind.rsplit(['-', '@']).nth(1).unwrap_or_default();
-    let mut line = format!("{}  {:.19}Z  {kind:11}", record.id, text(&view["at"]));
-    for (key, value) in TELLING.iter().filter_map(|key| Some((key, view.get(key)?))) {
-        line += &if value.is_string() {
-            format!("  {}", text(value))
-        } else {
-            format!("  {key}={value}")
-        };
-    }
+    let text = |key: &str| view[key].as_str().unwrap_or_default();
+    let word = |key: &&str| {
+        view.get(key)
+            .map(|value| value.as_str().map_or_else(|| format!("{key}={value}"), String::from))
+    };
     let sized = [&view["request"], &view].into_iter().find(|object| object.get("rows").is_some());
-    line + &sized.map(|size| format!("  {}x{}", size["rows"], size["cols"])).unwrap_or_default()
+    let size = sized.map(|size| format!("{}x{}", size["rows"], size["cols"]));
+    let kind = text("kind").rsplit(['-', '@']).nth(1).unwrap_or_default();
+    (text("at").into(), kind.into(), keys.iter().filter_map(word).chain(size).collect())
 }

@@ -3,6 +3,7 @@
 mod attach;
 mod config;
 mod daemon;
+mod demo;
 mod help;
 mod inbox;
 mod intervene;
@@ -37,6 +38,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Play with a private world: resize, break things, and read the record
+    Demo(demo::Demo),
     /// Start a program as a worker, and attach to it
     Run(workers::Run),
     /// Sit at a worker's terminal. Ctrl-\ detaches
@@ -107,6 +110,7 @@ pub fn main() -> ExitCode {
 impl Command {
     fn run(self, out: &mut Output) -> Ended {
         match self {
+            Self::Demo(demo) => demo.run(out),
             Self::Run(run) => run.run(out),
             Self::Attach(attach) => attach.run(out),
             Self::Ls => workers::list(out),

@@ -1,0 +1,102 @@
+//! A private world to play with and crash. It uses only the public API and `stepin::faults`.
+//!
+//! `stage` is the world and its faults, and `account` says what an act left known. `tour` narrates
+//! them, and `play` puts them under keys, on the screen that `draw` and `panes` paint.
+
+mod account;
+mod draw;
+mod panes;
+mod play;
+mod stage;
+mod tour;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::Args;
+use futures_util::future::select_all;
+use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use stepin::{Code, Refusal, Size, escape};
+use tokio::signal::unix::signal;
+
+use self::stage::Stage;
+use super::output::Output;
+use super::{Ended, Exit};
+
+#[derive(Args)]
+pub struct Demo {
+    /// Run a narrated tour that ends by itself, as it does without a terminal
+    #[arg(long)]
+    script: bool,
+    /// Make this new or empty directory the world's home, and leave it there
+    #[arg(long, value_name = "DIR")]
+    keep: Option<PathBuf>,
+    /// The program to resize, in place of one that shows its size
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl Demo {
+    pub fn run(self, out: &mut Output) -> Ended {
+        tokio::runtime::Runtime::new()?.block_on(self.perform(out))
+    }
+
+    async fn perform(self, out: &mut Output) -> Ended {
+        // Before anything exists that a signal could leave behind.
+        let interrupted = interruption()?;
+        let scratch;
+        let home = match &self.keep {
+            Some(directory) => unused(directory)?,
+            None => {
+                scratch = tempfile::Builder::new()
+                    .prefix("stepin-demo-")
+                    .tempdir()
+                    .context("no temporary home could be made")?;
+                scratch.path()
+            }
+        };
+        let plays =
+            !self.script && !out.json && io::stdin().is_terminal() && io::stdout().is_terminal();
+        let size = if plays { play::first_size()? } else { Size::default() };
+        let stage = Stage::open(home, self.command, size).await?;
+        let ended = tokio::select! {
+            ended = play::run(&stage), if plays => ended.map(|()| Exit::Done),
+            ended = tour::run(&stage, out), if !plays => ended.map(|()| Exit::Done),
+            status = interrupted => Ok(Exit::Program(status)),
+        };
+        stage.close().await;
+        if let (Some(kept), Ok(_)) = (&self.keep, &ended) {
+            let kept = escape(&kept.to_string_lossy());
+            out.remark(format_args!(
+                "The world is kept. To read its record: STEPIN_HOME={kept} stepin log"
+            ));
+        }
+        ended
+    }
+}
+
+/// The demo breaks things, so it must never be let loose on a home that is in use.
+fn unused(directory: &Path) -> Result<&Path, Refusal> {
+    if directory.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        let message = "--keep needs a directory that is new or empty";
+        return Err(Refusal::new(Code::RequestInvalid, message)
+            .with_detail(format_args!("{} holds files", directory.display())));
+    }
+    Ok(directory)
+}
+
+/// Catches the signals that end a program from now on, and gives the exit status for the first.
+fn interruption() -> io::Result<impl Future<Output = u8>> {
+    let catch = |number: i32| {
+        let mut caught = signal(number.into())?;
+        Ok(Box::pin(async move {
+            caught.recv().await;
+            stepin::Exit::Signal(number as u8).status()
+        }))
+    };
+    let each = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].map(|signal| catch(signal as i32));
+    let first = select_all(each.into_iter().collect::<io::Result<Vec<_>>>()?);
+    Ok(async { first.await.0 })
+}

@@ -1,0 +1,200 @@
+//! The full-screen demo: keys in, one act at a time, and a picture that follows the world.
+
+use std::cell::RefCell;
+use std::io;
+use std::time::Duration;
+
+use ratatui::DefaultTerminal;
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use ratatui::layout::Rect;
+use stepin::{AgentRecord, Query, Refusal, Size, Status, Story, WorkerInfo};
+use tokio::sync::mpsc;
+use tokio::time::sleep;
+
+use super::account::Account;
+use super::draw;
+use super::stage::{Fault, Stage, WORKER};
+
+const FRAME: Duration = Duration::from_millis(60);
+/// Keys beyond these are dropped, so that a held key does not go on acting once it is let go.
+const KEYS_AHEAD: usize = 4;
+
+/// The keys that break a resize, and how.
+pub const FAULTS: [(char, &str, Fault); 5] = [
+    ('s', "stall the host", Fault::StallHost),
+    ('l', "lose the reply", Fault::LoseReply),
+    ('c', "cut the link", Fault::CutLink),
+    ('a', "fail the attempt's append", Fault::FailAttempt),
+    ('o', "fail the outcome's append", Fault::FailOutcome),
+];
+
+/// All that the picture shows.
+#[derive(Default)]
+pub struct Sight {
+    pub worker: Option<WorkerInfo>,
+    pub screen: String,
+    pub status: Option<Status>,
+    pub stories: Vec<Story>,
+    pub inbox: Vec<AgentRecord>,
+    /// What the person last did, and what came of it once that is in.
+    pub latest: Option<(String, Option<Account>)>,
+    /// The largest terminal that can be shown whole.
+    pub room: Size,
+}
+
+/// A size that leaves the program's terminal room to grow in its pane.
+pub fn first_size() -> io::Result<Size> {
+    let (cols, rows) = ratatui::crossterm::terminal::size()?;
+    let room = draw::room(Rect::new(0, 0, cols, rows));
+    Ok(Size::new((room.rows * 3 / 4).max(2), (room.cols * 2 / 3).max(30)).clamped())
+}
+
+pub async fn run(stage: &Stage) -> anyhow::Result<()> {
+    let mut screen = Screen(None);
+    let terminal = screen.0.insert(ratatui::try_init()?);
+    let sight = RefCell::new(Sight::default());
+    let (keys, pressed) = mpsc::channel(KEYS_AHEAD);
+    let (quit, quitted) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || quit.send(read_keys(&keys)));
+    tokio::select! {
+        biased;
+        quit = quitted => Ok(quit??),
+        failed = paint(stage, terminal, &sight) => failed,
+        () = watch_terminal(stage, &sight) => Ok(()),
+        failed = act(stage, pressed, &sight) => Ok(failed?),
+    }
+}
+
+/// Gives the person's terminal back, however the demo ends.
+struct Screen(Option<DefaultTerminal>);
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        if let Some(mut terminal) = self.0.take()
+            && terminal.show_cursor().is_err()
+        {
+            // Dropping it would complain to the terminal that has hung up, and panic.
+            std::mem::forget(terminal);
+        }
+        let _ = ratatui::try_restore();
+    }
+}
+
+/// Passes keys on until one says to quit, which waits behind no act.
+fn read_keys(keys: &mpsc::Sender<KeyCode>) -> io::Result<()> {
+    loop {
+        let Event::Key(KeyEvent { code, modifiers, .. }) = event::read()? else { continue };
+        match (code, modifiers.contains(KeyModifiers::CONTROL)) {
+            (KeyCode::Char('c' | 'd'), true) | (KeyCode::Char('q' | 'Q') | KeyCode::Esc, _) => {
+                return Ok(());
+            }
+            (_, true) => {}
+            (code, false) => drop(keys.try_send(code)),
+        }
+    }
+}
+
+async fn paint(
+    stage: &Stage,
+    terminal: &mut DefaultTerminal,
+    sight: &RefCell<Sight>,
+) -> anyhow::Result<()> {
+    loop {
+        let (status, window) = (stage.person.status().await?, Query::newest());
+        let is_behind = |sight: &Sight| {
+            sight.status.as_ref().is_none_or(|seen| seen.records != status.records)
+                || sight.stories.iter().any(|story| story.in_flight)
+        };
+        if is_behind(&sight.borrow()) {
+            let (stories, inbox) =
+                tokio::try_join!(stage.person.stories(window.clone()), stage.agent.inbox(window))?;
+            let sight = &mut *sight.borrow_mut();
+            (sight.stories, sight.inbox) = (stories.items, inbox.items);
+        }
+        terminal.draw(|frame| {
+            let sight = &mut *sight.borrow_mut();
+            (sight.status, sight.room) = (Some(status), draw::room(frame.area()));
+            draw::everything(frame, sight);
+        })?;
+        sleep(FRAME).await;
+    }
+}
+
+/// Apart from painting, so that a stalled host stalls only its own pane.
+async fn watch_terminal(stage: &Stage, sight: &RefCell<Sight>) {
+    loop {
+        if let (Ok(worker), Ok(screen)) =
+            tokio::join!(stage.person.worker(WORKER), stage.person.screen(WORKER))
+        {
+            let sight = &mut *sight.borrow_mut();
+            (sight.worker, sight.screen) = (Some(worker), screen);
+        }
+        sleep(FRAME).await;
+    }
+}
+
+async fn act(
+    stage: &Stage,
+    mut pressed: mpsc::Receiver<KeyCode>,
+    sight: &RefCell<Sight>,
+) -> Result<(), Refusal> {
+    while let Some(key) = pressed.recv().await {
+        let now = stage.size().await?;
+        let Some((size, fault)) = meaning(key, now, &sight.borrow()) else { continue };
+        let (how, fault) = fault.unzip();
+        let deed = format!(
+            "Resize to {size}{}",
+            how.map(|how| format!(", and {how}")).unwrap_or_default()
+        );
+        sight.borrow_mut().latest = Some((deed.clone(), None));
+        let resized = stage.resize(size, fault).await?;
+        let deed = if resized.spared { deed + " (it never came to that)" } else { deed };
+        sight.borrow_mut().latest = Some((deed, Some(Account::of(&resized))));
+    }
+    Ok(())
+}
+
+/// The size that a key asks for, and its fault with the words for it.
+fn meaning(key: KeyCode, now: Size, sight: &Sight) -> Option<(Size, Option<(String, Fault)>)> {
+    let moved = |rows, cols| {
+        Size::new(now.rows.saturating_add_signed(rows), now.cols.saturating_add_signed(cols))
+            .clamped()
+    };
+    let size = match key {
+        KeyCode::Up => moved(-1, 0),
+        KeyCode::Down => moved(1, 0),
+        KeyCode::Left => moved(0, -2),
+        KeyCode::Right => moved(0, 2),
+        KeyCode::Char('0') => Size::new(0, 0),
+        KeyCode::Char(key) => {
+            // A broken resize is always to a new size, so that its effect can be seen.
+            let size = if now.cols + 3 <= sight.room.cols || now.cols <= 18 {
+                moved(0, 3)
+            } else {
+                moved(0, -18)
+            };
+            return Some((size, Some(fault_of(key.to_ascii_lowercase(), sight)?)));
+        }
+        _ => return None,
+    };
+    Some((size, None))
+}
+
+/// A digit kills the line of the tree that bears it.
+fn fault_of(key: char, sight: &Sight) -> Option<(String, Fault)> {
+    let Some(digit) = key.to_digit(10) else {
+        return FAULTS
+            .into_iter()
+            .find(|(own, ..)| *own == key)
+            .map(|(_, how, fault)| (how.into(), fault));
+    };
+    let (actors, line) = (&sight.status.as_ref()?.actors, digit as usize - 1);
+    match actors.get(line) {
+        Some(actor) => Some((
+            format!("kill {} meanwhile", actor.participant),
+            Fault::Kill(actor.participant.clone()),
+        )),
+        None => (line == actors.len())
+            .then(|| ("kill its bracket meanwhile".into(), Fault::KillBracket)),
+    }
+}

@@ -1,0 +1,193 @@
+//! The narrated tour: a list of scenes, each played against the real world.
+
+use std::io;
+
+use anstyle::Style;
+use serde_json::json;
+use stepin::{Participant, Query, Size, escape};
+
+use super::account::Account;
+use super::stage::{Fault, Stage};
+use crate::cli::inbox::gist;
+use crate::cli::output::{BOLD, DIM, DOUBT, GOOD, Output, PLAIN, counted};
+use crate::cli::timeline::describe;
+
+const WIDTH: usize = 79;
+const LABEL: usize = 13;
+
+struct Scene {
+    title: &'static str,
+    /// What is done. What comes of it is never written here.
+    narration: &'static str,
+    action: Action,
+}
+
+enum Action {
+    Meet,
+    Resize(Size, Option<Fault>),
+    ReadInbox,
+    TakeStock,
+}
+
+/// One labelled line of what a scene showed.
+type Finding = (Style, &'static str, String);
+
+const SCENES: &[Scene] = &[
+    Scene {
+        title: "A real program in a real terminal",
+        narration: "It stands in for an AI agent. A person will now step in and resize its terminal, while things break.",
+        action: Action::Meet,
+    },
+    Scene {
+        title: "A resize",
+        narration: "The attempt is written to disk, the request is sent once, and what was measured is written after it.",
+        action: Action::Resize(Size::new(30, 100), None),
+    },
+    Scene {
+        title: "A size that cannot be",
+        narration: "The person asks for no rows and no columns.",
+        action: Action::Resize(Size::new(0, 0), None),
+    },
+    Scene {
+        title: "The reply is lost",
+        narration: "The host, which holds the terminal, gets the request. Its reply vanishes.",
+        action: Action::Resize(Size::new(40, 120), Some(Fault::LoseReply)),
+    },
+    Scene {
+        title: "The request is lost",
+        narration: "The person asks for that size again, and the link breaks under the request. Compare this with the scene before.",
+        action: Action::Resize(Size::new(40, 120), Some(Fault::CutLink)),
+    },
+    Scene {
+        title: "The coordinator is killed",
+        narration: "It dies with the request in its hands. Its supervisor starts another.",
+        action: Action::Resize(Size::new(45, 130), Some(Fault::Kill(Participant::Coordinator))),
+    },
+    Scene {
+        title: "The disk fills up halfway",
+        narration: "There is room for the attempt, and none for the outcome.",
+        action: Action::Resize(Size::new(50, 132), Some(Fault::FailOutcome)),
+    },
+    Scene {
+        title: "What the agent sees",
+        narration: "It can read everything that was done to it, but not which person did it.",
+        action: Action::ReadInbox,
+    },
+    Scene {
+        title: "What is left",
+        narration: "Doubts stay on a list until a person has seen them. To break things yourself, run `stepin demo` in a terminal.",
+        action: Action::TakeStock,
+    },
+];
+
+pub async fn run(stage: &Stage, out: &mut Output) -> anyhow::Result<()> {
+    let mut tour = Tour { stage, screen: String::new() };
+    for (scene, number) in SCENES.iter().zip(1..) {
+        if !out.json {
+            let gap = if number > 1 { "\n" } else { "" };
+            out.line(format!(
+                "{gap}{}",
+                out.paint(BOLD, format_args!("{number}. {}", scene.title))
+            ))?;
+            wrap(scene.narration, WIDTH - 3)
+                .iter()
+                .try_for_each(|line| out.line(format_args!("   {line}")))?;
+            out.flush()?;
+        }
+        let findings = tour.play(&scene.action).await?;
+        if out.json {
+            let findings: Vec<_> = findings
+                .iter()
+                .map(|(_, label, text)| json!({ "label": label, "text": text }))
+                .collect();
+            out.object(&json!({ "scene": scene.title, "narration": scene.narration, "findings": findings }))?;
+        } else {
+            findings.iter().try_for_each(|finding| print(finding, out))?;
+        }
+    }
+    Ok(())
+}
+
+struct Tour<'a> {
+    stage: &'a Stage,
+    /// What the program last drew.
+    screen: String,
+}
+
+impl Tour<'_> {
+    async fn play(&mut self, action: &Action) -> anyhow::Result<Vec<Finding>> {
+        match action {
+            Action::Meet => Ok(self.program(true).await.into_iter().collect()),
+            Action::Resize(size, fault) => self.resize(*size, fault.clone()).await,
+            Action::ReadInbox => {
+                let inbox = self.stage.agent.inbox(Query::oldest()).await?;
+                let labels = ["Inbox"].into_iter().chain(std::iter::repeat(""));
+                Ok(labels
+                    .zip(&inbox.items)
+                    .map(|(label, record)| (PLAIN, label, gist(record)))
+                    .collect())
+            }
+            Action::TakeStock => {
+                let status = self.stage.person.status().await?;
+                let restarts = status.actors.iter().map(|actor| actor.restarts).sum();
+                Ok(vec![
+                    (PLAIN, "Ledger", counted(status.records, "record")),
+                    (PLAIN, "Tree", counted(restarts, "restart")),
+                    (DOUBT, "Unresolved", counted(status.unresolved, "intervention")),
+                ])
+            }
+        }
+    }
+
+    async fn resize(&mut self, size: Size, fault: Option<Fault>) -> anyhow::Result<Vec<Finding>> {
+        let before = self.stage.size().await?;
+        let resized = self.stage.resize(size, fault).await?;
+        let mut findings = Vec::from_iter(self.program(self.stage.size().await? != before).await);
+        findings.extend(
+            resized.story.as_ref().map(describe).map(|line| {
+                (line.verdict.0, "Ledger", format!("{}  {}", line.what, line.verdict.1))
+            }),
+        );
+        let account = Account::of(&resized);
+        let [known, not_known] = account.halves().map(|(label, text)| (PLAIN, label, text.into()));
+        findings.push(known);
+        findings.extend(account.not_known.is_some().then_some(not_known));
+        Ok(findings)
+    }
+
+    /// The top of the program's screen.
+    async fn program(&mut self, has_cause_to_draw: bool) -> Option<Finding> {
+        if has_cause_to_draw && let Some(screen) = self.stage.redrawn(&self.screen).await {
+            self.screen = screen;
+        }
+        let lines = self.screen.lines().map(str::trim).filter(|line| !line.is_empty());
+        let top = lines.take(2).map(escape).collect::<Vec<_>>().join(" ");
+        (!top.is_empty()).then_some((PLAIN, "Program", top))
+    }
+}
+
+fn print((style, label, text): &Finding, out: &mut Output) -> io::Result<()> {
+    let label_style = match *label {
+        "Known" => GOOD,
+        "Not known" => DOUBT,
+        _ => DIM,
+    };
+    let mut label = *label;
+    for line in wrap(text, WIDTH - LABEL - 3) {
+        let label = out.paint(label_style, format!("{:LABEL$}", std::mem::take(&mut label)));
+        out.line(format!("   {label}{}", out.paint(*style, line)))?;
+    }
+    Ok(())
+}
+
+/// Breaks `text` at spaces into lines of at most `width`, if its words allow that.
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut().filter(|line| line.len() + word.len() < width) {
+            Some(line) => line.extend([" ", word]),
+            None => lines.push(word.into()),
+        }
+    }
+    lines
+}
