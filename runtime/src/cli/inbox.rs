@@ -76,7 +76,7 @@ fn in_words(record: &AgentRecord) -> String {
 /// The same in a few words, for where there is little room.
 pub fn gist(record: &AgentRecord) -> String {
     let (_, kind, words) = members(record, &["intervention", "outcome"]);
-    format!("{} {kind} {}", record.id.0, words.join(" "))
+    format!("{:2} {kind} {}", record.id.0, words.join(" "))
 }
 
 /// A record's time, the last word of its kind, and those of `keys` that it has, with any size.

@@ -115,6 +115,7 @@ pub fn reason_in_words(reason: Reason) -> String {
         Reason::HostWriteFailed => "the write to the host failed",
         Reason::HostLinkLost => "the link to the host ended",
         Reason::HostTimeout => "the host did not reply in time",
+        Reason::ParticipantIndeterminate => "the terminal actor failed while sending",
         Reason::InputPartial => "the terminal took only a part",
         Reason::LineTooLong => "a line was past 4,095 bytes",
         Reason::NotConfirmed => "not every process was seen to obey",

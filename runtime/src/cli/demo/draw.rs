@@ -12,7 +12,7 @@ use super::panes::{self, KEY};
 use super::play::{FAULTS, Sight};
 
 /// Below this, the panes give way to the account and the keys.
-const SMALLEST: (u16, u16) = (60, 20);
+const SMALLEST: (u16, u16) = (78, 22);
 const LABEL: u16 = 11;
 
 struct Places {
@@ -24,10 +24,11 @@ struct Places {
 }
 
 fn places(area: Rect) -> Places {
-    let spare = area.height.saturating_sub(9);
+    let gap = u16::from(area.height > 24);
+    let spare = area.height.saturating_sub(9 + gap);
     let upper = (spare / 2).max(8);
-    let rows = [Length(1), Length(upper), Fill(1), Length(5), Length(3)];
-    let [title, upper, lower, account, keys] = Layout::vertical(rows).areas(area);
+    let rows = [Length(1), Length(upper), Fill(1), Length(5), Length(gap), Length(3)];
+    let [title, upper, lower, account, _, keys] = Layout::vertical(rows).areas(area);
     let columns = Layout::horizontal([Fill(1), Length((area.width * 7 / 20).clamp(28, 56))]);
     let ([terminal, tree], [ledger, inbox]) = (columns.areas(upper), columns.areas(lower));
     Places { title, panes: [terminal, tree, ledger, inbox], account, keys }
@@ -42,10 +43,13 @@ pub fn room(area: Rect) -> Size {
 pub fn everything(frame: &mut Frame, sight: &Sight) {
     let area = frame.area();
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-        let [plea, account] = Layout::vertical([Length(2), Fill(1)]).areas(area);
-        let words = Line::from([&key("q", "quit")[..], &["This wants 80x24.".bold()]].concat());
+        let keys = Length(if area.height < 14 { 0 } else { 6 });
+        let [plea, account, keys] = Layout::vertical([Length(2), Fill(1), keys]).areas(area);
+        let words =
+            Line::from([&key("q", "quit")[..], &["The full picture wants 80x24.".bold()]].concat());
         frame.render_widget(Paragraph::new(words).wrap(Wrap { trim: true }), plea);
-        return draw_account(frame, account, sight);
+        draw_account(frame, account, sight);
+        return draw_keys(frame, keys, sight);
     }
     let Places { title, panes: [terminal, tree, ledger, inbox], account, keys } = places(area);
     let motto = " Resize a real terminal, break things, and read an honest record.";
@@ -91,7 +95,7 @@ fn draw_account(frame: &mut Frame, area: Rect, sight: &Sight) {
 }
 
 fn draw_keys(frame: &mut Frame, area: Rect, sight: &Sight) {
-    let [plain, broken] = Layout::vertical([Length(1), Length(2)]).areas(area);
+    let [plain, broken] = Layout::vertical([Fill(1), Fill(2)]).areas(area);
     let resizes =
         [key("←↑↓→", "as it should go"), key("0", "to an impossible size"), key("q", "quit")];
     labelled(frame, plain, "Resize".dim(), vec![resizes.concat().into()]);

@@ -79,10 +79,10 @@ impl Demo {
 
 /// The demo breaks things, so it must never be let loose on a home that is in use.
 fn unused(directory: &Path) -> Result<&Path, Refusal> {
-    if directory.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+    if directory.is_file() || directory.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+    {
         let message = "--keep needs a directory that is new or empty";
-        return Err(Refusal::new(Code::RequestInvalid, message)
-            .with_detail(format_args!("{} holds files", directory.display())));
+        return Err(Refusal::new(Code::RequestInvalid, message).with_detail(directory.display()));
     }
     Ok(directory)
 }

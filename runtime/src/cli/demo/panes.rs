@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Paragraph};
+use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 use stepin::{Participant, Story, WorkerState};
 
 use super::play::Sight;
@@ -71,6 +71,12 @@ pub fn tree(frame: &mut Frame, area: Rect, sight: &Sight) {
             if actor.restarts > 0 { restarts.yellow().bold() } else { restarts.dim() },
         )
     });
+    if let Some(spare) = area.rows().nth(actors.clone().count() + 2) {
+        let help =
+            "A number kills that one in the middle of a resize. Its supervisor starts it again.";
+        let spare = Rect { height: area.bottom() - spare.y, ..spare };
+        frame.render_widget(Paragraph::new(help).dim().wrap(Wrap { trim: true }), spare);
+    }
     let bracket = ("· ", "bracket".into(), "carries one act", "never".dim());
     for (((branch, name, role, restarts), row), key) in
         actors.chain([bracket]).zip(area.rows()).zip(1..)
