@@ -1,0 +1,166 @@
+//! The journal as its bytes have it. Nothing here comes from the product, and any kind is read.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::Files;
+
+pub const ATTEMPT: &str = "terminal-intervention-attempt@1";
+pub const OUTCOME: &str = "terminal-intervention-outcome@1";
+pub const OBSERVATION: &str = "terminal-intervention-observation@1";
+pub const ACKNOWLEDGEMENT: &str = "terminal-intervention-acknowledgement@1";
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+/// One record.
+pub struct Entry {
+    pub seq: u64,
+    pub line: String,
+    pub json: Value,
+}
+
+impl Entry {
+    /// The record that `line` is, if it follows `before`.
+    fn parse(line: &[u8], before: Option<&Entry>) -> Option<Self> {
+        let (line, seq) = (str::from_utf8(line).ok()?, before.map_or(1, |entry| entry.seq + 1));
+        let (hashed, hash) = line.strip_suffix("\"}\n")?.rsplit_once(",\"hash\":\"")?;
+        let entry = Self { seq, line: line.trim_end().into(), json: line.parse().ok()? };
+        let prev = before.map_or("0".repeat(64), |entry| entry.text("/hash").into());
+        let follows = line.starts_with('{')
+            && entry.number("/seq") == seq
+            && entry.text("/id") == format!("rcpt-{seq:012}")
+            && entry.text("/prev") == prev;
+        (follows && hash == sha256(hashed.as_bytes())).then_some(entry)
+    }
+
+    /// The string at a JSON pointer, or an empty one.
+    pub fn text(&self, pointer: &str) -> &str {
+        self.json.pointer(pointer).and_then(Value::as_str).unwrap_or("")
+    }
+
+    /// The number at a JSON pointer, or zero.
+    pub fn number(&self, pointer: &str) -> u64 {
+        self.json.pointer(pointer).and_then(Value::as_u64).unwrap_or(0)
+    }
+
+    pub fn kind(&self) -> &str {
+        self.json["kind"].as_str().unwrap_or("")
+    }
+
+    pub fn label(&self) -> &str {
+        self.text("/initiator/label")
+    }
+}
+
+/// The records, as far as the chain holds.
+pub struct Journal {
+    pub entries: Vec<Entry>,
+    /// Where bytes begin that are neither the next record nor the room written ahead.
+    pub flaw: Option<String>,
+}
+
+impl Journal {
+    pub fn read(files: &Files) -> Self {
+        let mut entries = Vec::new();
+        for (path, bytes) in files.iter().filter(|(path, _)| path.starts_with("ledger")) {
+            for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+                match Entry::parse(line, entries.last()) {
+                    Some(entry) => entries.push(entry),
+                    None if line.iter().all(|byte| *byte == b' ') => {}
+                    None => {
+                        let flaw = format!("{}, after record {}", path.display(), entries.len());
+                        return Self { entries, flaw: Some(flaw) };
+                    }
+                }
+            }
+        }
+        Self { entries, flaw: None }
+    }
+
+    pub fn get(&self, seq: u64) -> Option<&Entry> {
+        self.entries.get(seq.checked_sub(1)? as usize)
+    }
+
+    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.kind() == kind)
+    }
+
+    /// Every intervention, in the order of the attempts.
+    pub fn acts(&self) -> Vec<Act<'_>> {
+        let (mut acts, mut places) = (Vec::new(), HashMap::new());
+        for entry in &self.entries {
+            let reference = entry.text("/intervention_ref");
+            if entry.kind() == ATTEMPT {
+                places.insert(reference, acts.len());
+                acts.push(Act { attempt: entry, later: Vec::new() });
+            } else if let Some(&place) = places.get(reference) {
+                acts[place].later.push(entry);
+            }
+        }
+        acts
+    }
+}
+
+/// The checkpoint in the root's file, or null.
+pub fn root(files: &Files) -> Value {
+    let bytes = files.get(Path::new("root"));
+    bytes.and_then(|bytes| serde_json::from_slice(bytes).ok()).unwrap_or_default()
+}
+
+/// An attempt, and the later records that share its reference.
+pub struct Act<'a> {
+    pub attempt: &'a Entry,
+    pub later: Vec<&'a Entry>,
+}
+
+impl<'a> Act<'a> {
+    pub fn reference(&self) -> &'a str {
+        self.attempt.text("/intervention_ref")
+    }
+
+    pub fn is(&self, intervention: &str) -> bool {
+        self.attempt.text("/intervention") == intervention
+    }
+
+    pub fn target(&self) -> (&'a str, u64) {
+        (self.attempt.text("/target_actor"), self.attempt.number("/target/worker_generation"))
+    }
+
+    /// The rows and columns that a SHAPE asked for.
+    pub fn size(&self) -> (u64, u64) {
+        (self.attempt.number("/request/rows"), self.attempt.number("/request/cols"))
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &'a Entry> {
+        [self.attempt].into_iter().chain(self.later.iter().copied())
+    }
+
+    pub fn all(&self, kind: &'static str) -> impl Iterator<Item = &'a Entry> {
+        self.later.iter().copied().filter(move |entry| entry.kind() == kind)
+    }
+
+    /// Its outcome, or "alone".
+    pub fn outcome(&self) -> &'a str {
+        self.all(OUTCOME).next().map_or("alone", |entry| entry.text("/outcome"))
+    }
+
+    /// Its outcome with any `refused_as`.
+    pub fn brief(&self) -> String {
+        let code = self.all(OUTCOME).next().map_or("", |entry| entry.text("/refused_as"));
+        format!("{} {code}", self.outcome()).trim_end().into()
+    }
+
+    /// Whether the ledger leaves it open that the act took place.
+    pub fn may_have_run(&self) -> bool {
+        self.outcome() != "REFUSED"
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self.outcome(), "alone" | "INDETERMINATE")
+    }
+}

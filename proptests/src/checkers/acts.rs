@@ -1,0 +1,154 @@
+//! The journal against what the witnesses saw.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Findings;
+use crate::accounts::journal::{ATTEMPT, Act, OUTCOME};
+use crate::accounts::{Evidence, Life};
+
+/// Something that reached a terminal, and the attempts on that run which asked for it.
+struct Arrival<'a> {
+    what: String,
+    causes: Vec<&'a Act<'a>>,
+}
+
+/// The text that each DRIVE's caller typed, by reference.
+fn texts(evidence: &Evidence) -> HashMap<&str, String> {
+    let cases = evidence.cases().0;
+    let typed = cases.values().flat_map(|case| {
+        let drives = case.acts.iter().filter(|act| act.is("DRIVE"));
+        drives.map(|act| (act.reference(), case.call.text()))
+    });
+    typed.collect()
+}
+
+/// What a witness would report of this act.
+fn trace(act: &Act, texts: &HashMap<&str, String>) -> Option<String> {
+    match act.attempt.text("/intervention") {
+        "SHAPE" => Some(format!("the size {:?}", act.size())),
+        "DRIVE" => texts.get(act.reference()).cloned(),
+        "STOP" => Some("SIGTERM".into()),
+        _ => None,
+    }
+}
+
+/// The sizes, the lines and the signals of one run, each in the order of their arrival.
+fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Arrival<'a>>; 3] {
+    let mut causes = HashMap::<_, Vec<_>>::new();
+    for act in &life.acts {
+        causes.entry(trace(act, texts)).or_default().push(act);
+    }
+    let seen = life.testimony.cloned().unwrap_or_default();
+    let sizes = seen.sizes.iter().map(|size| format!("the size {size:?}")).collect();
+    [sizes, seen.lines, vec!["SIGTERM".into(); seen.terms]].map(|sort: Vec<String>| {
+        let arrival = |what: String| Arrival {
+            causes: causes.get(&Some(what.clone())).cloned().unwrap_or_default(),
+            what,
+        };
+        sort.into_iter().map(arrival).collect()
+    })
+}
+
+/// Law 1: no program ran, and nothing reached one, without an attempt that names that very run.
+pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
+    for testimony in evidence.testimonies.iter().filter(|testimony| testimony.pid != 0) {
+        findings.require(evidence.start_of(testimony).is_some(), || {
+            format!("the program of {} ran without an attempt", testimony.label)
+        });
+    }
+    let texts = texts(evidence);
+    for (run, life) in &evidence.lives() {
+        for Arrival { what, causes } in arrivals(life, &texts).iter().flatten() {
+            findings
+                .require(!causes.is_empty(), || format!("{what} reached {run:?} with no attempt"));
+        }
+    }
+}
+
+/// Law 3: what is APPLIED arrived, what is REFUSED did not, and each outcome gives its grounds.
+pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
+    let texts = texts(evidence);
+    for (run, life) in &evidence.lives() {
+        let arrivals = arrivals(life, &texts);
+        for Arrival { what, causes } in arrivals.iter().flatten() {
+            let denied = !causes.is_empty() && !causes.iter().any(|act| act.may_have_run());
+            findings.require(!denied, || format!("{what} reached {run:?}, and is REFUSED"));
+        }
+        let seen: HashSet<_> = arrivals.iter().flatten().map(|arrival| &arrival.what).collect();
+        let open = |kind| life.acts.iter().filter(move |act| act.is(kind) && act.may_have_run());
+        let first_stop = open("STOP").next().map(|stop| stop.attempt.seq);
+        let last_shape = open("SHAPE").next_back().map(|shape| shape.attempt.seq);
+        // A witness looks a last time at SIGTERM. One that was killed outright could not.
+        let killed = life.testimony.is_none_or(|witness| witness.gone && witness.terms == 0);
+        for act in life.acts.iter().filter(|act| act.outcome() == "APPLIED") {
+            let settled = act.all(OUTCOME).next().map_or(0, |outcome| outcome.seq);
+            let shown = if act.is("STOP") {
+                life.testimony.is_none_or(|witness| witness.gone)
+            } else {
+                trace(act, &texts).is_none_or(|what| seen.contains(&what))
+                    || first_stop.is_some_and(|stop| stop < settled || killed)
+                    || act.is("SHAPE") && last_shape > Some(act.attempt.seq)
+            };
+            findings.require(shown, || {
+                format!("{} is APPLIED, and {run:?} saw nothing of it", act.reference())
+            });
+        }
+    }
+    for entry in &evidence.journal.entries {
+        let (outcome, has) = (entry.text("/outcome"), |key| entry.json.get(key).is_some());
+        let grounded = match entry.kind() {
+            ATTEMPT => entry.json["committed"] == false,
+            OUTCOME => {
+                entry.json["committed"] == (outcome == "APPLIED")
+                    && has("refused_as") == (outcome == "REFUSED")
+                    && has("reason") == (outcome == "INDETERMINATE")
+                    && (outcome != "APPLIED" || entry.text("/attested_by") == "host")
+            }
+            _ => true,
+        };
+        findings.require(grounded, || format!("record {} claims more than it shows", entry.seq));
+    }
+}
+
+/// Law 4: nothing arrives more often than it was attempted, and no call or id is attempted twice.
+pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
+    let texts = texts(evidence);
+    for (run, life) in &evidence.lives() {
+        let mut counts = HashMap::<_, usize>::new();
+        for Arrival { what, causes } in arrivals(life, &texts).into_iter().flatten() {
+            let count = *counts.entry(what.clone()).and_modify(|count| *count += 1).or_insert(1);
+            findings
+                .require(count <= causes.len().max(1), || format!("{what} reached {run:?} again"));
+        }
+    }
+    for (number, case) in evidence.cases().0 {
+        findings.require(case.acts.len() <= 1, || format!("call {number} has two attempts"));
+    }
+    let (mut ids, mut programs) = (HashSet::new(), HashSet::new());
+    for attempt in evidence.journal.of_kind(ATTEMPT) {
+        let (target, id) = (attempt.text("/target_actor"), attempt.text("/caller_id"));
+        findings.require(id.is_empty() || ids.insert((target, id)), || {
+            format!("the id {id} has a second attempt on {target}")
+        });
+    }
+    for label in evidence.testimonies.iter().map(|testimony| &testimony.label) {
+        findings.require(label.is_empty() || programs.insert(label), || {
+            format!("the program of {label} ran twice")
+        });
+    }
+}
+
+/// One worker's acts reach it in the order of their attempts.
+pub fn ledger_order(evidence: &Evidence, findings: &mut Findings) {
+    let texts = texts(evidence);
+    for (run, life) in &evidence.lives() {
+        for sort in arrivals(life, &texts) {
+            let mut reached = 0;
+            for Arrival { what, causes } in sort.iter().filter(|seen| !seen.causes.is_empty()) {
+                let next = causes.iter().map(|act| act.attempt.seq).find(|seq| *seq >= reached);
+                findings.require(next.is_some(), || format!("{what} reached {run:?} out of order"));
+                reached = next.unwrap_or(reached);
+            }
+        }
+    }
+}

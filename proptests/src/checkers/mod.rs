@@ -1,0 +1,100 @@
+//! The checkers. They know the laws, and nothing of which fault was injected.
+//!
+//! Each passes over kinds of record that it does not know.
+
+mod acts;
+mod answers;
+mod live;
+mod records;
+mod storage;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+pub use self::live::question;
+use crate::accounts::Evidence;
+
+/// A way in which a run broke a law.
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub check: &'static str,
+    pub what: String,
+}
+
+impl Violation {
+    /// A run that could not be completed: a hang, a refused start, or a fault that never fired.
+    pub fn of_run(error: &anyhow::Error) -> Self {
+        Self { check: "run", what: format!("{error:#}") }
+    }
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.check, self.what)
+    }
+}
+
+/// What one checker has found.
+#[derive(Default)]
+pub struct Findings(Vec<String>);
+
+impl Findings {
+    pub fn require(&mut self, holds: bool, otherwise: impl FnOnce() -> String) {
+        if !holds {
+            self.0.push(otherwise());
+        }
+    }
+
+    pub fn under(self, check: &'static str) -> impl Iterator<Item = Violation> {
+        self.0.into_iter().map(move |what| Violation { check, what })
+    }
+}
+
+pub const LOST: &str = "nothing-lost";
+pub const REPEATED: &str = "never-repeat";
+
+type Checker = fn(&Evidence, &mut Findings);
+
+/// The checkers that read only the disk, and what was said of it.
+const OF_STORAGE: &[(&str, Checker)] = &[
+    ("chain", storage::chain),
+    (LOST, storage::nothing_lost),
+    ("never-sealed", storage::never_sealed),
+    ("root", storage::root),
+    ("append-only", records::append_only),
+    ("looking-settles-nothing", records::looking_settles_nothing),
+    ("target-actor", records::target_actor),
+    ("no-keystrokes", records::no_keystrokes),
+    ("plain", records::plain),
+];
+
+/// Those that also need callers and witnesses.
+const OF_ACTS: &[(&str, Checker)] = &[
+    ("attempt-first", acts::attempt_first),
+    ("only-measured", acts::only_measured),
+    (REPEATED, acts::never_repeat),
+    ("ledger-order", acts::ledger_order),
+    ("told-the-truth", answers::told_the_truth),
+    ("who-asked", answers::who_asked),
+    ("fault-is-a-value", answers::fault_is_a_value),
+];
+
+fn run(checkers: &[(&'static str, Checker)], evidence: &Evidence) -> Vec<Violation> {
+    let findings = checkers.iter().flat_map(|(name, checker)| {
+        let mut findings = Findings::default();
+        checker(evidence, &mut findings);
+        findings.under(name)
+    });
+    findings.collect()
+}
+
+/// For a run of the ledger alone.
+pub fn check_storage(evidence: &Evidence) -> Vec<Violation> {
+    run(OF_STORAGE, evidence)
+}
+
+/// For a run of a whole world, after its last recovery.
+pub fn check(evidence: &Evidence) -> Vec<Violation> {
+    [run(OF_STORAGE, evidence), run(OF_ACTS, evidence)].concat()
+}

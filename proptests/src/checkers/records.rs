@@ -1,0 +1,103 @@
+//! The laws that can be read from the records alone.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::Findings;
+use crate::accounts::Evidence;
+use crate::accounts::diary::KEYS;
+use crate::accounts::journal::{ACKNOWLEDGEMENT, ATTEMPT, OBSERVATION, OUTCOME};
+
+/// Law 2: one attempt, then one outcome at most, and none from a later runtime.
+pub fn append_only(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
+    let mut begun = HashSet::new();
+    for entry in &journal.entries {
+        let (reference, seq) = (entry.text("/intervention_ref"), entry.seq);
+        match entry.kind() {
+            ATTEMPT => findings.require(begun.insert(reference), || {
+                format!("record {seq} is a second attempt of {reference}")
+            }),
+            OUTCOME | OBSERVATION | ACKNOWLEDGEMENT => findings
+                .require(begun.contains(reference), || format!("record {seq} has no attempt")),
+            _ => {}
+        }
+    }
+    for act in journal.acts() {
+        let reference = act.reference();
+        findings.require(act.all(OUTCOME).count() <= 1, || format!("{reference} has two outcomes"));
+        for outcome in act.all(OUTCOME) {
+            let open = act.attempt.seq..outcome.seq;
+            findings.require(!history.deaths.iter().any(|d| open.contains(&d.journal)), || {
+                format!("{reference} was alone when its runtime died, and has an outcome now")
+            });
+        }
+    }
+}
+
+/// Law 5: an unknown SHAPE is looked at once at most, in its own generation, and stays unknown.
+pub fn looking_settles_nothing(evidence: &Evidence, findings: &mut Findings) {
+    for act in evidence.journal.acts() {
+        for (nth, look) in act.all(OBSERVATION).enumerate() {
+            let (seq, seen) = (look.seq, (look.number("/rows"), look.number("/cols")));
+            let word =
+                if seen == act.size() { "REQUESTED_GEOMETRY_OBSERVED" } else { "NOT_CONVERGED" };
+            let fits = nth == 0
+                && act.is("SHAPE")
+                && look.text("/observation") == word
+                && look.number("/worker_generation") == act.target().1;
+            findings.require(fits, || format!("observation {seq} does not fit its attempt"));
+            let settles = !act.is_unknown() || act.all(OUTCOME).any(|outcome| outcome.seq > seq);
+            findings.require(!settles, || format!("observation {seq} goes with {}", act.outcome()));
+        }
+    }
+}
+
+/// Law 7: an intervention's records name their agent as `target_actor`, at the top.
+pub fn target_actor(Evidence { journal, .. }: &Evidence, findings: &mut Findings) {
+    for act in journal.acts() {
+        for entry in act.records() {
+            let target = entry.text("/target_actor");
+            let is_named = !target.is_empty() && target == act.target().0;
+            findings.require(is_named && entry.json.get("actor").is_none(), || {
+                format!("record {} does not name its agent as a top-level target_actor", entry.seq)
+            });
+        }
+    }
+}
+
+/// Law 9: no file holds what was typed, its echo, or its exact count.
+pub fn no_keystrokes(Evidence { files, journal, .. }: &Evidence, findings: &mut Findings) {
+    for (path, bytes) in files {
+        let found = memchr::memmem::find(bytes, KEYS.as_bytes());
+        findings.require(found.is_none(), || format!("{} holds keystrokes", path.display()));
+    }
+    for outcome in journal.of_kind(OUTCOME) {
+        findings.require(outcome.number("/bytes_at_most").is_multiple_of(64), || {
+            format!("record {} counts keystrokes", outcome.seq)
+        });
+    }
+}
+
+/// Law 10: no forbidden key, and no string but a plain word, at any depth.
+pub fn plain(evidence: &Evidence, findings: &mut Findings) {
+    for entry in &evidence.journal.entries {
+        findings.require(is_plain(&entry.json), || format!("this is not plain: {}", entry.line));
+    }
+}
+
+fn is_plain(value: &Value) -> bool {
+    const FORBIDDEN: &str = "channel_epoch effect_endpoint effect_channel fd descriptor socket \
+        endpoint sock request_id";
+    match value {
+        Value::Object(members) => members.iter().all(|(key, member)| {
+            FORBIDDEN.split(' ').all(|word| word != key) && (key == "kind" || is_plain(member))
+        }),
+        Value::Array(items) => items.iter().all(is_plain),
+        Value::String(text) => {
+            (1..=128).contains(&text.len())
+                && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte))
+        }
+        _ => true,
+    }
+}

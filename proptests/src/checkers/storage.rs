@@ -1,0 +1,87 @@
+//! What the disk must hold after any crash.
+
+use std::path::Path;
+
+use ed25519_dalek::{Signature, SigningKey};
+
+use super::Findings;
+use crate::accounts::Evidence;
+use crate::accounts::journal::{self, sha256};
+
+/// A recovered journal is one unbroken chain.
+pub fn chain(Evidence { journal, .. }: &Evidence, findings: &mut Findings) {
+    findings.require(!journal.entries.is_empty(), || "the journal is empty".into());
+    findings.0.extend(journal.flaw.iter().map(|place| format!("the chain breaks in {place}")));
+}
+
+/// Whatever anyone was told is durable is still there, unchanged.
+pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
+    let Evidence { journal, history, files, .. } = evidence;
+    for (seq, text) in &history.shown {
+        let kept = journal.get(*seq).is_some_and(|entry| entry.line.contains(text));
+        findings.require(kept, || format!("record {seq} was acknowledged, and is gone or changed"));
+    }
+    let outcomes: std::collections::HashSet<_> =
+        journal.of_kind(journal::OUTCOME).map(|entry| entry.text("/intervention_ref")).collect();
+    for outcome in history.heard.values().filter_map(|heard| heard.recorded()) {
+        let reference = outcome.intervention_ref.to_string();
+        findings.require(outcomes.contains(&*reference), || {
+            format!("the outcome of {reference} was acknowledged, and is gone")
+        });
+    }
+    let commands = journal.of_kind("worker-start-attempt@1").map(|s| s.text("/command_hash"));
+    for hash in history.stored.iter().map(String::as_str).chain(commands) {
+        let stored = files.get(&Path::new("payloads").join(hash));
+        let forgotten =
+            || journal.of_kind("payloads-forgotten@1").any(|entry| entry.line.contains(hash));
+        findings.require(stored.is_some_and(|bytes| sha256(bytes) == hash) || forgotten(), || {
+            format!("the payload {hash} is gone or changed")
+        });
+    }
+}
+
+/// No mere crash seals a world.
+pub fn never_sealed(evidence: &Evidence, findings: &mut Findings) {
+    findings.0.extend(evidence.history.seals.iter().cloned());
+}
+
+/// The root signs a record of this journal with this world's key, only moves forward, is never
+/// ahead of the journal, and held each caller's id before anything went ahead on it.
+pub fn root(evidence: &Evidence, findings: &mut Findings) {
+    findings.require(signature_holds(evidence).is_some(), || {
+        "the root, the key and the journal do not fit each other".into()
+    });
+    let (history, last) = (&evidence.history, journal::root(&evidence.files)["seq"].as_u64());
+    let roots: Vec<_> = history.deaths.iter().map(|death| death.root).chain(last).collect();
+    findings.require(roots.is_sorted(), || format!("the root moved back: {roots:?}"));
+    for death in &history.deaths {
+        findings.require(death.root <= death.journal, || format!("the root was ahead: {death:?}"));
+    }
+    let mut anchored = history.anchored.clone();
+    for case in evidence.cases().0.values().filter(|case| case.call.request.id.is_some()) {
+        let text = case.call.text();
+        let arrived = || evidence.testimonies.iter().any(|witness| witness.lines.contains(&text));
+        let went_ahead = case.acts.iter().filter(|act| act.outcome() == "APPLIED" || arrived());
+        let deaths = history.deaths.partition_point(|death| death.calls <= case.call.number);
+        anchored.extend(went_ahead.map(|act| (act.attempt.seq, deaths)));
+    }
+    for (seq, deaths_before) in anchored {
+        findings.require(roots.get(deaths_before).is_some_and(|root| *root >= seq), || {
+            format!("record {seq} binds an id, and went ahead without the root")
+        });
+    }
+}
+
+fn signature_holds(Evidence { files, journal, .. }: &Evidence) -> Option<()> {
+    let (root, seed) = (journal::root(files), files.get(Path::new("key"))?.trim_ascii());
+    let key = SigningKey::from_bytes(&hex::decode(seed).ok()?.try_into().ok()?).verifying_key();
+    let (seq, world) = (root["seq"].as_u64()?, journal.get(1)?.text("/world_ref"));
+    let (hash, generation) = (journal.get(seq)?.text("/hash"), &root["world_generation"]);
+    let message = format!("stepin-checkpoint-v1\n{world}\n{generation}\n{seq}\n{hash}\n");
+    let signature = Signature::from_slice(&hex::decode(root["signature"].as_str()?).ok()?).ok()?;
+    let named = journal.entries.iter().rfind(|entry| {
+        entry.kind().starts_with("world-") && !entry.text("/public_key").is_empty()
+    })?;
+    (named.text("/public_key") == hex::encode(key) && root["hash"] == hash).then_some(())?;
+    key.verify_strict(message.as_bytes(), &signature).ok()
+}

@@ -1,0 +1,5 @@
+//! The fault sources. They know how to break things, and nothing of what should follow.
+
+pub mod disk;
+pub mod index;
+pub mod traps;

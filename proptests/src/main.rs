@@ -1,0 +1,135 @@
+//! The crash-injection harness of stepin. `docs/guarantees.md` says what it shows.
+//!
+//! ```text
+//! workloads, model ── calls ──▶ a real world ◀── faults
+//!                                    │
+//!                                 accounts ──▶ checkers
+//! ```
+
+mod accounts;
+mod caller;
+mod checkers;
+mod faults;
+mod model;
+mod patience;
+mod rig;
+mod workloads;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::{Parser, Subcommand};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::workloads::power::Subject;
+use self::workloads::{Tally, cuts, index, power, soak};
+
+/// Tries to break stepin's laws. Exits with 1 if it does.
+#[derive(Parser)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// End with the counts as one line of JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Decides every random choice [default: a random one]
+    #[arg(long, global = true)]
+    seed: Option<u64>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Make the eleven cuts, each for SHAPE, DRIVE and STOP
+    Cuts,
+    /// SIGKILL a runtime under load, again and again, while its hosts live on
+    Soak {
+        /// Stop after this long [default: 10, unless --kills is given]
+        #[arg(long)]
+        seconds: Option<u64>,
+        /// Stop after this many kills
+        #[arg(long)]
+        kills: Option<usize>,
+    },
+    /// Cut the power at every storage call of a workload, and again during its recovery
+    PowerCuts {
+        /// Runs of the ledger alone
+        #[arg(long, default_value_t = 2000)]
+        ledger_runs: usize,
+        /// Runs of a whole world, with its hosts and witnesses
+        #[arg(long, default_value_t = 200)]
+        world_runs: usize,
+    },
+    /// Damage index/ in every way, and ask everything again
+    IndexFaults {
+        /// Worlds, each of which suffers every fault
+        #[arg(long, default_value_t = 10)]
+        worlds: usize,
+    },
+    /// Compare random interleavings with the reference model
+    Model {
+        /// Lists of steps to try
+        #[arg(long, default_value_t = 200)]
+        cases: u32,
+    },
+    #[command(hide = true)]
+    Witness { socket: PathBuf, label: String },
+    #[command(hide = true)]
+    Victim { home: PathBuf, witnesses: PathBuf, luck: u64, first: u64, repeats: String },
+}
+
+fn main() -> Result<ExitCode> {
+    stepin::run_if_host();
+    let Arguments { command, json, seed } = Arguments::parse();
+    let seed = seed.unwrap_or_else(|| fastrand::u64(..1 << 32));
+    if !matches!(command, Command::Cuts | Command::Witness { .. } | Command::Victim { .. }) {
+        eprintln!("seed {seed}");
+    }
+    let mut tally = match command {
+        Command::Cuts => block_on(cuts::run())?,
+        Command::Soak { seconds, kills } => {
+            let seconds = seconds.unwrap_or(if kills.is_some() { u64::MAX } else { 10 });
+            block_on(soak::run(Duration::from_secs(seconds), kills.unwrap_or(usize::MAX), seed))?
+        }
+        Command::PowerCuts { ledger_runs, world_runs } => block_on(async {
+            let mut tally = Tally::default();
+            power::run(Subject::Ledger, ledger_runs, seed, &mut tally).await;
+            power::run(Subject::World, world_runs, seed, &mut tally).await;
+            tally
+        })?,
+        Command::IndexFaults { worlds } => block_on(index::run(worlds, seed))?,
+        Command::Model { cases } => model::run(&Runtime::new()?, cases, seed),
+        Command::Witness { socket, label } => {
+            return accounts::witness::testify(&socket, label).map(|()| ExitCode::SUCCESS);
+        }
+        Command::Victim { home, witnesses, luck, first, repeats } => {
+            block_on(soak::victim(&home, &witnesses, luck, first, &repeats))??;
+            bail!("the victim outlived its load");
+        }
+    };
+    tally.add("violations", tally.violations.len());
+    let counts = tally.counts.iter().map(|(name, count)| format!("{name} {count}"));
+    match json {
+        true => println!("{}", serde_json::to_string(&tally.counts)?),
+        false => println!("{}", counts.collect::<Vec<_>>().join(", ")),
+    }
+    Ok(if tally.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Runs `work`. An interrupt drops it, which ends its hosts and deletes its homes.
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    let runtime = Runtime::new()?;
+    let done = runtime.block_on(async {
+        let mut terminated = signal(SignalKind::terminate())?;
+        tokio::select! {
+            done = work => Ok(done),
+            _ = tokio::signal::ctrl_c() => bail!("interrupted"),
+            _ = terminated.recv() => bail!("terminated"),
+        }
+    });
+    // A thread that the product has left hanging must not hide the report.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    done
+}

@@ -1,0 +1,180 @@
+//! A real world in a private home, with every fault source fitted and every account kept.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use stepin::faults::{HostLink, Probe, Storage};
+use stepin::{Builder, Limits, Query, Refusal, RestartLimit, WorkerState, World};
+use tempfile::TempDir;
+
+use crate::accounts::diary::{Deed, Diary, Event, Heard, Request};
+use crate::accounts::witness::{Order, Witnesses};
+use crate::accounts::{Evidence, Files, read_files};
+use crate::caller::Caller;
+use crate::checkers::{self, Violation};
+use crate::faults::disk::SimulatedDisk;
+use crate::patience::{until, within};
+
+/// Small enough that a short run rotates files, writes ahead and flushes its indexes.
+pub const SMALL: Limits =
+    Limits { segment_bytes: 6000, write_ahead_bytes: 2048, index_every: 8, reserve_bytes: 0 };
+
+pub struct Rig {
+    world: Option<World>,
+    /// Starts each runtime. Its launcher keeps the hosts alive in between.
+    pub builder: Builder,
+    pub storage: Storage,
+    pub link: HostLink,
+    pub probe: Probe,
+    pub witnesses: Witnesses,
+    pub diary: Diary,
+    disk: Option<SimulatedDisk>,
+    directory: TempDir,
+}
+
+impl Rig {
+    /// A rig on the real disk, or on a simulated one. Its world has yet to be started.
+    pub fn new(disk: Option<SimulatedDisk>) -> Result<Self> {
+        let directory = tempfile::tempdir()?;
+        let home = directory.path().join("home");
+        let storage = disk.as_ref().map_or_else(Storage::new, |d| Storage::over(d.mount(&home)));
+        let (link, probe) = (HostLink::new(), Probe::new());
+        let builder = World::builder(home)
+            .limits(SMALL)
+            .restart_limit(RestartLimit { restarts: usize::MAX, within: Duration::ZERO })
+            .storage(storage.clone())
+            .host_link(link.clone())
+            .probe(probe.clone());
+        let witnesses = Witnesses::listen(directory.path().join("witnesses"))?;
+        let diary = Diary::default();
+        Ok(Self { world: None, builder, storage, link, probe, witnesses, diary, disk, directory })
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.directory.path().join("home")
+    }
+
+    pub fn world(&self) -> &World {
+        self.world.as_ref().expect("the world has been started")
+    }
+
+    pub fn caller(&self) -> Caller {
+        Caller::connect(self.world(), &self.diary, &self.witnesses.socket)
+    }
+
+    /// Makes one call, on a connection of its own.
+    pub async fn ask(&self, request: Request) -> Result<Heard> {
+        within("an answer", self.caller().ask(request)).await
+    }
+
+    /// Runs a witness as this worker, and waits until it watches.
+    pub async fn run(&self, worker: &str) -> Result<()> {
+        let heard = self.ask(Request::new(worker, 0, Deed::Run)).await?;
+        ensure!(matches!(heard, Heard::Started { .. }), "{worker} did not start: {heard:?}");
+        self.settle().await
+    }
+
+    /// Starts a runtime, which a fault may keep from starting.
+    pub async fn try_start(&mut self) -> Result<(), Refusal> {
+        self.world = Some(start(self.builder.clone(), &self.diary).await?);
+        Ok(())
+    }
+
+    /// Starts a runtime, and waits until it is at rest.
+    pub async fn start(&mut self) -> Result<()> {
+        within("the world to start", self.try_start()).await?.context("the world did not start")?;
+        self.settle().await
+    }
+
+    /// Ends the runtime, if one runs, as a kill would. Its hosts live on.
+    pub async fn halt(&mut self) -> Result<()> {
+        let Some(world) = self.world.take() else { return Ok(()) };
+        within("the crash", world.crash()).await
+    }
+
+    /// [`Self::halt`], with a note of what it left.
+    pub async fn crash(&mut self) -> Result<()> {
+        self.halt().await?;
+        self.note_death();
+        Ok(())
+    }
+
+    pub async fn shutdown(&mut self) -> Result<()> {
+        let world = self.world.take().context("no world runs")?;
+        within("the shutdown", world.shutdown()).await
+    }
+
+    pub fn note_death(&self) {
+        self.diary.note_death(&self.durable_files());
+    }
+
+    /// Waits until every participant serves, every host is attached and has read what was sent to
+    /// it, and every witness has reported.
+    pub async fn settle(&self) -> Result<()> {
+        if let Some(why) = self.diary.history().seals.first() {
+            anyhow::bail!("the world is sealed: {why}");
+        }
+        let person = self.world.as_ref().context("the world did not start")?.person();
+        // Acknowledging nothing passes through the registry, the coordinator and receipts.
+        until("the participants", async || person.acknowledge([]).await.is_ok()).await?;
+        let is_at_rest = async || {
+            let mut at_rest = true;
+            for worker in person.workers().await {
+                let watches = self
+                    .witnesses
+                    .testimonies()
+                    .into_iter()
+                    .any(|testimony| Some(testimony.pid) == worker.pid && !testimony.gone);
+                let name = worker.name.as_str();
+                at_rest &= match worker.state {
+                    WorkerState::Lost => true,
+                    WorkerState::Exited => {
+                        person.wait(name).await.is_ok() && person.screen(name).await.is_ok()
+                    }
+                    _ => watches && person.screen(name).await.is_ok(),
+                };
+            }
+            at_rest
+        };
+        until("the hosts", &is_at_rest).await?;
+        // A witness that has only now been sent SIGTERM ends at this, and its worker after it.
+        self.witnesses.order(Order::Look).await?;
+        until("the hosts", is_at_rest).await
+    }
+
+    /// The files that must survive a crash.
+    pub fn durable_files(&self) -> Files {
+        self.disk.as_ref().map_or_else(|| read_files(&self.home()), SimulatedDisk::files)
+    }
+
+    pub fn evidence(&self) -> Evidence {
+        let mut files = self.durable_files();
+        files.extend(self.disk.iter().flat_map(|_| read_files(&self.home())));
+        Evidence::new(files, self.witnesses.testimonies(), self.diary.history())
+    }
+
+    /// Questions the world, stops it, and holds all the evidence against every law.
+    pub async fn judge(&mut self) -> Result<(Evidence, Vec<Violation>)> {
+        self.settle().await?;
+        let mut violations = within("the world", checkers::question(self)).await??;
+        // A clean stop would write out the indexes, which is slow and shows nothing here.
+        self.crash().await?;
+        let evidence = self.evidence();
+        violations.extend(checkers::check(&evidence));
+        Ok((evidence, violations))
+    }
+}
+
+/// Starts a world, and notes what it shows of itself.
+pub async fn start(builder: Builder, diary: &Diary) -> Result<World, Refusal> {
+    let world = builder.start().await?;
+    if let Ok(stepin::Status { damage: Some(damage), .. }) = world.reader().status().await {
+        diary.note(Event::Sealed(damage.to_string()));
+    }
+    let newest = world.reader().records(Query::newest().limit(1)).await;
+    for record in newest.into_iter().flat_map(|page| page.items) {
+        diary.note(Event::Shown(record.seq, record.line));
+    }
+    Ok(world)
+}

@@ -1,0 +1,248 @@
+//! The eleven cuts, each against a real runtime, journal and PTY, for SHAPE, DRIVE and STOP.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, anyhow, ensure};
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+use stepin::Deadlines;
+use stepin::faults::Point::{BeforeSend, BeforeSettle};
+
+use super::Tally;
+use crate::accounts::diary::{Deed, Request};
+use crate::accounts::journal::{Act, Journal, OBSERVATION, OUTCOME};
+use crate::accounts::witness::{Order, Testimony};
+use crate::caller::Caller;
+use crate::checkers::{Findings, Violation};
+use crate::faults::traps::Blow::*;
+use crate::faults::traps::Fault::{self, *};
+use crate::faults::traps::strike;
+use crate::patience::until;
+use crate::rig::Rig;
+
+const WORKER: &str = "agent";
+/// Most of a cut's time is spent waiting.
+const AT_ONCE: usize = 8;
+
+/// What else happens, around the act.
+#[derive(Clone, Copy, PartialEq)]
+enum Twist {
+    None,
+    StoppedBefore,
+    Degenerate,
+    DisconnectsAfter,
+    RunsAgainAfter,
+}
+
+struct Cut {
+    number: u8,
+    story: &'static str,
+    fault: Option<Fault>,
+    twist: Twist,
+    /// How the caller's answer begins.
+    heard: &'static str,
+    ledger: &'static str,
+    arrives: bool,
+}
+
+#[rustfmt::skip]
+fn table() -> Vec<Cut> {
+    let cut = |number, story, fault, heard, ledger, arrives| {
+        Cut { number, story, fault, twist: Twist::None, heard, ledger, arrives }
+    };
+    let with = |twist, cut| Cut { twist, ..cut };
+    let (unwritable, unknown) = ("refusal ledger-unwritable", "INDETERMINATE");
+    let (exited, stale) = ("REFUSED worker-exited", "REFUSED terminal-attachment-stale");
+    let (degenerate, unrecorded) = ("REFUSED terminal-resize-degenerate", "unrecorded APPLIED");
+    vec![
+        cut(1, "the attempt's write fails", Some(Attempt(WriteFails)), unwritable, "nothing", false),
+        cut(1, "the disk is full", Some(Attempt(DiskFull)), unwritable, "nothing", false),
+        cut(1, "the attempt's write is torn", Some(Attempt(WriteTorn)), unwritable, "nothing", false),
+        cut(1, "the attempt's sync fails", Some(Attempt(SyncFails)), unwritable, "alone", false),
+        cut(1, "the root's write fails", Some(Attempt(RootFails)), unwritable, "alone", false),
+        cut(1, "receipts dies with the attempt", Some(Attempt(ReceiptsDies)), "refusal participant-", "nothing", false),
+        cut(2, "the runtime dies before the send", Some(RuntimeDies(BeforeSend)), "unresolved", "alone", false),
+        cut(3, "the write to the host fails", Some(RequestFails), unknown, unknown, false),
+        cut(3, "the terminal dies with the request", Some(TerminalDies), unknown, unknown, false),
+        with(Twist::Degenerate, cut(4, "the size is 0x0", None, degenerate, degenerate, false)),
+        with(Twist::StoppedBefore, cut(4, "the program has ended", None, exited, exited, false)),
+        cut(4, "the link is replaced before the send", Some(LinkReplaced), stale, stale, false),
+        cut(5, "none", None, "APPLIED", "APPLIED", true),
+        cut(6, "the link breaks under the reply", Some(ReplyFails), unknown, unknown, true),
+        cut(6, "the reply is lost", Some(ReplyLost), unknown, unknown, true),
+        cut(7, "the request lands after the deadline", Some(RequestLate), unknown, unknown, true),
+        cut(8, "the outcome's write fails", Some(Outcome(WriteFails)), unrecorded, "alone", true),
+        cut(9, "the runtime dies after the act", Some(RuntimeDies(BeforeSettle)), "unresolved", "alone", true),
+        with(Twist::DisconnectsAfter, cut(10, "the person leaves before recovery", Some(BracketDies(BeforeSend)), "unresolved", "alone", false)),
+        with(Twist::RunsAgainAfter, cut(11, "the generation moves before recovery", Some(BracketDies(BeforeSend)), "unresolved", "alone", false)),
+    ]
+}
+
+/// What came of one cut.
+struct Seen {
+    heard: String,
+    ledger: String,
+    observation: String,
+    arrivals: usize,
+    /// The act's attempt and outcome, ids and times aside.
+    records: Vec<Value>,
+    violations: Vec<Violation>,
+}
+
+pub async fn run() -> Tally {
+    let (table, mut tally, mut alike) = (table(), Tally::default(), Vec::new());
+    let deeds = |cut: &Cut| match cut.twist {
+        Twist::Degenerate => vec![Deed::Shape { rows: 0, cols: 0 }],
+        _ => vec![Deed::shape(1), Deed::Drive, Deed::Stop],
+    };
+    let all = table.iter().flat_map(|cut| deeds(cut).into_iter().map(move |deed| (cut, deed)));
+    let mut results = stream::iter(all)
+        .map(async |(cut, deed)| (cut, deed, make(cut, deed).await))
+        .buffered(AT_ONCE);
+    row(["cut", "act", "fault", "the caller heard", "the ledger holds", "arrived"]);
+    while let Some((cut, deed, seen)) = results.next().await {
+        let name = format!("cut {}, {}, {}", cut.number, deed.name(), cut.story);
+        let found = seen.map(|seen| {
+            let ledger = [&*seen.ledger, &seen.observation].join("");
+            let (number, arrivals) = (cut.number.to_string(), seen.arrivals.to_string());
+            row([&number, deed.name(), cut.story, &seen.heard, &ledger, &arrivals]);
+            alike.extend(matches!(cut.number, 2 | 8 | 9).then_some((deed, seen.records)));
+            seen.violations
+        });
+        tally.judge(&name, found);
+    }
+    let differs =
+        |(deed, one): &(Deed, _)| alike.iter().any(|(d, other)| d == deed && other != one);
+    if alike.iter().any(differs) {
+        tally.judge("cuts 2, 8 and 9", Err(anyhow!("their records can be told apart: {alike:?}")));
+    }
+    tally.add("cuts", table.iter().map(|cut| cut.number).collect::<BTreeSet<_>>().len());
+    tally
+}
+
+fn row([cut, act, fault, heard, ledger, arrived]: [&str; 6]) {
+    println!("{cut:>3}  {act:5}  {fault:36}  {heard:34}  {ledger:34}  {arrived}");
+}
+
+async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
+    let mut rig = Rig::new(None)?;
+    if matches!(cut.fault, Some(ReplyLost | RequestLate)) {
+        rig.builder = rig.builder.clone().deadlines(Deadlines::divided_by(4));
+    }
+    rig.start().await?;
+    rig.run(WORKER).await?;
+    if cut.twist == Twist::StoppedBefore {
+        stop(&rig).await?;
+    }
+    let before = arrivals(&rig.witnesses.testimonies());
+    let (mut caller, request) = (rig.caller(), Request::new(WORKER, 1, deed).with_id("once"));
+    let heard = match cut.fault {
+        Some(fault) => strike(&mut rig, &mut caller, request.clone(), fault).await?,
+        None => caller.ask(request.clone()).await,
+    };
+    let mut findings = Findings::default();
+    let excused = recover(cut, &mut rig, &mut caller, &request, &mut findings).await?;
+
+    let (evidence, mut violations) = rig.judge().await?;
+    let acts = evidence.journal.acts();
+    let act = acts.iter().find(|act| act.attempt.label() == caller.label);
+    let looks = act.iter().flat_map(|act| act.all(OBSERVATION));
+    let observation: String = looks
+        .map(|look| match look.text("/observation") {
+            "NOT_CONVERGED" => ", size differs",
+            _ => ", size matches",
+        })
+        .collect();
+    let (heard, ledger) = (heard.brief(), act.map_or("nothing".into(), Act::brief));
+    let arrivals = arrivals(&evidence.testimonies) - before - excused;
+    findings.require(heard.starts_with(cut.heard), || format!("the caller heard {heard}"));
+    findings.require(ledger == cut.ledger, || format!("the ledger holds {ledger}"));
+    findings.require(arrivals == usize::from(cut.arrives), || format!("{arrivals} arrivals"));
+    findings.require(observation.is_empty() != is_looked_at(cut, deed), || {
+        format!("the observation is \"{observation}\"")
+    });
+    violations.extend(findings.under("cut-table"));
+    let records = act.iter().flat_map(|act| [act.attempt].into_iter().chain(act.all(OUTCOME)));
+    let records = records.map(|entry| anonymous(&entry.json)).collect();
+    Ok(Seen { heard, ledger, observation, arrivals, records, violations })
+}
+
+fn is_looked_at(cut: &Cut, deed: Deed) -> bool {
+    matches!(deed, Deed::Shape { .. })
+        && matches!(cut.ledger, "alone" | "INDETERMINATE")
+        && cut.twist != Twist::RunsAgainAfter
+}
+
+/// Gives the act every chance to be sent again. Gives the count of arrivals that other acts caused.
+async fn recover(
+    cut: &Cut,
+    rig: &mut Rig,
+    caller: &mut Caller,
+    request: &Request,
+    findings: &mut Findings,
+) -> Result<usize> {
+    if !matches!(cut.fault, Some(RuntimeDies(_))) {
+        rig.settle().await?;
+    }
+    match cut.twist {
+        Twist::DisconnectsAfter => {
+            caller.person.disconnect().await;
+            let refused = caller.person.drive(stepin::Aim::new(WORKER, 1), "\n").await.err();
+            let is_unknown = refused.is_some_and(|r| r.code == stepin::Code::UnknownPeer);
+            findings.require(is_unknown, || "an ended connection could still act".into());
+        }
+        Twist::RunsAgainAfter => {
+            stop(rig).await?;
+            rig.run(WORKER).await?;
+        }
+        _ => {}
+    }
+    for _ in 0..2 {
+        rig.crash().await?;
+        rig.start().await?;
+        let observed =
+            async || Journal::read(&rig.durable_files()).of_kind(OBSERVATION).next().is_some();
+        if is_looked_at(cut, request.deed) {
+            until("the observation", observed).await?;
+        }
+        rig.witnesses.order(Order::Shrink).await?;
+    }
+    if cut.ledger != "nothing" {
+        let again = rig.ask(request.clone()).await?.brief();
+        let recorded = match cut.ledger {
+            "alone" => "unresolved".into(),
+            outcome => format!("repeated {outcome}"),
+        };
+        findings.require(again == recorded, || format!("a repeat of the id heard {again}"));
+    }
+    let expected = match cut.twist {
+        Twist::DisconnectsAfter => "APPLIED",
+        Twist::RunsAgainAfter => "refusal worker-generation-stale",
+        _ => return Ok(0),
+    };
+    let fresh = rig.ask(Request::new(WORKER, 1, request.deed)).await?.brief();
+    findings.require(fresh == expected, || format!("a new act heard {fresh}"));
+    Ok(1)
+}
+
+async fn stop(rig: &Rig) -> Result<()> {
+    let heard = rig.ask(Request::new(WORKER, 1, Deed::Stop)).await?;
+    ensure!(heard.brief() == "APPLIED", "the worker did not stop: {heard:?}");
+    rig.settle().await
+}
+
+fn arrivals(testimonies: &[Testimony]) -> usize {
+    testimonies.iter().map(|seen| seen.sizes.len() + seen.lines.len() + seen.terms).sum()
+}
+
+/// A record with its ids, times and hashes blanked.
+fn anonymous(value: &Value) -> Value {
+    let Value::Object(members) = value else { return value.clone() };
+    let blank = |(key, member): (&String, &Value)| {
+        let varies =
+            ["at", "prev", "hash", "label", "world_incarnation", "carrier_epoch", "pty_epoch"];
+        let varies = varies.contains(&key.as_str()) || key.ends_with("_ref");
+        (key.clone(), if varies { Value::Null } else { anonymous(member) })
+    };
+    Value::Object(members.iter().map(blank).collect())
+}

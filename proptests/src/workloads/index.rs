@@ -1,0 +1,108 @@
+//! Index faults: whatever is done to `index/`, no answer changes and no id runs twice.
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+
+use super::Tally;
+use crate::accounts::diary::{Deed, Request};
+use crate::accounts::{Files, read_files};
+use crate::checkers::{self, Violation};
+use crate::faults::disk::SimulatedDisk;
+use crate::faults::index::Donors;
+use crate::faults::index::IndexFault::{self, *};
+use crate::patience::within;
+use crate::rig::Rig;
+
+const WORKER: &str = "agent";
+/// What each world suffers, in turn.
+const FAULTS: [IndexFault; 12] = [
+    Missing, Stale, StalePages, Foreign, KeyLost, BitFlipped, CutShort, KeyLost, BitFlipped,
+    KeyLost, BitFlipped, BitFlipped,
+];
+
+pub async fn run(worlds: usize, seed: u64) -> Tally {
+    let (mut tally, mut rng) = (Tally::default(), Rng::with_seed(seed));
+    let foreign = match Patient::new().await {
+        Ok(other) => other.index(),
+        Err(error) => {
+            tally.judge("the other world", Err(error));
+            return tally;
+        }
+    };
+    for world in 1..=worlds {
+        let found = suffer(foreign.clone(), &mut rng, &mut tally).await;
+        tally.judge(&format!("world {world} of seed {seed}"), found);
+        eprintln!("{world} of {worlds} worlds, {} violations", tally.violations.len());
+    }
+    tally
+}
+
+/// A world, and the ids that it has spent.
+struct Patient {
+    rig: Rig,
+    spent: Vec<Request>,
+}
+
+impl Patient {
+    /// One with some history, and stopped.
+    async fn new() -> Result<Self> {
+        let mut patient = Self { rig: Rig::new(Some(SimulatedDisk::new(0)))?, spent: Vec::new() };
+        patient.rig.start().await?;
+        patient.rig.run(WORKER).await?;
+        for _ in 0..8 {
+            patient.act().await?;
+        }
+        patient.rig.shutdown().await?;
+        Ok(patient)
+    }
+
+    fn index(&self) -> Files {
+        read_files(&self.rig.home().join("index"))
+    }
+
+    async fn act(&mut self) -> Result<()> {
+        let request = Request::new(WORKER, 1, Deed::Drive).with_id(self.spent.len());
+        let heard = self.rig.ask(request.clone()).await?;
+        ensure!(heard.brief() == "APPLIED", "a new id heard {heard:?}");
+        self.spent.push(request);
+        Ok(())
+    }
+
+    async fn repeat_every_id(&self) -> Result<()> {
+        for request in &self.spent {
+            let heard = self.rig.ask(request.clone()).await?;
+            ensure!(heard.brief() == "repeated APPLIED", "a spent id heard {heard:?}");
+        }
+        Ok(())
+    }
+}
+
+async fn suffer(foreign: Files, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violation>> {
+    let (mut patient, mut violations) = (Patient::new().await?, Vec::new());
+    let mut donors = Donors { earlier: Files::new(), foreign };
+    for fault in FAULTS {
+        if matches!(fault, Stale | StalePages) {
+            donors.earlier = patient.index();
+            patient.rig.start().await?;
+            patient.act().await?;
+            patient.rig.shutdown().await?;
+        }
+        fault.inflict(&patient.rig.home().join("index"), &donors, rng)?;
+        tally.add("faults", 1);
+        patient.rig.start().await?;
+        // The first to meet the damage has it mended, so each must sometimes be first.
+        let mut order = [0, 1, 2];
+        rng.shuffle(&mut order);
+        for turn in order {
+            match turn {
+                0 => patient.repeat_every_id().await?,
+                1 => patient.act().await?,
+                _ => violations.extend(within("answers", checkers::question(&patient.rig)).await??),
+            }
+        }
+        patient.rig.shutdown().await?;
+    }
+    patient.rig.start().await?;
+    violations.extend(patient.rig.judge().await?.1);
+    Ok(violations)
+}

@@ -1,0 +1,141 @@
+//! A workload for the ledger alone, which is fast enough to cut at every storage call many times.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use fastrand::Rng;
+use serde_json::json;
+use stepin::records::Body;
+use stepin::{Home, Limits, Name, Refusal};
+use stepin_actors::ledger::{Closing, Ledger, Options};
+use stepin_actors::model::{Key, Side};
+use tempfile::TempDir;
+
+use crate::accounts::diary::{Diary, Event};
+use crate::accounts::journal::ATTEMPT;
+use crate::accounts::{Evidence, read_files};
+use crate::checkers::{self, Violation};
+use crate::faults::disk::SimulatedDisk;
+use crate::rig::SMALL;
+
+pub struct Bench {
+    pub diary: Diary,
+    disk: SimulatedDisk,
+    options: Options,
+    ledger: Option<Ledger>,
+    rng: Rng,
+    home: TempDir,
+}
+
+impl Bench {
+    pub fn new(disk: &SimulatedDisk, seed: u64) -> Result<Self> {
+        let (home, mut rng) = (tempfile::tempdir()?, Rng::with_seed(seed));
+        let limits = Limits {
+            segment_bytes: rng.u64(1000..8000),
+            write_ahead_bytes: [1, 700, 4096][rng.usize(..3)],
+            // sled is slow to open, so most workloads leave it out.
+            index_every: if seed.is_multiple_of(8) { SMALL.index_every } else { u64::MAX / 8 },
+            reserve_bytes: [0, 1024][rng.usize(..2)],
+        };
+        let storage = Arc::new(disk.mount(home.path()));
+        let options = Options { storage, limits, ..Options::new(Home::new(&home)) };
+        Ok(Self { diary: Diary::default(), disk: disk.clone(), options, ledger: None, rng, home })
+    }
+
+    /// Takes random steps, going on after any error, until the power fails.
+    pub fn work(&mut self, steps: usize) {
+        for _ in 0..steps {
+            if self.disk.is_powered() {
+                let _ = self.step();
+            }
+        }
+    }
+
+    fn step(&mut self) -> Result<(), Refusal> {
+        let Some(ledger) = &self.ledger else { return self.open() };
+        match self.rng.u8(..12) {
+            0 => {
+                let hash = ledger.put(self.rng.u8(..3).to_string().repeat(700).as_bytes())?;
+                self.diary.note(Event::Stored(hash.to_string()));
+            }
+            1 | 2 => drop(ledger.tend()),
+            3 => self.kill(),
+            4 if self.options.limits.index_every == SMALL.index_every => {
+                ledger.close(Closing::Clean);
+                self.ledger = None;
+            }
+            _ => self.append()?,
+        }
+        Ok(())
+    }
+
+    pub fn open(&mut self) -> Result<(), Refusal> {
+        let ledger = self.ledger.insert(Ledger::open(self.options.clone())?);
+        ledger.damage().into_iter().for_each(|why| self.diary.note(Event::Sealed(why.to_string())));
+        // Readers see only what is durable, so a record that a recovery shows must stay.
+        let newest = ledger.records(&stepin::Query::newest().limit(1))?.items;
+        newest
+            .into_iter()
+            .for_each(|record| self.diary.note(Event::Shown(record.seq, record.line)));
+        Ok(())
+    }
+
+    /// Ends the ledger as the death of its process would. What it had not synced stays so.
+    pub fn kill(&mut self) {
+        self.ledger.take().into_iter().for_each(|ledger| ledger.close(Closing::Abrupt));
+    }
+
+    /// Appends a batch of attempts, and notes each if that succeeds.
+    fn append(&mut self) -> Result<(), Refusal> {
+        let Self { ledger: Some(ledger), rng, diary, .. } = self else { return Ok(()) };
+        let batch: Vec<_> = (0..rng.u8(1..5)).map(|_| (diary.number(), rng.u8(..5) == 0)).collect();
+        let records: Vec<_> = batch.iter().map(|&(number, id)| attempt(number, id)).collect();
+        let after = ledger.writable_state()?.seq;
+        ledger.append(after, &records)?;
+        for (seq, (number, has_id)) in (after + 1..).zip(batch) {
+            diary.note(Event::Shown(seq, reference(number)));
+            has_id.then(|| diary.note(Event::Anchored(seq)));
+        }
+        Ok(())
+    }
+
+    /// Recovers on a sound disk, shows that the ledger takes records again, and checks it.
+    pub fn judge(mut self) -> Result<Vec<Violation>> {
+        self.open().map_err(|refusal| anyhow!("the ledger did not open: {refusal}"))?;
+        let appended = self.append();
+        let mut files = self.disk.files();
+        files.extend(read_files(self.home.path()));
+        let evidence = Evidence::new(files, Vec::new(), self.diary.history());
+        let violations = checkers::check_storage(&evidence);
+        if let Some(ledger) = self.ledger.as_ref().filter(|_| violations.is_empty()) {
+            appended?;
+            for attempt in evidence.journal.of_kind(ATTEMPT) {
+                let Ok(id) = Name::new(attempt.text("/caller_id")) else { continue };
+                let story = ledger.story(&Key::Id(Side::Intervention, Name::new("agent")?, id))?;
+                let is_found = story.first().is_some_and(|found| found.seq == attempt.seq);
+                ensure!(is_found, "the id of record {} could run again", attempt.seq);
+            }
+        }
+        Ok(violations)
+    }
+}
+
+fn reference(number: u64) -> String {
+    format!("iv_{number:012x}0")
+}
+
+fn attempt(number: u64, has_id: bool) -> Arc<Body> {
+    let attempt = json!({
+        "intervention_ref": reference(number),
+        "intervention": "STOP",
+        "target_actor": "agent",
+        // Its length varies, so that lines begin and end anywhere in a sector.
+        "initiator": { "kind": "human-control", "label": "x".repeat(1 + number as usize * 37 % 128) },
+        "target": { "worker_ref": "wk", "worker_generation": 1, "locus_ref": "lc" },
+        "basis": { "world_incarnation": "wi", "world_generation": 1 },
+        "request": {},
+        "caller_id": has_id.then(|| format!("id-{number}")),
+        "committed": false,
+    });
+    Arc::new(Body::InterventionAttempt(serde_json::from_value(attempt).expect("it is an attempt")))
+}

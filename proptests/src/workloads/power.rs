@@ -1,0 +1,147 @@
+//! Power cuts: at every storage call of a workload, and again during the recovery.
+
+use anyhow::{Result, ensure};
+use fastrand::Rng;
+use nix::errno::Errno;
+
+use super::Tally;
+use super::ledger::Bench;
+use super::load::{Load, worth_repeating};
+use crate::checkers::Violation;
+use crate::faults::disk::{Mishap, SimulatedDisk};
+use crate::patience::within;
+use crate::rig::Rig;
+
+const LEDGER_STEPS: usize = 14;
+/// Each of a world's callers makes this many calls.
+const WORLD_CALLS: usize = 7;
+/// A recovery seldom makes more storage calls than this.
+const RECOVERY_CALLS: u64 = 60;
+
+/// What a power cut strikes.
+#[derive(Clone, Copy, Debug)]
+pub enum Subject {
+    Ledger,
+    World,
+}
+
+/// One run of a workload.
+#[derive(Clone, Copy, Debug)]
+struct Plan {
+    workload: u64,
+    /// The storage call that is cut.
+    cut: u64,
+    /// Decides the errors before the cut, what the cut keeps, and the cuts during recovery.
+    luck: u64,
+}
+
+/// Cuts workload after workload at each of its calls, until there have been `wanted` runs. With
+/// too few for that, the cuts are spread evenly over one workload.
+pub async fn run(subject: Subject, wanted: usize, seed: u64, tally: &mut Tally) {
+    let (mut rng, mut runs) = (Rng::with_seed(seed), 0);
+    while runs < wanted && tally.violations.is_empty() {
+        let workload = rng.u64(..);
+        let calls = match subject.count_calls(workload).await {
+            Ok(calls) => calls,
+            Err(error) => return tally.judge("a run without faults", Err(error)),
+        };
+        let cuts = calls.min((wanted - runs) as u64);
+        for cut in (0..cuts).map(|nth| nth * calls / cuts) {
+            let plan = Plan { workload, cut, luck: rng.u64(..) };
+            let found = match subject {
+                Subject::Ledger => cut_ledger(plan, tally),
+                Subject::World => cut_world(plan, tally).await,
+            };
+            tally.judge(&format!("{subject:?} {plan:?} of seed {seed}"), found);
+            runs += 1;
+        }
+        eprintln!("{subject:?}: {runs} of {wanted} runs, {} violations", tally.violations.len());
+    }
+}
+
+impl Subject {
+    async fn count_calls(self, workload: u64) -> Result<u64> {
+        let disk = SimulatedDisk::new(0);
+        match self {
+            Self::Ledger => Bench::new(&disk, workload)?.work(LEDGER_STEPS),
+            Self::World => {
+                let mut rig = Rig::new(Some(disk.clone()))?;
+                work(&mut rig, workload, |made| made < WORLD_CALLS).await?;
+                rig.crash().await?;
+            }
+        }
+        Ok(disk.calls())
+    }
+}
+
+impl Plan {
+    /// A disk that will be cut. On every other one, errors come shortly before.
+    fn disk(self, tally: &mut Tally) -> (SimulatedDisk, Rng) {
+        let (disk, mut rng) = (SimulatedDisk::new(self.luck), Rng::with_seed(self.luck));
+        disk.plan(self.cut, Mishap::PowerCut);
+        let errors = if self.cut > 0 { [0, 0, 1, 3][rng.usize(..4)] } else { 0 };
+        let places: std::collections::BTreeSet<_> =
+            (0..errors).map(|_| rng.u64(self.cut.saturating_sub(60)..self.cut)).collect();
+        for place in &places {
+            disk.plan(*place, Mishap::Error([Errno::EIO, Errno::ENOSPC][rng.usize(..2)]));
+        }
+        tally.add("errors", places.len());
+        (disk, rng)
+    }
+}
+
+/// Brings the power back, once all that was planned has struck.
+fn power_cycle(disk: &SimulatedDisk, tally: &mut Tally) -> Result<()> {
+    ensure!(disk.has_fired() && !disk.is_powered(), "a planned fault never fired");
+    disk.power_cycle();
+    tally.add("power_cuts", 1);
+    Ok(())
+}
+
+fn cut_ledger(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
+    let (disk, mut rng) = plan.disk(tally);
+    let mut bench = Bench::new(&disk, plan.workload)?;
+    for recoveries_cut in (0..=rng.u8(1..=2)).rev() {
+        // Errors change the count of calls, so the work goes on until the cut comes.
+        bench.work(20 * LEDGER_STEPS);
+        bench.kill();
+        power_cycle(&disk, tally)?;
+        bench.diary.note_death(&disk.files());
+        if recoveries_cut > 0 {
+            disk.plan(rng.u64(..RECOVERY_CALLS), Mishap::PowerCut);
+        }
+    }
+    tally.add("acknowledged", bench.diary.history().acknowledged());
+    bench.judge()
+}
+
+async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
+    let (disk, mut rng) = plan.disk(tally);
+    let mut rig = Rig::new(Some(disk.clone()))?;
+    for recoveries_cut in [1, 0] {
+        // A start that an error refuses is tried again.
+        while disk.is_powered() && rig.diary.history().seals.is_empty() {
+            work(&mut rig, plan.workload, |made| disk.is_powered() && made < 99).await?;
+            rig.halt().await?;
+        }
+        power_cycle(&disk, tally)?;
+        rig.note_death();
+        if recoveries_cut > 0 {
+            disk.plan(rng.u64(..RECOVERY_CALLS), Mishap::PowerCut);
+        }
+    }
+    work(&mut rig, plan.workload, |made| made < 4).await?;
+    let (evidence, violations) = rig.judge().await?;
+    tally.add("acknowledged", evidence.history.acknowledged());
+    Ok(violations)
+}
+
+/// Starts the world, if the disk lets it, and puts it under load.
+async fn work(rig: &mut Rig, seed: u64, goes_on: impl Fn(usize) -> bool) -> Result<()> {
+    if within("the world to start", rig.try_start()).await?.is_ok() {
+        let (repeats, witnesses) = (&worth_repeating(&rig.diary.history()), &rig.witnesses.socket);
+        let load = Load { world: rig.world(), diary: &rig.diary, witnesses, repeats, stops: 12 };
+        within("the callers", load.run(2, seed, goes_on)).await?;
+    }
+    Ok(())
+}

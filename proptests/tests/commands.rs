@@ -1,0 +1,52 @@
+//! A quick, seeded share of each workload, through the real command.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+/// Runs the harness, which must find nothing. Gives its output and its counts.
+fn harness(arguments: &str) -> (String, impl Fn(&str) -> u64 + use<>) {
+    let scratch = tempfile::tempdir().unwrap();
+    let mut command = Command::new(env!("CARGO_BIN_EXE_proptests"));
+    command.args(arguments.split(' ')).args(["--json", "--seed", "1"]);
+    let output = command.env("TMPDIR", scratch.path()).output().unwrap();
+    let [out, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(output.status.success(), "{out}{errors}");
+    let counts: Value = out.lines().last().unwrap().parse().unwrap();
+    assert_eq!(counts["violations"], 0);
+    (out, move |name: &str| counts[name].as_u64().unwrap())
+}
+
+#[test]
+fn the_eleven_cuts_leave_what_the_table_says() {
+    let (out, count) = harness("cuts");
+    assert_eq!(count("cuts"), 11);
+    for (cut, act) in (1..=11).flat_map(|cut| ["SHAPE", "DRIVE", "STOP"].map(|act| (cut, act))) {
+        assert!(out.contains(&format!("\n{cut:>3}  {act}")), "cut {cut} lacks {act}:\n{out}");
+    }
+}
+
+#[test]
+fn a_world_agrees_with_the_model() {
+    let (_, count) = harness("model --cases 24");
+    assert!(count("cases") == 24 && count("faults") > 24);
+}
+
+#[test]
+fn power_cuts_lose_nothing_and_seal_nothing() {
+    let (_, count) = harness("power-cuts --ledger-runs 400 --world-runs 20");
+    assert!(count("power_cuts") >= 840 && count("errors") > 0 && count("acknowledged") > 0);
+}
+
+#[test]
+fn index_faults_change_no_answer() {
+    let (_, count) = harness("index-faults --worlds 2");
+    assert_eq!(count("faults"), 24);
+}
+
+#[test]
+fn sigkill_loses_and_repeats_nothing() {
+    let (_, count) = harness("soak --kills 25");
+    assert_eq!([count("kills"), count("lost"), count("repeated")], [25, 0, 0]);
+    assert!(count("acknowledged") > 0);
+}
