@@ -144,7 +144,8 @@ fn no_unknown_member_makes_a_line_panic() {
     let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
     for value in [&*deep, "1e999", r#""\ud800""#] {
         let line = LINES[0].replacen("\"format\"", &format!("\"x\":{value},\"format\""), 1);
-        assert!(!is_record(&rehashed(line.as_bytes())), "{value} was taken");
+        let record = Line::parse(&rehashed(line.as_bytes())).unwrap().record().unwrap();
+        assert!(agent_view(&record).json.contains(r#""kind":"world-created@1""#));
     }
 }
 
@@ -173,6 +174,6 @@ proptest! {
     #[test]
     fn a_changed_line_with_a_true_hash_is_json_or_no_record(bytes in mutated(lines())) {
         let line = rehashed(&bytes);
-        prop_assert!(!is_record(&line) || serde_json::from_slice::<serde_json::Value>(&line).is_ok());
+        prop_assert!(!is_record(&line) || serde_json::from_slice::<IgnoredAny>(&line).is_ok());
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::records::Record;
+use super::records::{Body, Record};
 
 /// Members that say who asked, or that belong to the chain or to a host's link.
 const DROPPED: [&str; 8] = [
@@ -30,7 +30,7 @@ pub struct AgentRecord {
 ///
 /// Every such record carries that name and id itself, so there is no look-up that could fail.
 pub fn agent_view(record: &Record) -> AgentRecord {
-    let mut value: Value = serde_json::from_str(&record.line).expect("a record's line is JSON");
+    let mut value: Value = serde_json::from_str(&record.line).unwrap_or_else(|_| typed(record));
     let text = |pointers: [&str; 2]| {
         pointers.iter().find_map(|at| value.pointer(at)?.as_str()).map(String::from)
     };
@@ -40,6 +40,21 @@ pub fn agent_view(record: &Record) -> AgentRecord {
     ];
     translate(&mut value, &renames.into_iter().flatten().collect::<Vec<_>>());
     AgentRecord { id: record.id(), json: value.to_string() }
+}
+
+/// The members that this version knows. A line may hold another that a [`Value`] cannot, such as
+/// one nested too deeply, since reading the typed members skips it.
+fn typed(record: &Record) -> Value {
+    #[derive(serde::Serialize)]
+    struct Typed<'a> {
+        id: super::RecordId,
+        seq: u64,
+        at: jiff::Timestamp,
+        #[serde(flatten)]
+        body: &'a Body,
+    }
+    let typed = Typed { id: record.id(), seq: record.seq, at: record.at, body: &record.body };
+    serde_json::to_value(typed).expect("records serialise")
 }
 
 fn translate(value: &mut Value, renames: &[(String, String)]) {
