@@ -124,12 +124,14 @@ impl Context {
     ) -> Result<Answer, Refusal> {
         let (reference, worker, stops) =
             (admit.reference, admit.worker.clone(), admit.intervention == Intervention::Stop);
+        let generation = admit.generation;
         let answer =
             bracket::run(self, admit, Intervene { reference, worker: worker.clone(), act }).await?;
         let answer = answer.unwrap_or(Answer::Unresolved(reference));
         if stops
             && answer.outcome() == Outcome::Applied
             && let Some(desk) = self.desks.get(&worker)
+            && desk.launch.worker_generation == generation
         {
             // The caller's next step, such as a restart, should find the worker ended.
             desk.sees(self.deadlines.participant, |sight| sight.end.is_some() && sight.reported)
