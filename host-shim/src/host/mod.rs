@@ -83,8 +83,12 @@ pub(crate) async fn run(
     let order = async {
         loop {
             let (mut stream, _) = listener.accept().await?;
-            if let Some(Hello::Start(start)) = door::greet(&mut stream, mark).await {
-                return io::Result::Ok((stream, start));
+            match door::greet(&mut stream, mark).await {
+                Some(Hello::Start(start)) => return io::Result::Ok((stream, start)),
+                // A runtime attaches only after it has sent the program, so this one's predecessor
+                // died before that, and no program will come.
+                Some(Hello::Runtime) => return Err(io::ErrorKind::ConnectionAborted.into()),
+                _ => {}
             }
         }
     };
