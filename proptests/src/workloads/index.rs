@@ -22,7 +22,7 @@ const FAULTS: [IndexFault; 12] = [
 
 pub async fn run(worlds: usize, seed: u64) -> Tally {
     let (mut tally, mut rng) = (Tally::default(), Rng::with_seed(seed));
-    let foreign = match Patient::new().await {
+    let foreign = match Patient::new(1).await {
         Ok(other) => other.index(),
         Err(error) => {
             tally.judge("the other world", Err(error));
@@ -30,7 +30,7 @@ pub async fn run(worlds: usize, seed: u64) -> Tally {
         }
     };
     for world in 1..=worlds {
-        let found = suffer(foreign.clone(), &mut rng, &mut tally).await;
+        let found = suffer(world % 8 * 2 + 1, foreign.clone(), &mut rng, &mut tally).await;
         tally.judge(&format!("world {world} of seed {seed}"), found);
         eprintln!("{world} of {worlds} worlds, {} violations", tally.violations.len());
     }
@@ -44,16 +44,24 @@ struct Patient {
 }
 
 impl Patient {
-    /// One with some history, and stopped.
-    async fn new() -> Result<Self> {
+    /// One that has been started and stopped this often. sled's files change with each opening.
+    async fn new(sessions: usize) -> Result<Self> {
         let mut patient = Self { rig: Rig::new(Some(SimulatedDisk::new(0)))?, spent: Vec::new() };
         patient.rig.start().await?;
         patient.rig.run(WORKER).await?;
-        for _ in 0..8 {
-            patient.act().await?;
-        }
         patient.rig.shutdown().await?;
+        for _ in 0..sessions {
+            patient.session(sessions).await?;
+        }
         Ok(patient)
+    }
+
+    async fn session(&mut self, acts: usize) -> Result<()> {
+        self.rig.start().await?;
+        for _ in 0..acts {
+            self.act().await?;
+        }
+        self.rig.shutdown().await
     }
 
     fn index(&self) -> Files {
@@ -77,15 +85,21 @@ impl Patient {
     }
 }
 
-async fn suffer(foreign: Files, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violation>> {
-    let (mut patient, mut violations) = (Patient::new().await?, Vec::new());
+async fn suffer(
+    sessions: usize,
+    foreign: Files,
+    rng: &mut Rng,
+    tally: &mut Tally,
+) -> Result<Vec<Violation>> {
+    let (mut patient, mut violations) = (Patient::new(sessions).await?, Vec::new());
     let mut donors = Donors { earlier: Files::new(), foreign };
-    for fault in FAULTS {
+    // A rebuild leaves sled fresh, so only the first fault meets its old files.
+    let mut faults = FAULTS;
+    rng.shuffle(&mut faults);
+    for fault in faults {
         if matches!(fault, Stale | StalePages) {
             donors.earlier = patient.index();
-            patient.rig.start().await?;
-            patient.act().await?;
-            patient.rig.shutdown().await?;
+            patient.session(1).await?;
         }
         fault.inflict(&patient.rig.home().join("index"), &donors, rng)?;
         tally.add("faults", 1);
