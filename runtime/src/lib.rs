@@ -41,7 +41,8 @@ pub mod server;
 
 pub use ractor;
 pub use stepin_actors::ledger::{
-    Assurance, Damage, Home, Limits, Page, Query, Root, Story, storage,
+    Assurance, Damage, Flaw, Home, Limits, Page, Query, RepairPlan, Report, Root, Story, Verify,
+    storage,
 };
 pub use stepin_actors::model::approval::escape;
 pub use stepin_actors::model::interventions::Answer;
@@ -52,7 +53,7 @@ pub use stepin_actors::model::{
     Refusal, Signature,
 };
 pub use stepin_actors::orchestration::{
-    Aim, Deadlines, MAX_TEXT, Notice, Refused, Run, Status, WorkerInfo, WorkerState,
+    Aim, Deadlines, Forgotten, MAX_TEXT, Notice, Refused, Run, Status, WorkerInfo, WorkerState,
 };
 pub use stepin_actors::otp::{Participant, ParticipantStatus, RestartLimit};
 pub use stepin_host::protocol::{Exit, Reach, Size};

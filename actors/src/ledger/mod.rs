@@ -9,6 +9,7 @@
 //! that writes them.
 
 mod damage;
+mod evidence;
 mod home;
 mod index;
 mod journal;
@@ -18,6 +19,7 @@ mod payloads;
 mod query;
 mod read;
 mod recover;
+mod repair;
 mod replay;
 mod reserve;
 mod root;
@@ -35,11 +37,13 @@ use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
 pub use self::damage::Damage;
+pub use self::evidence::{Flaw, Report, Verify};
 pub use self::home::Home;
 pub use self::key::SecretKey;
 pub use self::payloads::{MAX_PAYLOAD, Payloads};
 pub use self::query::{Page, Query, Story};
 use self::recover::Indexes;
+pub use self::repair::RepairPlan;
 use self::reserve::Reserve;
 use self::root::LocalRoot;
 pub use self::root::{Assurance, Root};
@@ -129,7 +133,7 @@ pub struct Ledger {
     home: Home,
     storage: Arc<dyn Storage>,
     root: Arc<dyn Root>,
-    /// The root's file, if that is outside the home.
+    /// The root's file, unless the root is the embedder's own.
     root_file: Option<PathBuf>,
     limits: Limits,
     progress: Progress,
@@ -178,11 +182,10 @@ impl Ledger {
         Options { home, storage, root, assurance, limits, progress }: Options,
     ) -> Result<Self, Refusal> {
         let local = |path| Arc::new(LocalRoot { storage: storage.clone(), path }) as Arc<dyn Root>;
-        let root_file = if let RootPlace::File(path) = &root { Some(path.clone()) } else { None };
-        let root = match root {
-            RootPlace::Home => local(home.root()),
-            RootPlace::File(path) => local(path),
-            RootPlace::Custom(root) => root,
+        let (root, root_file) = match root {
+            RootPlace::Home => (local(home.root()), Some(home.root())),
+            RootPlace::File(path) => (local(path.clone()), Some(path)),
+            RootPlace::Custom(root) => (root, None),
         };
         if root.assurance() < assurance {
             let message =
@@ -214,7 +217,8 @@ impl Ledger {
 
     /// The paths that a confined worker must not reach.
     pub fn private_paths(&self) -> impl Iterator<Item = &Path> {
-        [self.home.path()].into_iter().chain(self.root_file.as_deref())
+        let home = self.home.path();
+        [home].into_iter().chain(self.root_file.as_deref().filter(|file| !file.starts_with(home)))
     }
 
     /// Its payloads, to read.

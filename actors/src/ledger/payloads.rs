@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::storage::{Storage, found};
+use super::Fault;
+use super::storage::{Access, Storage, found};
 use crate::model::{Code, Digest, Refusal};
 
 /// No payload is longer.
@@ -49,21 +50,29 @@ impl Payloads {
     }
 
     /// The hash of every payload that is stored.
-    pub(crate) fn all(&self) -> io::Result<Vec<Digest>> {
-        let files = found(self.storage.list(&self.directory))?.unwrap_or_default();
+    pub(crate) fn all(&self) -> Result<Vec<Digest>, Refusal> {
+        let files =
+            found(self.storage.list(&self.directory)).map_err(Fault::Io)?.unwrap_or_default();
         Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
     }
 
     /// Whether anything is stored under this hash.
     pub(crate) fn holds(&self, hash: Digest) -> bool {
-        self.storage.open(&self.path(hash), super::storage::Access::Read).is_ok()
+        self.storage.open(&self.path(hash), Access::Read).is_ok()
     }
 
-    pub(crate) fn delete(&self, hashes: &[Digest]) -> io::Result<()> {
-        hashes
+    /// Deletes payloads whose deletion is on record already.
+    pub(crate) fn delete(&self, hashes: &[Digest]) -> Result<(), Refusal> {
+        let remove = |hash: &Digest| found(self.storage.remove(&self.path(*hash))).map(drop);
+        let removed = hashes
             .iter()
-            .try_for_each(|hash| found(self.storage.remove(&self.path(*hash))).map(drop))?;
-        self.storage.sync_dir(&self.directory)
+            .try_for_each(remove)
+            .and_then(|()| self.storage.sync_dir(&self.directory));
+        let message =
+            "the deletion is recorded, but some files may be left, which `stepin prune` takes";
+        removed.map_err(|error| {
+            Refusal::new(Code::ParticipantIndeterminate, message).with_detail(error)
+        })
     }
 
     fn path(&self, hash: Digest) -> PathBuf {

@@ -134,14 +134,10 @@ impl Replay {
             batch_start = if line.batch == line.seq { offset } else { batch_start };
             self.passed.extend(heads.iter().filter(|head| **head == line.head()));
         };
-        // A crash spoils bytes. It never leaves a whole record that is wrong or out of place.
-        let spoiled = |fault: &Break| {
-            matches!(fault, Break::Line(LineError::Malformed | LineError::HashMismatch))
-        };
         let torn = match fault {
             Some((offset, fault)) => {
                 let damage = broken(view.head, segment, offset, &fault);
-                if !(newest && spoiled(&fault) && chain.remainder_is_torn()) {
+                if !(newest && offset == chain.offset && chain.is_torn(&fault)) {
                     view.damage = Some(damage);
                     return Ok(());
                 }

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::storage::{Storage, found};
 use crate::model::records::Checkpoint;
 
+/// A file that is longer holds no checkpoint.
+pub(super) const MAX_ROOT: u64 = 4096;
+
 /// What a root can promise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -36,8 +39,8 @@ pub trait Root: Send + Sync + 'static {
 
     /// Stores `next` durably, if it still holds `expected`. Says whether it did.
     ///
-    /// `next` has a later generation, or the same one and a later `seq`. A damaged root counts as
-    /// holding nothing.
+    /// `next` has a later generation, or the same one and a later `seq`. A repair that is run again
+    /// stores the same one twice. A damaged root counts as holding nothing.
     fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool>;
 }
 
@@ -53,7 +56,7 @@ impl Root for LocalRoot {
     }
 
     fn read(&self) -> io::Result<Option<Checkpoint>> {
-        found(self.storage.read(&self.path, 4096))?.map(|bytes| parse(&bytes)).transpose()
+        found(self.storage.read(&self.path, MAX_ROOT))?.map(|bytes| parse(&bytes)).transpose()
     }
 
     fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool> {

@@ -108,11 +108,23 @@ impl<'a> Chain<'a> {
         &rest[..rest.iter().rposition(|byte| !matches!(byte, b' ' | 0)).map_or(0, |last| last + 1)]
     }
 
-    /// Whether the remainder can be one batch that a crash tore.
+    /// Where the record `seq` ends.
+    pub fn end_of(mut self, seq: u64) -> io::Result<usize> {
+        while self.head.seq < seq {
+            self.next_line().map_err(io::Error::other)?.ok_or(io::ErrorKind::UnexpectedEof)?;
+        }
+        Ok(self.offset)
+    }
+
+    /// Whether `fault`, and all that follows it, can be one batch that a crash tore.
     ///
     /// A batch is begun only once the one before is durable. So a whole record of a later batch
     /// proves that the damage is to something that had been acknowledged.
-    pub fn remainder_is_torn(&self) -> bool {
+    pub fn is_torn(&self, fault: &Break) -> bool {
+        // A crash spoils bytes. It never leaves a whole record that is wrong or out of place.
+        if !matches!(fault, Break::Line(LineError::Malformed | LineError::HashMismatch)) {
+            return false;
+        }
         let rest = self.remainder();
         let mut starts = memmem::find_iter(rest, OPENING).peekable();
         while let Some(start) = starts.next() {

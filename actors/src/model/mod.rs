@@ -15,7 +15,9 @@ macro_rules! display_as_stored {
 }
 
 pub mod approval;
+pub mod audit;
 mod command;
+pub mod custody;
 mod ids;
 pub mod interventions;
 mod name;

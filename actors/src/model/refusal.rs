@@ -174,6 +174,8 @@ codes! {
         "The payload has been deleted or damaged." ""
     PayloadInUse "payload-in-use" Final Coordinator
         "A listed worker, a live grant or an open effect needs the payload." ""
+    ExportFailed "export-failed" Final Receipts
+        "The export could not be written." ""
     InputTooLarge "input-too-large" Final World
         "The input is past its limit." ""
     RequestInvalid "request-invalid" Final World

@@ -46,7 +46,7 @@ pub struct Context {
     /// The names that are being started or removed.
     pub(super) claimed: Mutex<HashSet<Name>>,
     /// Shared from storing a payload until its record is durable, and held alone to delete any.
-    pub(super) payload_gate: RwLock<()>,
+    pub(super) payload_gate: Arc<RwLock<()>>,
     /// The work that a clean stop waits for. It is closed once no more is taken.
     pub(super) work: TaskTracker,
     pub(super) halted: CancellationToken,
@@ -105,7 +105,7 @@ impl Context {
             writer_thread: Mutex::default(),
             launcher: Mutex::new(Some(settings.launcher)),
             claimed: Mutex::default(),
-            payload_gate: RwLock::default(),
+            payload_gate: Arc::default(),
             work: TaskTracker::new(),
             halted: CancellationToken::new(),
             probe: settings.probe,

@@ -3,6 +3,7 @@
 mod bracket;
 mod connection;
 mod context;
+mod custody;
 mod deadlines;
 mod flights;
 mod intervene;
@@ -14,6 +15,7 @@ mod workers;
 
 pub use self::connection::Connection;
 pub use self::context::{Context, Notice, Refused};
+pub use self::custody::Forgotten;
 pub use self::deadlines::Deadlines;
 pub(crate) use self::flights::Flight;
 pub use self::intervene::{Aim, Deed, MAX_TEXT};

@@ -3,13 +3,17 @@
 use std::ops::Deref;
 use std::os::fd::BorrowedFd;
 use std::sync::Arc;
+use std::time::Duration;
 
 use stepin_actors::model::interventions::Acknowledge;
 use stepin_actors::orchestration::{Connection, Context, Deed};
 use stepin_host::protocol::Bytes;
 
 use crate::viewer::{Viewer, ViewerOptions};
-use crate::{Aim, Answer, Code, Name, PeerId, Reader, Ref, Refusal, Run, Size, WorkerInfo};
+use crate::{
+    Aim, Answer, Code, Forgotten, Name, PeerId, Reader, Ref, Refusal, RepairPlan, Run, Size,
+    WorkerInfo,
+};
 
 /// One person's connection. Clones share it, and it is also a [`Reader`].
 ///
@@ -97,6 +101,23 @@ impl Person {
     /// [`Self::acknowledge`] for the whole list. Gives what was on it.
     pub async fn acknowledge_all(&self) -> Result<Vec<Ref>, Refusal> {
         self.command("ack", |peer| Acknowledge { peer, references: None }).await
+    }
+
+    /// Deletes the payload with this hash, or all those of the effect with this reference. The
+    /// ledger still verifies, and the effect's id stays spent.
+    pub async fn forget(&self, what: impl ToString) -> Result<Forgotten, Refusal> {
+        let what = what.to_string();
+        self.noted("forget", self.context().forget(&self.connection, &what).await)
+    }
+
+    /// Deletes each payload that no record has named for `age`, unless something live needs it.
+    pub async fn prune(&self, age: Duration) -> Result<Forgotten, Refusal> {
+        self.noted("prune", self.context().prune(&self.connection, age).await)
+    }
+
+    /// Leaves a sealed world for a new generation, as [`Reader::repair_plan`] says. That is frozen.
+    pub async fn repair(&self) -> Result<RepairPlan, Refusal> {
+        self.noted("repair", self.context().repair(&self.connection).await)
     }
 
     /// The id that this connection's acts are recorded with, until the peer registry restarts.

@@ -1,11 +1,15 @@
 //! What anyone whom the embedder trusts can read.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use stepin_actors::orchestration::Context;
 use tokio::sync::broadcast;
 
-use crate::{Exit, Notice, Page, Query, Record, Ref, Refusal, Status, Story, Tail, WorkerInfo};
+use crate::records::Checkpoint;
+use crate::{
+    Exit, Notice, Page, Query, Record, Ref, Refusal, RepairPlan, Status, Story, Tail, WorkerInfo,
+};
 
 /// Reads a world, and changes nothing. It sees only what is durable.
 #[derive(Clone)]
@@ -68,6 +72,17 @@ impl Reader {
     /// The world at this moment.
     pub async fn status(&self) -> Result<Status, Refusal> {
         self.0.status().await
+    }
+
+    /// Signs the last record, and writes all up to it into a new or empty directory, for
+    /// [`Verify`](crate::Verify). The payloads go too, and the private key does not.
+    pub async fn export(&self, directory: impl AsRef<Path>) -> Result<Checkpoint, Refusal> {
+        self.0.export(directory.as_ref().into()).await
+    }
+
+    /// What a repair of this sealed world would set aside.
+    pub async fn repair_plan(&self) -> Result<RepairPlan, Refusal> {
+        self.0.read(|ledger| ledger.repair_plan()).await
     }
 
     /// Hears from now on of whatever may want a person's attention.

@@ -12,7 +12,7 @@ use super::{Cli, Ended, Exit};
 const HEADINGS: [(&str, &[&str]); 5] = [
     ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
     ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
-    ("The record", &["status", "ack"]),
+    ("The record", &["status", "ack", "verify", "export", "key", "repair", "forget", "prune"]),
     ("Inside a worker", &["inbox"]),
     ("Set-up", &["daemon", "completions", "man"]),
 ];

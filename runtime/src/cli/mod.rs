@@ -4,6 +4,7 @@ mod attach;
 mod config;
 mod daemon;
 mod demo;
+mod evidence;
 mod help;
 mod inbox;
 mod intervene;
@@ -67,6 +68,18 @@ enum Command {
     Ack(intervene::Ack),
     /// Show the daemon, the ledger and recent refusals
     Status,
+    /// Check the home or an export, with no daemon
+    Verify(evidence::Verify),
+    /// Write the evidence out, for someone else to verify
+    Export(evidence::Export),
+    /// Print the public key that signs the ledger
+    Key,
+    /// Leave a sealed world for a new generation
+    Repair(evidence::Repair),
+    /// Delete the payloads of one effect
+    Forget(evidence::Forget),
+    /// Delete old payloads
+    Prune(evidence::Prune),
     /// Show what people have done to this agent
     Inbox(inbox::Inbox),
     /// Run, stop or restart the daemon. Workers keep running
@@ -124,6 +137,12 @@ impl Command {
             Self::Rm(worker) => worker.remove(out),
             Self::Ack(ack) => ack.run(out),
             Self::Status => status::show(out),
+            Self::Verify(verify) => verify.run(out),
+            Self::Export(export) => export.run(out),
+            Self::Key => evidence::key(out),
+            Self::Repair(repair) => repair.run(out),
+            Self::Forget(forget) => forget.run(out),
+            Self::Prune(prune) => prune.run(out),
             Self::Inbox(inbox) => inbox.run(Side::Intervention, out),
             Self::Daemon(daemon) => daemon.run(out),
             Self::Completions(completions) => completions.run(out),

@@ -59,6 +59,12 @@ impl Output {
         rows().try_for_each(|row| self.row(row, &widths))
     }
 
+    /// Prints values beside their dim labels.
+    pub fn fields(&mut self, fields: Vec<(&str, Cell)>) -> io::Result<()> {
+        let row = |(label, value): (&str, Cell)| vec![(DIM, label.into()), value];
+        self.table(&[], &fields.into_iter().map(row).collect::<Vec<_>>())
+    }
+
     pub fn row(&mut self, row: &[Cell], widths: &[usize]) -> io::Result<()> {
         let last = row.iter().rposition(|(_, text)| !text.is_empty()).unwrap_or(0);
         let mut line = String::new();

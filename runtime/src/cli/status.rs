@@ -60,13 +60,7 @@ pub fn show(out: &mut Output) -> Ended {
             if restarts.is_empty() { (PLAIN, "none".into()) } else { (DOUBT, restarts.join(", ")) },
         ),
     ];
-    out.table(
-        &[],
-        &rows
-            .into_iter()
-            .map(|(label, value)| vec![(DIM, label.into()), value])
-            .collect::<Vec<_>>(),
-    )?;
+    out.fields(rows)?;
 
     let latest = &status.refusals[status.refusals.len().saturating_sub(REFUSALS_SHOWN)..];
     if !latest.is_empty() {

@@ -24,6 +24,8 @@ pub(super) async fn reading(reader: &Reader, call: Reading) -> Result<Json, Refu
         }
         Reading::Screen(worker) => json(reader.screen(&worker).await?),
         Reading::Wait(worker) => json(reader.wait(&worker).await?),
+        Reading::Export(directory) => json(reader.export(directory.as_path()).await?),
+        Reading::RepairPlan => json(reader.repair_plan().await?),
         Reading::Status => json(reader.status().await?),
     }
 }
@@ -44,6 +46,9 @@ pub(super) async fn person(person: &Person, call: PersonCall) -> Result<Json, Re
         }
         PersonCall::StopUnrecorded(worker) => json(person.stop_unrecorded(&worker).await?),
         PersonCall::Acknowledge(Some(references)) => json(person.acknowledge(references).await?),
+        PersonCall::Forget(what) => json(person.forget(what).await?),
+        PersonCall::Prune(age) => json(person.prune(age).await?),
+        PersonCall::Repair => json(person.repair().await?),
         PersonCall::Acknowledge(None) => json(person.acknowledge_all().await?),
     }
 }

@@ -3,6 +3,7 @@
 //! A client makes one call at a time. It then reads responses until the last one.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 pub use stepin_actors::model::Side;
@@ -61,6 +62,8 @@ pub enum Reading {
     Screen(String),
     Wait(String),
     Status,
+    Export(Bytes),
+    RepairPlan,
 }
 
 /// The calls of [`crate::Person`], by the same names.
@@ -86,6 +89,9 @@ pub enum PersonCall {
     StopUnrecorded(String),
     /// Without references, all.
     Acknowledge(Option<Vec<Ref>>),
+    Forget(String),
+    Prune(Duration),
+    Repair,
 }
 
 /// The calls of [`crate::Agent`].
@@ -128,6 +134,10 @@ impl Call {
             Self::Read(Reading::Screen(_)) => "screen",
             Self::Read(Reading::Wait(_)) => "wait",
             Self::Read(Reading::Status) => "status",
+            Self::Read(Reading::Export(_)) => "export",
+            Self::Read(Reading::RepairPlan) | Self::Person(PersonCall::Repair) => "repair",
+            Self::Person(PersonCall::Forget(_)) => "forget",
+            Self::Person(PersonCall::Prune(_)) => "prune",
             Self::Person(PersonCall::Run(_)) => "run",
             Self::Person(PersonCall::Restart { .. }) => "restart",
             Self::Person(PersonCall::Remove(_)) => "rm",

@@ -1,0 +1,11 @@
+//! Evidence for someone who does not trust its maker: exports, and their verification.
+
+mod export;
+mod inventory;
+mod reading;
+mod report;
+mod verify;
+
+pub(super) use self::inventory::{Inventory, Item};
+pub use self::report::{Flaw, Report};
+pub use self::verify::Verify;
