@@ -28,8 +28,9 @@
 //! | Handle | Can |
 //! |---|---|
 //! | [`World`] | give out the others, and shut down |
-//! | [`Person`] | run workers and step in |
-//! | [`Agent`] | read what was done to it |
+//! | [`Person`] | run workers, step in, decide effects, and hand over or take back authority |
+//! | [`Agent`] | read what was done to it, and ask for effects |
+//! | [`Council`] | take the signed votes of seats, and the signals of sentinels |
 //! | [`Reader`] | read everything, and change nothing |
 //!
 //! [`faults`] breaks a world on purpose, for tests. Supervision needs unwinding, so do not build
@@ -41,11 +42,14 @@ pub mod server;
 
 pub use ractor;
 pub use stepin_actors::ledger::{
-    Assurance, Damage, Flaw, Home, Limits, Page, Query, RepairPlan, Report, Root, Story, Verify,
-    storage,
+    Assurance, Damage, Flaw, Home, Limits, Page, Query, RepairPlan, Report, Root, SecretKey, Story,
+    Verify, storage,
 };
-pub use stepin_actors::model::approval::escape;
+pub use stepin_actors::model::approval::{self, Class, escape};
+pub use stepin_actors::model::authority::{Authority, Grant, Seal, Sentinel, Vote};
+pub use stepin_actors::model::effects::Reported;
 pub use stepin_actors::model::interventions::Answer;
+pub use stepin_actors::model::proof::{self, Proof};
 pub use stepin_actors::model::records::{self, Outcome, Record};
 pub use stepin_actors::model::view::AgentRecord;
 pub use stepin_actors::model::{
@@ -53,11 +57,14 @@ pub use stepin_actors::model::{
     Refusal, Signature,
 };
 pub use stepin_actors::orchestration::{
-    Aim, Deadlines, Forgotten, MAX_TEXT, Notice, Refused, Run, Status, WorkerInfo, WorkerState,
+    Account, Aim, Claim, Deadlines, EffectAnswer, EffectState, Exec, Findings, Forgotten,
+    GrantInfo, Granting, Http, MAX_SAVED_OUTPUT, MAX_TEXT, News, Notice, Performed, Progress,
+    Proposal, Refused, RequestInfo, Run, Shown, Status, Swept, Validity, WorkerInfo, WorkerState,
 };
 pub use stepin_actors::otp::{Participant, ParticipantStatus, RestartLimit};
-pub use stepin_host::protocol::{Exit, Reach, Size};
+pub use stepin_host::protocol::{Bytes, Exit, Reach, Size, Stream};
+pub use stepin_host::sys::confine::Protections;
 pub use stepin_host::{Launcher, run_if_host, viewer};
 
-pub use self::api::{Agent, Builder, Person, Reader, Tail, World};
+pub use self::api::{Agent, Builder, Council, Person, Reader, Signer, Tail, World};
 pub use self::server::serve;

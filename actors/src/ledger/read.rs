@@ -35,6 +35,13 @@ impl Ledger {
         self.read(|reader| reader.page(&list, &query))
     }
 
+    /// A `seq` that no record about `worker` is past, if that can be said without the disk.
+    pub fn latest_for(&self, worker: &Name) -> Option<u64> {
+        let view = self.view.read();
+        let latest = view.index.newest_in_memory(&List::Of(Some(worker.clone()), Facet::All));
+        (!self.is_retired()).then(|| latest.unwrap_or(view.head.seq - view.index.unflushed))
+    }
+
     /// A page of stories. With a kind, each record of that kind gives its whole story.
     pub fn stories(&self, query: &Query) -> Result<Page<Story>, Refusal> {
         let query = query.check(self.head())?;

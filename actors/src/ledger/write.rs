@@ -99,6 +99,11 @@ impl Ledger {
         Ok(self.notary.lock().as_ref().ok_or(Code::WorldSealed)?.key.sign(message))
     }
 
+    /// The checkpoint that the root holds.
+    pub fn signed(&self) -> Result<Checkpoint, Refusal> {
+        Ok(self.notary.lock().as_ref().ok_or(Code::WorldSealed)?.root.clone())
+    }
+
     /// Signs the last record, unless the root holds that already, and moves the root to it.
     pub fn checkpoint(&self) -> io::Result<Checkpoint> {
         let mut notary = self.notary.lock();

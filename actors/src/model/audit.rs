@@ -3,8 +3,12 @@
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
 
-use super::records::{Body, InterventionOutcome, Outcome};
-use super::{Ref, State};
+use super::authority::{Green, Red, Vote};
+use super::effects::{Effect, Stage};
+use super::records::{
+    Body, Decider, EffectVote, InitiatorKind, InterventionOutcome, Latch, Outcome, Role,
+};
+use super::{Name, Ref, State, WorldState};
 
 /// A law that a record breaks.
 pub type Breach = &'static str;
@@ -32,6 +36,8 @@ impl Audit {
         )?;
         self.check_world(body)?;
         self.check_intervention(body)?;
+        self.check_effect(body)?;
+        self.check_authority(body)?;
         self.state.apply(body);
         Ok(())
     }
@@ -52,13 +58,12 @@ impl Audit {
     }
 
     fn check_intervention(&mut self, body: &Body) -> Result<(), Breach> {
-        let subject = body.subject();
         let open = |reference| {
             let open = self
                 .state
                 .interventions
                 .get(reference)
-                .filter(|open| Some(&open.target_actor) == subject.worker);
+                .filter(|open| Some(&open.target_actor) == body.subject().worker);
             open.ok_or("it belongs to no attempt, or to one that is resolved already")
         };
         match body {
@@ -69,7 +74,11 @@ impl Audit {
                     world == Some(&attempt.basis.world_incarnation),
                     "an attempt rests on another world",
                 )?;
-                self.spend(body, attempt.intervention_ref)
+                self.spend(
+                    attempt.intervention_ref,
+                    &attempt.target_actor,
+                    attempt.caller_id.as_ref(),
+                )
             }
             Body::InterventionOutcome(InterventionOutcome {
                 intervention_ref,
@@ -90,11 +99,149 @@ impl Audit {
         }
     }
 
+    fn check_effect(&mut self, body: &Body) -> Result<(), Breach> {
+        let (Some(of), State { effects, authority, .. }) = (body.invocation(), &self.state) else {
+            return Ok(());
+        };
+        let its = |effect: &&Effect| effect.request.of == *of;
+        let waiting = effects
+            .waiting_for(of.effect_ref)
+            .filter(its)
+            .ok_or("it belongs to no request that is waiting");
+        let open = effects
+            .open_for(of.effect_ref)
+            .filter(its)
+            .ok_or("it belongs to no attempt, or to one that is resolved already");
+        match body {
+            Body::EffectRequest(_) => {
+                require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
+                require(waiting.is_err() && open.is_err(), "a reference has a second request")
+            }
+            Body::EffectDecision(decided) => require(
+                waiting?.request.display_hash == decided.display_hash,
+                "a decision names another text than its request's",
+            ),
+            Body::EffectVote(EffectVote { seat, verdict, authority_epoch, signature, .. }) => {
+                let vote = Vote {
+                    reference: of.effect_ref,
+                    seat: seat.clone(),
+                    verdict: *verdict,
+                    signature: *signature,
+                };
+                require(
+                    *authority_epoch == authority.epoch
+                        && vote.check(waiting?, &self.state).is_ok(),
+                    "a vote is not its seat's",
+                )
+            }
+            Body::EffectAttempt(attempt) => {
+                let (effect, request) = (waiting?, &waiting?.request);
+                let exact =
+                    (
+                        attempt.payload_hash,
+                        attempt.display_hash,
+                        attempt.executor,
+                        attempt.committed,
+                    ) == (request.payload_hash, request.display_hash, request.executor, false);
+                require(exact, "an attempt is not exactly what was requested")?;
+                // Whether a grant's scopes reach the payload is checked with the payloads.
+                let covering = if let Decider::Grant { grant_ref } = &attempt.decided_by {
+                    vec![grant_ref.clone()]
+                } else {
+                    Vec::new()
+                };
+                let allowed = authority.allows(effect, &covering, attempt.checked_at);
+                require(
+                    allowed.as_ref() == Some(&attempt.decided_by),
+                    "an attempt lacks the authority that it names",
+                )?;
+                require(
+                    attempt.authority_epoch == authority.epoch,
+                    "an attempt names another authority epoch",
+                )?;
+                self.spend(of.effect_ref, &of.actor, Some(&of.invocation_id))
+            }
+            Body::EffectReceipt(receipt) => {
+                require(open?.stage == Stage::Attempted, "an attempt has a second outcome")?;
+                check_claim(receipt.outcome, receipt.committed, receipt.refused_as.is_some())
+            }
+            Body::EffectObservation(late) => require(
+                !late.committed && self.spent.contains(&self.hasher.hash_one(of.effect_ref)),
+                "a late report belongs to no attempt",
+            ),
+            Body::EffectReconciliation(finding) => {
+                require(open?.snapshot() == finding.snapshot, "a finding names another snapshot")?;
+                let signed = |world: &WorldState| {
+                    world.public_key.has_signed(
+                        finding.message(&world.world_ref).as_bytes(),
+                        &finding.signature,
+                    )
+                };
+                require(
+                    self.state.world.as_ref().is_some_and(signed),
+                    "a finding is not signed by this world",
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_authority(&self, body: &Body) -> Result<(), Breach> {
+        let now = &self.state.authority;
+        let (epoch, initiator) = match body {
+            Body::Frozen(Latch { red: Some(red), authority_epoch, initiator, .. }) => {
+                let sentinel = Red(red.clone()).news(&self.state).ok().flatten();
+                return require(
+                    sentinel.as_ref() == Some(initiator) && *authority_epoch == now.epoch + 1,
+                    "a RED is not its sentinel's",
+                );
+            }
+            Body::Green(green) => {
+                return Green(green.clone())
+                    .check(&self.state)
+                    .map_err(|_| "a GREEN is not its sentinel's, for its RED");
+            }
+            Body::ModeSet(set) => {
+                require(
+                    !now.frozen && set.mode as u8 <= now.mode as u8 + 1,
+                    "the mode rose by two steps, or while frozen",
+                )?;
+                (set.authority_epoch, &set.initiator)
+            }
+            Body::Thawed(latch) => {
+                require(
+                    now.sentinels.values().all(|sentinel| sentinel.red.is_none()),
+                    "a thaw came while a RED stood",
+                )?;
+                (latch.authority_epoch, &latch.initiator)
+            }
+            Body::Enrolment(enrolment) => {
+                let key = enrolment
+                    .member
+                    .as_ref()
+                    .filter(|_| enrolment.role == Role::Seat)
+                    .map(|member| member.public_key);
+                require(
+                    now.seats.values().all(|seat| Some(seat.public_key) != key),
+                    "one key has two seats",
+                )?;
+                (enrolment.authority_epoch, &enrolment.initiator)
+            }
+            Body::Frozen(latch) => (latch.authority_epoch, &latch.initiator),
+            Body::Granted(grant) => (now.epoch + 1, &grant.initiator),
+            _ => return Ok(()),
+        };
+        require(initiator.kind == InitiatorKind::HumanControl, "only a person changes authority")?;
+        require(epoch == now.epoch + 1, "the authority epoch does not rise by one")
+    }
+
     /// Notes an attempt, which must be the first under its reference and under its caller's id.
-    fn spend(&mut self, body: &Body, reference: Ref) -> Result<(), Breach> {
-        let (subject, hasher) = (body.subject(), &self.hasher);
-        require(self.spent.insert(hasher.hash_one(reference)), "a reference has a second attempt")?;
-        let id = subject.id.map(|id| hasher.hash_one((reference.kind(), subject.worker, id)));
+    fn spend(&mut self, reference: Ref, actor: &Name, id: Option<&Name>) -> Result<(), Breach> {
+        require(
+            self.spent.insert(self.hasher.hash_one(reference)),
+            "a reference has a second attempt",
+        )?;
+        let id = id.map(|id| self.hasher.hash_one((reference.kind(), actor, id)));
         require(id.is_none_or(|id| self.spent.insert(id)), "a caller's id has a second attempt")
     }
 }

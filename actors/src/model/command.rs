@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use stepin_host::protocol::Attachment;
 
 use super::records::{Body, Initiator};
-use super::{Name, PeerId, Ref, Refusal, State};
+use super::{Name, PeerId, Ref, Refusal, Signature, State};
 
 /// A request to change the ledger.
 pub trait Command: Send + 'static {
@@ -70,8 +70,12 @@ pub trait Facts {
     fn terminal(&self, worker: &Name) -> Option<TerminalFacts>;
     /// Whether a bracket is still at work on this act.
     fn is_in_flight(&self, reference: Ref) -> bool;
-    /// The records of the story that [`Command::recall`] named, in order.
-    fn recalled(&self) -> &[Arc<Body>];
+    /// The records of the story that [`Command::recall`] named, in order, each with its `seq`.
+    fn recalled(&self) -> &[(u64, Arc<Body>)];
+    /// Whether the disk reserve is held.
+    fn has_reserve(&self) -> bool;
+    /// The world's signature over `message`.
+    fn sign(&self, message: &[u8]) -> Result<Signature, Refusal>;
 }
 
 /// What the runtime knows of an attached host.
@@ -85,6 +89,8 @@ pub struct TerminalFacts {
     pub exited: bool,
     /// Whether it holds its processes stopped.
     pub frozen: bool,
+    /// The attempts, by `seq`, whose commands it was last seen to be running.
+    pub commands: Vec<u64>,
 }
 
 /// Whose acts: a person's on the agent, or the agent's own.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::effects::Effect;
 use super::records::{Body, PayloadsForgotten};
 use super::{Code, Command, Decision, Digest, Facts, PeerId, Refusal, State};
 
@@ -60,6 +61,10 @@ impl Command for Forget {
     }
 }
 
-fn needed(state: &State, _facts: &dyn Facts) -> HashSet<Digest> {
-    state.workers.all_listed().map(|worker| worker.launch.command_hash).collect()
+fn needed(state: &State, facts: &dyn Facts) -> HashSet<Digest> {
+    let commands = state.workers.all_listed().map(|worker| worker.launch.command_hash);
+    let grants = state.authority.grants.values().filter(|grant| grant.is_live(facts.now()));
+    let waiting = state.effects.waiting().filter(|effect| !effect.has_expired(facts.now()));
+    let effects = waiting.chain(state.effects.open()).flat_map(Effect::payloads);
+    commands.chain(grants.map(|grant| grant.terms.scope_hash)).chain(effects).collect()
 }

@@ -71,6 +71,11 @@ impl Digest {
         u64::from_be_bytes(*self.0.first_chunk().expect("32 bytes"))
     }
 
+    /// Whether this is a public key that only its holder can sign for.
+    pub fn is_usable_key(&self) -> bool {
+        ed25519_dalek::VerifyingKey::from_bytes(&self.0).is_ok_and(|key| !key.is_weak())
+    }
+
     /// Whether `signature` is this key's, over `message`.
     pub fn has_signed(&self, message: &[u8], signature: &Signature) -> bool {
         let signature = ed25519_dalek::Signature::from_bytes(&signature.0);

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Attachment, Size};
 
 use super::records::{
-    Attester, Basis, Body, End, Intervention, InterventionAcknowledgement, InterventionAttempt,
-    InterventionObservation, InterventionOutcome, Observation, Outcome, Request, Verdict,
+    Attester, Basis, Body, End, Initiator, Intervention, InterventionAcknowledgement,
+    InterventionAttempt, InterventionObservation, InterventionOutcome, Observation, Outcome,
+    Request, Verdict,
 };
 use super::workers::Phase;
 use super::{
@@ -112,6 +113,11 @@ impl Answer {
         self.recorded().map_or(Outcome::Indeterminate, |recorded| recorded.outcome)
     }
 
+    /// What was measured, whether or not it is recorded.
+    pub fn measured(&self) -> Option<&InterventionOutcome> {
+        if let Self::Unrecorded { measured, .. } = self { Some(measured) } else { self.recorded() }
+    }
+
     /// The outcome record, if the ledger is known to hold one.
     pub fn recorded(&self) -> Option<&InterventionOutcome> {
         match self {
@@ -121,13 +127,22 @@ impl Answer {
     }
 }
 
+/// Who asks for an intervention.
+#[derive(Clone, Debug)]
+pub enum Asker {
+    /// The person on this connection.
+    Person(PeerId),
+    /// This sentinel, whose RED is in the ledger.
+    Sentinel(Name),
+}
+
 /// Records an attempt, or says why there is nothing to send.
 #[derive(Debug)]
 pub struct Admit {
     /// The reference that the attempt is to have.
     pub reference: Ref,
     /// Who asks.
-    pub peer: PeerId,
+    pub asker: Asker,
     /// The worker.
     pub worker: Name,
     /// The run that the caller expects.
@@ -158,7 +173,13 @@ impl Command for Admit {
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Self::Answer>, Refusal> {
-        let initiator = facts.person(self.peer)?;
+        let initiator = match &self.asker {
+            Asker::Person(peer) => facts.person(*peer)?,
+            Asker::Sentinel(name) if self.intervention == Intervention::Freeze => {
+                Initiator::sentinel(name.clone())
+            }
+            Asker::Sentinel(_) => return Err(Code::HumanConsentRequired.into()),
+        };
         if let Some(answer) = self.repeat(facts)? {
             return Decision::new([], Admission::Answered(answer));
         }
@@ -171,7 +192,8 @@ impl Command for Admit {
         }
         let host = facts.terminal(&self.worker).filter(|host| host.generation == generation);
         let attachment = host.map(|host| host.attachment);
-        let way = self.way(worker.phase, attachment.clone());
+        let way =
+            self.way(worker.phase, state.authority.is_frozen(&self.worker), attachment.clone());
         let attempt = Body::InterventionAttempt(InterventionAttempt {
             intervention_ref: self.reference,
             intervention: self.intervention,
@@ -205,7 +227,7 @@ impl Command for Admit {
 impl Admit {
     /// The recorded state, if the caller's id has an attempt already.
     fn repeat(&self, facts: &dyn Facts) -> Result<Option<Answer>, Refusal> {
-        let mut story = facts.recalled().iter().map(|body| &**body);
+        let mut story = facts.recalled().iter().map(|(_, body)| &**body);
         let Some(Body::InterventionAttempt(attempt)) = story.next() else { return Ok(None) };
         let reference = attempt.intervention_ref;
         if (attempt.intervention, attempt.request) != (self.intervention, self.request) {
@@ -223,13 +245,25 @@ impl Admit {
     }
 
     /// The link that the act is to go by, or the refusal to record in its place.
-    fn way(&self, phase: Phase, attachment: Option<Attachment>) -> Result<Attachment, Code> {
+    fn way(
+        &self,
+        phase: Phase,
+        frozen: bool,
+        attachment: Option<Attachment>,
+    ) -> Result<Attachment, Code> {
         let exited = matches!(phase, Phase::Ended(End::Exited(_)));
         // Only the host knows whether an ended program left processes behind.
         let needs_program = matches!(self.intervention, Intervention::Shape | Intervention::Drive);
         match attachment {
             _ if self.request.size().is_some_and(|size| !size.is_valid()) => {
                 Err(Code::TerminalResizeDegenerate)
+            }
+            _ if frozen && self.intervention == Intervention::Drive => Err(Code::WorkerFrozen),
+            // The latch has been lifted, or set again, since this was asked for.
+            _ if self.intervention
+                == if frozen { Intervention::Thaw } else { Intervention::Freeze } =>
+            {
+                Err(Code::Superseded)
             }
             Some(attachment) if !(exited && needs_program) => Ok(attachment),
             _ if exited => Err(Code::WorkerExited),

@@ -16,13 +16,17 @@ macro_rules! display_as_stored {
 
 pub mod approval;
 pub mod audit;
+pub mod authority;
 mod command;
 pub mod custody;
+pub mod effects;
 mod ids;
 pub mod interventions;
 mod name;
+pub mod proof;
 pub mod records;
 mod refusal;
+pub mod scope;
 mod state;
 pub mod view;
 pub mod workers;

@@ -184,6 +184,50 @@ codes! {
         "This id was used for a different request." "Use a new id."
     InvocationInProgress "invocation-in-progress" Running Coordinator
         "What was asked under this id is still running." "Ask again later, under the same id."
+    InvocationRequiresReconciliation "invocation-requires-reconciliation" Unknown Coordinator
+        "What was asked under this id has an unknown outcome, and is not run again." "A person must find out what happened, and record it with `stepin reconcile`."
+    InvocationUnknown "invocation-unknown" Final Coordinator
+        "Nothing was let go ahead under this id, so there is nothing to report on." ""
+    PayloadInvalid "payload-invalid" Final World
+        "The payload is not JSON that can be shown faithfully." ""
+    SecretInPayload "secret-in-payload" Final World
+        "A credential would be stored with the request." "Put it in a variable, and give --header-env NAME=VAR."
+    TooManyPending "too-many-pending" Retry Coordinator
+        "The agent has 100 requests waiting." "Ask again once some have been decided."
+    ApprovalDenied "approval-denied" Final Coordinator
+        "A person denied the request." ""
+    ApprovalExpired "approval-expired" Retry Coordinator
+        "The request expired before it was spent. No person denied it." "The same id can ask again."
+    ApprovalVoided "approval-voided" Retry Coordinator
+        "A freeze or a repair voided the request." "The same id can ask again after a thaw."
+    DisplayHashMismatch "display-hash-mismatch" Final Coordinator
+        "The hash is not that of the request's text." "`stepin show` gives the text and its hash."
+    RequestDecided "request-decided" Final Coordinator
+        "The request has been denied, or approved and spent." ""
+    ConnectionFailed "connection-failed" Final World
+        "The HTTP request never connected, so nothing was sent." "Another try needs a new id."
+    NotPerformed "not-performed" Final World
+        "The agent reported that it did not carry the effect out." ""
+    EffectRunning "effect-running" Retry Coordinator
+        "The effect still runs, or its report is not yet due." ""
+    SnapshotStale "snapshot-stale" Final Coordinator
+        "The effect is not as the snapshot has it." "Look at it again with `stepin show`."
+    AuthorityEpochStale "authority-epoch-stale" Final Coordinator
+        "Authority has changed since the epoch that was named." "Look at it again first."
+    ModeStepTooLarge "mode-step-too-large" Final Coordinator
+        "The mode goes up one step at a time." "Set `policy` first."
+    GrantInvalid "grant-invalid" Final Coordinator
+        "The grant's scope or terms are not valid." ""
+    EnrolmentInvalid "enrolment-invalid" Final Coordinator
+        "The name or key is taken, or is not valid." ""
+    NotEnrolled "not-enrolled" Final Coordinator
+        "No such seat or sentinel is enrolled." ""
+    SignatureInvalid "signature-invalid" Final Coordinator
+        "The signature is not that key's, over this statement in this world and epoch." ""
+    VoteRefused "vote-refused" Final Coordinator
+        "Seats decide nothing in this mode, or the requester handed the vote in." ""
+    SentinelRed "sentinel-red" Human Coordinator
+        "A sentinel's RED stands." "It needs that sentinel's GREEN, or `stepin sentinel remove`."
     FrameInvalid "frame-invalid" Final Server
         "A frame was too long, cut short or not the expected JSON." ""
     ProtocolIncompatible "protocol-incompatible" Human Server

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::authority::Authority;
+use super::effects::Effects;
 use super::interventions::Interventions;
 use super::records::Body;
 use super::workers::Workers;
@@ -22,6 +24,10 @@ pub struct State {
     pub workers: Workers,
     /// The interventions that are not resolved.
     pub interventions: Interventions,
+    /// The effects that are not over.
+    pub effects: Effects,
+    /// Who may decide.
+    pub authority: Authority,
 }
 
 /// The world, in its current generation.
@@ -65,6 +71,8 @@ impl State {
         }
         self.workers.apply(body);
         self.interventions.apply(self.seq, body);
+        self.authority.apply(body, &self.effects);
+        self.effects.apply(self.seq, body);
     }
 
     /// The world, for a decision. Only a sealed ledger lacks one.

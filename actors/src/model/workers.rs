@@ -18,6 +18,8 @@ pub struct Worker {
     pub launch: Launch,
     /// How far it has come.
     pub phase: Phase,
+    /// Whether it has been listed since before a repair, which may have set its effects aside.
+    pub predates_repair: bool,
 }
 
 /// How far a run has come.
@@ -51,11 +53,24 @@ impl Workers {
 
     pub(super) fn apply(&mut self, body: &Body) {
         let mut put = |launch: &Launch, phase| {
-            self.0.insert(launch.worker.clone(), Worker { launch: launch.clone(), phase });
+            let before = self.0.get(&launch.worker);
+            // A run that turns up with no start of its own had that set aside.
+            let turned_up =
+                phase == Phase::Running && before.is_none_or(|before| before.launch != *launch);
+            let predates_repair = turned_up
+                || before
+                    .is_some_and(|before| before.predates_repair && before.phase != Phase::Removed);
+            self.0.insert(
+                launch.worker.clone(),
+                Worker { launch: launch.clone(), phase, predates_repair },
+            );
         };
         let (name, phase) = match body {
             Body::WorkerStartAttempt(attempt) => return put(&attempt.launch, Phase::Starting),
             Body::WorkerStarted(launch) => return put(launch, Phase::Running),
+            Body::WorldRepaired(_) => {
+                return self.0.values_mut().for_each(|worker| worker.predates_repair = true);
+            }
             Body::WorkerEnded(ended) => (&ended.worker, Phase::Ended(ended.end)),
             Body::WorkerRemoved(removed) => (&removed.worker, Phase::Removed),
             _ => return,
@@ -108,6 +123,12 @@ impl Command for Start {
             return Err(Refusal::new(
                 Code::NameInUse,
                 format!("a worker named {} is running", self.name),
+            ));
+        }
+        if state.authority.is_frozen(&self.name) {
+            return Err(Refusal::new(
+                Code::WorkerFrozen,
+                format!("a freeze holds {}, so it cannot be started", self.name),
             ));
         }
         let locus =

@@ -28,9 +28,11 @@ const URGENT_CAPACITY: usize = 2 * CAPACITY;
 /// One kind of act.
 pub(super) trait Act: Send + 'static {
     /// Appends the attempt.
-    type Admit: Command<Answer = Admission<Self::Ticket, Self::Answer>>;
+    type Admit: Command<Answer = Admission<Self::Ticket, Self::Standing>>;
     /// What admitting hands to performing.
     type Ticket: Send + 'static;
+    /// What admitting answers when there is nothing to perform.
+    type Standing: Into<Self::Answer> + Send + 'static;
     /// What performing measures.
     type Measured: Send + Sync;
     /// What the caller hears.
@@ -126,7 +128,7 @@ async fn phases<A: Act>(
         Ok(Committed { answer: Admission::Go(ticket), seq, turn, flight }) => {
             (ticket, seq, turn, flight)
         }
-        Ok(Committed { answer: Admission::Answered(answer), .. }) => return Ok(Ok(answer)),
+        Ok(Committed { answer: Admission::Answered(answer), .. }) => return Ok(Ok(answer.into())),
         Err(refusal) => return Ok(Err(refusal)),
     };
 

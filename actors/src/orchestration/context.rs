@@ -10,12 +10,14 @@ use serde::{Deserialize, Serialize};
 use stepin_host::Launcher;
 use stepin_host::protocol::{Ask, Reply};
 use stepin_host::sys::identity::Mark;
-use tokio::sync::{RwLock, broadcast};
+use tokio::sync::{RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::flights::Flights;
-use super::{Deadlines, HostLink, Killed, Passage, Point, Probe, Settings};
+use super::latches::Listeners;
+use super::news::Heard;
+use super::{Deadlines, HostLink, Killed, Passage, Point, Probe, Settings, Validity};
 use crate::ledger::{Home, Ledger};
 use crate::model::records::End;
 use crate::model::{Code, Command, Component, Name, Ref, RefKind, Refusal};
@@ -26,6 +28,7 @@ use crate::participants::peers::{Bind, PeerTable};
 use crate::participants::receipts;
 
 const REFUSALS_KEPT: usize = 200;
+const PARSERS: usize = 4;
 const NOTICES_QUEUED: usize = 256;
 
 /// One world, as its actors and its callers' handles hold it.
@@ -50,6 +53,10 @@ pub struct Context {
     /// The work that a clean stop waits for. It is closed once no more is taken.
     pub(super) work: TaskTracker,
     pub(super) halted: CancellationToken,
+    pub(super) validity: Validity,
+    pub(super) parsers: Arc<Semaphore>,
+    pub(super) listeners: Listeners,
+    pub(super) heard: Heard,
     probe: Option<Arc<dyn Probe>>,
     link: Option<Arc<dyn HostLink>>,
     notices: broadcast::Sender<Notice>,
@@ -65,6 +72,13 @@ pub enum Notice {
         worker: Name,
         /// Its terminal's title, which is the agent's text.
         title: String,
+    },
+    /// An agent's new request awaits a decision.
+    Request {
+        /// The agent.
+        actor: Name,
+        /// The request.
+        reference: Ref,
     },
     /// A worker's run ended.
     Ended {
@@ -108,6 +122,10 @@ impl Context {
             payload_gate: Arc::default(),
             work: TaskTracker::new(),
             halted: CancellationToken::new(),
+            validity: settings.validity,
+            parsers: Arc::new(Semaphore::new(PARSERS)),
+            listeners: Listeners::default(),
+            heard: Heard::default(),
             probe: settings.probe,
             link: settings.link,
             notices: broadcast::Sender::new(NOTICES_QUEUED),

@@ -127,8 +127,12 @@ impl Context {
             let _gate = context.payload_gate.write().await;
             let plan = context.read(Ledger::repair).await?;
             let desks = context.desks.all();
-            // What was seen of the hosts while the ledger was sealed can be recorded now.
-            desks.iter().for_each(|desk| desk.sight.send_modify(|sight| sight.reported = false));
+            // Each host orders acts by `seq`, which may have gone back, so each needs a new link.
+            // That also records what was seen while the ledger was sealed, and holds the latch.
+            for desk in &desks {
+                desk.sight.send_modify(|sight| (sight.reported, sight.linked) = (false, false));
+                context.replace_terminal(&desk.launch.worker, Some(desk.clone())).await;
+            }
             // The record of a deletion may be among those that were set aside.
             let gone = |ledger: &Ledger| {
                 let named = Mentions::default().catch_up(ledger)?.last.into_keys();

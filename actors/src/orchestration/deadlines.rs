@@ -74,3 +74,18 @@ impl Deadlines {
         }
     }
 }
+
+/// How long an agent's requests hold good.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Validity {
+    /// From a request until it can no longer be approved or spent.
+    pub approval: Duration,
+    /// From letting an agent go ahead until its report is due.
+    pub report: Duration,
+}
+
+impl Default for Validity {
+    fn default() -> Self {
+        Self { approval: Duration::from_mins(15), report: Duration::from_hours(1) }
+    }
+}

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::bracket::{self, Act, Clock, Permit};
 use super::{Connection, Context};
-use crate::model::interventions::{Admit, Answer, Observe, Settle};
+use crate::model::interventions::{Admit, Answer, Asker, Observe, Settle};
 use crate::model::records::{
     Attester, Intervention, InterventionOutcome, Outcome, Reason, Request, Verdict,
 };
@@ -104,10 +104,11 @@ impl Context {
         let (worker, caller_id) =
             (Name::new(&aim.worker)?, aim.id.as_deref().map(Name::new).transpose()?);
         let (intervention, request) = deed.recorded_as();
-        let (reference, peer) = (self.mint(RefKind::Intervention), person.peer().await?);
+        let (reference, asker) =
+            (self.mint(RefKind::Intervention), Asker::Person(person.peer().await?));
         let admit = Admit {
             reference,
-            peer,
+            asker,
             worker,
             generation: aim.generation,
             intervention,
@@ -175,7 +176,7 @@ impl Context {
         tracing::warn!(%worker, "acting without a record");
         let intervene =
             Intervene { reference: self.mint(RefKind::Intervention), worker: worker.clone(), act };
-        let measured = intervene.measure(self, self.ledger.head(), basis, None, None).await;
+        let measured = intervene.measure(self, wire::UNRECORDED, basis, None, None).await;
         match measured.refused_as {
             Some(code) => Err(code.into()),
             None => Ok(Answer::Unrecorded { measured, cause }),
@@ -256,6 +257,7 @@ struct Intervene {
 impl Act for Intervene {
     type Admit = Admit;
     type Ticket = Attachment;
+    type Standing = Answer;
     type Measured = InterventionOutcome;
     type Answer = Answer;
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Ask, Exit, Reach, Reply, Size};
 use stepin_host::sys::identity::Lineage;
@@ -12,7 +13,7 @@ use stepin_host::sys::identity::Lineage;
 use super::context::stopped;
 use super::{Aim, Context, Refused};
 use crate::ledger::{Assurance, Damage, Page, Query, Story};
-use crate::model::records::End;
+use crate::model::records::{End, Mode};
 use crate::model::{Code, Key, Name, PublicKey, Ref, Refusal, State};
 use crate::otp::ParticipantStatus;
 use crate::participants::desk::Desk;
@@ -98,6 +99,16 @@ pub struct Status {
     pub world_generation: Option<u64>,
     /// The key that signs its checkpoints, likewise.
     pub public_key: Option<PublicKey>,
+    /// What, besides a person, can allow an effect.
+    pub mode: Mode,
+    /// The authority epoch.
+    pub authority_epoch: u64,
+    /// Whether the whole world is frozen.
+    pub frozen: bool,
+    /// The workers that are frozen by name.
+    pub frozen_workers: Vec<Name>,
+    /// How many requests await a decision.
+    pub pending: u64,
     /// Whether the ledger takes no more records.
     pub sealed: bool,
     /// What sealed it.
@@ -187,7 +198,15 @@ impl Context {
         );
         self.read(move |ledger| {
             let (world, damage) = (ledger.state(|state| state.world.clone()), ledger.damage());
+            let (authority, pending) = ledger.state(|state| {
+                (state.authority.clone(), state.effects.pending(Timestamp::now()).count() as u64)
+            });
             Ok(Status {
+                mode: authority.mode,
+                authority_epoch: authority.epoch,
+                frozen: authority.frozen,
+                frozen_workers: authority.frozen_workers.into_iter().collect(),
+                pending,
                 pid: std::process::id(),
                 version: env!("CARGO_PKG_VERSION").into(),
                 world_generation: world.as_ref().map(|world| world.world_generation),
@@ -241,18 +260,7 @@ impl Context {
 
     /// Asks a worker's host how it is, and describes the worker.
     pub(super) async fn look_at(&self, desk: &Desk) -> WorkerInfo {
-        if let Ok(Reply::Status(status)) = desk.read(GLANCE, Ask::Status).await {
-            desk.sight.send_if_modified(|sight| {
-                // Whether it is frozen follows the acts that were sent, which may be newer than this.
-                sight.host.iter_mut().for_each(|host| {
-                    host.status = stepin_host::protocol::Status {
-                        frozen: host.status.frozen,
-                        ..status.clone()
-                    };
-                });
-                false
-            });
-        }
+        let _ = desk.read(GLANCE, Ask::Status).await;
         self.describe(desk)
     }
 
@@ -273,7 +281,13 @@ impl Context {
             cols: status.map(|status| status.size.cols),
             pid: sight.host.as_ref().map(|host| host.pid),
             host_pid: sight.host.as_ref().map(|host| host.host_pid),
-            pending: 0,
+            pending: self.ledger.state(|state| {
+                state
+                    .effects
+                    .pending(Timestamp::now())
+                    .filter(|effect| effect.request.of.actor == desk.launch.worker)
+                    .count() as u64
+            }),
             title: status.map(|status| status.title.clone()).unwrap_or_default(),
             bell: status.is_some_and(|status| status.bell),
             idle_s: status.map(|status| status.idle_s),
@@ -295,7 +309,12 @@ impl Context {
 /// The first record and the worker of each act on the unresolved list.
 fn unresolved(state: &State, flights: &HashSet<Ref>) -> Vec<(u64, Name)> {
     let open = state.interventions.open().filter(|(reference, _)| !flights.contains(reference));
-    open.map(|(_, open)| (open.seq, open.target_actor.clone())).collect()
+    let now = Timestamp::now();
+    let effects = state.effects.open().filter(|effect| {
+        !flights.contains(&effect.request.of.effect_ref) && !effect.awaits_report(now)
+    });
+    let effects = effects.map(|effect| (effect.seq, effect.request.of.actor.clone()));
+    open.map(|(_, open)| (open.seq, open.target_actor.clone())).chain(effects).collect()
 }
 
 fn disk_use(path: &Path) -> u64 {

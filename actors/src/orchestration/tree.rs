@@ -22,7 +22,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Deadlines, HostLink, Probe};
+use super::{Context, Deadlines, HostLink, Probe, Validity};
 use crate::ledger::{Closing, Ledger, Options};
 use crate::model::{Code, Refusal};
 use crate::otp::{ChildSpec, Participant, RestartLimit, Supervisor};
@@ -70,6 +70,8 @@ pub struct Settings {
     pub launcher: Launcher,
     /// Its deadlines.
     pub deadlines: Deadlines,
+    /// How long its requests hold good.
+    pub validity: Validity,
     /// When its supervisors give up.
     pub restart_limit: RestartLimit,
     /// Faults in its actors.

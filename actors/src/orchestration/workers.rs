@@ -147,6 +147,17 @@ impl Context {
         }
     }
 
+    /// Ends a worker's terminal, and starts one for `desk` with a new link.
+    pub(super) async fn replace_terminal(self: &Arc<Self>, name: &Name, desk: Option<Arc<Desk>>) {
+        let (participant, successor) =
+            (Participant::Terminal(name.clone()), desk.map(|desk| self.terminal_spec(desk)));
+        // A supervisor that dies over this is restarted with a terminal for each desk.
+        let _ = self
+            .terminals
+            .call(self.deadlines.participant, |call| Order { participant, successor, call })
+            .await;
+    }
+
     fn claim(self: &Arc<Self>, name: Name) -> Result<Claim, Refusal> {
         match self.claimed.lock().insert(name.clone()) {
             true => Ok(Claim(self.clone(), name)),
@@ -276,13 +287,7 @@ impl Context {
     async fn seat(self: &Arc<Self>, name: &Name, desk: Option<Arc<Desk>>) {
         let before = self.desks.replace(name, desk.clone());
         if before.is_some() || desk.is_some() {
-            let (participant, successor) =
-                (Participant::Terminal(name.clone()), desk.map(|desk| self.terminal_spec(desk)));
-            // A supervisor that dies over this is restarted with a terminal for each desk.
-            let _ = self
-                .terminals
-                .call(self.deadlines.participant, |call| Order { participant, successor, call })
-                .await;
+            self.replace_terminal(name, desk).await;
         }
         if let Some(before) = before {
             before.terminal.close();

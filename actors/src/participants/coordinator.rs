@@ -13,7 +13,8 @@ use super::lane::Turn;
 use super::receipts::{self, Append, Lease};
 use crate::model::records::{Body, Initiator};
 use crate::model::{
-    Code, Command, Component, Facts, Key, Name, PeerId, Ref, Refusal, State, TerminalFacts,
+    Code, Command, Component, Facts, Key, Name, PeerId, Ref, Refusal, Signature, State,
+    TerminalFacts,
 };
 use crate::orchestration::{Context, Flight, Point};
 use crate::otp::{Call, Failure, Reply};
@@ -27,6 +28,9 @@ pub(crate) struct Committed<A> {
     pub flight: Option<Flight>,
     pub turn: Option<Turn>,
 }
+
+/// The records of one story, each with its `seq`.
+type Recalled = Vec<(u64, Arc<Body>)>;
 
 type Outcome<C> = Result<Committed<<C as Command>::Answer>, Refusal>;
 
@@ -143,7 +147,7 @@ impl Coordinator {
         &self,
         books: &'a mut Option<Books>,
         key: Option<Key>,
-    ) -> Result<(&'a mut Books, Vec<Arc<Body>>), Refusal> {
+    ) -> Result<(&'a mut Books, Recalled), Refusal> {
         books.take_if(|books| books.lease.has_lapsed());
         let books = match books {
             Some(books) => books,
@@ -177,7 +181,7 @@ impl Coordinator {
 
 impl Books {
     /// A stored story, with what is queued of it, or the newer story that is queued under its key.
-    fn continue_story(&self, key: &Key, mut story: Vec<(u64, Arc<Body>)>) -> Vec<Arc<Body>> {
+    fn continue_story(&self, key: &Key, mut story: Recalled) -> Recalled {
         for (seq, body) in &self.queued {
             let (subject, last) = (body.subject(), story.last());
             if last.is_some_and(|(known, _)| known >= seq) {
@@ -195,14 +199,14 @@ impl Books {
             }
             story.extend((begins || continues).then(|| (*seq, body.clone())));
         }
-        story.into_iter().map(|(_, body)| body).collect()
+        story
     }
 }
 
 /// The facts at the moment of one decision.
 struct Moment<'a> {
     context: &'a Context,
-    recalled: Vec<Arc<Body>>,
+    recalled: Recalled,
 }
 
 impl Facts for Moment<'_> {
@@ -226,7 +230,15 @@ impl Facts for Moment<'_> {
         self.context.flights.holds(reference)
     }
 
-    fn recalled(&self) -> &[Arc<Body>] {
+    fn has_reserve(&self) -> bool {
+        self.context.ledger.has_reserve()
+    }
+
+    fn sign(&self, message: &[u8]) -> Result<Signature, Refusal> {
+        self.context.ledger.sign(message)
+    }
+
+    fn recalled(&self) -> &[(u64, Arc<Body>)] {
         &self.recalled
     }
 }

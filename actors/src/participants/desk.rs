@@ -89,6 +89,7 @@ impl Desk {
             attachment: host.attachment.clone(),
             exited: sight.end.is_some(),
             frozen: host.status.frozen,
+            commands: host.status.commands.clone(),
         })
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use stepin_host::frame::{self, MAX_MESSAGE};
-use stepin_host::protocol::{Act, Ask, Attached, Report};
+use stepin_host::protocol::{Ask, Attached, Reply, Report, Status};
 use stepin_host::sys::socket::nobody_listens;
 use tokio::io::BufReader;
 use tokio::net::unix::OwnedReadHalf;
@@ -90,9 +90,8 @@ impl Actor for Terminal {
                     reply.send(None);
                     return Ok(());
                 };
-                if let Ask::Act { act, .. } = &ask {
+                if matches!(ask, Ask::Act { .. }) {
                     self.context.reach(Point::Sending).await?;
-                    self.note_latch(act);
                 }
                 reply.send(Some(link.expect()));
                 let written = match self.context.outgoing(&self.desk.launch.worker, &ask).await {
@@ -114,17 +113,6 @@ impl Actor for Terminal {
             Message::Unlinked => drop(line.unlink()),
         }
         Ok(())
-    }
-}
-
-impl Terminal {
-    fn note_latch(&self, act: &Act) {
-        if matches!(act, Act::Freeze | Act::Thaw) {
-            let frozen = matches!(act, Act::Freeze);
-            self.desk.sight.send_modify(|sight| {
-                sight.host.iter_mut().for_each(|host| host.status.frozen = frozen)
-            });
-        }
     }
 }
 
@@ -159,7 +147,12 @@ async fn listen(context: &Context, desk: &Desk, router: &Router, reader: OwnedRe
     while let Ok(report) = frame::read(&mut reader, MAX_MESSAGE).await {
         match report {
             Report::Reply(id, reply) => match context.incoming(worker, &reply).await {
-                Passage::Pass => router.deliver(id, reply),
+                Passage::Pass => {
+                    if let Reply::Status(now) = &reply {
+                        note_status(desk, |status| *status = now.clone());
+                    }
+                    router.deliver(id, reply);
+                }
                 Passage::Lose => {}
                 Passage::Break => return,
             },
@@ -168,9 +161,20 @@ async fn listen(context: &Context, desk: &Desk, router: &Router, reader: OwnedRe
                     (sight.end, sight.reported) = (Some(End::Exited(exit)), false)
                 });
             }
+            Report::Frozen(frozen) => note_status(desk, |status| status.frozen = frozen),
             Report::Bell(title) => context.notify(Notice::Bell { worker: worker.clone(), title }),
         }
     }
+}
+
+/// Nobody waits for a status, so nobody is woken.
+fn note_status(desk: &Desk, change: impl FnOnce(&mut Status)) {
+    desk.sight.send_if_modified(|sight| {
+        if let Some(host) = &mut sight.host {
+            change(&mut host.status);
+        }
+        false
+    });
 }
 
 /// Offers the ledger each new sight of the host, until it has taken it.
@@ -182,6 +186,7 @@ async fn keep_reported(context: Arc<Context>, desk: Arc<Desk>) {
             .await;
         let Ok(end) = news.map(|sight| sight.end) else { return };
         let recorded = context.commit(Seen { launch: desk.launch.clone(), end }).await;
+        context.hold_latch(&desk).await;
         desk.sight.send_modify(|sight| sight.reported = sight.end == end);
         due =
             recorded.as_ref().is_err_and(|refusal| refusal.code != crate::model::Code::WorldSealed);

@@ -13,12 +13,12 @@ mod span;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::mpsc;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -60,6 +60,8 @@ struct Host {
     /// Answers to the program's queries, which need no span.
     replies: Vec<u8>,
     tasks: JoinSet<()>,
+    /// Each command's attempt, and its output window, which lasts as long as it runs.
+    commands: Vec<(u64, Weak<Semaphore>)>,
     awaiting_viewer: Option<Instant>,
     last_output: Instant,
     last_pulse: Instant,
@@ -138,6 +140,7 @@ impl Host {
             line: Line::default(),
             replies: Vec::new(),
             tasks: JoinSet::new(),
+            commands: Vec::new(),
             awaiting_viewer: start.await_viewer.then(|| now + VIEWER_TIME),
             last_output: now,
             last_pulse: now,

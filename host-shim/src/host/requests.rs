@@ -11,7 +11,7 @@ use super::span::{Meter, Source, Span};
 use super::{Host, mint};
 use crate::protocol::{
     Act, Ask, Attached, Attachment, Executed, Program, Refused, Reply, Report, Request, Status,
-    VERSION,
+    UNRECORDED, VERSION,
 };
 use crate::sys::process::worker_command;
 
@@ -157,6 +157,7 @@ impl Host {
             Act::Freeze | Act::Thaw => {
                 overtake(&mut link.latest_latch, seq)?;
                 let freeze = matches!(act, Act::Freeze);
+                link.report(Report::Frozen(freeze));
                 self.frozen = freeze;
                 self.close_spans(|_| freeze);
                 self.tasks.spawn(async move {
@@ -171,6 +172,8 @@ impl Host {
                 let window = Arc::new(Semaphore::new(WINDOW));
                 link.windows.retain(|_, window| window.strong_count() > 0);
                 link.windows.insert(id, Arc::downgrade(&window));
+                self.commands.retain(|(_, window)| window.strong_count() > 0);
+                self.commands.push((seq, Arc::downgrade(&window)));
                 self.execute(&program, timeout_ms.map(Duration::from_millis), window, replier);
             }
         }
@@ -210,6 +213,12 @@ impl Host {
             bell: self.bell,
             idle_s: self.last_output.elapsed().as_secs(),
             frozen: self.frozen,
+            commands: self
+                .commands
+                .iter()
+                .filter(|(_, window)| window.strong_count() > 0)
+                .map(|(seq, _)| *seq)
+                .collect(),
             exit: self.exit,
         }
     }
@@ -217,9 +226,9 @@ impl Host {
 
 /// Refuses an act that a later one of its sort has overtaken.
 fn overtake(latest: &mut u64, seq: u64) -> Result<(), Refused> {
-    if seq < *latest {
+    if seq < *latest && seq != UNRECORDED {
         return Err(Refused::Superseded);
     }
-    *latest = seq;
+    *latest = seq.max(*latest);
     Ok(())
 }

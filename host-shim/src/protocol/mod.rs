@@ -13,6 +13,9 @@ use crate::viewer::ViewerOptions;
 /// The version of this protocol. A runtime adopts hosts of any version up to its own.
 pub const VERSION: u32 = 1;
 
+/// The `seq` of an emergency act, which has no attempt and which nothing can have overtaken.
+pub const UNRECORDED: u64 = 0;
+
 /// The first message on a connection to a host.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -84,6 +87,8 @@ pub struct Status {
     pub idle_s: u64,
     /// Whether the host holds the processes stopped.
     pub frozen: bool,
+    /// The attempts, by `seq`, whose commands it is running, for this runtime or an earlier one.
+    pub commands: Vec<u64>,
     /// How the program ended, if it has.
     pub exit: Option<Exit>,
 }
@@ -158,6 +163,8 @@ pub enum Report {
     Reply(u64, Reply),
     /// The program ended, and its last output has been read.
     Exited(Exit),
+    /// The host has begun, or ceased, to hold the processes stopped.
+    Frozen(bool),
     /// The program rang the bell, under this title.
     Bell(String),
 }

@@ -22,7 +22,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Person {
     reader: Reader,
-    connection: Arc<Connection>,
+    pub(super) connection: Arc<Connection>,
 }
 
 impl Person {
@@ -143,7 +143,7 @@ impl Person {
         self.noted(call, self.context().intervene(&self.connection, aim, deed).await)
     }
 
-    async fn command<C: stepin_actors::model::Command>(
+    pub(super) async fn command<C: stepin_actors::model::Command>(
         &self,
         call: &str,
         command: impl FnOnce(PeerId) -> C,
@@ -151,7 +151,7 @@ impl Person {
         self.noted(call, async { self.context().commit(command(self.peer().await?)).await }.await)
     }
 
-    fn noted<T>(&self, call: &str, result: Result<T, Refusal>) -> Result<T, Refusal> {
+    pub(super) fn noted<T>(&self, call: &str, result: Result<T, Refusal>) -> Result<T, Refusal> {
         result.inspect_err(|refusal| self.context().note_refusal(call, None, refusal))
     }
 }

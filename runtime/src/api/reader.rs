@@ -8,7 +8,8 @@ use tokio::sync::broadcast;
 
 use crate::records::Checkpoint;
 use crate::{
-    Exit, Notice, Page, Query, Record, Ref, Refusal, RepairPlan, Status, Story, Tail, WorkerInfo,
+    Authority, Exit, GrantInfo, Notice, Page, Query, Record, Ref, Refusal, RepairPlan, RequestInfo,
+    Shown, Status, Story, Tail, WorkerInfo,
 };
 
 /// Reads a world, and changes nothing. It sees only what is durable.
@@ -47,6 +48,26 @@ impl Reader {
     /// A page of the acts that are alone or INDETERMINATE, and that no person has dealt with.
     pub async fn unresolved(&self, query: Query) -> Result<Page<Story>, Refusal> {
         self.0.unresolved(query).await
+    }
+
+    /// The requests that await a decision, oldest first.
+    pub async fn pending(&self) -> Result<Vec<RequestInfo>, Refusal> {
+        self.0.pending().await
+    }
+
+    /// All that is known of one effect, with the text that a person approves.
+    pub async fn show(&self, reference: Ref) -> Result<Shown, Refusal> {
+        self.0.show(reference).await
+    }
+
+    /// The mode, the epoch, the latches and the enrolled keys.
+    pub fn authority(&self) -> Authority {
+        self.0.authority()
+    }
+
+    /// The grants with their scopes, and for each shadow what it would have allowed.
+    pub async fn grants(&self) -> Result<Vec<GrantInfo>, Refusal> {
+        self.0.grants().await
     }
 
     /// Every listed worker, by name. A stalled host is given as it was last seen.

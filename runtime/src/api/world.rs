@@ -9,8 +9,8 @@ use stepin_actors::orchestration::{Context, Settings, Tree};
 
 use crate::storage::Storage;
 use crate::{
-    Agent, Assurance, Deadlines, Home, Launcher, Limits, Name, Participant, Person, Reader,
-    Refusal, RestartLimit, Root, faults,
+    Agent, Assurance, Council, Deadlines, Home, Launcher, Limits, Name, Participant, Person,
+    Reader, Refusal, RestartLimit, Root, Validity, faults,
 };
 
 /// How to start a [`World`].
@@ -31,6 +31,12 @@ impl Builder {
     /// Sets the deadlines, which [`Self::start`] checks.
     pub fn deadlines(mut self, deadlines: Deadlines) -> Self {
         self.0.deadlines = deadlines;
+        self
+    }
+
+    /// Sets how long requests can be approved and spent, and when reports are due.
+    pub fn validity(mut self, validity: Validity) -> Self {
+        self.0.validity = validity;
         self
     }
 
@@ -112,6 +118,7 @@ impl World {
             ledger: Options::new(Home::new(home)),
             launcher: Launcher::in_process(),
             deadlines: Deadlines::default(),
+            validity: Validity::default(),
             restart_limit: RestartLimit::default(),
             probe: None,
             link: None,
@@ -136,6 +143,11 @@ impl World {
     /// A handle that reads everything and changes nothing.
     pub fn reader(&self) -> Reader {
         Reader::new(self.context().clone())
+    }
+
+    /// The handle for seats and sentinels.
+    pub fn council(&self) -> Council {
+        Council::new(self.context().clone(), None)
     }
 
     /// The world's directory.

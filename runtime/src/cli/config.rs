@@ -2,9 +2,10 @@
 
 use std::env;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Deserialize;
-use stepin::{Assurance, Builder, Code, Home, Refusal, World};
+use stepin::{Assurance, Builder, Code, Home, Refusal, Validity, World};
 
 /// The settings. Each has a default, and so the file is optional.
 #[derive(Default, Deserialize)]
@@ -15,7 +16,14 @@ pub struct Config {
     pub log_level: LogLevel,
     root_file: Option<PathBuf>,
     root_assurance: Assurance,
+    approval_expiry: Option<Time>,
+    report_due: Option<Time>,
 }
+
+/// A length of time, written with its unit.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Time(pub Duration);
 
 /// A control character, written as `ctrl-\`.
 #[derive(Clone, Copy, Deserialize)]
@@ -83,7 +91,14 @@ impl Config {
 
     /// A builder for the world, as these settings have it.
     pub fn builder(&self, home: &Home) -> Builder {
-        World::builder(home.path()).root_file(self.root_file(home)).demand(self.root_assurance)
+        let usual = Validity::default();
+        let approval = self.approval_expiry.map_or(usual.approval, |time| time.0);
+        let validity =
+            Validity { approval, report: self.report_due.map_or(usual.report, |time| time.0) };
+        World::builder(home.path())
+            .validity(validity)
+            .root_file(self.root_file(home))
+            .demand(self.root_assurance)
     }
 }
 
@@ -112,5 +127,13 @@ impl TryFrom<String> for DetachKey {
                 Err(r#"detach_key is "ctrl-" and a letter, \, ], ^, _ or space, such as "ctrl-]""#)
             }
         }
+    }
+}
+
+impl TryFrom<String> for Time {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        super::effects::parse_time(&text).map(Self)
     }
 }

@@ -9,11 +9,19 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use super::output::{BOLD, Output};
 use super::{Cli, Ended, Exit};
 
-const HEADINGS: [(&str, &[&str]); 5] = [
+const HEADINGS: [(&str, &[&str]); 7] = [
     ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
     ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
+    ("Deciding", &["pending", "show", "approve", "deny", "reconcile"]),
+    (
+        "Authority",
+        &[
+            "freeze", "thaw", "mode", "grant", "grants", "revoke", "seat", "vote", "sentinel",
+            "keygen",
+        ],
+    ),
     ("The record", &["status", "ack", "verify", "export", "key", "repair", "forget", "prune"]),
-    ("Inside a worker", &["inbox"]),
+    ("Inside a worker", &["inbox", "receipts", "exec", "http", "request", "report"]),
     ("Set-up", &["daemon", "completions", "man"]),
 ];
 

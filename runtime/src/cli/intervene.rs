@@ -127,54 +127,51 @@ impl Ack {
 }
 
 pub fn print_answer(answer: &Answer, out: &mut Output) -> Ended {
-    let (measured, remark) = match answer {
-        Answer::Settled(outcome) => (Some(outcome), String::new()),
-        Answer::Repeated(outcome) => {
-            (Some(outcome), "This id had been used before, so nothing was sent now.".into())
-        }
-        Answer::Unrecorded { measured, cause } => {
-            let (code, message) = (cause.code, stepin::escape(&cause.message));
-            (
-                Some(measured),
-                format!(
-                    "This was measured, but not recorded ({code}: {message}). Do not repeat it."
-                ),
-            )
-        }
-        Answer::Unresolved(_) => {
-            (None, "The attempt has no outcome, so whether it took effect is unknown.".into())
-        }
-    };
+    let measured = answer.measured();
     let outcome = measured.map_or(Outcome::Indeterminate, |measured| measured.outcome);
-    let refusal = measured.and_then(|measured| measured.refused_as).map(Refusal::from);
     if out.json {
-        let mut object = measured.map_or_else(
-            || json!({ "intervention_ref": answer.reference(), "outcome": outcome }),
-            |m| json!(m),
-        );
-        object["recorded"] = answer.recorded().is_some().into();
-        object["repeated"] = matches!(answer, Answer::Repeated(_)).into();
-        if let Some(refusal) = &refusal {
-            object["refusal"] = json!(refusal);
-        }
-        out.object(&object)?;
+        out.object(&answer_object(answer))?;
     } else {
         let note = measured.map(outcome_note).unwrap_or_default();
-        let row = vec![
-            (style_of(outcome), outcome.to_string()),
-            (DIM, answer.reference().to_string()),
-            (DIM, note),
-        ];
-        out.table(&[], &[row])?;
-        let doubt = "Whether it took effect is unknown. It will not be sent again.";
-        let doubt =
-            (outcome == Outcome::Indeterminate && measured.is_some()).then(|| doubt.to_owned());
-        let remarks = refusal.as_ref().map(explain).into_iter().chain(doubt).chain([remark]);
-        remarks.filter(|remark| !remark.is_empty()).for_each(|remark| out.remark(remark));
+        out.table(
+            &[],
+            &[vec![
+                (style_of(outcome), outcome.to_string()),
+                (DIM, answer.reference().to_string()),
+                (DIM, note),
+            ]],
+        )?;
+    }
+    if let Some(code) = measured.and_then(|measured| measured.refused_as) {
+        out.remark(explain(&code.into()));
+    } else if outcome == Outcome::Indeterminate {
+        out.remark("Whether it took effect is unknown. It will not be sent again.");
+    }
+    match answer {
+        Answer::Repeated(_) => out.remark("This id had been used before, so nothing was sent now."),
+        Answer::Unrecorded { cause, .. } => {
+            let (code, message) = (cause.code, stepin::escape(&cause.message));
+            out.remark(format_args!(
+                "This was measured, but not recorded ({code}: {message}). Do not repeat it."
+            ));
+        }
+        Answer::Settled(_) | Answer::Unresolved(_) => {}
     }
     Ok(match answer.outcome() {
         Outcome::Applied => Exit::Done,
         Outcome::Refused => Exit::Refused,
         Outcome::Indeterminate => Exit::Unknown,
     })
+}
+
+pub fn answer_object(answer: &Answer) -> serde_json::Value {
+    let unresolved =
+        || json!({ "intervention_ref": answer.reference(), "outcome": answer.outcome() });
+    let mut object = answer.measured().map_or_else(unresolved, |measured| json!(measured));
+    object["recorded"] = answer.recorded().is_some().into();
+    object["repeated"] = matches!(answer, Answer::Repeated(_)).into();
+    if let Some(code) = answer.measured().and_then(|measured| measured.refused_as) {
+        object["refusal"] = json!(Refusal::from(code));
+    }
+    object
 }

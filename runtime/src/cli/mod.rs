@@ -2,12 +2,17 @@
 
 mod attach;
 mod config;
+mod council;
 mod daemon;
+mod deciding;
 mod demo;
+mod effects;
 mod evidence;
+mod grants;
 mod help;
 mod inbox;
 mod intervene;
+mod latches;
 mod log;
 mod notify;
 mod output;
@@ -68,6 +73,48 @@ enum Command {
     Ack(intervene::Ack),
     /// Show the daemon, the ledger and recent refusals
     Status,
+    /// List the requests that await a decision
+    Pending,
+    /// Show a request's exact text, or what became of an effect
+    Show(deciding::Show),
+    /// Approve a request, once
+    Approve(deciding::Approve),
+    /// Deny a request
+    Deny(deciding::Deny),
+    /// Record what you found of an effect whose outcome is unknown
+    Reconcile(deciding::Reconcile),
+    /// Hold workers still, and void their grants and approvals
+    Freeze(latches::Freeze),
+    /// Let frozen workers go on
+    Thaw(latches::Thaw),
+    /// Show or set what, besides a person, can allow an effect
+    Mode(latches::SetMode),
+    /// Let agents act within a scope, a budget and a time
+    Grant(grants::Grant),
+    /// List the grants, and what shadow grants would have allowed
+    Grants,
+    /// Take grants back
+    Revoke(grants::Revoke),
+    /// Enrol, list or remove the seats of a quorum
+    #[command(subcommand)]
+    Seat(council::Seat),
+    /// As a seat, see requests and vote on them
+    Vote(council::Vote),
+    /// Enrol a sentinel, or signal as one
+    #[command(subcommand)]
+    Sentinel(council::Sentinel),
+    /// Make a key for a seat or a sentinel
+    Keygen(council::Keygen),
+    /// Ask to run a command, and run it at most once
+    Exec(effects::Exec),
+    /// Ask to send an HTTP request, and send it at most once
+    Http(effects::Http),
+    /// Ask, with JSON on standard input, to do something yourself
+    Request(effects::Request),
+    /// Say what became of what you did yourself
+    Report(effects::Report),
+    /// Show this agent's own effects
+    Receipts(inbox::Inbox),
     /// Check the home or an export, with no daemon
     Verify(evidence::Verify),
     /// Write the evidence out, for someone else to verify
@@ -108,7 +155,10 @@ pub fn main() -> ExitCode {
     let Cli { json, command } = help::parse();
     let mut out = Output::new(json);
     // These pass on a program's status, so their own must be ones that programs rarely use.
-    let passes_status = matches!(command, Command::Run(_) | Command::Attach(_) | Command::Wait(_));
+    let passes_status = matches!(
+        command,
+        Command::Run(_) | Command::Attach(_) | Command::Wait(_) | Command::Exec(_)
+    );
     let ended = command.run(&mut out).and_then(|exit| Ok(out.flush().map(|()| exit)?));
     ExitCode::from(match (ended.unwrap_or_else(|error| report(error, &mut out)), passes_status) {
         (Exit::Done, _) => 0,
@@ -137,6 +187,26 @@ impl Command {
             Self::Rm(worker) => worker.remove(out),
             Self::Ack(ack) => ack.run(out),
             Self::Status => status::show(out),
+            Self::Pending => deciding::pending(out),
+            Self::Show(show) => show.run(out),
+            Self::Approve(approve) => approve.run(out),
+            Self::Deny(deny) => deny.run(out),
+            Self::Reconcile(reconcile) => reconcile.run(out),
+            Self::Freeze(freeze) => freeze.run(out),
+            Self::Thaw(thaw) => thaw.run(out),
+            Self::Mode(mode) => mode.run(out),
+            Self::Grant(grant) => grant.run(out),
+            Self::Grants => grants::list(out),
+            Self::Revoke(revoke) => revoke.run(out),
+            Self::Seat(seat) => seat.run(out),
+            Self::Vote(vote) => vote.run(out),
+            Self::Sentinel(sentinel) => sentinel.run(out),
+            Self::Keygen(keygen) => keygen.run(out),
+            Self::Exec(exec) => exec.run(out),
+            Self::Http(http) => http.run(out),
+            Self::Request(request) => request.run(out),
+            Self::Report(report) => report.run(out),
+            Self::Receipts(receipts) => receipts.run(Side::Effect, out),
             Self::Verify(verify) => verify.run(out),
             Self::Export(export) => export.run(out),
             Self::Key => evidence::key(out),

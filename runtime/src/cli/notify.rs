@@ -65,6 +65,9 @@ fn variables(notice: Notice) -> Vec<(&'static str, String)> {
                 ("STEPIN_STATUS", status.to_string()),
             )
         }
+        Notice::Request { actor, reference } => {
+            ("request", actor, "asks for approval".into(), ("STEPIN_REF", reference.to_string()))
+        }
         Notice::Ended { worker, .. } => {
             ("exit", worker, "was lost".into(), ("STEPIN_STATUS", String::new()))
         }

@@ -127,12 +127,17 @@ pub fn roughly(seconds: u64) -> String {
 
 /// All of standard input, which is refused as soon as it passes `limit`.
 pub fn read_stdin(limit: usize) -> anyhow::Result<Vec<u8>> {
+    read_limited(io::stdin(), limit)
+}
+
+/// All of `input`, which is refused as soon as it passes `limit`.
+pub fn read_limited(input: impl Read, limit: usize) -> anyhow::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    io::stdin().take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    input.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
         return Err(Refusal::new(
             Code::InputTooLarge,
-            format!("standard input is past the limit of {} MiB", limit >> 20),
+            format!("the input is past the limit of {} MiB", limit >> 20),
         )
         .into());
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use stepin::server::{Call, Client};
-use stepin::{Code, Component, Happened, Home, Refusal};
+use stepin::{Code, Component, Happened, Home, Progress, Refusal};
 use stepin_host::sys::{process, socket};
 
 use super::config;
@@ -59,7 +59,16 @@ impl Session {
 
     /// Makes one call, once.
     pub fn call<T: DeserializeOwned>(&mut self, call: impl Into<Call>) -> Result<T, Refusal> {
-        let answer = self.client()?.call(call);
+        self.call_watching(call, |_| {})
+    }
+
+    /// [`Self::call`], for an effect.
+    pub fn call_watching<T: DeserializeOwned>(
+        &mut self,
+        call: impl Into<Call>,
+        watch: impl FnMut(Progress),
+    ) -> Result<T, Refusal> {
+        let answer = self.client()?.call_watching(call, watch);
         answer.inspect_err(|refusal| drop(self.client.take_if(|_| is_cut_off(refusal))))
     }
 
@@ -85,7 +94,7 @@ impl Session {
 }
 
 /// Whether the connection, or the world behind it, has ended.
-fn is_cut_off(refusal: &Refusal) -> bool {
+pub fn is_cut_off(refusal: &Refusal) -> bool {
     matches!(refusal.component, Component::Server | Component::World)
 }
 

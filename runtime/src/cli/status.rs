@@ -29,6 +29,18 @@ pub fn show(out: &mut Output) -> Ended {
         ("daemon", (PLAIN, format!("process {}, version {}", status.pid, status.version))),
         ("home", (PLAIN, escape(&session.home.path().to_string_lossy()))),
         ("workers", (PLAIN, status.workers.to_string())),
+        ("mode", (PLAIN, format!("{}, authority epoch {}", status.mode, status.authority_epoch))),
+        (
+            "frozen",
+            match (status.frozen, &status.frozen_workers[..]) {
+                (true, _) => (DOUBT, "everything".into()),
+                (false, []) => (PLAIN, "no".into()),
+                (false, names) => {
+                    (DOUBT, names.iter().map(stepin::Name::as_str).collect::<Vec<_>>().join(", "))
+                }
+            },
+        ),
+        ("pending", (if status.pending > 0 { DOUBT } else { PLAIN }, status.pending.to_string())),
         ("ledger", (PLAIN, ledger)),
         (
             "sealed",

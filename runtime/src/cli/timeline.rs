@@ -2,7 +2,10 @@
 
 use anstyle::Style;
 use jiff::Timestamp;
-use stepin::records::{Body, End, InterventionAttempt, InterventionOutcome, Reason};
+use stepin::records::{
+    Attester, Body, Decider, EffectRequest, End, InterventionAttempt, InterventionOutcome, Reason,
+    Ruling,
+};
 use stepin::{Exit, Outcome, Reach, Story};
 
 use super::output::{BAD, DIM, DOUBT, GOOD, PLAIN, counted};
@@ -56,6 +59,43 @@ pub fn describe(story: &Story) -> Line {
             End::NotStarted => line("not started", String::new()),
         },
         Body::WorkerRemoved(_) => line("removed", String::new()),
+        Body::EffectRequest(request) => {
+            effect(request, story, line(request.class.as_str(), String::new()))
+        }
+        Body::ModeSet(set) => line("mode", set.mode.to_string()),
+        Body::Granted(grant) => {
+            let actors: Vec<_> = grant.actors.iter().map(stepin::Name::as_str).collect();
+            let note = format!(
+                "{} of class {} to {}; {}",
+                grant.budget,
+                grant.class,
+                actors.join(", "),
+                grant.grant_ref
+            );
+            line(if grant.shadow { "shadow grant" } else { "grant" }, note)
+        }
+        Body::Revoked(revoked) => line(
+            if revoked.initiator.is_some() { "grant revoked" } else { "grant spent" },
+            revoked.grant_ref.to_string(),
+        ),
+        Body::Frozen(latch) => line(
+            "frozen",
+            latch
+                .red
+                .as_ref()
+                .map(|red| format!("on the RED of {}", red.sentinel))
+                .unwrap_or_default(),
+        ),
+        Body::Thawed(_) => line("thawed", String::new()),
+        Body::Green(green) => line("GREEN", format!("from {}", green.sentinel)),
+        Body::Enrolment(enrolment) => {
+            let what = format!(
+                "{} {}",
+                enrolment.role,
+                if enrolment.member.is_some() { "enrolled" } else { "removed" }
+            );
+            line(&what, enrolment.name.to_string())
+        }
         other => line(other.kind(), String::new()),
     }
 }
@@ -90,6 +130,59 @@ fn intervention(attempt: &InterventionAttempt, story: &Story, mut line: Line) ->
     Line { note: join(notes), ..line }
 }
 
+fn effect(request: &EffectRequest, story: &Story, mut line: Line) -> Line {
+    let now = Timestamp::now();
+    let waiting = |word: &str| {
+        if now < request.expires_at { (DOUBT, word.into()) } else { (DIM, "expired".into()) }
+    };
+    line.verdict = waiting("pending");
+    let mut notes = vec![format!("id {}", request.of.invocation_id)];
+    for record in &story.records[1..] {
+        match &*record.body {
+            Body::EffectVote(vote) => notes.push(format!("{}: {}", vote.seat, vote.verdict)),
+            Body::EffectDecision(decided) => {
+                line.verdict = if decided.decision == Ruling::Denied {
+                    (BAD, "denied".into())
+                } else {
+                    waiting("approved")
+                };
+                notes.push(match &decided.decided_by {
+                    Decider::Person { .. } => "decided by a person".into(),
+                    Decider::Grant { grant_ref } => format!("under {grant_ref}"),
+                    Decider::Quorum { .. } => "by quorum".into(),
+                });
+            }
+            Body::EffectLapse(lapse) => line.verdict = (DIM, lapse.why.to_string()),
+            Body::EffectAttempt(attempt) if story.in_flight || attempt.report_due > Some(now) => {
+                line.verdict = (DIM, "under way".into())
+            }
+            Body::EffectAttempt(_) => line.verdict = (DOUBT, "UNRESOLVED".into()),
+            Body::EffectReceipt(receipt) => {
+                line.verdict = (style_of(receipt.outcome), receipt.outcome.to_string());
+                notes.extend(receipt.status.map(|status| format!("status {status}")));
+                notes.extend(
+                    receipt
+                        .refused_as
+                        .map(|code| code.to_string())
+                        .or(receipt.reason.map(reason_in_words)),
+                );
+                notes.extend(
+                    (receipt.attested_by == Attester::Agent).then(|| "by its own report".into()),
+                );
+            }
+            Body::EffectObservation(late) => {
+                notes.push(format!("reported late as {}", late.outcome))
+            }
+            Body::EffectReconciliation(found) => {
+                notes.push(format!("a person found: {}", found.finding))
+            }
+            _ => {}
+        }
+    }
+    notes.push(request.of.effect_ref.to_string());
+    Line { note: join(notes), ..line }
+}
+
 /// What an outcome says besides its one word.
 pub fn outcome_note(outcome: &InterventionOutcome) -> String {
     let typed = outcome.bytes_at_most.map(|bytes| {
@@ -118,6 +211,10 @@ pub fn reason_in_words(reason: Reason) -> String {
         Reason::ParticipantIndeterminate => "the terminal actor failed while sending",
         Reason::InputPartial => "the terminal took only a part",
         Reason::LineTooLong => "a line was past 4,095 bytes",
+        Reason::Signalled => "a signal ended it",
+        Reason::TimedOut => "it ran out of time",
+        Reason::ResponseCut => "the connection ended before the response did",
+        Reason::AgentUnsure => "the agent does not know",
         Reason::NotConfirmed => "not every process was seen to obey",
         other => return other.to_string(),
     }

@@ -1,11 +1,12 @@
 //! Starting, listing and removing workers.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
 use stepin::server::{PersonCall, Reading};
-use stepin::{Size, WorkerInfo, WorkerState, escape};
+use stepin::{Protections, Size, WorkerInfo, WorkerState, escape};
 
 use super::attach::{self, Sitting};
 use super::config::Config;
@@ -24,6 +25,12 @@ pub struct Run {
     /// The terminal's first size, by default this terminal's or 24x80
     #[arg(long, value_name = "ROWSxCOLS")]
     size: Option<Size>,
+    /// Let it write only to this directory and a temporary one, and hide the home from it
+    #[arg(long)]
+    confine: bool,
+    /// A further path that a confined worker may write to. May be repeated
+    #[arg(long, value_name = "PATH", requires = "confine")]
+    writable: Vec<PathBuf>,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -35,9 +42,17 @@ impl Run {
         let mut run = stepin::Run::new(self.command)
             .size(self.size.or_else(attach::window_size).unwrap_or_default());
         run = self.name.into_iter().fold(run, stepin::Run::name);
+        if self.confine {
+            run = run.confine(self.writable);
+            out.remark(protections_in_words(Protections::of_this_kernel()));
+        }
         if self.detach {
             let worker: WorkerInfo = session.call(PersonCall::Run(run.into()))?;
-            out.either(&worker, &worker.name)?;
+            let mut object = json!(worker);
+            if self.confine {
+                object["protections"] = json!(Protections::of_this_kernel());
+            }
+            out.either(&object, &worker.name)?;
             return Ok(Exit::Done);
         }
         // A mistake in the settings must not come to light once the program is running.
@@ -45,6 +60,14 @@ impl Run {
         let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
         Sitting { session, config, read_only: false, fresh: true }.sit(worker.name.as_str(), out)
     }
+}
+
+fn protections_in_words(Protections { abi, files, tracing, signals }: Protections) -> String {
+    let word = |protected| if protected { "yes" } else { "NO" };
+    let (files, tracing, signals) = (word(files), word(tracing), word(signals));
+    format!(
+        "Landlock {abi} protects files: {files}; against tracing: {tracing}; against signals: {signals}. The network stays open."
+    )
 }
 
 #[derive(Args)]

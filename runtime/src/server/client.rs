@@ -9,7 +9,7 @@ use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::{identity, socket};
 
 use super::wire::{Call, Envelope, PROTOCOL, Response};
-use crate::{Code, Component, Deadlines, Home, Refusal};
+use crate::{Code, Component, Deadlines, Home, Progress, Refusal};
 
 /// A connection to a served world. Its calls follow the protocol of this version only, so programs
 /// that must outlast an upgrade should run the `stepin` command instead.
@@ -40,6 +40,15 @@ impl Client {
     ///
     /// A refusal from [`Component::Server`] may have ended the connection.
     pub fn call<T: DeserializeOwned>(&mut self, call: impl Into<Call>) -> Result<T, Refusal> {
+        self.call_watching(call, |_| {})
+    }
+
+    /// [`Self::call`], for an effect, whose progress and output go to `watch`.
+    pub fn call_watching<T: DeserializeOwned>(
+        &mut self,
+        call: impl Into<Call>,
+        mut watch: impl FnMut(Progress),
+    ) -> Result<T, Refusal> {
         let call = call.into();
         let sent = self
             .0
@@ -49,6 +58,7 @@ impl Client {
         loop {
             match frame::read_blocking(&mut self.0, MAX_MESSAGE) {
                 Ok(Response::Working) => {}
+                Ok(Response::Progress(progress)) => watch(progress),
                 Ok(Response::Done(answer)) => return Ok(answer),
                 Ok(Response::Refused(refusal)) => return Err(refusal),
                 Err(error) => return Err(lost(&error, sent.is_ok() && call.may_change())),

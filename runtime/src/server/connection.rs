@@ -4,18 +4,19 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
-use stepin_actors::orchestration::Context;
+use stepin_actors::orchestration::{Context, Listening};
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::identity::{Caller, Lineage, peer_pid};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
 use super::admission::{Admission, Share};
 use super::dispatch::{self, Json};
-use super::wire::{Call, Envelope, PROTOCOL, Response};
-use crate::{Agent, Code, Component, Name, Person, Refusal};
+use super::wire::{AgentCall, Call, Envelope, Job, PROTOCOL, Response};
+use crate::{Agent, Code, Component, Council, Name, Person, Progress, Refusal};
 
 enum Who {
     Person(Person),
@@ -28,6 +29,8 @@ struct Connection {
     who: Who,
     reader: BufReader<OwnedReadHalf>,
     writer: OwnedWriteHalf,
+    /// Held until a client that asked to go ahead has left, and so has acted on its answer.
+    listening: Option<Listening>,
 }
 
 pub(super) async fn serve(
@@ -50,8 +53,13 @@ pub(super) async fn serve(
     match who.and_then(|who| Ok((who, admission.admit(shares)?))) {
         Ok((who, _place)) => {
             let (reader, writer) = stream.into_split();
-            let mut connection =
-                Connection { context, who, reader: BufReader::with_capacity(1024, reader), writer };
+            let mut connection = Connection {
+                context,
+                who,
+                reader: BufReader::with_capacity(1024, reader),
+                writer,
+                listening: None,
+            };
             while connection.serve_call().await.is_some() {}
         }
         Err(refusal) => {
@@ -79,11 +87,18 @@ impl Connection {
             }
         };
         let (actor, pulse) = (self.actor(), self.context.deadlines().client / 10);
-        let mut answer = pin!(answer(&self.context, &self.who, actor, call));
+        if let (Some(actor), Call::Agent(AgentCall::Effect(job))) = (&actor, &call)
+            && matches!(**job, Job::Request(_))
+        {
+            self.listening = Some(self.context.listening(actor));
+        }
+        let (progress, mut progressed) = mpsc::channel(4);
+        let mut answer = pin!(answer(&self.context, &self.who, actor, call, progress));
         let mut watching = true;
         let response = loop {
             tokio::select! {
                 biased;
+                Some(progress) = progressed.recv() => frame::write(&mut self.writer, &Response::<()>::Progress(progress)).await.ok()?,
                 answer = &mut answer => break answer.map_or_else(Response::Refused, Response::Done),
                 () = sleep(pulse) => frame::write(&mut self.writer, &Response::<()>::Working).await.ok()?,
                 // A client that has only stopped writing still reads, so try it with a write.
@@ -93,6 +108,9 @@ impl Connection {
                 }
             }
         };
+        while let Ok(progress) = progressed.try_recv() {
+            frame::write(&mut self.writer, &Response::<()>::Progress(progress)).await.ok()?;
+        }
         frame::write(&mut self.writer, &response).await.ok()
     }
 
@@ -133,6 +151,7 @@ async fn answer(
     who: &Who,
     actor: Option<Name>,
     call: Call,
+    progress: mpsc::Sender<Progress>,
 ) -> Result<Json, Refusal> {
     let name = call.name();
     let refusal = match (who, call, &actor) {
@@ -141,7 +160,14 @@ async fn answer(
             return dispatch::person(person, call).await;
         }
         (_, Call::Agent(call), Some(actor)) => {
-            return dispatch::agent(&Agent::new(context.clone(), actor.clone()), call).await;
+            return dispatch::agent(
+                &Agent::new(context.clone(), actor.clone()).watched(progress),
+                call,
+            )
+            .await;
+        }
+        (_, Call::Council(call), _) => {
+            return dispatch::council(&Council::new(context.clone(), actor), call).await;
         }
         (_, Call::Agent(_), None) => Refusal::from(Code::NotAWorker),
         (Who::Marked(_), Call::Read(_) | Call::Person(_), _) => {

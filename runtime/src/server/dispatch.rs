@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use stepin_actors::orchestration::Context;
 
-use super::wire::{AgentCall, Located, PersonCall, Reading};
-use crate::{Agent, Aim, Page, Person, Query, Reader, Refusal};
+use super::wire::{AgentCall, CouncilCall, Located, PersonCall, Reading};
+use crate::{Agent, Aim, Council, Page, Person, Query, Reader, Refusal};
 
 pub(super) type Json = Box<RawValue>;
 
@@ -26,6 +26,10 @@ pub(super) async fn reading(reader: &Reader, call: Reading) -> Result<Json, Refu
         Reading::Wait(worker) => json(reader.wait(&worker).await?),
         Reading::Export(directory) => json(reader.export(directory.as_path()).await?),
         Reading::RepairPlan => json(reader.repair_plan().await?),
+        Reading::Pending => json(reader.pending().await?),
+        Reading::Show(reference) => json(reader.show(reference).await?),
+        Reading::Authority => json(reader.authority()),
+        Reading::Grants => json(reader.grants().await?),
         Reading::Status => json(reader.status().await?),
     }
 }
@@ -49,15 +53,49 @@ pub(super) async fn person(person: &Person, call: PersonCall) -> Result<Json, Re
         PersonCall::Forget(what) => json(person.forget(what).await?),
         PersonCall::Prune(age) => json(person.prune(age).await?),
         PersonCall::Repair => json(person.repair().await?),
+        PersonCall::Approve { reference, hash } => json(person.approve(reference, hash).await?),
+        PersonCall::Deny { reference, reason } => {
+            json(person.deny(reference, reason.as_deref()).await?)
+        }
+        PersonCall::Reconcile { reference, findings } => {
+            json(person.reconcile(reference, findings).await?)
+        }
+        PersonCall::Freeze { worker, unrecorded: false } => {
+            json(person.freeze(worker.as_deref()).await?)
+        }
+        PersonCall::Freeze { worker, unrecorded: true } => {
+            json(person.freeze_unrecorded(worker.as_deref()).await?)
+        }
+        PersonCall::Thaw(worker) => json(person.thaw(worker.as_deref()).await?),
+        PersonCall::SetMode { mode, epoch } => json(person.set_mode(mode, epoch).await?),
+        PersonCall::Grant(granting) => json(person.grant(granting).await?),
+        PersonCall::Revoke(which) => json(person.revoke_these(which).await?),
+        PersonCall::Enrol { role, name, member } => json(person.enrol(role, name, member).await?),
         PersonCall::Acknowledge(None) => json(person.acknowledge_all().await?),
     }
 }
 
 pub(super) async fn agent(agent: &Agent, call: AgentCall) -> Result<Json, Refusal> {
     match call {
+        AgentCall::Effect(job) => json(agent.effect(*job).await?),
+        AgentCall::Report(account) => json(agent.report(account).await?),
+        AgentCall::News => json(agent.news().await?),
         AgentCall::Page { side, query, wait } => {
             json(page(agent.context(), query, wait, |query| agent.page(side, query)).await?)
         }
+    }
+}
+
+pub(super) async fn council(council: &Council, call: CouncilCall) -> Result<Json, Refusal> {
+    match call {
+        CouncilCall::Seal(signer) => json(council.seal(&signer)?),
+        CouncilCall::Pending { seat, docket } => json(council.pending(&seat, &docket).await?),
+        CouncilCall::Show { seat, docket, reference } => {
+            json(council.show(&seat, &docket, reference).await?)
+        }
+        CouncilCall::Vote(vote) => json(council.vote(vote).await?),
+        CouncilCall::Red(red) => json(council.red(red).await?),
+        CouncilCall::Green(green) => json(council.green(green).await?),
     }
 }
 

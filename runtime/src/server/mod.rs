@@ -19,7 +19,9 @@ use tokio::net::UnixListener;
 
 use self::admission::Admission;
 pub use self::client::Client;
-pub use self::wire::{AgentCall, Call, Deed, Located, PROTOCOL, PersonCall, Reading, Side};
+pub use self::wire::{
+    AgentCall, Call, CouncilCall, Deed, Job, Located, PROTOCOL, PersonCall, Reading, Side,
+};
 use crate::{Refusal, World};
 
 /// Serves `world` at the socket in its home until the world ends, or this future is dropped.

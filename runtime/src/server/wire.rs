@@ -7,10 +7,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 pub use stepin_actors::model::Side;
-pub use stepin_actors::orchestration::Deed;
+pub use stepin_actors::orchestration::{Deed, Job};
 use stepin_host::protocol::Bytes;
 
-use crate::{Query, Ref, Refusal, Run};
+use crate::records::{Member, Mode, Role, Signal};
+use crate::{
+    Account, Findings, Granting, Name, Progress, Query, Ref, Refusal, Run, Signature, Vote,
+};
 
 /// The version of the protocol. The server refuses any other by name.
 pub const PROTOCOL: u32 = 1;
@@ -26,6 +29,7 @@ pub(super) struct Envelope<C> {
 pub(super) enum Response<T> {
     /// The call goes on, so the client's deadline starts anew.
     Working,
+    Progress(Progress),
     Done(T),
     Refused(Refusal),
 }
@@ -40,6 +44,8 @@ pub enum Call {
     Person(PersonCall),
     /// An agent's call.
     Agent(AgentCall),
+    /// A call that proves itself by signature, from either side.
+    Council(CouncilCall),
 }
 
 /// The calls of [`crate::Reader`], by the same names.
@@ -64,6 +70,10 @@ pub enum Reading {
     Status,
     Export(Bytes),
     RepairPlan,
+    Pending,
+    Show(Ref),
+    Authority,
+    Grants,
 }
 
 /// The calls of [`crate::Person`], by the same names.
@@ -92,6 +102,36 @@ pub enum PersonCall {
     Forget(String),
     Prune(Duration),
     Repair,
+    Approve {
+        reference: Ref,
+        hash: String,
+    },
+    Deny {
+        reference: Ref,
+        reason: Option<String>,
+    },
+    Reconcile {
+        reference: Ref,
+        findings: Findings,
+    },
+    Freeze {
+        worker: Option<String>,
+        unrecorded: bool,
+    },
+    Thaw(Option<String>),
+    SetMode {
+        mode: Mode,
+        epoch: u64,
+    },
+    Grant(Granting),
+    /// Without any, all.
+    Revoke(Vec<Name>),
+    /// Without a member, a removal.
+    Enrol {
+        role: Role,
+        name: Name,
+        member: Option<Member>,
+    },
 }
 
 /// The calls of [`crate::Agent`].
@@ -101,7 +141,28 @@ pub enum PersonCall {
 #[expect(missing_docs, reason = "each is documented on its method")]
 pub enum AgentCall {
     /// With `wait`, an empty page is not given until it has something on it.
-    Page { side: Side, query: Query, wait: bool },
+    Page {
+        side: Side,
+        query: Query,
+        wait: bool,
+    },
+    Effect(Box<Job>),
+    Report(Account),
+    News,
+}
+
+/// The calls of [`crate::Council`], by the same names.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is documented on its method")]
+pub enum CouncilCall {
+    Seal(Name),
+    Pending { seat: Name, docket: Signature },
+    Show { seat: Name, docket: Signature, reference: Ref },
+    Vote(Vote),
+    Red(Signal),
+    Green(Signal),
 }
 
 /// A worker, and where a viewer finds its host.
@@ -138,6 +199,23 @@ impl Call {
             Self::Read(Reading::RepairPlan) | Self::Person(PersonCall::Repair) => "repair",
             Self::Person(PersonCall::Forget(_)) => "forget",
             Self::Person(PersonCall::Prune(_)) => "prune",
+            Self::Read(Reading::Pending) => "pending",
+            Self::Read(Reading::Show(_)) => "show",
+            Self::Read(Reading::Authority) | Self::Person(PersonCall::SetMode { .. }) => "mode",
+            Self::Read(Reading::Grants) | Self::Person(PersonCall::Grant(_)) => "grant",
+            Self::Person(PersonCall::Approve { .. }) => "approve",
+            Self::Person(PersonCall::Deny { .. }) => "deny",
+            Self::Person(PersonCall::Reconcile { .. }) => "reconcile",
+            Self::Person(PersonCall::Freeze { .. }) => "freeze",
+            Self::Person(PersonCall::Thaw(_)) => "thaw",
+            Self::Person(PersonCall::Revoke(_)) => "revoke",
+            Self::Person(PersonCall::Enrol { role: Role::Seat, .. }) => "seat",
+            Self::Person(PersonCall::Enrol { .. })
+            | Self::Council(CouncilCall::Red(_) | CouncilCall::Green(_)) => "sentinel",
+            Self::Council(_) => "vote",
+            Self::Agent(AgentCall::Effect(job)) => job.command(),
+            Self::Agent(AgentCall::Report(_)) => "report",
+            Self::Agent(AgentCall::News) => "hook",
             Self::Person(PersonCall::Run(_)) => "run",
             Self::Person(PersonCall::Restart { .. }) => "restart",
             Self::Person(PersonCall::Remove(_)) => "rm",
@@ -170,5 +248,11 @@ impl From<PersonCall> for Call {
 impl From<AgentCall> for Call {
     fn from(call: AgentCall) -> Self {
         Self::Agent(call)
+    }
+}
+
+impl From<CouncilCall> for Call {
+    fn from(call: CouncilCall) -> Self {
+        Self::Council(call)
     }
 }

@@ -1,5 +1,6 @@
 //! Evidence for someone who does not trust its maker: exports, and their verification.
 
+mod derived;
 mod export;
 mod inventory;
 mod reading;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::derived::Derived;
 use super::reading::{Part, read_in_order};
 use super::{Flaw, Inventory, Item, Report};
 use crate::ledger::segment::{Break, Segment};
@@ -99,14 +100,16 @@ struct Pass<'a> {
     /// The checkpoints that the chain has yet to reach, each with the name of its file.
     checkpoints: Vec<(String, Checkpoint)>,
     payloads: HashMap<Digest, Named>,
+    /// What records say can be derived from each payload, with the first record that says it.
+    derived: HashMap<Digest, HashMap<Derived, u64>>,
     /// The files that were read, for an export's inventory.
     seen: Vec<Item>,
 }
 
 impl<'a> Pass<'a> {
     fn new(verify: &'a Verify) -> Self {
-        let (report, audit, head, checkpoints, payloads, seen) = Default::default();
-        Self { verify, report, audit, head, checkpoints, payloads, seen }
+        let (report, audit, head, checkpoints, payloads, derived, seen) = Default::default();
+        Self { verify, report, audit, head, checkpoints, payloads, derived, seen }
     }
 
     fn check_all(&mut self) -> Result<(), Flaw> {
@@ -226,6 +229,9 @@ impl<'a> Pass<'a> {
     }
 
     fn note(&mut self, seq: u64, body: &Body) {
+        if let Some((payload, claim)) = Derived::claimed_by(body, self.audit.state()) {
+            self.derived.entry(payload).or_default().entry(claim).or_insert(seq);
+        }
         self.payloads.extend(
             body.payloads().into_iter().map(|hash| (hash, Named { seq, forgotten: false })),
         );
@@ -267,6 +273,9 @@ impl<'a> Pass<'a> {
             let path = format!("payloads/{hash}");
             match store.get(hash) {
                 Ok(bytes) => {
+                    self.derived
+                        .get(&hash)
+                        .map_or(Ok(()), |claims| Derived::check(claims, &bytes, &store))?;
                     self.report.payloads += 1;
                     self.seen.extend(is_export.then_some(Item {
                         path,

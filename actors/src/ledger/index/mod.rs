@@ -137,6 +137,10 @@ impl Index {
         self.lists.get(list).map_or(0, |postings| postings.stored + postings.recent.len() as u64)
     }
 
+    pub fn newest_in_memory(&self, list: &List) -> Option<u64> {
+        Some(self.lists.get(list)?.recent.last()?.seq)
+    }
+
     /// The entries at these places in a list.
     pub fn slice(
         &self,

@@ -35,6 +35,12 @@ pub struct Initiator {
     pub label: Option<Name>,
 }
 
+impl Initiator {
+    pub(crate) fn sentinel(name: Name) -> Self {
+        Self { kind: InitiatorKind::Sentinel, control_peer_ref: None, label: Some(name) }
+    }
+}
+
 /// Who can step in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

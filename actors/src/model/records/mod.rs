@@ -1,5 +1,7 @@
 //! Every kind of record. They are typed, so no caller can forge a member.
 
+mod authority;
+mod effect;
 mod intervention;
 mod outcome;
 mod worker;
@@ -10,6 +12,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use self::authority::*;
+pub use self::effect::*;
 pub use self::intervention::*;
 pub use self::outcome::*;
 pub use self::worker::*;
@@ -79,6 +83,21 @@ kinds! {
     "terminal-intervention-outcome@1" InterventionOutcome(InterventionOutcome)
     "terminal-intervention-observation@1" InterventionObservation(InterventionObservation)
     "terminal-intervention-acknowledgement@1" InterventionAcknowledgement(InterventionAcknowledgement)
+    "capability-effect-request@1" EffectRequest(EffectRequest)
+    "capability-effect-vote@1" EffectVote(EffectVote)
+    "capability-effect-decision@1" EffectDecision(EffectDecision)
+    "capability-effect-lapse@1" EffectLapse(EffectLapse)
+    "capability-effect-attempt@1" EffectAttempt(EffectAttempt)
+    "capability-effect-receipt@1" EffectReceipt(EffectReceipt)
+    "capability-effect-observation@1" EffectObservation(EffectReceipt)
+    "capability-effect-reconciliation@1" EffectReconciliation(EffectReconciliation)
+    "authority-mode@1" ModeSet(ModeSet)
+    "authority-grant@1" Granted(Granted)
+    "authority-revocation@1" Revoked(Revoked)
+    "authority-freeze@1" Frozen(Latch)
+    "authority-thaw@1" Thawed(Latch)
+    "authority-green@1" Green(Signal)
+    "authority-enrolment@1" Enrolment(Enrolment)
 }
 
 /// Whom and what a record concerns: all that the indexes know of it. Who asked is never part of it.
@@ -123,10 +142,12 @@ impl Body {
     pub fn subject(&self) -> Subject<'_> {
         let person = |worker, reference| Subject::follows(worker, Side::Intervention, reference);
         match self {
-            Self::WorldCreated(_)
-            | Self::WorldRepaired(_)
-            | Self::TailSetAside(_)
-            | Self::PayloadsForgotten(_) => Subject::default(),
+            Self::EffectRequest(EffectRequest { of, .. }) => {
+                Subject::leads(&of.actor, Side::Effect, of.effect_ref, Some(&of.invocation_id))
+            }
+            Self::Frozen(r) | Self::Thawed(r) => {
+                Subject { worker: r.worker.as_ref(), ..Subject::default() }
+            }
             Self::WorkerStartAttempt(r) => Subject::worker(&r.launch.worker),
             Self::WorkerStarted(r) => Subject::worker(&r.worker),
             Self::WorkerEnded(r) => Subject::worker(&r.worker),
@@ -140,6 +161,24 @@ impl Body {
             Self::InterventionOutcome(r) => person(&r.target_actor, r.intervention_ref),
             Self::InterventionObservation(r) => person(&r.target_actor, r.intervention_ref),
             Self::InterventionAcknowledgement(r) => person(&r.target_actor, r.intervention_ref),
+            _ => self.invocation().map_or_else(Subject::default, |of| {
+                Subject::follows(&of.actor, Side::Effect, of.effect_ref)
+            }),
+        }
+    }
+
+    /// The effect that this record is about.
+    pub fn invocation(&self) -> Option<&Invocation> {
+        match self {
+            Self::EffectRequest(EffectRequest { of, .. })
+            | Self::EffectVote(EffectVote { of, .. })
+            | Self::EffectDecision(EffectDecision { of, .. })
+            | Self::EffectLapse(EffectLapse { of, .. })
+            | Self::EffectAttempt(EffectAttempt { of, .. })
+            | Self::EffectReceipt(EffectReceipt { of, .. })
+            | Self::EffectObservation(EffectReceipt { of, .. })
+            | Self::EffectReconciliation(EffectReconciliation { of, .. }) => Some(of),
+            _ => None,
         }
     }
 
@@ -147,6 +186,7 @@ impl Body {
     pub fn attempt(&self) -> Option<Ref> {
         match self {
             Self::InterventionAttempt(attempt) => Some(attempt.intervention_ref),
+            Self::EffectAttempt(attempt) => Some(attempt.of.effect_ref),
             _ => None,
         }
     }
@@ -156,6 +196,13 @@ impl Body {
         match self {
             Self::WorkerStartAttempt(r) => vec![r.launch.command_hash],
             Self::WorkerStarted(r) => vec![r.command_hash],
+            Self::EffectRequest(r) => [r.payload_hash].into_iter().chain(r.claim_hash).collect(),
+            Self::EffectDecision(r) => r.reason_hash.into_iter().collect(),
+            Self::EffectReceipt(r) | Self::EffectObservation(r) => {
+                r.result_hash.into_iter().collect()
+            }
+            Self::EffectReconciliation(r) => vec![r.reason_hash],
+            Self::Granted(r) => vec![r.scope_hash],
             _ => Vec::new(),
         }
     }
@@ -165,7 +212,8 @@ impl Body {
     pub fn needs_root(&self) -> bool {
         match self {
             Self::InterventionAttempt(attempt) => attempt.caller_id.is_some(),
-            _ => false,
+            Self::EffectAttempt(_) | Self::EffectReconciliation(_) => true,
+            _ => self.kind().starts_with("authority-"),
         }
     }
 }

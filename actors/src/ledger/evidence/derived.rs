@@ -1,0 +1,72 @@
+//! What records claim about a payload, and that can be worked out from it again.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::Flaw;
+use crate::ledger::Payloads;
+use crate::model::approval::{Class, Payload, TEXT_VERSION};
+use crate::model::records::{Body, Decider, EffectAttempt};
+use crate::model::scope::{Scope, covers};
+use crate::model::{Digest, State};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Derived {
+    /// It has this class, and this version of the renderer gives it a text with this hash.
+    Text(Class, u32, Digest),
+    /// The scopes in this other payload reach it.
+    Within(Digest),
+}
+
+impl Derived {
+    /// The payload that `body` makes a claim about, and the claim.
+    pub fn claimed_by(body: &Body, state: &State) -> Option<(Digest, Self)> {
+        match body {
+            Body::EffectRequest(request) => Some((
+                request.payload_hash,
+                Self::Text(request.class, request.text_version, request.display_hash),
+            )),
+            Body::EffectAttempt(EffectAttempt {
+                payload_hash,
+                decided_by: Decider::Grant { grant_ref },
+                ..
+            }) => {
+                // Where a path led depended on the links of that disk at that time.
+                let grant = state
+                    .authority
+                    .grants
+                    .get(grant_ref)
+                    .filter(|grant| grant.terms.class != Class::FileChange)?;
+                Some((*payload_hash, Self::Within(grant.terms.scope_hash)))
+            }
+            _ => None,
+        }
+    }
+
+    /// Checks each claim, given with its first record, against the payload's `bytes`.
+    pub fn check(claims: &HashMap<Self, u64>, bytes: &[u8], store: &Payloads) -> Result<(), Flaw> {
+        let payload = Payload::parse(bytes).ok().filter(|payload| payload.canonical() == bytes);
+        let flaws = claims.iter().filter_map(|(claim, seq)| {
+            let what = match (*claim, &payload) {
+                (_, None) => "its payload is not canonical JSON".to_owned(),
+                (Self::Text(_, version, _), _) if version != TEXT_VERSION => {
+                    format!("this version does not know approval text {version}")
+                }
+                (Self::Text(class, _, hash), Some(payload))
+                    if (payload.class(), payload.display_hash()) != (class, hash) =>
+                {
+                    "its class and display hash do not derive from its payload".to_owned()
+                }
+                (Self::Within(scopes), Some(payload)) => {
+                    let scopes: Vec<Scope> =
+                        serde_json::from_slice(&store.get(scopes).ok()?).unwrap_or_default();
+                    (!covers(&scopes, payload, |_: &Path| None))
+                        .then(|| "its grant's scopes do not reach its payload".to_owned())?
+                }
+                (Self::Text(..), Some(_)) => return None,
+            };
+            Some(Flaw::new(what).at(*seq))
+        });
+        flaws.min_by_key(|flaw| flaw.record).map_or(Ok(()), Err)
+    }
+}

@@ -1,0 +1,151 @@
+//! Grants: bounded authority that a person hands over, and takes back.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::approval::Class;
+use crate::model::records::{Body, Granted, Revoked};
+use crate::model::{Code, Command, Decision, Digest, Facts, Name, PeerId, Refusal, State};
+
+/// The most grants at once, and the most actors in one.
+pub const MAX_GRANTS: usize = 256;
+
+/// A grant, and what has been made of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    /// What was granted, without the actors that have been frozen since.
+    #[serde(flatten)]
+    pub terms: Granted,
+    /// How many effects it has allowed, or as a shadow would have.
+    pub used: u64,
+    /// For a shadow, how many of those a person approved.
+    pub approved: u64,
+    /// For a shadow, how many of those a person denied.
+    pub denied: u64,
+}
+
+impl Grant {
+    pub(crate) fn new(terms: Granted) -> Self {
+        Self { terms, used: 0, approved: 0, denied: 0 }
+    }
+
+    /// Whether it has time and budget left.
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        now < self.terms.expires_at && self.used < self.terms.budget
+    }
+
+    /// Whether it is live, and for this actor and class. Its scopes are checked apart.
+    pub fn is_for(&self, actor: &Name, class: Class, now: Timestamp) -> bool {
+        self.is_live(now) && self.terms.class == class && self.terms.actors.contains(actor)
+    }
+}
+
+/// What a person grants, besides classes and scopes.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    /// The agents.
+    pub actors: Vec<Name>,
+    /// How many effects each grant allows.
+    pub budget: u64,
+    /// For how long.
+    pub duration: Duration,
+    /// Whether it only notes what it would have allowed.
+    pub shadow: bool,
+}
+
+/// Makes a grant for each class.
+#[derive(Debug)]
+pub struct MakeGrants {
+    /// Who asks.
+    pub peer: PeerId,
+    /// What they all share.
+    pub terms: Terms,
+    /// Each class, with the payload that holds its scopes.
+    pub scopes: Vec<(Class, Digest)>,
+}
+
+impl Command for MakeGrants {
+    type Answer = Vec<Granted>;
+
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Granted>>, Refusal> {
+        let (initiator, now, Terms { actors, budget, duration, shadow }) =
+            (facts.person(self.peer)?, facts.now(), self.terms);
+        let invalid = |what: String| Err(Refusal::new(Code::GrantInvalid, what));
+        // A shadow stays until it is revoked, since its summary is what it is for.
+        let spent = state
+            .authority
+            .grants
+            .values()
+            .filter(|grant| !grant.is_live(now) && !grant.terms.shadow);
+        let mut records: Vec<_> = spent
+            .map(|grant| {
+                Body::Revoked(Revoked { grant_ref: grant.terms.grant_ref.clone(), initiator: None })
+            })
+            .collect();
+        let Ok(expires_at) = now.checked_add(duration) else {
+            return invalid("that is longer than any clock runs".into());
+        };
+        if let Some(frozen) = actors.iter().find(|actor| state.authority.is_frozen(actor)) {
+            return Err(Refusal::new(Code::WorkerFrozen, format!("{frozen} is frozen")));
+        } else if budget == 0
+            || duration.is_zero()
+            || self.scopes.is_empty()
+            || !(1..=MAX_GRANTS).contains(&actors.len())
+        {
+            return invalid(format!(
+                "a grant needs a scope, a budget, a duration, and 1 to {MAX_GRANTS} actors"
+            ));
+        } else if state.authority.grants.len() - records.len() + self.scopes.len() > MAX_GRANTS {
+            return invalid(format!("there can be at most {MAX_GRANTS} grants at once"));
+        }
+        let grant = |(class, scope_hash)| {
+            let (grant_ref, actors, initiator) =
+                (Name::opaque("gr", facts.entropy()), actors.clone(), initiator.clone());
+            Granted { grant_ref, actors, class, scope_hash, budget, expires_at, shadow, initiator }
+        };
+        let made: Vec<_> = self.scopes.into_iter().map(grant).collect();
+        records.extend(made.iter().cloned().map(Body::Granted));
+        Decision::new(records, made)
+    }
+}
+
+/// Takes grants back.
+#[derive(Debug)]
+pub struct Revoke {
+    /// Who asks.
+    pub peer: PeerId,
+    /// Each a grant's reference, or an actor for all grants that name it. Without any, all.
+    pub which: Vec<Name>,
+}
+
+impl Command for Revoke {
+    type Answer = Vec<Name>;
+
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Name>>, Refusal> {
+        let (initiator, grants) =
+            (facts.person(self.peer)?, state.authority.grants.values().map(|grant| &grant.terms));
+        let means =
+            |word: &Name, grant: &Granted| grant.grant_ref == *word || grant.actors.contains(word);
+        if let Some(word) =
+            self.which.iter().find(|word| !grants.clone().any(|grant| means(word, grant)))
+        {
+            return Err(Refusal::new(
+                Code::ReferenceUnknown,
+                format!("{word} is no grant, and no actor that has one"),
+            ));
+        }
+        let chosen = grants.filter(|grant| {
+            self.which.is_empty() || self.which.iter().any(|word| means(word, grant))
+        });
+        let chosen: Vec<_> = chosen.map(|grant| grant.grant_ref.clone()).collect();
+        let record = |grant_ref: &Name| {
+            Body::Revoked(Revoked {
+                grant_ref: grant_ref.clone(),
+                initiator: Some(initiator.clone()),
+            })
+        };
+        Decision::new(chosen.iter().map(record), chosen.clone())
+    }
+}

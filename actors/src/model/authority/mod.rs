@@ -1,0 +1,187 @@
+//! Who may decide: the mode, the latches, the grants and the enrolled keys.
+
+mod enrol;
+mod freeze;
+mod grants;
+mod quorum;
+mod statement;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::enrol::{Enrol, SetMode};
+pub use self::freeze::{Freeze, Green, Red, Thaw};
+pub use self::grants::{Grant, MAX_GRANTS, MakeGrants, Revoke, Terms};
+pub use self::quorum::Vote;
+pub use self::statement::{Seal, Statement};
+use super::Name;
+use super::approval::Class;
+use super::effects::{Effect, Effects, Stage};
+use super::records::{Body, Decider, Member, Mode, Role, Ruling};
+
+/// Who may decide, now.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Authority {
+    /// What, besides a person, can allow an effect.
+    pub mode: Mode,
+    /// Rises with each freeze, thaw, repair, change of mode and enrolment.
+    pub epoch: u64,
+    /// Whether the whole world is frozen.
+    pub frozen: bool,
+    /// The workers that are frozen by name.
+    pub frozen_workers: BTreeSet<Name>,
+    /// The grants, by reference. Some may have expired.
+    pub grants: BTreeMap<Name, Grant>,
+    /// The seats, by name.
+    pub seats: BTreeMap<Name, Member>,
+    /// The sentinels, by name.
+    pub sentinels: BTreeMap<Name, Sentinel>,
+}
+
+/// An enrolled sentinel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sentinel {
+    /// Its key.
+    pub member: Member,
+    /// The epoch that its RED began, until its GREEN.
+    pub red: Option<u64>,
+    /// A RED that was signed in an earlier epoch than this has been heard already.
+    heard_until: u64,
+}
+
+impl Authority {
+    /// Whether a latch holds this actor.
+    pub fn is_frozen(&self, actor: &Name) -> bool {
+        self.frozen || self.frozen_workers.contains(actor)
+    }
+
+    /// What allows a waiting effect to be spent at `now`, if anything does. `covering` are the
+    /// grants whose scopes reach its payload. Admission and verification both ask this.
+    pub fn allows(&self, effect: &Effect, covering: &[Name], now: Timestamp) -> Option<Decider> {
+        let (request, actor) = (&effect.request, &effect.request.of.actor);
+        match &effect.stage {
+            _ if self.is_frozen(actor) || effect.has_expired(now) => None,
+            Stage::Approved(person) => Some(person.clone()),
+            Stage::Pending
+                if !request.may_have_run && !effect.contested && self.mode > Mode::HumanGated =>
+            {
+                let grant = self
+                    .usable(covering, actor, request.class, now)
+                    .find(|grant| !grant.terms.shadow);
+                grant
+                    .map(|grant| Decider::Grant { grant_ref: grant.terms.grant_ref.clone() })
+                    .or_else(|| self.quorum_for(effect))
+            }
+            _ => None,
+        }
+    }
+
+    /// The shadow grants among `covering` that would allow a request.
+    pub(super) fn shadows(
+        &self,
+        covering: &[Name],
+        actor: &Name,
+        class: Class,
+        now: Timestamp,
+    ) -> Vec<Name> {
+        let shadows = self.usable(covering, actor, class, now).filter(|grant| grant.terms.shadow);
+        shadows.map(|grant| grant.terms.grant_ref.clone()).collect()
+    }
+
+    fn usable(
+        &self,
+        among: &[Name],
+        actor: &Name,
+        class: Class,
+        now: Timestamp,
+    ) -> impl Iterator<Item = &Grant> {
+        among
+            .iter()
+            .filter_map(|name| self.grants.get(name))
+            .filter(move |grant| grant.is_for(actor, class, now))
+    }
+
+    /// `effects` is as it was before this record.
+    pub(super) fn apply(&mut self, body: &Body, effects: &Effects) {
+        match body {
+            Body::WorldRepaired(_) => {
+                self.epoch += 1;
+                self.latch(None);
+            }
+            Body::ModeSet(set) => (self.mode, self.epoch) = (set.mode, set.authority_epoch),
+            Body::Frozen(latch) => {
+                self.epoch = latch.authority_epoch;
+                self.latch(latch.worker.as_ref());
+                if let Some(sentinel) =
+                    latch.red.as_ref().and_then(|red| self.sentinels.get_mut(&red.sentinel))
+                {
+                    (sentinel.red, sentinel.heard_until) = (Some(self.epoch), self.epoch);
+                }
+            }
+            Body::Thawed(latch) => {
+                self.epoch = latch.authority_epoch;
+                self.frozen_workers
+                    .retain(|frozen| latch.worker.as_ref().is_some_and(|thawed| thawed != frozen));
+                self.frozen &= latch.worker.is_some();
+            }
+            Body::Green(green) => self
+                .sentinels
+                .get_mut(&green.sentinel)
+                .into_iter()
+                .for_each(|sentinel| sentinel.red = None),
+            Body::Enrolment(enrolment) => {
+                let (name, heard_until) = (enrolment.name.clone(), enrolment.authority_epoch);
+                self.epoch = enrolment.authority_epoch;
+                match (enrolment.role, enrolment.member.clone()) {
+                    (Role::Seat, Some(member)) => drop(self.seats.insert(name, member)),
+                    (Role::Seat, None) => drop(self.seats.remove(&name)),
+                    (Role::Sentinel, Some(member)) => drop(
+                        self.sentinels.insert(name, Sentinel { member, red: None, heard_until }),
+                    ),
+                    (Role::Sentinel, None) => drop(self.sentinels.remove(&name)),
+                }
+            }
+            Body::Granted(terms) => {
+                drop(self.grants.insert(terms.grant_ref.clone(), Grant::new(terms.clone())))
+            }
+            Body::Revoked(revoked) => drop(self.grants.remove(&revoked.grant_ref)),
+            Body::EffectRequest(request) => {
+                self.count(&request.shadowed_by, |shadow| shadow.used += 1)
+            }
+            Body::EffectDecision(decided)
+                if matches!(decided.decided_by, Decider::Person { .. }) =>
+            {
+                let effect = effects.waiting_for(decided.of.effect_ref);
+                let shadows = effect.map_or(&[][..], |effect| &effect.request.shadowed_by);
+                self.count(shadows, |shadow| match decided.decision {
+                    Ruling::Approved => shadow.approved += 1,
+                    Ruling::Denied => shadow.denied += 1,
+                });
+            }
+            Body::EffectAttempt(attempt) => {
+                if let Decider::Grant { grant_ref } = &attempt.decided_by {
+                    self.count(std::slice::from_ref(grant_ref), |grant| grant.used += 1);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn latch(&mut self, worker: Option<&Name>) {
+        let Some(worker) = worker else {
+            (self.frozen, self.mode) = (true, Mode::HumanGated);
+            return self.grants.clear();
+        };
+        self.frozen_workers.insert(worker.clone());
+        self.grants.retain(|_, grant| {
+            grant.terms.actors.retain(|actor| actor != worker);
+            !grant.terms.actors.is_empty()
+        });
+    }
+
+    fn count(&mut self, grants: &[Name], count: impl Fn(&mut Grant)) {
+        grants.iter().for_each(|name| self.grants.get_mut(name).into_iter().for_each(&count));
+    }
+}

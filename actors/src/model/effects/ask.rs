@@ -1,0 +1,274 @@
+//! An agent asks under an id. Whatever has become of that id, nothing runs twice.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use stepin_host::protocol::Attachment;
+
+use super::{Effect, Stage, is_running};
+use crate::model::approval::{Class, TEXT_VERSION};
+use crate::model::records::{
+    Body, Decider, EffectAttempt, EffectDecision, EffectReceipt, EffectReconciliation,
+    EffectRequest, Executor, Invocation, Lapse, Outcome, Ruling,
+};
+use crate::model::{
+    Admission, Code, Command, Decision, Digest, Facts, Key, Name, Ref, Refusal, Side, State,
+};
+
+/// The most requests that one actor may have waiting.
+pub const MAX_PENDING: usize = 100;
+
+/// What an agent asks, as far as a decision needs to know.
+#[derive(Clone, Debug)]
+pub struct Draft {
+    /// The agent.
+    pub actor: Name,
+    /// Its id for the effect.
+    pub id: Name,
+    /// Who is to carry it out.
+    pub executor: Executor,
+    /// The payload's class.
+    pub class: Class,
+    /// The payload's hash.
+    pub payload_hash: Digest,
+    /// Whether a new id may take up a waiting request that has the same payload.
+    pub joins_by_payload: bool,
+    /// How long a new request lasts.
+    pub expiry: Duration,
+    /// How long an agent that goes ahead has to report.
+    pub report_time: Duration,
+}
+
+/// What a new request needs, once its payloads are durable.
+#[derive(Clone, Copy, Debug)]
+pub struct Stored {
+    /// The hash of its text.
+    pub display_hash: Digest,
+    /// The payload that holds the agent's claim.
+    pub claim_hash: Option<Digest>,
+}
+
+/// Makes a request, spends its approval, or says where the id stands.
+#[derive(Debug)]
+pub struct Ask {
+    /// What is asked.
+    pub draft: Draft,
+    /// The reference that a new request is to have.
+    pub fresh: Ref,
+    /// Absent until the command has said that it needs it, so that a refusal stores nothing.
+    pub stored: Option<Stored>,
+    /// The request that the caller has been waiting on. If that lapses, it is not asked again.
+    pub joined: Option<Ref>,
+    /// The grants whose scopes reach the payload.
+    pub covering: Vec<Name>,
+}
+
+/// An attempt that is to be carried out.
+#[derive(Debug)]
+pub struct Go {
+    /// The effect.
+    pub of: Invocation,
+    /// The link to its worker's host, if that is to run it.
+    pub attachment: Option<Attachment>,
+}
+
+/// Where an id stands, when there is nothing to carry out.
+#[derive(Debug)]
+pub enum Standing {
+    /// It is new. Store its payloads, and ask again.
+    Unstored,
+    /// It awaits a decision.
+    Waiting {
+        /// The request.
+        reference: Ref,
+        /// Whether this command made it.
+        is_new: bool,
+    },
+    /// It was denied, perhaps with the reason in this payload.
+    Denied(Option<Digest>),
+    /// It lapsed while the caller waited.
+    Lapsed(Lapse),
+    /// It has this outcome.
+    Saved(EffectReceipt),
+    /// A person has made this finding.
+    Reconciled(EffectReconciliation),
+}
+
+type Decided = Result<Decision<Admission<Go, Standing>>, Refusal>;
+
+impl Command for Ask {
+    type Answer = Admission<Go, Standing>;
+
+    fn recall(&self) -> Option<Key> {
+        Some(self.joined.map_or_else(
+            || Key::Id(Side::Effect, self.draft.actor.clone(), self.draft.id.clone()),
+            Key::Ref,
+        ))
+    }
+
+    fn decide(self, state: &State, facts: &dyn Facts) -> Decided {
+        let known = Effect::of(facts.recalled());
+        if known.as_ref().is_some_and(|known| !self.is_same(known)) {
+            return Err(Refusal::new(
+                Code::InvocationConflict,
+                format!("the id {} is bound to another request", self.draft.id),
+            ));
+        }
+        let Some(effect) = known.or_else(|| self.twin(state, facts.now()).cloned()) else {
+            return self.request(state, facts);
+        };
+        let answer = |standing| Decision::new([], Admission::Answered(standing));
+        let why = match &effect.stage {
+            Stage::Pending | Stage::Approved(_) => {
+                match state.effects.waiting_for(effect.request.of.effect_ref) {
+                    Some(live) if !live.has_expired(facts.now()) => {
+                        return self.proceed(live, Vec::new(), state, facts);
+                    }
+                    Some(_) => Lapse::Expired,
+                    None => Lapse::Voided,
+                }
+            }
+            Stage::Lapsed(why) => *why,
+            Stage::Denied(reason) => return answer(Standing::Denied(*reason)),
+            Stage::Reconciled(finding) => return answer(Standing::Reconciled(finding.clone())),
+            Stage::Settled(receipt) if receipt.outcome != Outcome::Indeterminate => {
+                return answer(Standing::Saved(receipt.clone()));
+            }
+            Stage::Attempted | Stage::Settled(_) if is_running(&effect, facts) => {
+                return Err(Code::InvocationInProgress.into());
+            }
+            Stage::Attempted | Stage::Settled(_) => {
+                return Err(Code::InvocationRequiresReconciliation.into());
+            }
+        };
+        match self.joined {
+            Some(_) => Decision::new(
+                self.sweep(state, facts.now()),
+                Admission::Answered(Standing::Lapsed(why)),
+            ),
+            None => self.request(state, facts),
+        }
+    }
+}
+
+impl Ask {
+    fn is_same(&self, effect: &Effect) -> bool {
+        let request = &effect.request;
+        (&request.of.actor, request.payload_hash, request.executor)
+            == (&self.draft.actor, self.draft.payload_hash, self.draft.executor)
+    }
+
+    /// A waiting request that a retry under a new id may take up, an approved one first.
+    fn twin<'a>(&self, state: &'a State, now: Timestamp) -> Option<&'a Effect> {
+        let twins = state.effects.waiting().filter(|effect| {
+            self.draft.joins_by_payload && self.is_same(effect) && !effect.has_expired(now)
+        });
+        twins.min_by_key(|effect| (effect.stage == Stage::Pending, effect.seq))
+    }
+
+    /// The lapses of this actor's expired requests. No timer writes them: expiry is checked on use.
+    fn sweep(&self, state: &State, now: Timestamp) -> Vec<Body> {
+        let expired = state.effects.waiting().filter(|effect| {
+            effect.request.of.actor == self.draft.actor && effect.has_expired(now)
+        });
+        expired.map(|effect| effect.lapse(Lapse::Expired)).collect()
+    }
+
+    fn request(self, state: &State, facts: &dyn Facts) -> Decided {
+        let (Draft { actor, id, executor, class, payload_hash, expiry, .. }, now) =
+            (self.draft.clone(), facts.now());
+        self.check_able(state, facts)?;
+        let mut records = self.sweep(state, now);
+        if state.effects.waiting().filter(|effect| effect.request.of.actor == actor).count()
+            - records.len()
+            >= MAX_PENDING
+        {
+            return Err(Refusal::new(
+                Code::TooManyPending,
+                format!("{actor} has {MAX_PENDING} requests waiting already"),
+            ));
+        }
+        let Some(Stored { display_hash, claim_hash }) = self.stored else {
+            return Decision::new([], Admission::Answered(Standing::Unstored));
+        };
+        let worker = state.workers.listed(&actor).ok();
+        let repaired = state.world()?.world_generation > 1;
+        let request = Body::EffectRequest(EffectRequest {
+            target: worker.map(|worker| worker.launch.target()),
+            class,
+            executor,
+            payload_hash,
+            text_version: TEXT_VERSION,
+            display_hash,
+            claim_hash,
+            expires_at: now.checked_add(expiry).unwrap_or(Timestamp::MAX),
+            may_have_run: repaired && worker.is_none_or(|worker| worker.predates_repair),
+            shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
+            of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },
+        });
+        let effect =
+            Effect::begin(state.seq + records.len() as u64 + 1, &request).expect("it is a request");
+        records.push(request);
+        self.proceed(&effect, records, state, facts)
+    }
+
+    /// Spends a waiting request's authority if it has any, after `records`.
+    fn proceed(
+        self,
+        effect: &Effect,
+        mut records: Vec<Body>,
+        state: &State,
+        facts: &dyn Facts,
+    ) -> Decided {
+        let (EffectRequest { of, payload_hash, display_hash, executor, .. }, now) =
+            (effect.request.clone(), facts.now());
+        let Some(decided_by) = state.authority.allows(effect, &self.covering, now) else {
+            let waiting =
+                Standing::Waiting { reference: of.effect_ref, is_new: !records.is_empty() };
+            return Decision::new(records, Admission::Answered(waiting));
+        };
+        let attachment = self.check_able(state, facts)?;
+        if !matches!(decided_by, Decider::Person { .. }) {
+            let (of, decided_by) = (of.clone(), decided_by.clone());
+            records.push(Body::EffectDecision(EffectDecision {
+                of,
+                decision: Ruling::Approved,
+                decided_by,
+                display_hash,
+                reason_hash: None,
+            }));
+        }
+        records.push(Body::EffectAttempt(EffectAttempt {
+            payload_hash,
+            display_hash,
+            decided_by,
+            authority_epoch: state.authority.epoch,
+            checked_at: now,
+            executor,
+            report_due: (executor == Executor::Agent)
+                .then(|| now.checked_add(self.draft.report_time).unwrap_or(Timestamp::MAX)),
+            spent_as: Some(self.draft.id).filter(|id| *id != of.invocation_id),
+            committed: false,
+            of: of.clone(),
+        }));
+        Decision::new(records, Admission::Go(Go { of, attachment }))
+    }
+
+    /// Refuses what could not be carried out now, before any approval is asked for or spent.
+    fn check_able(&self, state: &State, facts: &dyn Facts) -> Result<Option<Attachment>, Refusal> {
+        let (actor, host) = (&self.draft.actor, facts.terminal(&self.draft.actor));
+        // A freeze that could not be recorded is known only to the host.
+        if state.authority.is_frozen(actor) || host.as_ref().is_some_and(|host| host.frozen) {
+            return Err(Code::WorkerFrozen.into());
+        } else if !facts.has_reserve() {
+            return Err(Code::ReserveSpent.into());
+        } else if self.draft.executor != Executor::Host {
+            return Ok(None);
+        }
+        state.workers.listed(actor)?;
+        match host.ok_or(Code::TerminalNotAttached)? {
+            host if host.exited => Err(Code::WorkerExited.into()),
+            host => Ok(Some(host.attachment)),
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Effects: what an agent does to the outside world, at most once under each id.
+//!
+//! ```text
+//! request ─▶ decision ─▶ attempt ─▶ receipt
+//!    └─▶ lapse              └─▶ (unknown) ─▶ reconciliation
+//! ```
+
+mod ask;
+mod decide;
+mod settle;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use self::ask::{Ask, Draft, Go, MAX_PENDING, Standing, Stored};
+pub(super) use self::decide::waiting;
+pub use self::decide::{Approve, Deny};
+pub(crate) use self::settle::Settle;
+pub use self::settle::{MAX_EVIDENCE, Reconcile, Report, Reported};
+use super::records::{
+    Body, Decider, EffectAttempt, EffectLapse, EffectReceipt, EffectReconciliation, EffectRequest,
+    Lapse, Outcome, Ruling, Stance,
+};
+use super::{Digest, Name, Ref};
+
+/// The effects that are not over.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Effects {
+    /// Pending, or approved and unspent.
+    waiting: BTreeMap<Ref, Effect>,
+    /// Attempted, with no outcome or an INDETERMINATE one, and not reconciled.
+    open: BTreeMap<Ref, Effect>,
+}
+
+/// What one effect's records add up to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Effect {
+    /// Its request's place in the ledger.
+    pub seq: u64,
+    /// Its request.
+    pub request: EffectRequest,
+    /// How far it has come.
+    pub stage: Stage,
+    /// Its attempt, and that record's place, if it has one.
+    pub attempt: Option<(u64, EffectAttempt)>,
+    /// The seats that approve, each with the epoch that it signed.
+    pub approvals: BTreeMap<Name, u64>,
+    /// Whether a seat has dissented or abstained.
+    pub contested: bool,
+    /// Whether a report came too late to be its outcome.
+    pub reported_late: bool,
+    records: u64,
+}
+
+/// How far an effect has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// It awaits a decision.
+    Pending,
+    /// This person approved it, and it is unspent.
+    Approved(Decider),
+    /// A person denied it, perhaps with a reason.
+    Denied(Option<Digest>),
+    /// It ended with no attempt.
+    Lapsed(Lapse),
+    /// It has an attempt and no outcome.
+    Attempted,
+    /// It has this outcome.
+    Settled(EffectReceipt),
+    /// A person has made this finding.
+    Reconciled(EffectReconciliation),
+}
+
+impl Effect {
+    /// The effect that a story tells of, given each record with its `seq`.
+    pub fn of(story: &[(u64, Arc<Body>)]) -> Option<Self> {
+        let ((seq, request), rest) = story.split_first()?;
+        let mut effect = Self::begin(*seq, request)?;
+        rest.iter().for_each(|(seq, body)| effect.advance(*seq, body));
+        Some(effect)
+    }
+
+    /// Names the effect as it stands. Its records only grow, so their count fixes what they are.
+    pub fn snapshot(&self) -> Digest {
+        let EffectRequest { of, payload_hash, .. } = &self.request;
+        Digest::of(
+            format!("stepin-snapshot-v1\n{}\n{payload_hash}\n{}\n", of.effect_ref, self.records)
+                .as_bytes(),
+        )
+    }
+
+    /// Whether it is too late to approve or spend it.
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        now >= self.request.expires_at
+    }
+
+    /// Whether the agent has been let go ahead, and still has time to report.
+    pub fn awaits_report(&self, now: Timestamp) -> bool {
+        self.stage == Stage::Attempted
+            && self.attempt.as_ref().and_then(|(_, a)| a.report_due).is_some_and(|due| now <= due)
+    }
+
+    /// The payloads that someone may yet need in order to decide or reconcile it.
+    pub fn payloads(&self) -> impl Iterator<Item = Digest> {
+        let result =
+            if let Stage::Settled(receipt) = &self.stage { receipt.result_hash } else { None };
+        [Some(self.request.payload_hash), self.request.claim_hash, result].into_iter().flatten()
+    }
+
+    pub(super) fn lapse(&self, why: Lapse) -> Body {
+        Body::EffectLapse(EffectLapse { of: self.request.of.clone(), why })
+    }
+
+    fn begin(seq: u64, body: &Body) -> Option<Self> {
+        let Body::EffectRequest(request) = body else { return None };
+        let (attempt, approvals, contested, reported_late) = Default::default();
+        Some(Self {
+            seq,
+            request: request.clone(),
+            stage: Stage::Pending,
+            attempt,
+            approvals,
+            contested,
+            reported_late,
+            records: 1,
+        })
+    }
+
+    fn advance(&mut self, seq: u64, body: &Body) {
+        self.records += 1;
+        match body {
+            Body::EffectDecision(decided) => match (decided.decision, &decided.decided_by) {
+                (Ruling::Denied, _) => self.stage = Stage::Denied(decided.reason_hash),
+                (Ruling::Approved, person @ Decider::Person { .. }) => {
+                    self.stage = Stage::Approved(person.clone())
+                }
+                // A grant or a quorum decides only together with the attempt. If a crash comes
+                // between the two, it must still hold when it is asked again.
+                (Ruling::Approved, _) => {}
+            },
+            Body::EffectVote(vote) if vote.verdict == Stance::Approve => {
+                self.approvals.insert(vote.seat.clone(), vote.authority_epoch);
+            }
+            Body::EffectVote(_) => self.contested = true,
+            Body::EffectLapse(lapse) => self.stage = Stage::Lapsed(lapse.why),
+            Body::EffectAttempt(attempt) => {
+                (self.stage, self.attempt) = (Stage::Attempted, Some((seq, attempt.clone())))
+            }
+            Body::EffectReceipt(receipt) => self.stage = Stage::Settled(receipt.clone()),
+            Body::EffectObservation(_) => self.reported_late = true,
+            Body::EffectReconciliation(finding) => self.stage = Stage::Reconciled(finding.clone()),
+            _ => {}
+        }
+    }
+}
+
+impl Effects {
+    /// The requests that are pending, or approved and unspent. Some may have expired.
+    pub fn waiting(&self) -> impl Iterator<Item = &Effect> {
+        self.waiting.values()
+    }
+
+    /// This one, if it is waiting.
+    pub fn waiting_for(&self, reference: Ref) -> Option<&Effect> {
+        self.waiting.get(&reference)
+    }
+
+    /// The requests that await a decision at `now`.
+    pub fn pending(&self, now: Timestamp) -> impl Iterator<Item = &Effect> {
+        self.waiting()
+            .filter(move |effect| effect.stage == Stage::Pending && !effect.has_expired(now))
+    }
+
+    /// The effects that have an attempt, no known outcome and no finding.
+    pub fn open(&self) -> impl Iterator<Item = &Effect> {
+        self.open.values()
+    }
+
+    /// This one, if it is open.
+    pub fn open_for(&self, reference: Ref) -> Option<&Effect> {
+        self.open.get(&reference)
+    }
+
+    pub(super) fn apply(&mut self, seq: u64, body: &Body) {
+        match body {
+            Body::WorldRepaired(_) | Body::Frozen(super::records::Latch { worker: None, .. }) => {
+                self.waiting.clear()
+            }
+            Body::Frozen(latch) => self
+                .waiting
+                .retain(|_, effect| Some(&effect.request.of.actor) != latch.worker.as_ref()),
+            _ => {}
+        }
+        let Some(reference) = body.invocation().map(|of| of.effect_ref) else { return };
+        let known = self.waiting.remove(&reference).or_else(|| self.open.remove(&reference));
+        let Some(effect) = known.map_or_else(
+            || Effect::begin(seq, body),
+            |mut effect| {
+                effect.advance(seq, body);
+                Some(effect)
+            },
+        ) else {
+            return;
+        };
+        match &effect.stage {
+            Stage::Pending | Stage::Approved(_) => self.waiting.insert(reference, effect),
+            Stage::Attempted
+            | Stage::Settled(EffectReceipt { outcome: Outcome::Indeterminate, .. }) => {
+                self.open.insert(reference, effect)
+            }
+            Stage::Denied(_) | Stage::Lapsed(_) | Stage::Settled(_) | Stage::Reconciled(_) => None,
+        };
+    }
+}
+
+/// Whether an effect's executor is alive, or its report is not yet due.
+fn is_running(effect: &Effect, facts: &dyn super::Facts) -> bool {
+    let of = &effect.request.of;
+    let in_host = |(seq, _): &(u64, EffectAttempt)| {
+        facts.terminal(&of.actor).is_some_and(|host| host.commands.contains(seq))
+    };
+    effect.awaits_report(facts.now())
+        || effect.stage == Stage::Attempted && facts.is_in_flight(of.effect_ref)
+        || effect.attempt.as_ref().is_some_and(in_host)
+}

@@ -1,0 +1,171 @@
+//! What comes after an attempt: its outcome, an agent's report, or a person's finding.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Effect, Stage, is_running};
+use crate::model::records::{
+    Body, EffectReceipt, EffectReconciliation, Executor, Finding, Verdict,
+};
+use crate::model::{
+    Code, Command, Decision, Digest, Facts, Hex, Key, Name, PeerId, Ref, Refusal, Side, State,
+};
+
+/// The most evidence files that a finding may name.
+pub const MAX_EVIDENCE: usize = 256;
+
+/// Records what an attempt's own bracket measured.
+#[derive(Debug)]
+pub(crate) struct Settle(pub EffectReceipt);
+
+impl Command for Settle {
+    type Answer = ();
+
+    fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
+        match state.effects.open_for(self.0.of.effect_ref) {
+            Some(effect) if effect.stage == Stage::Attempted => {
+                Decision::new([Body::EffectReceipt(self.0)], ())
+            }
+            _ => Err(Refusal::new(Code::ReferenceUnknown, "no attempt awaits this outcome")),
+        }
+    }
+}
+
+/// Records what an agent says became of an effect that it carried out itself.
+#[derive(Debug)]
+pub struct Report {
+    /// The agent.
+    pub actor: Name,
+    /// The id under which it went ahead.
+    pub id: Name,
+    /// What it says.
+    pub verdict: Verdict,
+    /// The status that it gives.
+    pub status: Option<u16>,
+    /// The payload that holds its output, and whether that was cut. Absent until the command has
+    /// said that it needs it, so that a refusal stores nothing.
+    pub result: Option<(Option<Digest>, bool)>,
+}
+
+/// What a report came to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reported {
+    /// It is the effect's outcome.
+    Outcome,
+    /// It came late, so it is kept as an observation and the outcome stays unknown.
+    Observation,
+    /// The same had been reported before.
+    Repeated,
+}
+
+impl Command for Report {
+    /// Nothing, if the result must be stored first.
+    type Answer = Option<Reported>;
+
+    fn recall(&self) -> Option<Key> {
+        Some(Key::Id(Side::Effect, self.actor.clone(), self.id.clone()))
+    }
+
+    fn decide(
+        self,
+        state: &State,
+        facts: &dyn Facts,
+    ) -> Result<Decision<Option<Reported>>, Refusal> {
+        let spent_as = |effect: &&Effect| {
+            effect.request.of.actor == self.actor
+                && effect
+                    .attempt
+                    .as_ref()
+                    .is_some_and(|(_, a)| a.spent_as.as_ref() == Some(&self.id))
+        };
+        let effect =
+            Effect::of(facts.recalled()).or_else(|| state.effects.open().find(spent_as).cloned());
+        let effect = effect.filter(|effect| {
+            effect.attempt.is_some() && effect.request.executor == Executor::Agent
+        });
+        let effect = effect.ok_or_else(|| {
+            Refusal::new(
+                Code::InvocationUnknown,
+                format!("nothing was let go ahead under the id {}", self.id),
+            )
+        })?;
+        let receipt = EffectReceipt::new(effect.request.of.clone(), self.verdict, self.status);
+        match &effect.stage {
+            Stage::Settled(before)
+                if (before.outcome, before.status) != (receipt.outcome, receipt.status) =>
+            {
+                return Err(Refusal::new(
+                    Code::InvocationConflict,
+                    format!("another result has been reported under the id {}", self.id),
+                ));
+            }
+            Stage::Settled(_) => return Decision::new([], Some(Reported::Repeated)),
+            _ if effect.reported_late => return Decision::new([], Some(Reported::Repeated)),
+            _ => {}
+        }
+        let Some((result_hash, cut)) = self.result else { return Decision::new([], None) };
+        let receipt = EffectReceipt { result_hash, cut, ..receipt };
+        match effect.awaits_report(facts.now()) {
+            true => Decision::new([Body::EffectReceipt(receipt)], Some(Reported::Outcome)),
+            false => Decision::new(
+                [Body::EffectObservation(EffectReceipt { committed: false, ..receipt })],
+                Some(Reported::Observation),
+            ),
+        }
+    }
+}
+
+/// Records a person's finding about an effect whose outcome is unknown.
+#[derive(Debug)]
+pub struct Reconcile {
+    /// Who asks.
+    pub peer: PeerId,
+    /// The effect.
+    pub reference: Ref,
+    /// What they looked at.
+    pub snapshot: Digest,
+    /// What they found.
+    pub finding: Finding,
+    /// The payload that holds their reason.
+    pub reason_hash: Digest,
+    /// The hashes of their evidence files.
+    pub evidence: Vec<Digest>,
+}
+
+impl Command for Reconcile {
+    type Answer = EffectReconciliation;
+
+    fn decide(
+        self,
+        state: &State,
+        facts: &dyn Facts,
+    ) -> Result<Decision<EffectReconciliation>, Refusal> {
+        let Self { peer, reference, snapshot, finding, reason_hash, evidence } = self;
+        let (initiator, refuse) =
+            (facts.person(peer)?, |code, what| Refusal::new(code, format!("{reference} {what}")));
+        let effect = state
+            .effects
+            .open_for(reference)
+            .ok_or_else(|| refuse(Code::ReferenceUnknown, "is not an unresolved effect"))?;
+        if is_running(effect, facts) {
+            return Err(refuse(
+                Code::EffectRunning,
+                "is still running, or its report is not yet due",
+            ));
+        } else if effect.snapshot() != snapshot {
+            return Err(refuse(Code::SnapshotStale, "is not as that snapshot has it"));
+        }
+        let of = effect.request.of.clone();
+        let mut record = EffectReconciliation {
+            of,
+            finding,
+            snapshot,
+            reason_hash,
+            evidence,
+            initiator,
+            signature: Hex([0; 64]),
+        };
+        record.signature = facts.sign(record.message(&state.world()?.world_ref).as_bytes())?;
+        Decision::new([Body::EffectReconciliation(record.clone())], record)
+    }
+}

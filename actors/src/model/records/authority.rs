@@ -1,0 +1,127 @@
+//! Records of who may decide.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Initiator;
+use crate::model::approval::Class;
+use crate::model::{Digest, Name, PublicKey, Signature};
+
+/// What, besides a person, can allow an effect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mode {
+    /// Nothing.
+    #[default]
+    HumanGated,
+    /// A grant.
+    Policy,
+    /// A grant, or three of four seats.
+    Quorum,
+}
+
+/// A person changed the mode.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ModeSet {
+    /// The new mode.
+    pub mode: Mode,
+    /// The epoch that begins.
+    pub authority_epoch: u64,
+    /// Who.
+    pub initiator: Initiator,
+}
+
+/// A person handed over bounded authority.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Granted {
+    /// Names the grant.
+    pub grant_ref: Name,
+    /// The agents that it is for.
+    pub actors: Vec<Name>,
+    /// The class of effect.
+    pub class: Class,
+    /// The payload that holds its scopes.
+    pub scope_hash: Digest,
+    /// How many effects it allows, among all its actors.
+    pub budget: u64,
+    /// When it ends.
+    pub expires_at: Timestamp,
+    /// Whether it only notes what it would have allowed.
+    pub shadow: bool,
+    /// Who.
+    pub initiator: Initiator,
+}
+
+/// A grant was taken back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Revoked {
+    /// Which.
+    pub grant_ref: Name,
+    /// Who took it back, or nobody if it had expired.
+    pub initiator: Option<Initiator>,
+}
+
+/// A latch was set, or lifted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Latch {
+    /// The one worker, or else the whole world.
+    pub worker: Option<Name>,
+    /// The epoch that begins. A sentinel's GREEN names its RED by this.
+    pub authority_epoch: u64,
+    /// Who.
+    pub initiator: Initiator,
+    /// The RED, if a sentinel set it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub red: Option<Signal>,
+}
+
+/// What a sentinel signed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Signal {
+    /// The sentinel.
+    pub sentinel: Name,
+    /// For a RED, the epoch that it saw. For a GREEN, the epoch that its RED began.
+    pub epoch: u64,
+    /// By its key.
+    pub signature: Signature,
+}
+
+/// What an enrolled key may do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// Vote on requests.
+    Seat,
+    /// Freeze the world.
+    Sentinel,
+}
+
+/// A key that a person has enrolled.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Member {
+    /// The key.
+    pub public_key: PublicKey,
+    /// For a seat, what it would fail together with, such as a vendor or a machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub domain: Option<Name>,
+    /// For a seat, the agent that holds it, if that has another name than the seat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Name>,
+}
+
+/// A person enrolled a seat or a sentinel, or removed one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Enrolment {
+    /// Which of the two.
+    pub role: Role,
+    /// Its name.
+    pub name: Name,
+    /// Its key, or null for a removal.
+    pub member: Option<Member>,
+    /// The epoch that begins.
+    pub authority_epoch: u64,
+    /// Who.
+    pub initiator: Initiator,
+}
+
+display_as_stored!(Mode, Role);

@@ -1,0 +1,236 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{Class, Payload, Scope, ScopeError, covers};
+
+/// Stands in for a disk on which `/work/out` is a link to `/etc`.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    match path.to_str()? {
+        "/work/out/passwd" | "/work/../etc/passwd" => Some("/etc/passwd".into()),
+        "/work/src/../a" | "/alias/a" => Some("/work/a".into()),
+        "/work/loop" => None,
+        _ => Some(path.into()),
+    }
+}
+
+fn reaches(class: Class, scopes: &[&str], value: Value) -> bool {
+    let scopes: Vec<_> = scopes.iter().map(|text| Scope::parse(class, text).unwrap()).collect();
+    covers(&scopes, &Payload::from_value(value).unwrap(), resolve)
+}
+
+fn runs(value: Value) -> bool {
+    reaches(Class::Command, &["cargo test", "git", "echo", "cat 'a b'"], value)
+}
+
+fn fetches(value: Value) -> bool {
+    reaches(Class::Http, &["https://api.example.com/v1/"], value)
+}
+
+#[test]
+fn a_chain_of_granted_commands_matches() {
+    for line in [
+        "cargo test",
+        " cargo\ttest --lib --features=a,b X=1\n",
+        r#""cargo" 'te's\t"#,
+        r"cat a\ b",
+        "git diff HEAD~1 HEAD^ && cargo test || echo no; git log | echo\n\necho if done",
+        "git commit -m \"fix(x): it's [not] *bad*! #1\n\nCosts \\$5\"",
+        "echo '$(reboot) `reboot` > ~' \\; é",
+        "cargo test \\\n  --lib &&\n  echo",
+    ] {
+        assert!(runs(json!({"command": line})), "{line}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn anything_else_in_a_line_does_not() {
+    for line in [
+        "", " \n", "cargo", "cargo testx", "'cargo test'", "./git", "cat a b", r#""\git""#,
+        "git; rm a", "git && rm a", "git || rm a", "git | sh", "git\nrm a", r"echo \\; rm a", r"echo '\'; rm a",
+        "echo $(rm a)", "echo \"$(rm a)\"", "echo `rm a`", "echo \"`rm a`\"", "echo <(rm a)",
+        "echo $A", "echo ${A}", "echo $((1))", "echo $'a'", "echo !!", "echo =ls",
+        "echo *", "echo a?", "echo [a]", "echo {a,b}", "echo ~", "echo a=~", "echo a=b:~",
+        "A=1 git", "A=1", "A=1; git", "A+=1 git",
+        "git > a", "git 2>&1", "git < a", "git <<E\nE", "git |& echo", "git &", "git & git",
+        "(git)", "{ git; }", "! git", "time git", "coproc git", "if git; then git; fi", "git() { git; }",
+        "echo # '\nrm a\n#'", "echo 'a", "echo \\", "gi\\\nt", "git &&", "git ;; git", "git\r", "git \0",
+    ] {
+        assert!(!runs(json!({"command": line})), "{line}");
+    }
+}
+
+#[test]
+fn hostile_lines_do_not_match_and_need_little_stack() {
+    let check = || {
+        for unit in [
+            "(",
+            "$(",
+            "\"${a:-",
+            "{ ",
+            "if ",
+            "while git; do ",
+            "case a in a) ",
+            "time ",
+            "a=[",
+            "git|",
+            "git&&",
+        ] {
+            for size in [200, 16_000, 100_000] {
+                let line = unit.repeat(size / unit.len());
+                assert!(!runs(json!({"command": line})), "{unit}");
+            }
+        }
+        assert!(runs(json!({"command": "git|".repeat(4000) + "git"})));
+        assert!(!runs(json!({"command": "git;".repeat(5000)})));
+    };
+    let small = std::thread::Builder::new().stack_size(256 << 10);
+    small.spawn(check).unwrap().join().unwrap();
+}
+
+#[test]
+fn arguments_are_not_read_as_shell() {
+    assert!(runs(json!({"argv": ["cargo", "test", "$(a); *"]})));
+    assert!(!runs(json!({"argv": ["cargo test"]})));
+    assert!(!runs(json!({"argv": ["sh", "-c", "git"]})));
+}
+
+#[test]
+fn a_command_that_asks_for_more_does_not_match() {
+    for flag in ["dangerouslyDisableSandbox", "run_in_background"] {
+        assert!(runs(json!({"command": "git", flag: false})));
+        assert!(!runs(json!({"command": "git", flag: true})));
+        assert!(!runs(json!({"argv": ["git"], flag: true})));
+    }
+    assert!(!runs(json!({"command": "git", "env": {"PATH": "."}})));
+}
+
+#[test]
+fn a_directory_holds_what_really_lies_below_it() {
+    let edits =
+        |scope, file| reaches(Class::FileChange, &[scope], json!({"file": file, "content": ""}));
+    for file in ["/work/a", "/work/b/c", "/work/src/../a", "/alias/a"] {
+        assert!(edits("/work", file) && edits("/work/", file), "{file}");
+    }
+    for file in [
+        "/work",
+        "/workshop/a",
+        "/work/../etc/passwd",
+        "/work/out/passwd",
+        "/work/loop",
+        "/work/unresolved/../../a",
+        "work/a",
+        "/work/a\0",
+    ] {
+        assert!(!edits("/work", file), "{file}");
+    }
+    assert!(!edits("/work/out", "/work/out/passwd"));
+}
+
+#[test]
+fn a_url_prefix_holds_whole_segments_on_one_origin() {
+    let gets = |url: &str| fetches(json!({"method": "GET", "url": url}));
+    for path in ["/v1", "/v1/", "/v1/a.b/c%20%C3%A9?next=../%2f", ":443/v1/a"] {
+        assert!(gets(&format!("https://api.example.com{path}")), "{path}");
+    }
+    assert!(gets("HTTPS://API.Example.com/v1"));
+    for rest in [
+        "",
+        "/v10",
+        "/V1",
+        "?/v1",
+        "/v1/../a",
+        "/v1/..",
+        "/v1/./a",
+        "/v1/..;/a",
+        "/v1/..%20/a",
+        "/v1/%2e%2E/a",
+        "/v1/..%2fa",
+        "/v1/..%5ca",
+        "/v1/..\\a",
+        "/v1/%252e%252e/a",
+        "/v1/%c0%ae%c0%ae/a",
+        "/v1/%u002e",
+        "/v1/%00",
+        "/v1/a b",
+        "/v1#a",
+        ".test/v1",
+        ":444/v1",
+        ":65979/v1",
+        "@other.test/v1",
+        ":443@other.test/v1",
+    ] {
+        assert!(!gets(&format!("https://api.example.com{rest}")), "{rest}");
+    }
+    for url in [
+        "http://api.example.com/v1",
+        "http://api.example.com:443/v1",
+        "https://me@api.example.com/v1",
+        "api.example.com/v1",
+        "/v1",
+    ] {
+        assert!(!gets(url), "{url}");
+    }
+    let anywhere = json!({"method": "GET", "url": "http://[::1]:8080/a"});
+    assert!(reaches(Class::Http, &["http://[::1]:8080"], anywhere));
+}
+
+#[test]
+fn a_request_that_names_another_destination_does_not_match() {
+    let url = "https://api.example.com/v1";
+    for field in ["headers", "header_env"] {
+        let sends = |name| fetches(json!({"method": "GET", "url": url, field: [[name, "a"]]}));
+        assert!(sends("Accept"));
+        for name in ["Host", "hOST", "Host ", "X-Original-URL"] {
+            assert!(!sends(name), "{name}");
+        }
+    }
+    assert!(!fetches(json!({"method": "CONNECT", "url": url})));
+}
+
+#[test]
+fn a_tool_scope_reaches_only_calls_of_that_tool() {
+    let calls = |value| reaches(Class::Other, &["Send"], value);
+    assert!(calls(json!({"tool": "Send", "input": {}})));
+    assert!(calls(json!({"tool": "Send", "to": "a", "body": "b"})));
+    assert!(!calls(json!({"tool": "SendAll", "input": {}})));
+    assert!(!calls(json!({"to": "a", "body": "b"})));
+    assert!(!calls(json!({"tool": "Send", "command": "reboot"})));
+    assert!(!calls(json!({"tool": "Send", "command": "reboot", "input": {}})));
+}
+
+#[test]
+fn bad_scopes_are_refused() {
+    for (class, error, texts) in [
+        (Class::FileChange, ScopeError::Directory, ["", "work", "/work/..", "~/a"]),
+        (
+            Class::Http,
+            ScopeError::Url,
+            ["a.test", "ftp://a.test", "http://a.test/?q", "http://a.test/*"],
+        ),
+        (Class::Command, ScopeError::Command, ["", "git *", "git; ls", "A=1 git"]),
+        (Class::Email, ScopeError::Tool, ["", "a b", "mcp__*", "a\n"]),
+    ] {
+        for text in texts {
+            assert_eq!(Scope::parse(class, text), Err(error), "{text}");
+        }
+    }
+    assert!(serde_json::from_value::<Scope>(json!({"command": ""})).is_err());
+    assert!(serde_json::from_value::<Scope>(json!({"directory": ""})).is_err());
+}
+
+#[test]
+fn a_scope_is_stored_and_shown_as_written() {
+    for (class, tag, text) in [
+        (Class::FileChange, "directory", "/work"),
+        (Class::Http, "url", "https://a.test/v1"),
+        (Class::Command, "command", "cat 'a b'"),
+        (Class::Other, "tool", "mcp__db__query"),
+    ] {
+        let scope = Scope::parse(class, text).unwrap();
+        assert_eq!(scope.to_string(), text);
+        assert_eq!(json!(scope), json!({tag: text}));
+        assert_eq!(serde_json::from_value::<Scope>(json!(scope)).unwrap(), scope);
+    }
+}

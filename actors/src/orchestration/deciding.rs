@@ -1,0 +1,293 @@
+//! A person looks at effects, decides them, and reconciles those whose outcome is unknown.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use stepin_host::protocol::Bytes;
+
+use super::effects::MAX_WORDS;
+use super::{Claim, Connection, Context, Performed};
+use crate::ledger::{Ledger, Story};
+use crate::model::approval::{Class, Payload};
+use crate::model::effects::{Deny, Effect, MAX_EVIDENCE, Reconcile, Stage};
+use crate::model::records::{EffectReconciliation, Finding, Lapse, Outcome};
+use crate::model::{Code, Digest, Name, Ref, Refusal};
+
+/// A list does not parse a payload longer than this for its one line.
+const SUMMARISED: usize = 256 * 1024;
+
+/// A request, for a list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RequestInfo {
+    /// Its reference.
+    #[serde(rename = "ref")]
+    pub reference: Ref,
+    /// The agent.
+    pub actor: Name,
+    /// The agent's own id for it.
+    pub id: Name,
+    /// The hash of its text, which an approval must name.
+    pub display_hash: Digest,
+    /// Its class.
+    pub class: Class,
+    /// One line of it, escaped. That omits and cuts, so approve nothing by it.
+    pub summary: String,
+    /// When it can no longer be approved or spent.
+    pub expires_at: Timestamp,
+    /// Whether a repair may have set aside an earlier run under this id.
+    pub may_have_run: bool,
+    /// Whether a seat has dissented or abstained.
+    pub contested: bool,
+}
+
+/// How far an effect has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EffectState {
+    /// It awaits a decision.
+    Pending,
+    /// It is approved and unspent.
+    Approved,
+    /// A person denied it.
+    Denied,
+    /// Its time ran out with no attempt.
+    Expired,
+    /// A freeze or repair took it away with no attempt.
+    Voided,
+    /// Its executor is alive, or its report is not yet due.
+    Running,
+    /// It was carried out.
+    Applied,
+    /// It was approved, but could not be begun.
+    Refused,
+    /// Its outcome is unknown, and awaits a person's finding.
+    Indeterminate,
+    /// A person has made a finding.
+    Reconciled,
+}
+
+impl std::fmt::Display for EffectState {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// All that is known of one effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Shown {
+    /// Its request.
+    pub request: RequestInfo,
+    /// How far it has come.
+    pub state: EffectState,
+    /// Names it as it stands, for a finding.
+    pub snapshot: Digest,
+    /// What the agent says about it. That is the agent's text, and no part of what is approved.
+    pub claim: Claim,
+    /// A person's reason for a denial or a finding.
+    pub reason: Option<String>,
+    /// What was measured, if it has an outcome.
+    pub result: Option<Performed>,
+    /// Its records.
+    pub story: Story,
+    payload: Option<Bytes>,
+}
+
+impl Shown {
+    /// Its payload. It is refused if that has been deleted.
+    pub fn payload(&self) -> Result<Payload, Refusal> {
+        Ok(Payload::parse(&self.payload.as_ref().ok_or(Code::PayloadMissing)?.0)?)
+    }
+
+    /// The text that a person approves, checked against the request's display hash.
+    pub fn text(&self) -> Result<String, Refusal> {
+        let other = || {
+            Refusal::new(
+                Code::DisplayHashMismatch,
+                "this version renders another text than the one that was recorded",
+            )
+        };
+        Some(self.payload()?.text())
+            .filter(|text| Digest::of(text.as_bytes()) == self.request.display_hash)
+            .ok_or_else(other)
+    }
+}
+
+/// What a person found of an effect whose outcome is unknown.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Findings {
+    /// The effect's [`Shown::snapshot`] when they looked.
+    pub snapshot: Digest,
+    /// What they found.
+    pub finding: Finding,
+    /// Why they think so.
+    pub reason: String,
+    /// The hashes of their evidence files, which stepin does not keep.
+    pub evidence: Vec<Digest>,
+}
+
+impl Context {
+    /// The requests that await a decision, oldest first.
+    pub async fn pending(&self) -> Result<Vec<RequestInfo>, Refusal> {
+        let mut pending: Vec<Effect> =
+            self.ledger.state(|state| state.effects.pending(Timestamp::now()).cloned().collect());
+        pending.sort_by_key(|effect| effect.seq);
+        self.read(move |ledger| {
+            Ok(pending
+                .iter()
+                .map(|effect| info(effect, payload(effect, ledger).as_deref()))
+                .collect())
+        })
+        .await
+    }
+
+    /// All that is known of one effect.
+    pub async fn show(&self, reference: Ref) -> Result<Shown, Refusal> {
+        let story = self.story(reference).await?;
+        let records: Vec<_> =
+            story.records.iter().map(|record| (record.seq, record.body.clone())).collect();
+        let effect = Effect::of(&records).ok_or_else(|| {
+            Refusal::new(Code::ReferenceUnknown, format!("{reference} is not an effect"))
+        })?;
+        let (now, in_host) = (Timestamp::now(), self.runs_in_host(&effect).await);
+        // A freeze that a crash cut short, or a repair, has voided it without a record of its own.
+        let voided = self.ledger.state(|state| {
+            state.effects.waiting_for(reference).is_none()
+                && state.effects.open_for(reference).is_none()
+        });
+        let state = match &effect.stage {
+            Stage::Pending | Stage::Approved(_) if effect.has_expired(now) => EffectState::Expired,
+            Stage::Pending | Stage::Approved(_)
+                if voided && self.story(reference).await? == story =>
+            {
+                EffectState::Voided
+            }
+            Stage::Pending => EffectState::Pending,
+            Stage::Approved(_) => EffectState::Approved,
+            Stage::Denied(_) => EffectState::Denied,
+            Stage::Lapsed(Lapse::Expired) => EffectState::Expired,
+            Stage::Lapsed(Lapse::Voided) => EffectState::Voided,
+            Stage::Reconciled(_) => EffectState::Reconciled,
+            Stage::Settled(receipt) if receipt.outcome == Outcome::Applied => EffectState::Applied,
+            Stage::Settled(receipt) if receipt.outcome == Outcome::Refused => EffectState::Refused,
+            _ if story.in_flight || in_host || effect.awaits_report(now) => EffectState::Running,
+            Stage::Attempted | Stage::Settled(_) => EffectState::Indeterminate,
+        };
+        let reason = match &effect.stage {
+            Stage::Denied(reason) => self.text(*reason).await,
+            Stage::Reconciled(finding) => self.text(Some(finding.reason_hash)).await,
+            _ => None,
+        };
+        let claim = self
+            .text(effect.request.claim_hash)
+            .await
+            .and_then(|json| serde_json::from_str(&json).ok())
+            .unwrap_or_default();
+        self.read(move |ledger| {
+            let result = if let Stage::Settled(receipt) = &effect.stage {
+                Some(Performed::saved(receipt, ledger))
+            } else {
+                None
+            };
+            let payload = payload(&effect, ledger);
+            let (request, snapshot) = (info(&effect, payload.as_deref()), effect.snapshot());
+            Ok(Shown {
+                request,
+                state,
+                snapshot,
+                claim,
+                reason,
+                result,
+                story,
+                payload: payload.map(Bytes),
+            })
+        })
+        .await
+    }
+
+    /// Denies a request. The agent is told the reason.
+    pub async fn deny(
+        &self,
+        person: &Connection,
+        reference: Ref,
+        reason: Option<String>,
+    ) -> Result<(), Refusal> {
+        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
+        let reason_hash = match reason {
+            Some(reason) => Some(self.keep_words(reason).await?),
+            None => None,
+        };
+        self.commit(Deny { peer, reference, reason_hash }).await
+    }
+
+    /// Records a person's signed finding.
+    pub async fn reconcile(
+        &self,
+        person: &Connection,
+        reference: Ref,
+        findings: Findings,
+    ) -> Result<EffectReconciliation, Refusal> {
+        let Findings { snapshot, finding, reason, evidence } = findings;
+        if reason.trim().is_empty() {
+            return Err(Refusal::new(Code::RequestInvalid, "a finding needs a reason"));
+        } else if evidence.len() > MAX_EVIDENCE {
+            return Err(Refusal::new(
+                Code::InputTooLarge,
+                format!("a finding names at most {MAX_EVIDENCE} evidence files"),
+            ));
+        }
+        if let Some(effect) = self.ledger.state(|state| state.effects.open_for(reference).cloned())
+        {
+            self.runs_in_host(&effect).await;
+        }
+        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
+        let reason_hash = self.keep_words(reason).await?;
+        self.commit(Reconcile { peer, reference, snapshot, finding, reason_hash, evidence }).await
+    }
+
+    /// Asks the effect's host whether its command still runs. The next decision sees the answer too.
+    async fn runs_in_host(&self, effect: &Effect) -> bool {
+        let Some(((seq, _), desk)) =
+            effect.attempt.as_ref().zip(self.desks.get(&effect.request.of.actor))
+        else {
+            return false;
+        };
+        self.look_at(&desk).await;
+        desk.facts().is_some_and(|host| host.commands.contains(seq))
+    }
+
+    async fn keep_words(&self, words: String) -> Result<Digest, Refusal> {
+        if words.len() > MAX_WORDS {
+            return Err(Refusal::new(
+                Code::InputTooLarge,
+                format!("a reason is at most {} KiB", MAX_WORDS >> 10),
+            ));
+        }
+        self.read(move |ledger| ledger.put(words.as_bytes())).await
+    }
+}
+
+fn payload(effect: &Effect, ledger: &Ledger) -> Option<Vec<u8>> {
+    ledger.payloads().get(effect.request.payload_hash).ok()
+}
+
+fn info(effect: &Effect, payload: Option<&[u8]>) -> RequestInfo {
+    let request = &effect.request;
+    let summary = match payload {
+        Some(bytes) if bytes.len() > SUMMARISED => format!("{} KiB", bytes.len() >> 10),
+        payload => payload
+            .and_then(|bytes| Payload::parse(bytes).ok())
+            .map_or("deleted".into(), |payload| payload.summary()),
+    };
+    RequestInfo {
+        reference: request.of.effect_ref,
+        actor: request.of.actor.clone(),
+        id: request.of.invocation_id.clone(),
+        display_hash: request.display_hash,
+        class: request.class,
+        summary,
+        expires_at: request.expires_at,
+        may_have_run: request.may_have_run,
+        contested: effect.contested,
+    }
+}

@@ -1,0 +1,130 @@
+//! What an agent hears of its effect. None of it holds stepin's own reference.
+
+use serde::{Deserialize, Serialize};
+use stepin_host::protocol::{Bytes, Stream};
+
+use crate::ledger::Ledger;
+use crate::model::records::{Attester, EffectReceipt, Finding, Outcome, Reason};
+use crate::model::view::AgentRecord;
+use crate::model::{Code, Name};
+
+/// The most output that is saved with an outcome.
+pub const MAX_SAVED_OUTPUT: usize = 1 << 20;
+
+/// What an agent hears of an effect, short of a refusal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[must_use = "the effect may have been refused, or its outcome may be unknown"]
+pub enum EffectAnswer {
+    /// It was carried out, now or before.
+    Done(Performed),
+    /// The agent may carry it out, once, and must then report. Only one caller ever hears this.
+    GoAhead,
+    /// Its outcome is unknown, and a person has made this signed finding.
+    Reconciled {
+        /// What they found.
+        finding: Finding,
+        /// Their reason, unless it has been deleted.
+        reason: Option<String>,
+        /// The record, with its signature.
+        record: AgentRecord,
+    },
+}
+
+/// What was measured of an effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Performed {
+    /// The agent's id for it.
+    pub id: Name,
+    /// APPLIED means that a command exited or a response was complete, whatever its status.
+    pub outcome: Outcome,
+    /// The exit status or status code.
+    pub status: Option<u16>,
+    /// Why it is REFUSED.
+    pub refused_as: Option<Code>,
+    /// Why it is INDETERMINATE.
+    pub reason: Option<Reason>,
+    /// Who measured it.
+    pub attested_by: Attester,
+    /// What the system said of a failure. It is not saved.
+    pub cause: Option<String>,
+    /// A command's standard output, or a response's body, as far as it is saved.
+    pub stdout: Bytes,
+    /// A command's standard error, as far as it is saved.
+    pub stderr: Bytes,
+    /// Whether there was more output than that, or it has been deleted since.
+    pub cut: bool,
+    /// Whether this is the saved result of an earlier call, and nothing ran now.
+    pub repeated: bool,
+    /// Whether the outcome is known to be in the ledger.
+    pub recorded: bool,
+}
+
+/// What an agent hears while its call goes on.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Progress {
+    /// The request awaits a decision.
+    Waiting,
+    /// Its attempt is durable, and it is being carried out.
+    Started,
+    /// It wrote this. All output comes this way, also past what is saved.
+    Output(Stream, Bytes),
+}
+
+/// The output that is saved: its first [`MAX_SAVED_OUTPUT`] bytes.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Output {
+    stdout: Bytes,
+    stderr: Bytes,
+    #[serde(skip)]
+    pub cut: bool,
+}
+
+impl Output {
+    pub fn keep(&mut self, stream: Stream, bytes: &[u8]) {
+        let kept =
+            &bytes[..bytes.len().min(MAX_SAVED_OUTPUT - self.stdout.0.len() - self.stderr.0.len())];
+        self.cut |= kept.len() < bytes.len();
+        if stream == Stream::Stdout { &mut self.stdout } else { &mut self.stderr }.0.extend(kept);
+    }
+
+    /// Its payload, unless there was no output.
+    pub fn payload(&self) -> Option<Vec<u8>> {
+        let is_empty = self.stdout.0.is_empty() && self.stderr.0.is_empty();
+        (!is_empty).then(|| serde_json::to_vec(self).expect("output serialises"))
+    }
+}
+
+impl Performed {
+    pub(super) fn new(receipt: &EffectReceipt, Output { stdout, stderr, cut }: Output) -> Self {
+        let EffectReceipt { outcome, status, refused_as, reason, attested_by, .. } = *receipt;
+        let id = receipt.of.invocation_id.clone();
+        Self {
+            id,
+            outcome,
+            status,
+            refused_as,
+            reason,
+            attested_by,
+            cause: None,
+            stdout,
+            stderr,
+            cut,
+            repeated: false,
+            recorded: true,
+        }
+    }
+
+    pub(in crate::orchestration) fn saved(receipt: &EffectReceipt, ledger: &Ledger) -> Self {
+        let stored = receipt
+            .result_hash
+            .map(|hash| serde_json::from_slice(&ledger.payloads().get(hash).ok()?).ok());
+        let cut = receipt.cut || matches!(stored, Some(None));
+        Self {
+            repeated: true,
+            ..Self::new(receipt, Output { cut, ..stored.flatten().unwrap_or_default() })
+        }
+    }
+}

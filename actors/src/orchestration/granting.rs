@@ -1,0 +1,196 @@
+//! Making and listing grants, and showing seats what they may vote on.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::effects::MAX_WORDS;
+use super::{Connection, Context, RequestInfo, Shown};
+use crate::ledger::Ledger;
+use crate::model::approval::Class;
+use crate::model::authority::{Authority, Grant, MakeGrants, Seal, Statement, Terms};
+use crate::model::records::Mode;
+use crate::model::scope::Scope;
+use crate::model::{Code, Name, Ref, Refusal, Signature};
+
+/// What a person hands over.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[must_use]
+pub struct Granting {
+    actors: Vec<String>,
+    scopes: Vec<(Class, String)>,
+    budget: u64,
+    duration: Duration,
+    shadow: bool,
+}
+
+impl Granting {
+    /// Up to `budget` effects of each class that gets a scope, among `actors`, for `duration`.
+    pub fn new(
+        actors: impl IntoIterator<Item = impl ToString>,
+        budget: u64,
+        duration: Duration,
+    ) -> Self {
+        Self {
+            actors: actors.into_iter().map(|actor| actor.to_string()).collect(),
+            scopes: Vec::new(),
+            budget,
+            duration,
+            shadow: false,
+        }
+    }
+
+    /// Adds a scope: a command's leading words, a directory, a URL prefix, or else a tool's name.
+    pub fn scope(mut self, class: Class, scope: impl Into<String>) -> Self {
+        let scope = scope.into();
+        // A relative directory means this process's, wherever the runtime is.
+        let absolute = (class == Class::FileChange)
+            .then(|| std::path::absolute(&scope).ok()?.into_os_string().into_string().ok());
+        self.scopes.push((class, absolute.flatten().unwrap_or(scope)));
+        self
+    }
+
+    /// Makes it allow nothing, and only note what it would have allowed.
+    pub fn shadow(self) -> Self {
+        Self { shadow: true, ..self }
+    }
+}
+
+/// A grant, with its scopes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GrantInfo {
+    /// Its terms, and what has been made of it.
+    #[serde(flatten)]
+    pub grant: Grant,
+    /// Its scopes, as they were written. Escape them for a terminal.
+    pub scopes: Vec<String>,
+}
+
+impl Context {
+    /// Who may decide, now.
+    pub fn authority(&self) -> Authority {
+        self.ledger.state(|state| state.authority.clone())
+    }
+
+    /// Makes a grant for each class in `granting`.
+    pub async fn grant(
+        &self,
+        person: &Connection,
+        granting: Granting,
+    ) -> Result<Vec<GrantInfo>, Refusal> {
+        let Granting { actors, scopes, budget, duration, shadow } = granting;
+        let terms = Terms {
+            actors: actors.iter().map(|actor| Name::new(actor)).collect::<Result<_, _>>()?,
+            budget,
+            duration,
+            shadow,
+        };
+        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
+        let scopes = self.read(move |ledger| store_scopes(scopes, ledger)).await?;
+        let made = self.commit(MakeGrants { peer, terms, scopes }).await?;
+        self.read(move |ledger| {
+            Ok(made.into_iter().map(|terms| describe(Grant::new(terms), ledger)).collect())
+        })
+        .await
+    }
+
+    /// Every grant, also those that are spent and not yet cleared away.
+    pub async fn grants(&self) -> Result<Vec<GrantInfo>, Refusal> {
+        let grants = self.authority().grants.into_values();
+        self.read(move |ledger| Ok(grants.map(|grant| describe(grant, ledger)).collect())).await
+    }
+
+    /// What a seat or sentinel signs against now, and the epoch that this sentinel's RED began.
+    pub fn seal(&self, signer: &Name) -> Result<(Seal, Option<u64>), Refusal> {
+        self.ledger.state(|state| {
+            let red = state.authority.sentinels.get(signer).and_then(|sentinel| sentinel.red);
+            Ok((Seal::of(state, state.authority.epoch)?, red))
+        })
+    }
+
+    /// The pending requests, for a seat that has signed [`Statement::Docket`].
+    pub async fn docket(
+        &self,
+        seat: &Name,
+        signature: &Signature,
+    ) -> Result<Vec<RequestInfo>, Refusal> {
+        self.check_seat(seat, signature)?;
+        self.pending().await
+    }
+
+    /// One request that is waiting, for such a seat.
+    pub async fn docket_entry(
+        &self,
+        seat: &Name,
+        signature: &Signature,
+        reference: Ref,
+    ) -> Result<Shown, Refusal> {
+        self.check_seat(seat, signature)?;
+        if self.ledger.state(|state| state.effects.waiting_for(reference).is_none()) {
+            return Err(Refusal::new(
+                Code::ReferenceUnknown,
+                format!("{reference} is not a request that is waiting"),
+            ));
+        }
+        let mut shown = self.show(reference).await?;
+        // A seat may be an agent, and is not shown who else has decided.
+        shown.story.records.truncate(1);
+        Ok(shown)
+    }
+
+    fn check_seat(&self, seat: &Name, signature: &Signature) -> Result<(), Refusal> {
+        let (member, mode) = self
+            .ledger
+            .state(|state| (state.authority.seats.get(seat).cloned(), state.authority.mode));
+        self.seal(seat)?.0.check(seat, member.as_ref(), Statement::Docket, signature)?;
+        let idle = || {
+            Refusal::new(
+                Code::VoteRefused,
+                format!("the mode is {mode}, in which seats decide nothing"),
+            )
+        };
+        (mode == Mode::Quorum).then_some(()).ok_or_else(idle)
+    }
+}
+
+fn store_scopes(
+    written: Vec<(Class, String)>,
+    ledger: &Ledger,
+) -> Result<Vec<(Class, crate::model::Digest)>, Refusal> {
+    let invalid = |what: String| Refusal::new(Code::GrantInvalid, what);
+    if written.iter().map(|(_, text)| text.len()).sum::<usize>() > MAX_WORDS {
+        return Err(Refusal::new(
+            Code::InputTooLarge,
+            format!("a grant's scopes are at most {} KiB", MAX_WORDS >> 10),
+        ));
+    }
+    let mut scopes = BTreeMap::<Class, Vec<Scope>>::new();
+    for (class, mut text) in written {
+        if class == Class::FileChange {
+            // Resolved now, so that swapping the directory for a link cannot move the grant.
+            let real = std::fs::canonicalize(&text)
+                .map_err(|error| invalid(format!("the directory {text}: {error}")))?;
+            text = real
+                .into_os_string()
+                .into_string()
+                .map_err(|_| invalid("a scope must be UTF-8".into()))?;
+        }
+        scopes
+            .entry(class)
+            .or_default()
+            .push(Scope::parse(class, &text).map_err(|error| invalid(error.to_string()))?);
+    }
+    scopes
+        .into_iter()
+        .map(|(class, scopes)| {
+            Ok((class, ledger.put(&serde_json::to_vec(&scopes).expect("scopes serialise"))?))
+        })
+        .collect()
+}
+
+fn describe(grant: Grant, ledger: &Ledger) -> GrantInfo {
+    let stored = ledger.payloads().get(grant.terms.scope_hash).unwrap_or_default();
+    let scopes: Vec<Scope> = serde_json::from_slice(&stored).unwrap_or_default();
+    GrantInfo { grant, scopes: scopes.iter().map(Scope::to_string).collect() }
+}

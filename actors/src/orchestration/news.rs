@@ -1,0 +1,138 @@
+//! What an agent has not yet been told: what people did to it, and which outcomes are unknown.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use crate::ledger::{Ledger, Query};
+use crate::model::records::{Body, Executor, Intervention, Outcome, Record};
+use crate::model::view::{AgentRecord, agent_view};
+use crate::model::{Digest, Name, RecordId, Ref, Refusal, Side};
+
+/// More than this would crowd an agent's context.
+const MAX_NEWS: usize = 24;
+
+/// For each actor, the last record that it has been told of.
+pub(super) type Heard = parking_lot::Mutex<HashMap<Name, Arc<tokio::sync::Mutex<Option<u64>>>>>;
+
+/// What an agent is told, once.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct News {
+    /// Oldest first, in the agent's view:
+    /// - the attempt of each typing, stop, freeze and thaw that is not known to be refused;
+    /// - each INDETERMINATE outcome of an intervention or an effect;
+    /// - the attempt of each resize or effect that has no outcome;
+    /// - each finding.
+    pub records: Vec<AgentRecord>,
+    /// How many earlier ones are left out.
+    pub omitted: u64,
+}
+
+impl Context {
+    /// What `actor` has not been told. Each thing is given to one caller only.
+    pub async fn news(&self, actor: &Name) -> Result<News, Refusal> {
+        let cursor = self.heard.lock().entry(actor.clone()).or_default().clone();
+        let mut cursor = cursor.lock().await;
+        let (head, latest) = (self.ledger.head(), self.ledger.latest_for(actor));
+        if cursor.is_some_and(|heard| latest.is_some_and(|latest| latest <= heard) && heard <= head)
+        {
+            return Ok(News::default());
+        }
+        let (actor, known, flights) = (actor.clone(), *cursor, self.flights.all());
+        let gather = move |ledger: &Ledger| {
+            let file = cursor_file(ledger, &actor);
+            let stored = || std::fs::read_to_string(&file).ok()?.parse().ok();
+            let heard = known.or_else(stored).unwrap_or(0).min(head);
+            let news = select(unheard(ledger, &actor, heard, head)?, &flights);
+            // If this is lost the agent hears something twice, which is no reason to wait for a sync.
+            let _ = std::fs::write(file, head.to_string());
+            Ok(news)
+        };
+        let news = self.read(gather).await?;
+        *cursor = Some(head);
+        Ok(news)
+    }
+}
+
+fn cursor_file(ledger: &Ledger, actor: &Name) -> PathBuf {
+    ledger.home().hosts().join(format!("heard-{:.32}", Digest::of(actor.as_str().as_bytes())))
+}
+
+fn unheard(ledger: &Ledger, actor: &Name, heard: u64, head: u64) -> Result<Vec<Record>, Refusal> {
+    let (mut records, mut settled) = (Vec::new(), HashSet::new());
+    for side in [Side::Intervention, Side::Effect] {
+        let mut next = Some(Query::newest().after(RecordId(heard)).limit(Query::MAX_PAGE));
+        while let Some(query) = next {
+            let page = ledger.records_for(actor, side, &query)?;
+            next = query.next(&page);
+            for record in page.items {
+                settled.extend(settles(&record.body));
+                records.extend((record.seq <= head && may_be_news(&record.body)).then_some(record));
+            }
+            // Done page by page, so that a long run of resizes is never held at once.
+            records.retain(|record| {
+                record
+                    .body
+                    .attempt()
+                    .is_none_or(|attempt| !is_moot(&record.body, attempt, &settled))
+            });
+            settled.clear();
+        }
+    }
+    records.sort_by_key(|record| record.seq);
+    Ok(records)
+}
+
+fn may_be_news(body: &Body) -> bool {
+    match body {
+        Body::InterventionAttempt(_) | Body::EffectAttempt(_) | Body::EffectReconciliation(_) => {
+            true
+        }
+        Body::InterventionOutcome(outcome) => outcome.outcome == Outcome::Indeterminate,
+        Body::EffectReceipt(receipt) => receipt.outcome == Outcome::Indeterminate,
+        _ => false,
+    }
+}
+
+/// The attempt that a record gives an outcome, and that outcome.
+fn settles(body: &Body) -> Option<(Ref, Outcome)> {
+    match body {
+        Body::InterventionOutcome(outcome) => Some((outcome.intervention_ref, outcome.outcome)),
+        Body::EffectReceipt(receipt) => Some((receipt.of.effect_ref, receipt.outcome)),
+        Body::EffectReconciliation(finding) => {
+            Some((finding.of.effect_ref, Outcome::Indeterminate))
+        }
+        _ => None,
+    }
+}
+
+/// Whether an attempt's outcome makes it not worth telling.
+fn is_moot(attempt: &Body, reference: Ref, settled: &HashSet<(Ref, Outcome)>) -> bool {
+    let has = |outcome| settled.contains(&(reference, outcome));
+    match attempt {
+        Body::InterventionAttempt(attempt) if attempt.intervention != Intervention::Shape => {
+            has(Outcome::Refused)
+        }
+        // The outcome's record does not say what was asked, so an unknown one needs its attempt.
+        Body::InterventionAttempt(_) => has(Outcome::Refused) || has(Outcome::Applied),
+        _ => has(Outcome::Refused) || has(Outcome::Applied) || has(Outcome::Indeterminate),
+    }
+}
+
+fn select(mut records: Vec<Record>, flights: &HashSet<Ref>) -> News {
+    // Typing is told while its span is open. Anything else under way is only news if it goes wrong.
+    records.retain(|record| match &*record.body {
+        Body::InterventionAttempt(attempt) if attempt.intervention == Intervention::Shape => {
+            !flights.contains(&attempt.intervention_ref)
+        }
+        Body::EffectAttempt(attempt) if attempt.executor != Executor::Agent => {
+            !flights.contains(&attempt.of.effect_ref)
+        }
+        _ => true,
+    });
+    let omitted = records.len().saturating_sub(MAX_NEWS);
+    News { records: records[omitted..].iter().map(agent_view).collect(), omitted: omitted as u64 }
+}
