@@ -92,7 +92,11 @@ pub fn read_blocking<T: DeserializeOwned>(
     let mut message = Assembly::new(limit);
     while message.continues {
         let mut header = [0; 4];
-        let got = message.began(from.read(&mut header)?)?;
+        let got = match from.read(&mut header) {
+            // A read with a timeout is interrupted when its process is stopped and continued.
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            got => message.began(got?)?,
+        };
         from.read_exact(&mut header[got..])?;
         from.read_exact(message.room_for(header)?)?;
     }

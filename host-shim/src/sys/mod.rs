@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 pub mod confine;
+mod freezer;
 pub mod identity;
 pub mod process;
 pub(crate) mod pty;

@@ -1,16 +1,18 @@
 //! A worker's processes: starting them, seeing them, stopping and freezing them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io;
 use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, waitpid};
-use nix::unistd::Pid;
-use procfs::process::{Process, Stat, all_processes};
+use nix::unistd::{Pid, getpgrp};
+use procfs::FromRead;
+use procfs::process::{Process, Stat, Task, all_processes};
 
+use super::freezer::Freezer;
 use super::process::{Watch, peek_ended};
 use crate::protocol::{Exit, Reach};
 
@@ -21,13 +23,12 @@ pub(crate) struct Tree {
     reach: Reach,
     /// The children started here, and whether each one's end has been read. Each leads a session.
     leaders: Mutex<HashMap<u32, bool>>,
-    /// Those that a freeze has stopped, parents first. One that was stopped already stays so.
-    frozen: tokio::sync::Mutex<Vec<u32>>,
+    freezer: tokio::sync::Mutex<Option<Freezer>>,
 }
 
 impl Tree {
     pub fn new(reach: Reach) -> Arc<Self> {
-        Arc::new(Self { reach, leaders: Mutex::default(), frozen: Default::default() })
+        Arc::new(Self { reach, leaders: Mutex::default(), freezer: Default::default() })
     }
 
     pub fn reach(&self) -> Reach {
@@ -99,36 +100,17 @@ impl Tree {
         within(grace, || self.is_empty()).await || within(PATIENCE, killed).await
     }
 
-    /// Stops every process, parents first so that no shell sees its job stop. Says whether all
-    /// were then seen stopped.
+    /// Stops every process. Says whether all were then seen stopped.
     pub async fn freeze(&self) -> bool {
-        let mut frozen = self.frozen.lock().await;
-        let mut signalled: HashSet<u32> = frozen.iter().copied().collect();
-        let mut settled_before = None;
-        let settled = || {
-            let members = self.members();
-            let mut all_still = true;
-            for &pid in &members {
-                if !is_still(pid, signalled.contains(&pid)) {
-                    all_still = false;
-                    if kill(to_pid(pid), Signal::SIGSTOP).is_ok() && signalled.insert(pid) {
-                        frozen.push(pid);
-                    }
-                }
-            }
-            // A list of children is exact only if it was read while they all stood still.
-            let before = std::mem::replace(&mut settled_before, all_still.then(|| members.clone()));
-            all_still && before == Some(members)
-        };
-        within(PATIENCE, settled).await
+        let mut freezer = self.freezer.lock().await;
+        let freezer = freezer.get_or_insert_with(|| Freezer::new(&self.members()));
+        freezer.doubt();
+        within(PATIENCE, || freezer.press(self.members())).await
     }
 
-    /// Continues what [`Self::freeze`] stopped, children first. Says whether each took the signal.
+    /// Continues what [`Self::freeze`] stopped. Says whether each took the signal.
     pub async fn thaw(&self) -> bool {
-        let mut frozen = self.frozen.lock().await;
-        let members: HashSet<u32> = self.members().into_iter().collect();
-        let still_ours = frozen.drain(..).rev().filter(|pid| members.contains(pid));
-        still_ours.filter(|&pid| kill(to_pid(pid), Signal::SIGCONT).is_err()).count() == 0
+        self.freezer.lock().await.take().is_none_or(|freezer| freezer.release(self.members()))
     }
 
     /// Kills and reaps what is left, for a host that cannot wait for anything else.
@@ -142,6 +124,10 @@ impl Tree {
 
     fn signal_all(&self, signal: Signal) {
         for pid in self.members() {
+            // One that forks and exits at once is gone before its own signal, but not its group's.
+            if let Some(stat) = stat(pid).filter(|_| signal == Signal::SIGKILL) {
+                let _ = killpg(Pid::from_raw(stat.pgrp), signal);
+            }
             let _ = kill(to_pid(pid), signal);
         }
     }
@@ -186,7 +172,7 @@ async fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
             return true;
         } else if began.elapsed() >= limit {
             break;
-        } else if round < 3 {
+        } else if round < 6 {
             std::thread::yield_now();
             tokio::task::yield_now().await;
         } else {
@@ -201,8 +187,7 @@ fn children(parent: u32) -> Vec<u32> {
     if !std::fs::exists("/proc/thread-self/children").unwrap_or(false) {
         return scan(|stat| stat.ppid as u32 == parent);
     }
-    let threads = Process::new(parent as i32).and_then(|process| process.tasks());
-    threads.into_iter().flatten().flatten().flat_map(|thread| thread.children()).flatten().collect()
+    threads(parent).flat_map(|thread| thread.children()).flatten().collect()
 }
 
 /// The live processes that `wanted` picks, oldest first.
@@ -215,10 +200,14 @@ fn scan(wanted: impl Fn(&Stat) -> bool) -> Vec<u32> {
     found.iter().map(|stat| stat.pid as u32).collect()
 }
 
-/// Whether no thread of `pid` can run: each is stopped, dead, or held in the kernel with our stop
-/// waiting for it.
-fn is_still(pid: u32, stop_sent: bool) -> bool {
-    let threads = Process::new(pid as i32).and_then(|process| process.tasks());
-    let mut states = threads.into_iter().flatten().flatten().flat_map(|thread| thread.stat());
-    states.all(|stat| matches!(stat.state, 'T' | 't' | 'Z' | 'X') || stat.state == 'D' && stop_sent)
+/// A process of this tree, as /proc has it. One that is not in a group of its own yet is left out,
+/// so that no signal to a group can reach the host's.
+pub(super) fn stat(pid: u32) -> Option<Stat> {
+    Stat::from_file(format!("/proc/{pid}/stat"))
+        .ok()
+        .filter(|stat| stat.pgrp > 1 && stat.pgrp != getpgrp().as_raw())
+}
+
+pub(super) fn threads(pid: u32) -> impl Iterator<Item = Task> {
+    Process::new(pid as i32).and_then(|process| process.tasks()).into_iter().flatten().flatten()
 }

@@ -1,0 +1,87 @@
+//! Holds a tree of processes still, without their noticing.
+//!
+//! A shell that sees its job stop takes the terminal back from it. So a process is stopped only
+//! once its parent stands still, and is continued before its parent is.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
+use procfs::process::Stat;
+
+use super::tree::{stat, threads, to_pid};
+
+/// A tree that keeps forking could outrun that order, so after this long whole groups are stopped.
+const COURTESY: Duration = Duration::from_millis(200);
+
+/// One freeze, from its first signal until its thaw.
+pub(super) struct Freezer {
+    began: Instant,
+    /// Those that someone else had stopped, which a thaw leaves so.
+    stopped_before: HashSet<u32>,
+    signalled: HashSet<u32>,
+    /// The members, if all of them stood still in the last round.
+    all_still: Option<Vec<u32>>,
+}
+
+impl Freezer {
+    pub fn new(members: &[u32]) -> Self {
+        let stopped_before = members
+            .iter()
+            .copied()
+            .filter(|pid| stat(*pid).is_some_and(|stat| stat.state == 'T'))
+            .collect();
+        Self { began: Instant::now(), stopped_before, signalled: HashSet::new(), all_still: None }
+    }
+
+    /// Stops those of `members`, given parents first, whose turn it is. Says whether all are held.
+    pub fn press(&mut self, members: Vec<u32>) -> bool {
+        let (courteous, mut moving) = (self.began.elapsed() < COURTESY, HashSet::new());
+        for (pid, stat) in members.iter().filter_map(|&pid| Some((pid, stat(pid)?))) {
+            if !courteous {
+                // The kernel lets no fork slip past a signal to a group.
+                let _ = killpg(Pid::from_raw(stat.pgrp), Signal::SIGSTOP);
+            }
+            if self.is_still(pid, &stat) {
+                continue;
+            }
+            if !(courteous && moving.contains(&(stat.ppid as u32)))
+                && kill(to_pid(pid), Signal::SIGSTOP).is_ok()
+            {
+                self.signalled.insert(pid);
+            }
+            moving.insert(pid);
+        }
+        // A list of children is exact only if it was read while they all stood still.
+        let before = std::mem::replace(&mut self.all_still, moving.is_empty().then_some(members));
+        before.is_some() && before == self.all_still
+    }
+
+    /// Makes the next round begin the proof anew.
+    pub fn doubt(&mut self) {
+        (self.began, self.all_still) = (Instant::now(), None);
+    }
+
+    /// Continues `members`, children first. Says whether each that is left took the signal.
+    pub fn release(self, members: Vec<u32>) -> bool {
+        let ours = members.into_iter().rev().filter(|pid| !self.stopped_before.contains(pid));
+        ours.filter(|&pid| {
+            kill(to_pid(pid), Signal::SIGCONT).is_err_and(|errno| errno != nix::errno::Errno::ESRCH)
+        })
+        .count()
+            == 0
+    }
+
+    /// Whether no thread can run: each is stopped, dead, or held in the kernel with our stop waiting.
+    fn is_still(&self, pid: u32, stat: &Stat) -> bool {
+        let is_still = |state| {
+            matches!(state, 'T' | 't' | 'Z' | 'X') || state == 'D' && self.signalled.contains(&pid)
+        };
+        is_still(stat.state)
+            && (stat.num_threads == 1
+                || threads(pid)
+                    .flat_map(|thread| thread.stat())
+                    .all(|thread| is_still(thread.state)))
+    }
+}
