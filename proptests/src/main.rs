@@ -67,6 +67,9 @@ enum Command {
         /// Worlds, each of which suffers every fault
         #[arg(long, default_value_t = 10)]
         worlds: usize,
+        /// Single bits to flip in the larger indexes of a ledger alone
+        #[arg(long, default_value_t = 200)]
+        flips: usize,
     },
     /// Compare random interleavings with the reference model
     Model {
@@ -99,7 +102,7 @@ fn main() -> Result<ExitCode> {
             power::run(Subject::World, world_runs, seed, &mut tally).await;
             tally
         })?,
-        Command::IndexFaults { worlds } => block_on(index::run(worlds, seed))?,
+        Command::IndexFaults { worlds, flips } => block_on(index::run(worlds, flips, seed))?,
         Command::Model { cases } => model::run(&Runtime::new()?, cases, seed),
         Command::Witness { socket, label } => {
             return accounts::witness::testify(&socket, label).map(|()| ExitCode::SUCCESS);

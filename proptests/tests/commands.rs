@@ -40,8 +40,8 @@ fn power_cuts_lose_nothing_and_seal_nothing() {
 
 #[test]
 fn index_faults_change_no_answer() {
-    let (_, count) = harness("index-faults --worlds 2");
-    assert_eq!(count("faults"), 24);
+    let (_, count) = harness("index-faults --worlds 2 --flips 16");
+    assert_eq!(count("faults"), 2 * 12 + 16);
 }
 
 #[test]

@@ -23,15 +23,21 @@ pub enum IndexFault {
 }
 
 /// Indexes that a fault can put in the place of the true ones.
+#[derive(Default)]
 pub struct Donors {
     pub earlier: Files,
     pub foreign: Files,
 }
 
 impl IndexFault {
-    /// Fails if the damage changed nothing.
-    pub fn inflict(self, index: &Path, donors: &Donors, rng: &mut Rng) -> Result<()> {
-        let before = read_files(index);
+    /// Makes `index` a damaged copy of `before`. Fails if the damage changed nothing.
+    pub fn inflict(
+        self,
+        index: &Path,
+        before: &Files,
+        donors: &Donors,
+        rng: &mut Rng,
+    ) -> Result<()> {
         let (mut files, snapshot) = (before.clone(), Path::new("snapshot"));
         let pages =
             files.keys().find(|path| path.ends_with("db")).context("sled is unused")?.clone();
@@ -60,7 +66,7 @@ impl IndexFault {
                 files = read_files(scratch.path());
             }
         }
-        ensure!(files != before, "{self:?} changed nothing");
+        ensure!(files != *before, "{self:?} changed nothing");
         restore(index, &files)
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow, bail, ensure};
 use stepin::faults::{Armed, Point};
-use stepin::{Name, Participant, Person};
+use stepin::{Limits, Name, Participant, Person};
 use tokio::task::JoinHandle;
 
 use super::reference::{Admission, Model, Terminal};
@@ -13,7 +13,7 @@ use crate::caller::Caller;
 use crate::faults::disk::SimulatedDisk;
 use crate::faults::traps::{Blow, Fault, strike};
 use crate::patience::{until, within};
-use crate::rig::Rig;
+use crate::rig::{Rig, SMALL};
 use crate::workloads::Tally;
 
 /// An act that is stalled.
@@ -49,6 +49,8 @@ struct Subject {
 
 pub async fn play(steps: &[Step], tally: &mut Tally) -> Result<()> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
+    // A new file begins with a sync of the old, and the model does not say which sync fails.
+    rig.builder = rig.builder.clone().limits(Limits { segment_bytes: u64::MAX, ..SMALL });
     rig.start().await?;
     let mut subject =
         Subject { rig, model: Model::default(), callers: Default::default(), held: Vec::new() };

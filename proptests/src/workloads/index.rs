@@ -1,10 +1,16 @@
 //! Index faults: whatever is done to `index/`, no answer changes and no id runs twice.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use fastrand::Rng;
+use stepin_actors::ledger::Closing;
+use tokio::task::spawn_blocking;
 
 use super::Tally;
+use super::ledger::Bench;
 use crate::accounts::diary::{Deed, Request};
+use crate::accounts::journal::Journal;
 use crate::accounts::{Files, read_files};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
@@ -20,8 +26,10 @@ const FAULTS: [IndexFault; 12] = [
     KeyLost, BitFlipped, BitFlipped,
 ];
 
-pub async fn run(worlds: usize, seed: u64) -> Tally {
+pub async fn run(worlds: usize, flips: usize, seed: u64) -> Tally {
     let (mut tally, mut rng) = (Tally::default(), Rng::with_seed(seed));
+    let found = flip_bits(flips, &mut rng, &mut tally).await;
+    tally.judge(&format!("the flips of seed {seed}"), found.map(|()| Vec::new()));
     let foreign = match Patient::new(1).await {
         Ok(other) => other.index(),
         Err(error) => {
@@ -35,6 +43,27 @@ pub async fn run(worlds: usize, seed: u64) -> Tally {
         eprintln!("{world} of {worlds} worlds, {} violations", tally.violations.len());
     }
     tally
+}
+
+/// Flips one bit at a time in the larger indexes of a ledger alone, and looks up every id.
+async fn flip_bits(flips: usize, rng: &mut Rng, tally: &mut Tally) -> Result<()> {
+    let disk = SimulatedDisk::new(0);
+    let mut bench = Bench::new(&disk, 1)?;
+    (0..3).try_for_each(|_| bench.session(100))?;
+    let (sound, journal) = (read_files(&bench.index()), Arc::new(Journal::read(&disk.files())));
+    for _ in 0..flips {
+        BitFlipped.inflict(&bench.index(), &sound, &Donors::default(), rng)?;
+        tally.add("faults", 1);
+        let journal = journal.clone();
+        let asking = spawn_blocking(move || {
+            bench.open()?;
+            bench.finds_every_id(&journal)?;
+            bench.close(Closing::Abrupt);
+            anyhow::Ok(bench)
+        });
+        bench = within("a ledger with a flipped bit", asking).await???;
+    }
+    Ok(())
 }
 
 /// A world, and the ids that it has spent.
@@ -101,7 +130,7 @@ async fn suffer(
             donors.earlier = patient.index();
             patient.session(1).await?;
         }
-        fault.inflict(&patient.rig.home().join("index"), &donors, rng)?;
+        fault.inflict(&patient.rig.home().join("index"), &patient.index(), &donors, rng)?;
         tally.add("faults", 1);
         patient.rig.start().await?;
         // The first to meet the damage has it mended, so each must sometimes be first.

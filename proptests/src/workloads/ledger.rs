@@ -1,8 +1,9 @@
 //! A workload for the ledger alone, which is fast enough to cut at every storage call many times.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use fastrand::Rng;
 use serde_json::json;
 use stepin::records::Body;
@@ -12,7 +13,7 @@ use stepin_actors::model::{Key, Side};
 use tempfile::TempDir;
 
 use crate::accounts::diary::{Diary, Event};
-use crate::accounts::journal::ATTEMPT;
+use crate::accounts::journal::{ATTEMPT, Journal};
 use crate::accounts::{Evidence, read_files};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
@@ -59,11 +60,8 @@ impl Bench {
                 self.diary.note(Event::Stored(hash.to_string()));
             }
             1 | 2 => drop(ledger.tend()),
-            3 => self.kill(),
-            4 if self.options.limits.index_every == SMALL.index_every => {
-                ledger.close(Closing::Clean);
-                self.ledger = None;
-            }
+            3 => self.close(Closing::Abrupt),
+            4 if self.options.limits.index_every == SMALL.index_every => self.close(Closing::Clean),
             _ => self.append()?,
         }
         Ok(())
@@ -80,9 +78,9 @@ impl Bench {
         Ok(())
     }
 
-    /// Ends the ledger as the death of its process would. What it had not synced stays so.
-    pub fn kill(&mut self) {
-        self.ledger.take().into_iter().for_each(|ledger| ledger.close(Closing::Abrupt));
+    /// After an abrupt close, as after a process's death, what was not synced stays so.
+    pub fn close(&mut self, closing: Closing) {
+        self.ledger.take().into_iter().for_each(|ledger| ledger.close(closing));
     }
 
     /// Appends a batch of attempts, and notes each if that succeeds.
@@ -107,21 +105,39 @@ impl Bench {
         files.extend(read_files(self.home.path()));
         let evidence = Evidence::new(files, Vec::new(), self.diary.history());
         let violations = checkers::check_storage(&evidence);
-        if let Some(ledger) = self.ledger.as_ref().filter(|_| violations.is_empty()) {
+        if violations.is_empty() {
             appended?;
-            for attempt in evidence.journal.of_kind(ATTEMPT) {
-                let Ok(id) = Name::new(attempt.text("/caller_id")) else { continue };
-                let story = ledger.story(&Key::Id(Side::Intervention, Name::new("agent")?, id))?;
-                let is_found = story.first().is_some_and(|found| found.seq == attempt.seq);
-                ensure!(is_found, "the id of record {} could run again", attempt.seq);
-            }
+            self.finds_every_id(&evidence.journal)?;
         }
         Ok(violations)
+    }
+
+    /// Appends this many batches, and closes cleanly, which writes the indexes out.
+    pub fn session(&mut self, batches: usize) -> Result<(), Refusal> {
+        self.open()?;
+        (0..batches).try_for_each(|_| self.append())?;
+        self.close(Closing::Clean);
+        Ok(())
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.options.home.index()
+    }
+
+    pub fn finds_every_id(&self, journal: &Journal) -> Result<()> {
+        let ledger = self.ledger.as_ref().context("the ledger is not open")?;
+        for attempt in journal.of_kind(ATTEMPT) {
+            let Ok(id) = Name::new(attempt.text("/caller_id")) else { continue };
+            let story = ledger.story(&Key::Id(Side::Intervention, Name::new("agent")?, id))?;
+            let is_found = story.first().is_some_and(|found| found.line == attempt.line);
+            ensure!(is_found, "the id of record {} could run again", attempt.seq);
+        }
+        Ok(())
     }
 }
 
 fn reference(number: u64) -> String {
-    format!("iv_{number:012x}0")
+    format!("iv_{number:012x}{:x}", number / 64)
 }
 
 fn attempt(number: u64, has_id: bool) -> Arc<Body> {

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use nix::errno::Errno;
+use stepin_actors::ledger::Closing;
 
 use super::Tally;
 use super::ledger::Bench;
@@ -104,7 +105,7 @@ fn cut_ledger(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
     for recoveries_cut in (0..=rng.u8(1..=2)).rev() {
         // Errors change the count of calls, so the work goes on until the cut comes.
         bench.work(20 * LEDGER_STEPS);
-        bench.kill();
+        bench.close(Closing::Abrupt);
         power_cycle(&disk, tally)?;
         bench.diary.note_death(&disk.files());
         if recoveries_cut > 0 {
