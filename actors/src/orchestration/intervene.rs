@@ -189,7 +189,7 @@ impl Context {
         let desk = self.desks.get(&open.target_actor).filter(|_| open.unobserved.is_some())?;
         let generation =
             Some(desk.launch.worker_generation).filter(|now| *now == open.worker_generation)?;
-        desk.sees(self.deadlines.host, |sight| sight.linked || sight.end.is_some()).await;
+        desk.sees(self.deadlines.host, |sight| sight.linked || sight.gone).await;
         let Reply::Status(status) = desk.read(self.deadlines.host, Ask::Status).await.ok()? else {
             return None;
         };

@@ -27,6 +27,7 @@ use crate::ledger::{Closing, Ledger, Options};
 use crate::model::{Code, Refusal};
 use crate::otp::{ChildSpec, Participant, RestartLimit, Supervisor};
 use crate::participants::coordinator::Coordinator;
+use crate::participants::desk::Sight;
 use crate::participants::peers::Peers;
 use crate::participants::receipts::Receipts;
 
@@ -125,8 +126,9 @@ impl Tree {
         let patience = context.deadlines.witness;
         let settling = tokio::spawn(context.halted.clone().run_until_cancelled_owned(async move {
             let (desks, host) = (context.desks.all(), context.deadlines.host);
+            let is_found = |sight: &Sight| sight.reported && (sight.linked || sight.gone);
             tokio::join!(
-                join_all(desks.iter().map(|desk| desk.sees(host, |sight| sight.reported))),
+                join_all(desks.iter().map(|desk| desk.sees(host, is_found))),
                 join_all(lone.into_iter().map(|reference| context.observe(reference))),
                 join_all(leftovers.iter().map(|desk| context.close_host(desk))),
             );

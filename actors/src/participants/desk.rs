@@ -57,6 +57,8 @@ pub(crate) struct Sight {
     /// What the host last said of itself. It stays when the link ends.
     pub host: Option<Attached>,
     pub linked: bool,
+    /// Whether the host is known to have ended. One outlives its program.
+    pub gone: bool,
     /// How the run ended.
     pub end: Option<End>,
     /// Whether the ledger has been offered all of this.

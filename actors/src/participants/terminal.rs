@@ -130,7 +130,7 @@ async fn keep_attached(context: Arc<Context>, desk: Arc<Desk>, terminal: ActorRe
             Err(error) if nobody_listens(&error) => {
                 return desk.sight.send_modify(|sight| {
                     sight.end.get_or_insert(End::Lost);
-                    (sight.host, sight.reported) = (None, false);
+                    (sight.host, sight.gone, sight.reported) = (None, true, false);
                 });
             }
             Err(error) => {
