@@ -58,6 +58,9 @@ enum Command {
         /// Runs of the ledger alone
         #[arg(long, default_value_t = 2000)]
         ledger_runs: usize,
+        /// Runs of a damaged ledger's repair
+        #[arg(long, default_value_t = 500)]
+        repair_runs: usize,
         /// Runs of a whole world, with its hosts and witnesses
         #[arg(long, default_value_t = 200)]
         world_runs: usize,
@@ -96,9 +99,10 @@ fn main() -> Result<ExitCode> {
             let seconds = seconds.unwrap_or(if kills.is_some() { u64::MAX } else { 10 });
             block_on(soak::run(Duration::from_secs(seconds), kills.unwrap_or(usize::MAX), seed))?
         }
-        Command::PowerCuts { ledger_runs, world_runs } => block_on(async {
+        Command::PowerCuts { ledger_runs, repair_runs, world_runs } => block_on(async {
             let mut tally = Tally::default();
             power::run(Subject::Ledger, ledger_runs, seed, &mut tally).await;
+            power::run(Subject::Repair, repair_runs, seed, &mut tally).await;
             power::run(Subject::World, world_runs, seed, &mut tally).await;
             tally
         })?,

@@ -34,8 +34,8 @@ fn a_world_agrees_with_the_model() {
 
 #[test]
 fn power_cuts_lose_nothing_and_seal_nothing() {
-    let (_, count) = harness("power-cuts --ledger-runs 400 --world-runs 20");
-    assert!(count("power_cuts") >= 840 && count("errors") > 0 && count("acknowledged") > 0);
+    let (_, count) = harness("power-cuts --ledger-runs 400 --repair-runs 100 --world-runs 20");
+    assert!(count("power_cuts") >= 2 * 520 && count("errors") > 0 && count("acknowledged") > 0);
 }
 
 #[test]

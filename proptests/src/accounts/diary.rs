@@ -177,9 +177,13 @@ pub struct Diary {
 }
 
 impl Diary {
+    pub fn starting_at(first_number: u64) -> Self {
+        Self { numbers: Arc::new(first_number.into()), ..Self::default() }
+    }
+
     /// One for a process that will be killed: it prints each event, for its parent's diary.
     pub fn printing(first_number: u64) -> Self {
-        Self { numbers: Arc::new(first_number.into()), prints: true, ..Self::default() }
+        Self { prints: true, ..Self::starting_at(first_number) }
     }
 
     pub fn number(&self) -> u64 {

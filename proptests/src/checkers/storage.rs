@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use ed25519_dalek::{Signature, SigningKey};
+use stepin::Code;
 
 use super::Findings;
 use crate::accounts::Evidence;
+use crate::accounts::diary::Heard;
 use crate::accounts::journal::{self, sha256};
 
 /// A recovered journal is one unbroken chain.
@@ -43,6 +45,10 @@ pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
 /// No mere crash seals a world.
 pub fn never_sealed(evidence: &Evidence, findings: &mut Findings) {
     findings.0.extend(evidence.history.seals.iter().cloned());
+    for heard in evidence.history.heard.values() {
+        let sealed = matches!(heard, Heard::Refusal(refusal) if refusal.code == Code::WorldSealed);
+        findings.require(!sealed, || format!("a caller heard {heard:?}"));
+    }
 }
 
 /// The root signs a record of this journal with this world's key, only moves forward, is never

@@ -26,6 +26,11 @@ pub fn run(runtime: &Runtime, cases: u32, seed: u64) -> Tally {
         tally.add("cases", 1);
         tally.add("steps", steps.len());
         let played = runtime.block_on(subject::play(&steps, tally));
+        if let Err(error) = &played {
+            eprintln!("{} steps fail: {error:#}", steps.len());
+        } else if tally.count("cases").is_multiple_of(100) {
+            eprintln!("{} of {cases} cases", tally.count("cases"));
+        }
         played.map_err(|error| TestCaseError::fail(format!("{error:#}")))
     });
     let mut tally = tally.into_inner();

@@ -49,10 +49,11 @@ pub async fn run(worlds: usize, flips: usize, seed: u64) -> Tally {
 async fn flip_bits(flips: usize, rng: &mut Rng, tally: &mut Tally) -> Result<()> {
     let disk = SimulatedDisk::new(0);
     let mut bench = Bench::new(&disk, 1)?;
-    (0..3).try_for_each(|_| bench.session(100))?;
-    let (sound, journal) = (read_files(&bench.index()), Arc::new(Journal::read(&disk.files())));
+    (0..3).try_for_each(|_| bench.session(100, Closing::Clean))?;
+    let (sound, journal) =
+        (read_files(&bench.home().index()), Arc::new(Journal::read(&disk.files())));
     for _ in 0..flips {
-        BitFlipped.inflict(&bench.index(), &sound, &Donors::default(), rng)?;
+        BitFlipped.inflict(&bench.home().index(), &sound, &Donors::default(), rng)?;
         tally.add("faults", 1);
         let journal = journal.clone();
         let asking = spawn_blocking(move || {

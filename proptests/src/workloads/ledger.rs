@@ -1,13 +1,12 @@
 //! A workload for the ledger alone, which is fast enough to cut at every storage call many times.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use fastrand::Rng;
 use serde_json::json;
 use stepin::records::Body;
-use stepin::{Home, Limits, Name, Refusal};
+use stepin::{Code, Home, Limits, Name, Refusal};
 use stepin_actors::ledger::{Closing, Ledger, Options};
 use stepin_actors::model::{Key, Side};
 use tempfile::TempDir;
@@ -46,8 +45,11 @@ impl Bench {
     /// Takes random steps, going on after any error, until the power fails.
     pub fn work(&mut self, steps: usize) {
         for _ in 0..steps {
-            if self.disk.is_powered() {
-                let _ = self.step();
+            if self.disk.is_powered()
+                && let Err(refusal) = self.step()
+                && refusal.code == Code::WorldSealed
+            {
+                self.diary.note(Event::Sealed(refusal.message));
             }
         }
     }
@@ -112,20 +114,25 @@ impl Bench {
         Ok(violations)
     }
 
-    /// Appends this many batches, and closes cleanly, which writes the indexes out.
-    pub fn session(&mut self, batches: usize) -> Result<(), Refusal> {
+    /// Opens, appends this many batches, signs the last and closes.
+    pub fn session(&mut self, batches: usize, closing: Closing) -> Result<()> {
         self.open()?;
         (0..batches).try_for_each(|_| self.append())?;
-        self.close(Closing::Clean);
+        self.ledger().checkpoint()?;
+        self.close(closing);
         Ok(())
     }
 
-    pub fn index(&self) -> PathBuf {
-        self.options.home.index()
+    pub fn home(&self) -> &Home {
+        &self.options.home
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        self.ledger.as_ref().expect("the ledger has been opened")
     }
 
     pub fn finds_every_id(&self, journal: &Journal) -> Result<()> {
-        let ledger = self.ledger.as_ref().context("the ledger is not open")?;
+        let ledger = self.ledger();
         for attempt in journal.of_kind(ATTEMPT) {
             let Ok(id) = Name::new(attempt.text("/caller_id")) else { continue };
             let story = ledger.story(&Key::Id(Side::Intervention, Name::new("agent")?, id))?;

@@ -5,6 +5,7 @@ pub mod index;
 pub mod ledger;
 pub mod load;
 pub mod power;
+pub mod repair;
 pub mod soak;
 
 use std::collections::BTreeMap;

@@ -8,6 +8,7 @@ use stepin_actors::ledger::Closing;
 use super::Tally;
 use super::ledger::Bench;
 use super::load::{Load, worth_repeating};
+use super::repair::Wreck;
 use crate::checkers::Violation;
 use crate::faults::disk::{Mishap, SimulatedDisk};
 use crate::patience::within;
@@ -23,6 +24,7 @@ const RECOVERY_CALLS: u64 = 60;
 #[derive(Clone, Copy, Debug)]
 pub enum Subject {
     Ledger,
+    Repair,
     World,
 }
 
@@ -40,8 +42,10 @@ struct Plan {
 /// too few for that, the cuts are spread evenly over one workload.
 pub async fn run(subject: Subject, wanted: usize, seed: u64, tally: &mut Tally) {
     let (mut rng, mut runs) = (Rng::with_seed(seed), 0);
+    let mut workload = u64::from(rng.u32(..));
     while runs < wanted && tally.violations.is_empty() {
-        let workload = rng.u64(..);
+        // Workloads are numbered in a row, so that those chosen by remainder all get their turn.
+        workload += 1;
         let calls = match subject.count_calls(workload).await {
             Ok(calls) => calls,
             Err(error) => return tally.judge("a run without faults", Err(error)),
@@ -51,6 +55,7 @@ pub async fn run(subject: Subject, wanted: usize, seed: u64, tally: &mut Tally) 
             let plan = Plan { workload, cut, luck: rng.u64(..) };
             let found = match subject {
                 Subject::Ledger => cut_ledger(plan, tally),
+                Subject::Repair => cut_repair(plan, tally),
                 Subject::World => cut_world(plan, tally).await,
             };
             tally.judge(&format!("{subject:?} {plan:?} of seed {seed}"), found);
@@ -65,6 +70,11 @@ impl Subject {
         let disk = SimulatedDisk::new(0);
         match self {
             Self::Ledger => Bench::new(&disk, workload)?.work(LEDGER_STEPS),
+            Self::Repair => {
+                let (mut wreck, before) = (Wreck::new(&disk, workload)?, disk.calls());
+                ensure!(wreck.repair(), "the repair failed");
+                return Ok(disk.calls() - before);
+            }
             Self::World => {
                 let mut rig = Rig::new(Some(disk.clone()))?;
                 work(&mut rig, workload, |made| made < WORLD_CALLS).await?;
@@ -76,9 +86,9 @@ impl Subject {
 }
 
 impl Plan {
-    /// A disk that will be cut. On every other one, errors come shortly before.
-    fn disk(self, tally: &mut Tally) -> (SimulatedDisk, Rng) {
-        let (disk, mut rng) = (SimulatedDisk::new(self.luck), Rng::with_seed(self.luck));
+    /// Has `disk` cut. Every other time, errors come shortly before.
+    fn arm(self, disk: &SimulatedDisk, tally: &mut Tally) -> Rng {
+        let mut rng = Rng::with_seed(!self.luck);
         disk.plan(self.cut, Mishap::PowerCut);
         let errors = if self.cut > 0 { [0, 0, 1, 3][rng.usize(..4)] } else { 0 };
         let places: std::collections::BTreeSet<_> =
@@ -87,7 +97,7 @@ impl Plan {
             disk.plan(*place, Mishap::Error([Errno::EIO, Errno::ENOSPC][rng.usize(..2)]));
         }
         tally.add("errors", places.len());
-        (disk, rng)
+        rng
     }
 }
 
@@ -100,7 +110,8 @@ fn power_cycle(disk: &SimulatedDisk, tally: &mut Tally) -> Result<()> {
 }
 
 fn cut_ledger(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
-    let (disk, mut rng) = plan.disk(tally);
+    let disk = SimulatedDisk::new(plan.luck);
+    let mut rng = plan.arm(&disk, tally);
     let mut bench = Bench::new(&disk, plan.workload)?;
     for recoveries_cut in (0..=rng.u8(1..=2)).rev() {
         // Errors change the count of calls, so the work goes on until the cut comes.
@@ -116,8 +127,25 @@ fn cut_ledger(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
     bench.judge()
 }
 
+fn cut_repair(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
+    let disk = SimulatedDisk::new(plan.luck);
+    let mut wreck = Wreck::new(&disk, plan.workload)?;
+    let mut rng = plan.arm(&disk, tally);
+    for repairs_cut in [1, 0] {
+        while disk.is_powered() {
+            wreck.repair();
+        }
+        power_cycle(&disk, tally)?;
+        if repairs_cut > 0 {
+            disk.plan(rng.u64(..2 * RECOVERY_CALLS), Mishap::PowerCut);
+        }
+    }
+    wreck.judge()
+}
+
 async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
-    let (disk, mut rng) = plan.disk(tally);
+    let disk = SimulatedDisk::new(plan.luck);
+    let mut rng = plan.arm(&disk, tally);
     let mut rig = Rig::new(Some(disk.clone()))?;
     for recoveries_cut in [1, 0] {
         // A start that an error refuses is tried again.

@@ -1,0 +1,76 @@
+//! A repair that is cut short at any storage call, and then run again.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use fastrand::Rng;
+use stepin::Code;
+use stepin::storage::{Access, Storage};
+use stepin_actors::ledger::Closing;
+
+use super::ledger::Bench;
+use crate::accounts::Files;
+use crate::accounts::diary::Diary;
+use crate::accounts::journal::Journal;
+use crate::checkers::{Findings, Violation};
+use crate::faults::disk::SimulatedDisk;
+
+/// A ledger that is damaged past what a crash can do.
+pub struct Wreck {
+    pub bench: Bench,
+    disk: SimulatedDisk,
+    /// The files as the damage left them.
+    found: Files,
+}
+
+impl Wreck {
+    pub fn new(disk: &SimulatedDisk, seed: u64) -> Result<Self> {
+        let (mut bench, mut rng) = (Bench::new(disk, seed)?, Rng::with_seed(seed));
+        bench.session(4, Closing::Abrupt)?;
+        disk.power_cycle();
+        let (home, files) = (bench.home().path().to_owned(), disk.files());
+        let journal: Vec<_> = files.iter().filter(|(path, _)| path.starts_with("ledger")).collect();
+        let (path, bytes) = rng.choice(&journal).context("there is no journal")?;
+        let (file, at) = (disk.open(&home.join(path), Access::Write)?, rng.usize(..200));
+        match seed % 4 {
+            0 => file.write_at(at as u64, &[bytes[at] ^ 1])?,
+            1 => disk.remove(&home.join(path))?,
+            2 => disk.remove(&home.join("root"))?,
+            _ => disk.remove(&home.join("key"))?,
+        }
+        file.sync()?;
+        [home.join("ledger"), home].iter().try_for_each(|directory| disk.sync_dir(directory))?;
+        Ok(Self { bench, disk: disk.clone(), found: disk.files() })
+    }
+
+    /// Opens the ledger and repairs it. Says whether it is whole then.
+    pub fn repair(&mut self) -> bool {
+        let repaired = self.bench.open().and_then(|()| self.bench.ledger().repair());
+        self.bench.close(Closing::Abrupt);
+        repaired.map_or_else(|refusal| refusal.code == Code::WorldNotSealed, |_| true)
+    }
+
+    /// A finished repair has destroyed nothing, and says which record it follows.
+    pub fn judge(mut self) -> Result<Vec<Violation>> {
+        ensure!(self.repair(), "the repair could not be finished");
+        self.disk.power_cycle();
+        let (files, mut findings) = (self.disk.files(), Findings::default());
+        let is_evidence = |path: &Path| path.starts_with("ledger") || path == Path::new("key");
+        for (path, bytes) in self.found.iter().filter(|(path, _)| is_evidence(path)) {
+            let is_kept = files.iter().any(|(other, kept)| other.ends_with(path) && kept == bytes);
+            findings.require(is_kept, || format!("{} was destroyed", path.display()));
+        }
+        let (before, after) = (Journal::read(&self.found), Journal::read(&files));
+        let follows = after.of_kind("world-repaired@1").map(|entry| entry.number("/follows/seq"));
+        let (follows, good) = (follows.collect::<Vec<_>>(), before.entries.len());
+        findings
+            .require(follows == [good as u64], || format!("it follows {follows:?}, not {good}"));
+        let lines = |journal: &Journal| -> Vec<_> {
+            journal.entries.iter().take(good).map(|entry| entry.line.clone()).collect()
+        };
+        findings.require(lines(&before) == lines(&after), || "a good record was changed".into());
+        // The seal was right, and what was said before it is no longer owed.
+        self.bench.diary = Diary::starting_at(self.bench.diary.number());
+        Ok(findings.under("repair").chain(self.bench.judge()?).collect())
+    }
+}
