@@ -87,6 +87,7 @@ async fn old_peer_ids(world: &World, journal: &Journal) -> Result<Findings> {
                 ("span", person.span(named.clone(), 1).await.is_err()),
                 ("stop", person.stop(named).await.is_err()),
                 ("stop_unrecorded", person.stop_unrecorded(id).await.is_err()),
+                ("forget", person.forget(id).await.is_err()),
                 ("with_id", person.shape(keyed, size).await.is_err_and(is_new)),
                 ("story or acknowledge", id.parse::<Ref>().is_err()),
                 ("records", person.records(about.clone()).await?.total == 0),
