@@ -115,10 +115,9 @@ impl Ledger {
         };
         if let Some(world) = world.filter(|_| head.seq > root.seq) {
             let next = key.checkpoint(&world.world_ref, world.world_generation, head);
-            // A swap that failed may have gone through, so finding `next` there is success.
-            let swap = || {
-                Ok(self.root.swap(Some(root), &next)? || self.root.read()?.as_ref() == Some(&next))
-            };
+            // A swap that failed may read back without being durable, so it is then made again.
+            let swap =
+                || Ok(self.root.swap(Some(root), &next)? || self.root.swap(Some(&next), &next)?);
             if !self.reserve.spend_on(swap)? {
                 return Err(io::Error::other("the root is not as it was left"));
             }
