@@ -224,6 +224,27 @@ mod tests {
     }
 
     #[test]
+    fn a_repaint_reproduces_whatever_editing_has_left() {
+        let pieces = "word |日本語|🙂|e\u{301}|a line that is long enough to wrap|\r\n|\r|\x08|\t|\
+            \x1b[A|\x1b[B|\x1b[30G|\x1b[29G|\x1b[H|\x1b[K|\x1b[1K|\x1b[P|\x1b[3@|\x1b[X|\x1b[L|\
+            \x1b[M|\x1bM|\x1b[41m|\x1b[m|\x1b7|\x1b8|\x1b[?1049h|\x1b[?1049l|\x1b[3;7r|\x1b[r";
+        let pieces: Vec<_> = pieces.split('|').collect();
+        for seed in 0..3000 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let output: String =
+                (0..seed % 60).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let mut first = after(output.as_bytes());
+            let mut second = after(&first.repaint(Some(SIZE.rows)));
+            assert_eq!(first.text(), second.text(), "after {output:?}");
+            assert_eq!(
+                first.feed(b"\x1b[6n").queries,
+                second.feed(b"\x1b[6n").queries,
+                "after {output:?}"
+            );
+        }
+    }
+
+    #[test]
     fn shedding_output_unread_changes_nothing() {
         let line =
             |n: usize| format!("\x1b[0m\x1b[3{}m{n} \x1b[1mbold into the next\r\nline ", n % 8);

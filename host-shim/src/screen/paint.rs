@@ -36,7 +36,7 @@ pub(super) fn text(model: &Model) -> String {
     let grid = model.term.grid();
     let mut out = String::new();
     for line in 0..grid.screen_lines() {
-        grid[Line(line as i32)][..].iter().for_each(|cell| push_characters(cell, &mut out));
+        glyphs(&grid[Line(line as i32)][..]).for_each(|(_, text)| out.extend(text));
         out.truncate(out.trim_end_matches(' ').len());
         out.push('\n');
     }
@@ -115,12 +115,16 @@ impl Painter {
 
     fn lines(&mut self, grid: &Grid<Cell>, lines: Range<i32>) {
         for line in lines.clone() {
-            let cells = used(grid, line);
-            cells.iter().for_each(|cell| self.cell(cell));
-            self.set_pen(Pen::of(&Cell::default()));
+            let (cells, is_last) = (used(grid, line), line + 1 == lines.end);
+            let next = if is_last { &[] } else { used(grid, line + 1) };
+            let ends_in =
+                |flag| cells.get(grid.columns() - 1).is_some_and(|c| c.flags.contains(flag));
             // A wrapped line is left to wrap, so that it is copied and reflowed as one.
-            let wraps = cells.last().is_some_and(|cell| cell.flags.contains(Flags::WRAPLINE));
-            if line + 1 < lines.end && (!wraps || used(grid, line + 1).is_empty()) {
+            let wraps = ends_in(Flags::WRAPLINE) && !next.is_empty();
+            let gap = wraps && ends_in(Flags::LEADING_WIDE_CHAR_SPACER) && begins_wide(next);
+            self.cells(&cells[..cells.len() - usize::from(gap)]);
+            self.set_pen(Pen::of(&Cell::default()));
+            if !is_last && !wraps {
                 self.out += "\r\n";
             }
         }
@@ -133,9 +137,12 @@ impl Painter {
         let origin = modes.margins.filter(|_| modes.is_on(ORIGIN)).map_or(0, |(top, _)| top - 1);
         let cursor = &grid.cursor;
         self.move_to(cursor, origin as i32);
-        if cursor.input_needs_wrap && !grid[cursor.point].flags.contains(Flags::WIDE_CHAR_SPACER) {
+        if cursor.input_needs_wrap && cursor.point.column == grid.last_column() {
             // Only printing in the last column leaves a terminal about to wrap.
-            self.cell(&grid[cursor.point]);
+            let end = &grid[cursor.point.line][..][grid.columns() - 2..];
+            let wide = begins_wide(end);
+            self.out += if wide { "\x08" } else { "" };
+            self.cells(&end[usize::from(!wide)..]);
         }
         self.set_pen(Pen::of(&cursor.template));
         for (index, designate) in [(CharsetIndex::G0, "\x1b(0"), (CharsetIndex::G1, "\x1b)0")] {
@@ -150,9 +157,11 @@ impl Painter {
         let _ = write!(self.out, "\x1b[{row};{column}H");
     }
 
-    fn cell(&mut self, cell: &Cell) {
-        self.set_pen(Pen::of(cell));
-        push_characters(cell, &mut self.out);
+    fn cells(&mut self, cells: &[Cell]) {
+        for (cell, text) in glyphs(cells) {
+            self.set_pen(Pen::of(cell));
+            self.out.extend(text);
+        }
     }
 
     fn set_pen(&mut self, pen: Pen) {
@@ -186,9 +195,18 @@ fn used(grid: &Grid<Cell>, line: i32) -> &[Cell] {
     &cells[..cells.iter().rposition(|cell| *cell != erased).map_or(0, |last| last + 1)]
 }
 
-fn push_characters(cell: &Cell, out: &mut String) {
-    if !cell.flags.intersects(Flags::WIDE_CHAR_SPACER | Flags::LEADING_WIDE_CHAR_SPACER) {
-        out.push(if cell.c.is_control() { ' ' } else { cell.c });
-        out.extend(cell.zerowidth().unwrap_or_default());
-    }
+/// What fills exactly these cells. Half of a wide character, which editing can leave, is a space.
+fn glyphs(mut cells: &[Cell]) -> impl Iterator<Item = (&Cell, impl Iterator<Item = char>)> {
+    std::iter::from_fn(move || {
+        let (cell, wide) = (cells.first()?, begins_wide(cells));
+        cells = &cells[1 + usize::from(wide)..];
+        let blank = cell.c.is_control() || cell.flags.contains(Flags::WIDE_CHAR) && !wide;
+        let marks = cell.zerowidth().unwrap_or_default().iter().copied();
+        Some((cell, [if blank { ' ' } else { cell.c }].into_iter().chain(marks)))
+    })
+}
+
+fn begins_wide(cells: &[Cell]) -> bool {
+    matches!(cells, [left, right, ..]
+        if left.flags.contains(Flags::WIDE_CHAR) && right.flags.contains(Flags::WIDE_CHAR_SPACER))
 }
