@@ -148,6 +148,11 @@ impl<'a> Csi<'a> {
         self.numbers().nth(index).unwrap_or(0)
     }
 
+    /// Whether it repeats the character before it.
+    pub fn is_repeat(self) -> bool {
+        (self.marker, self.intermediate, self.last) == (None, None, b'b')
+    }
+
     /// The number after the first colon of a parameter.
     pub fn subnumber(self, index: usize) -> Option<u32> {
         let parameter = self.parameters.split(|byte| *byte == b';').nth(index)?;

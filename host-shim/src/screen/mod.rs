@@ -148,6 +148,10 @@ impl Contents {
                 9 | 777 => calls.bell |= !text.starts_with("4;"),
                 _ => {}
             }
+        } else if let Some(repeat) = Csi::parse(sequence).filter(|csi| csi.is_repeat()) {
+            // Ten bytes could stand for 65,535 characters. Padded, they weigh what they cost.
+            let count = repeat.number(0).min(self.size.cols) as usize;
+            self.backlog.push(format!("\x1b[{count}b{}", "\0".repeat(count)).as_bytes(), false);
         } else if !matches!(sequence[1], b']' | b'P' | b'X' | b'^' | b'_') {
             calls.modes_changed = true;
             let (alternate, had_margins) = (self.modes.alternate, self.modes.margins.is_some());

@@ -4,13 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use alacritty_terminal::Term;
 use alacritty_terminal::event::{Event, EventListener};
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
-use alacritty_terminal::term::Config;
 use alacritty_terminal::term::cell::Cell;
+use alacritty_terminal::term::{Config, TermMode};
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
+use alacritty_terminal::{Grid, Term};
 
 use crate::protocol::Size;
 
@@ -18,8 +18,8 @@ use crate::protocol::Size;
 pub(super) const HISTORY: usize = 1000;
 /// The library keeps any number of combining marks on a cell. No script needs more than these.
 const MAX_MARKS: usize = 16;
-/// How much output passes between two searches for such cells.
-const SWEEP_EVERY: usize = 4 << 20;
+/// The least output that passes between two searches for such cells.
+const SWEEP_EVERY: usize = 1 << 20;
 
 pub(super) struct Model {
     pub term: Term<Replies>,
@@ -47,20 +47,34 @@ impl Model {
             *self = Self::new(size);
         }
         self.since_sweep += bytes.len();
-        if self.since_sweep > SWEEP_EVERY {
+        if self.since_sweep > SWEEP_EVERY.max(size.rows as usize * size.cols as usize) {
             self.since_sweep = 0;
-            self.drop_surplus_marks();
+            drop_surplus_marks(self.term.grid_mut());
+            self.with_covered_screen(drop_surplus_marks);
         }
         self.replies.try_iter().collect()
     }
 
-    fn drop_surplus_marks(&mut self) {
-        let grid = self.term.grid_mut();
-        for line in grid.topmost_line().0..=grid.bottommost_line().0 {
-            for cell in &mut grid[Line(line)][..] {
-                if cell.zerowidth().is_some_and(|marks| marks.len() > MAX_MARKS) {
-                    *cell = Cell { extra: None, ..cell.clone() };
-                }
+    /// Lends the main screen, if the alternate one covers it. Says whether it does.
+    pub fn with_covered_screen(&mut self, visit: impl FnOnce(&mut Grid<Cell>)) -> bool {
+        let covered = self.term.mode().contains(TermMode::ALT_SCREEN);
+        if covered {
+            // The library shows only the active grid, and clears the alternate one on a switch to it.
+            let alternate = std::mem::replace(self.term.grid_mut(), Grid::new(1, 1, 0));
+            self.term.swap_alt();
+            visit(self.term.grid_mut());
+            self.term.swap_alt();
+            *self.term.grid_mut() = alternate;
+        }
+        covered
+    }
+}
+
+fn drop_surplus_marks(grid: &mut Grid<Cell>) {
+    for line in grid.topmost_line().0..=grid.bottommost_line().0 {
+        for cell in &mut grid[Line(line)][..] {
+            if cell.zerowidth().is_some_and(|marks| marks.len() > MAX_MARKS) {
+                *cell = Cell { extra: None, ..cell.clone() };
             }
         }
     }

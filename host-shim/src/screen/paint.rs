@@ -6,7 +6,6 @@ use std::ops::Range;
 use alacritty_terminal::Grid;
 use alacritty_terminal::grid::{Cursor, Dimensions};
 use alacritty_terminal::index::Line;
-use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
 
@@ -50,22 +49,19 @@ pub(super) fn text(model: &Model) -> String {
 /// after it. Without, the screen is only drawn over.
 pub(super) fn repaint(model: &mut Model, modes: &Modes, viewer_rows: Option<u32>) -> String {
     let mut painter = Painter { out: String::new(), pen: Pen::of(&Cell::default()) };
-    let term = &mut model.term;
-    if term.mode().contains(TermMode::ALT_SCREEN) {
-        // The library shows only the active grid, and clears the alternate one on a switch to it.
-        let alternate = term.grid().clone();
-        term.swap_alt();
-        painter.main_screen(term.grid(), modes, viewer_rows);
-        painter.move_to(&term.grid().cursor, 0);
-        term.swap_alt();
-        *term.grid_mut() = alternate;
+    let covered = model.with_covered_screen(|main| {
+        painter.main_screen(main, modes, viewer_rows);
+        painter.move_to(&main.cursor, 0);
+    });
+    let grid = model.term.grid();
+    if covered {
         painter.out += "\x1b[?1049h";
-        painter.screen(term.grid());
+        painter.screen(grid);
         modes.restore_keyboard(true, &mut painter.out);
     } else {
-        painter.main_screen(term.grid(), modes, viewer_rows);
+        painter.main_screen(grid, modes, viewer_rows);
     }
-    painter.cursors_and_modes(term.grid(), modes);
+    painter.cursors_and_modes(grid, modes);
     painter.out
 }
 
