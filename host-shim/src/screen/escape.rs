@@ -31,9 +31,15 @@ pub(crate) struct Splitter {
     /// The start of a sequence whose end has not arrived.
     carry: Vec<u8>,
     overlong: bool,
+    /// Whether `ESC k` begins a title, as it does for screen and tmux. From a keyboard it is Alt+k.
+    titles: bool,
 }
 
 impl Splitter {
+    pub fn for_output() -> Self {
+        Self { titles: true, ..Self::default() }
+    }
+
     pub fn split(&mut self, mut bytes: &[u8], mut emit: impl FnMut(Token<'_>)) {
         while !bytes.is_empty() {
             let mut begun = 0;
@@ -101,6 +107,7 @@ impl Splitter {
             let (next, end) = match (self.state, byte) {
                 (Csi, 0x20..=0x3f) | (Escape, b'[') => (Csi, None),
                 (Escape, b']' | b'P' | b'X' | b'^' | b'_') => (String, None),
+                (Escape, b'k') if self.titles => (String, None),
                 (Escape | Intermediate, 0x20..=0x2f) => (Intermediate, None),
                 (Csi | Escape | Intermediate, 0x30..=0x7e)
                 | (String, BEL)

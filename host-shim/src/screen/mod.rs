@@ -58,7 +58,7 @@ impl Screen {
             title: String::new(),
             half_character: Vec::new(),
         };
-        Self { splitter: Splitter::default(), contents }
+        Self { splitter: Splitter::for_output(), contents }
     }
 
     pub fn feed(&mut self, output: &[u8]) -> Calls {
@@ -152,7 +152,7 @@ impl Contents {
             // Ten bytes could stand for 65,535 characters. Padded, they weigh what they cost.
             let count = repeat.number(0).min(self.size.cols) as usize;
             self.backlog.push(format!("\x1b[{count}b{}", "\0".repeat(count)).as_bytes(), false);
-        } else if !matches!(sequence[1], b']' | b'P' | b'X' | b'^' | b'_') {
+        } else if !matches!(sequence[1], b']' | b'P' | b'X' | b'^' | b'_' | b'k') {
             calls.modes_changed = true;
             let (alternate, had_margins) = (self.modes.alternate, self.modes.margins.is_some());
             self.modes.note(sequence, self.size.rows);
