@@ -243,8 +243,9 @@ impl Host {
     fn on_output(&mut self, output: &[u8]) {
         self.last_output = Instant::now();
         let calls = self.screen.feed(output);
-        let mut answerer = None;
-        for seat in self.seats.iter_mut().filter(|seat| seat.is_following()) {
+        // What the program left running could otherwise keep a slow viewer from ever catching up.
+        let (mut answerer, running) = (None, self.exit.is_none());
+        for seat in self.seats.iter_mut().filter(|seat| running && seat.is_following()) {
             seat.show(output);
             let answers = seat.options.terminal && self.owner == Some(seat.number);
             answerer = answerer.or(answers.then_some(seat.number));
