@@ -38,6 +38,9 @@ pub struct ViewerState {
     pub owns_size: Option<Size>,
     /// Set while keys wait for a span, to the count of spans that this viewer has had.
     pub wants_span: Option<u64>,
+    /// Whether keys have a span, and wait because the program has stopped reading.
+    #[serde(default)]
+    pub unread: bool,
     /// Whether the worker is frozen.
     pub frozen: bool,
     /// What to write to the terminal afterwards, to undo the modes that the program has set.

@@ -156,16 +156,16 @@ impl Host {
         }
         for seat in &self.seats {
             let typing = |span: &Span| matches!(span.source, Source::Viewer(v) if v == seat.number);
-            let wants_span =
-                (!seat.held.is_empty() && !self.spans.iter().any(typing)).then_some(seat.spans);
+            let has_span = self.spans.iter().any(typing);
             let now = (
                 (self.owner == Some(seat.number)).then(|| self.screen.size()),
-                wants_span,
+                (!seat.held.is_empty() && !has_span).then_some(seat.spans),
+                has_span && seat.is_unread(),
                 self.frozen,
             );
             seat.state.send_if_modified(|state| {
-                let before = (state.owns_size, state.wants_span, state.frozen);
-                (state.owns_size, state.wants_span, state.frozen) = now;
+                let before = (state.owns_size, state.wants_span, state.unread, state.frozen);
+                (state.owns_size, state.wants_span, state.unread, state.frozen) = now;
                 before != now
             });
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, mpsc};
 
@@ -142,10 +142,9 @@ impl Host {
             Act::Send(text) => self.open_span(id, Source::Text(text.0.into())),
             Act::Span(viewer) => {
                 self.close_spans(|span| matches!(span.source, Source::Viewer(v) if v == viewer));
-                self.seat(viewer)
-                    .filter(|seat| seat.options.writer)
-                    .ok_or(Refused::ViewerGone)?
-                    .spans += 1;
+                let seat = self.seat(viewer).filter(|seat| seat.options.writer);
+                let seat = seat.ok_or(Refused::ViewerGone)?;
+                (seat.spans, seat.held_moved) = (seat.spans + 1, Instant::now());
                 self.open_span(id, Source::Viewer(viewer));
             }
             Act::Stop { grace_ms } => {

@@ -28,7 +28,7 @@ pub(super) struct Seat {
     pub keys: Keys,
     /// Keys that the PTY has not taken.
     pub held: VecDeque<u8>,
-    /// When the PTY last took some, or the first of them came.
+    /// When the PTY last took some, or was first offered them.
     pub held_moved: Instant,
     pub spans: u64,
     pub state: watch::Sender<ViewerState>,
@@ -76,6 +76,11 @@ impl Seat {
 
     pub fn slows_program(&self) -> bool {
         self.is_following() && self.behind.len() >= MAX_BEHIND
+    }
+
+    /// Whether the PTY has stopped taking its keys.
+    pub fn is_unread(&self) -> bool {
+        !self.held.is_empty() && self.held_moved.elapsed() >= STALL
     }
 
     pub fn has_all_output(&self) -> bool {
@@ -168,7 +173,7 @@ impl Seat {
     ) -> Option<Sorted> {
         // Past the limit the terminal is made to wait, but not for a program that has stopped
         // reading: the detach key could never get through.
-        if self.held.len() >= MAX_HELD && self.held_moved.elapsed() < STALL {
+        if self.held.len() >= MAX_HELD && !self.is_unread() {
             self.keys.pause();
             return None;
         }

@@ -136,14 +136,12 @@ impl Broker {
             self.fit_window(state.owns_size);
 
             let overdue = waiting.as_ref().filter(|(_, since, _)| since.elapsed() >= EXPLAIN_AFTER);
-            let notice = match overdue {
-                _ if state.frozen => Some(format!(
-                    "stepin: {0} is frozen, and keys are held. `stepin thaw` lets it go on.",
-                    self.worker.name
-                )),
+            let blocked = match overdue {
+                _ if state.frozen => Some("it is frozen until `stepin thaw`".into()),
                 Some((_, _, refusal)) => Some(explain(refusal.as_ref())),
-                None => None,
+                None => state.unread.then(|| "the program is not reading".into()),
             };
+            let notice = blocked.map(|why| format!("stepin: input blocked: {why} (keys are held)"));
             if notice != shown {
                 viewer.ask(ViewerAsk::Notice(notice.clone())).await;
                 shown = notice;
@@ -216,12 +214,11 @@ impl Broker {
 }
 
 fn explain(refusal: Option<&Refusal>) -> String {
-    let why = match refusal {
+    match refusal {
         None => "the daemon has not answered yet".into(),
         Some(refusal) if refusal.code == Code::DaemonUnavailable => {
-            "the daemon is stopped, and `stepin ls` starts it".into()
+            "no daemon; `stepin ls` starts it".into()
         }
         Some(refusal) => format!("{}: {}", refusal.code, stepin::escape(&refusal.message)),
-    };
-    format!("stepin: input is blocked, and keys are held: {why}")
+    }
 }
