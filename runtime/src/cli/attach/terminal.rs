@@ -16,6 +16,8 @@ use stepin_host::sys::tty;
 /// How long a terminal that has stopped reading may hold up the leaving, in milliseconds.
 const LEAVING_PATIENCE: u16 = 1000;
 const END_OF_FILE: u8 = 0x04;
+const SAVE_TITLE: &str = "\x1b[22;0t";
+const RESTORE_TITLE: &str = "\x1b[23;0t";
 
 /// The size of the terminal that this command runs in, if it has one that is sized.
 pub fn window_size() -> Option<Size> {
@@ -44,6 +46,7 @@ impl Terminal {
             let file = open(ttyname(io::stdin()).unwrap_or_default())
                 .or_else(|_| open("/dev/tty".into()))?;
             let before = tcgetattr(&file)?;
+            (&file).write_all(SAVE_TITLE.as_bytes())?;
             let mut raw = before.clone();
             cfmakeraw(&mut raw);
             tcsetattr(&file, SetArg::TCSANOW, &raw)?;
@@ -84,7 +87,8 @@ impl Terminal {
     pub fn give_back(self, undo: &str, mid_screen: bool) {
         match self {
             Self::Real(mut raw) => {
-                let farewell = [undo, if mid_screen { "\r\n\x1b[J" } else { "" }].concat();
+                let farewell =
+                    [undo, RESTORE_TITLE, if mid_screen { "\r\n\x1b[J" } else { "" }].concat();
                 let mut rest = farewell.as_bytes();
                 while !rest.is_empty()
                     && poll(
@@ -100,6 +104,9 @@ impl Terminal {
                 drop(output);
                 if !mid_screen {
                     let _ = printer.join();
+                }
+                if io::stdout().is_terminal() {
+                    pump(&mut undo.as_bytes(), &mut io::stdout());
                 }
             }
         }
