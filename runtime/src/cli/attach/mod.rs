@@ -86,7 +86,7 @@ impl Sitting {
         let entered = runtime.enter();
         // Signals are caught before the terminal is changed, so that it is always put back.
         let mut broker = Broker::new(self.session.home.clone(), worker)?;
-        let terminal = Terminal::take(!self.read_only)?;
+        let terminal = Terminal::take(!self.read_only, self.fresh)?;
         let size = size.filter(|_| terminal.is_real());
 
         // The window is fitted first, so that the repaint is drawn for it.

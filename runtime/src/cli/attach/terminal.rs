@@ -38,7 +38,8 @@ pub struct Raw {
 }
 
 impl Terminal {
-    pub fn take(reads_keys: bool) -> io::Result<Self> {
+    /// With `passes_end`, the end of piped keys is typed to the program too.
+    pub fn take(reads_keys: bool, passes_end: bool) -> io::Result<Self> {
         if io::stdin().is_terminal() && io::stdout().is_terminal() {
             let open =
                 |path| File::options().read(true).write(true).custom_flags(O_NOCTTY).open(path);
@@ -56,7 +57,7 @@ impl Terminal {
         if reads_keys {
             thread::spawn(move || {
                 // A terminal has no end but this key, which only ends a file at the start of a line.
-                if let Some(last) = pump(&mut io::stdin(), &mut typist) {
+                if let Some(last) = pump(&mut io::stdin(), &mut typist).filter(|_| passes_end) {
                     let _ = typist.write_all(&[END_OF_FILE; 2][usize::from(last == b'\n')..]);
                 }
             });
