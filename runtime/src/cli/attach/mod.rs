@@ -137,10 +137,9 @@ impl Sitting {
         }
         Ok(match (state.end, signal) {
             (Some(ViewerEnd::Exited(exit)), _) => Exit::Program(exit.status()),
-            (_, Some(signal)) => Exit::Program(128 + signal),
-            (Some(ViewerEnd::Detached), None) => {
+            (Some(ViewerEnd::Detached), _) | (None, Some(_)) => {
                 out.remark(format_args!("[detached; `stepin attach {name}` returns]"));
-                Exit::Done
+                signal.map_or(Exit::Done, |signal| Exit::Program(128 + signal))
             }
             (None, None) => {
                 out.remark(format_args!(
