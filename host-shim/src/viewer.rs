@@ -47,6 +47,9 @@ pub struct ViewerState {
     pub undo: String,
     /// Whether some keys never reached the program.
     pub keys_lost: bool,
+    /// Whether some output was left out, because the viewer had stopped reading.
+    #[serde(default)]
+    pub output_lost: bool,
     /// Why the host has let go of the descriptors, once it has.
     pub end: Option<ViewerEnd>,
 }

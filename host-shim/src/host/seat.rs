@@ -213,6 +213,7 @@ impl Seat {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 // What is queued still goes out, so the terminal will be in exactly these modes.
                 self.skipped = Some(screen.modes().undo());
+                self.update(|state| state.output_lost = true);
                 true
             }
             written => {

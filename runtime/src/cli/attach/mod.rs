@@ -131,7 +131,12 @@ impl Sitting {
         let (state, signal) = sat?;
 
         let exited = matches!(state.end, Some(ViewerEnd::Exited(_)));
+        // A terminal is repainted, but a pipe's reader would take what it got for the whole.
+        let has_gap = state.output_lost && !terminal.is_real();
         terminal.give_back(&state.undo, !exited);
+        if has_gap {
+            out.remark("Some output was skipped, because nothing read it for a second.");
+        }
         if state.keys_lost && !exited {
             out.remark("Some of what you typed never reached the program.");
         }
