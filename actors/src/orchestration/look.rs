@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Ask, Exit, Reach, Reply, Size};
 use stepin_host::sys::identity::Lineage;
+use tokio::time::{Instant, sleep};
 
 use super::context::stopped;
 use super::{Aim, Context, Refused};
@@ -158,6 +160,23 @@ impl Context {
             Some((lineage.pids.iter().position(|pid| Some(*pid) == root)?, desk))
         });
         roots.min_by_key(|(nearness, _)| *nearness).map(|(_, desk)| desk.launch.worker.clone())
+    }
+
+    /// [`Self::worker_of`], for a program that may be calling before its host has been heard from.
+    pub async fn await_worker_of(&self, lineage: &Lineage) -> Option<Name> {
+        let due = Instant::now() + self.deadlines.participant;
+        let unheard = |desk: &Arc<Desk>| {
+            let sight = desk.sight.borrow();
+            sight.host.is_none() && sight.end.is_none()
+        };
+        loop {
+            let starting = !self.claimed.lock().is_empty() || self.desks.all().iter().any(unheard);
+            let found = self.worker_of(lineage);
+            if found.is_some() || !starting || Instant::now() >= due {
+                return found;
+            }
+            sleep(Duration::from_millis(2)).await;
+        }
     }
 
     /// A worker's screen as text. It can be read after the program has ended.

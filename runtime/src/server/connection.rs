@@ -81,12 +81,12 @@ impl Connection {
         let call = match self.read_call().await {
             Ok(call) => call,
             Err(refusal) => {
-                self.context.note_refusal("connect", self.actor().as_ref(), &refusal);
+                self.context.note_refusal("connect", self.actor().await.as_ref(), &refusal);
                 let _ = frame::write(&mut self.writer, &Response::<()>::Refused(refusal)).await;
                 return None;
             }
         };
-        let (actor, pulse) = (self.actor(), self.context.deadlines().client / 10);
+        let (actor, pulse) = (self.actor().await, self.context.deadlines().client / 10);
         if let (Some(actor), Call::Agent(AgentCall::Effect(job))) = (&actor, &call)
             && matches!(**job, Job::Request(_))
         {
@@ -138,10 +138,10 @@ impl Connection {
         serde_json::from_str(call.get()).map_err(|_| incompatible("does not know that call".into()))
     }
 
-    fn actor(&self) -> Option<Name> {
+    async fn actor(&self) -> Option<Name> {
         match &self.who {
             Who::Person(_) => None,
-            Who::Marked(lineage) => self.context.worker_of(lineage),
+            Who::Marked(lineage) => self.context.await_worker_of(lineage).await,
         }
     }
 }
