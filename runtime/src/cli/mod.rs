@@ -159,7 +159,14 @@ pub fn main() -> ExitCode {
         command,
         Command::Run(_) | Command::Attach(_) | Command::Wait(_) | Command::Exec(_)
     );
-    let ended = command.run(&mut out).and_then(|exit| Ok(out.flush().map(|()| exit)?));
+    // The command has run by now, so a failure to say so must not pass for a refusal.
+    let ended = command.run(&mut out).map(|exit| match out.flush() {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            out.remark(format_args!("stepin: the result could not be written: {error}"));
+            if exit == Exit::Done { Exit::Unknown } else { exit }
+        }
+        _ => exit,
+    });
     ExitCode::from(match (ended.unwrap_or_else(|error| report(error, &mut out)), passes_status) {
         (Exit::Done, _) => 0,
         (Exit::Program(status), _) => status,
