@@ -5,7 +5,7 @@ use serde_json::Value;
 use stepin::server::{AgentCall, Side};
 use stepin::{AgentRecord, Page, Query};
 
-use super::output::Output;
+use super::output::{Output, end_with_reader};
 use super::session::Session;
 use super::{Ended, Exit};
 
@@ -32,6 +32,9 @@ impl Inbox {
         };
         let mut page: Page<AgentRecord> =
             session.call(AgentCall::Page { side, query: query.clone(), wait: false })?;
+        if self.follow {
+            end_with_reader();
+        }
         loop {
             for record in &page.items {
                 out.line(if out.json { record.json.clone() } else { in_words(record) })?;

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use stepin::server::Reading;
 use stepin::{Page, Query, Record, RecordId, Story};
 
-use super::output::{BOLD, Cell, DIM, Output, PLAIN, widen};
+use super::output::{BOLD, Cell, DIM, Output, PLAIN, end_with_reader, widen};
 use super::session::Session;
 use super::timeline::describe;
 use super::{Ended, Exit};
@@ -55,11 +55,12 @@ impl Log {
                 Printer::records,
             )?,
         };
+        if !self.follow {
+            return Ok(Exit::Done);
+        }
+        end_with_reader();
         let mut query = query.after(as_of).limit(Query::MAX_PAGE);
         loop {
-            if !self.follow {
-                return Ok(Exit::Done);
-            }
             printer.out.flush()?;
             let page: Page<Record> = printer
                 .session

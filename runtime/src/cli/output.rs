@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Read, Stdout, Write};
+use std::os::fd::AsFd;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::Serialize;
 use stepin::{Code, Refusal, escape};
 use unicode_width::UnicodeWidthStr;
@@ -142,6 +144,16 @@ pub fn read_limited(input: impl Read, limit: usize) -> anyhow::Result<Vec<u8>> {
         .into());
     }
     Ok(bytes)
+}
+
+/// Ends the command quietly once its output has no reader, though it may have nothing to write.
+pub fn end_with_reader() {
+    std::thread::spawn(|| {
+        let stdout = io::stdout();
+        if poll(&mut [PollFd::new(stdout.as_fd(), PollFlags::empty())], PollTimeout::NONE).is_ok() {
+            std::process::exit(0);
+        }
+    });
 }
 
 /// Shows how far a long job has come, on a terminal only.
