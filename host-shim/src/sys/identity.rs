@@ -108,6 +108,11 @@ pub fn peer_pid(connection: &impl AsFd) -> io::Result<u32> {
     Ok(getsockopt(connection, sockopt::PeerCredentials)?.pid() as u32)
 }
 
+/// Whether the other end of a connection is this user's.
+pub fn is_own_user(connection: &impl AsFd) -> io::Result<bool> {
+    Ok(getsockopt(connection, sockopt::PeerCredentials)?.uid() == own_uid())
+}
+
 fn own_limit() -> u64 {
     getrlimit(Resource::RLIMIT_LOCKS).map_or(0, |(_, hard)| hard)
 }

@@ -21,6 +21,10 @@ impl Client {
     /// one has crashed.
     pub fn connect(home: &Home) -> io::Result<Self> {
         let client = Self(BufReader::new(socket::connect_blocking(&home.socket())?));
+        // A call can carry typed text and a whole environment.
+        if !identity::is_own_user(client.0.get_ref())? {
+            return Err(io::Error::other("its daemon is another user's"));
+        }
         client.set_patience(Deadlines::default().client)?;
         Ok(client)
     }
