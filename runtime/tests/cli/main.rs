@@ -1,6 +1,18 @@
 //! The `stepin` command as people and scripts use it: the real binary, through real terminals.
 
+mod attaching;
+mod attention;
+mod clients;
+mod commands;
+mod daemon;
+mod floods;
+mod history;
+mod identity;
+mod programs;
+mod repeats;
+mod secrets;
 mod settings;
 mod sizes;
 mod support;
+mod typing;
 mod workers;

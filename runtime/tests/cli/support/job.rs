@@ -113,6 +113,11 @@ impl Transcript {
         Self { bytes, reader }
     }
 
+    /// Keeps the reader from going on until the result is dropped.
+    pub fn hold(&self) -> impl Sized + '_ {
+        self.bytes.lock().unwrap()
+    }
+
     pub fn so_far(&self) -> String {
         String::from_utf8_lossy(&self.bytes.lock().unwrap()).into_owned()
     }

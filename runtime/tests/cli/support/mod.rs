@@ -2,14 +2,18 @@
 
 mod family;
 mod job;
+mod puppet;
 mod terminal;
+mod tmux;
 mod world;
 
 use std::time::{Duration, Instant};
 
-pub use self::family::{is_alive, signal};
-pub use self::job::Launch;
+pub use self::family::{is_alive, kill, pid, signal, status_figure};
+pub use self::job::{Job, Launch};
+pub use self::puppet::Puppet;
 pub use self::terminal::Terminal;
+pub use self::tmux::Tmux;
 pub use self::world::World;
 
 /// Only a test that fails waits this long.

@@ -5,12 +5,14 @@ use std::io::Write;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command};
 
 use nix::errno::Errno;
 use nix::fcntl::OFlag;
 use nix::libc;
 use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
+use nix::sys::termios::{Termios, tcgetattr};
 use stepin::Size;
 use stepin_host::sys::tty;
 
@@ -31,9 +33,7 @@ impl Terminal {
         grantpt(&master).and(unlockpt(&master)).unwrap();
         tty::set_size(&master, Size::new(rows, cols)).unwrap();
         let path = ptsname_r(&master).unwrap();
-        let slave = || {
-            File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(&path).unwrap()
-        };
+        let slave = || open_terminal(&path);
         command.stdin(slave()).stdout(slave()).stderr(slave());
         // SAFETY: the closure makes one system call, which takes no pointer.
         unsafe {
@@ -50,6 +50,16 @@ impl Terminal {
 
     pub fn resize(&self, rows: u32, cols: u32) {
         tty::set_size(&self.master, Size::new(rows, cols)).unwrap();
+    }
+
+    /// Reads nothing until the result is dropped.
+    pub fn stall(&self) -> impl Sized + '_ {
+        self.shown.hold()
+    }
+
+    /// The settings that `stty` shows.
+    pub fn settings(&self) -> Termios {
+        tcgetattr(&self.master).unwrap()
     }
 
     /// Waits for `wanted` among the bytes written to it, and gives them all.
@@ -72,4 +82,8 @@ impl Terminal {
         self.press("\x1c");
         self.exits(0)
     }
+}
+
+pub fn open_terminal(path: impl AsRef<Path>) -> File {
+    File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path).unwrap()
 }

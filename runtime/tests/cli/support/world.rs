@@ -5,13 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use nix::sys::signal::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use super::family::Family;
 use super::job::Ran;
-use super::{Launch, Terminal, eventually, is_alive, signal, until, until_shown};
+use super::{Launch, Terminal, eventually, kill, pid, until_shown};
 
 pub const STEPIN: &str = env!("CARGO_BIN_EXE_stepin");
 
@@ -73,6 +72,20 @@ impl World {
         Terminal::run(self.command(words), rows, cols)
     }
 
+    /// Runs a shell script, in which `stepin` is this world's.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> Ran {
+        self.program("sh").args(["-c", script]).finish()
+    }
+
+    /// Attaches to a worker, and waits for "ready" on its screen.
+    #[track_caller]
+    pub fn attach(&self, words: &str) -> Terminal {
+        let terminal = self.terminal(&format!("attach {words}"), 24, 80);
+        terminal.shows("ready");
+        terminal
+    }
+
     /// Starts a shell script as a worker, detached.
     #[track_caller]
     pub fn start(&self, name: &str, script: &str) -> Value {
@@ -120,7 +133,7 @@ impl World {
 
     #[track_caller]
     pub fn daemon_pid(&self) -> u32 {
-        self.json("status")[0]["pid"].as_u64().unwrap() as u32
+        pid(&self.json("status")[0]["pid"])
     }
 
     /// Kills the daemon, and waits until it is gone.
@@ -132,7 +145,7 @@ impl World {
     /// Kills a worker's host, and waits until it is gone.
     #[track_caller]
     pub fn crash_host(&self, name: &str) {
-        kill(self.worker(name)["host_pid"].as_u64().unwrap() as u32);
+        kill(pid(&self.worker(name)["host_pid"]));
     }
 
     /// Writes `config.toml`.
@@ -152,10 +165,4 @@ impl World {
     pub fn processes(&self) -> Vec<u32> {
         self.family.members()
     }
-}
-
-#[track_caller]
-fn kill(pid: u32) {
-    signal(pid, Signal::SIGKILL);
-    until("the killed process is gone", || !is_alive(pid));
 }
