@@ -17,7 +17,7 @@ use crate::protocol::Size;
 /// Lines of scrollback.
 pub(super) const HISTORY: usize = 1000;
 /// The library keeps any number of combining marks on a cell. No script needs more than these.
-const MAX_MARKS: usize = 16;
+pub(super) const MAX_MARKS: usize = 16;
 /// The least output that passes between two searches for such cells.
 const SWEEP_EVERY: usize = 1 << 20;
 

@@ -9,7 +9,7 @@ use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
 
-use super::model::Model;
+use super::model::{MAX_MARKS, Model};
 use super::modes::{Modes, ORIGIN};
 
 const STYLES: [(Flags, &str); 11] = [
@@ -197,7 +197,7 @@ fn glyphs(mut cells: &[Cell]) -> impl Iterator<Item = (&Cell, impl Iterator<Item
         let (cell, wide) = (cells.first()?, begins_wide(cells));
         cells = &cells[1 + usize::from(wide)..];
         let blank = cell.c.is_control() || cell.flags.contains(Flags::WIDE_CHAR) && !wide;
-        let marks = cell.zerowidth().unwrap_or_default().iter().copied();
+        let marks = cell.zerowidth().unwrap_or_default().iter().copied().take(MAX_MARKS);
         Some((cell, [if blank { ' ' } else { cell.c }].into_iter().chain(marks)))
     })
 }
