@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use nix::sys::termios::LocalFlags;
 
-use crate::support::{Launch, Puppet, Terminal, World, signal, until_shown};
+use crate::support::{Launch, Puppet, Terminal, World, pid, signal, until_shown};
 
 /// Each mode as a program sets it, and as it is undone.
 const MODES: [(&str, &str); 7] = [
@@ -95,6 +95,15 @@ fn a_signal_that_ends_the_client_says_that_the_worker_goes_on() {
     signal(job.child.id(), Signal::SIGINT);
     assert!(job.finish().exits(130).stderr.contains("`stepin attach w` returns"));
     assert_eq!(world.worker("w")["state"], "running");
+}
+
+#[test]
+fn a_host_that_does_not_answer_is_given_up() {
+    let world = World::new();
+    signal(pid(&world.start("w", "cat")["host_pid"]), Signal::SIGSTOP);
+    let mut terminal = world.terminal("attach w", 24, 80);
+    assert!(terminal.exits(125).contains("the host does not answer"));
+    assert!(terminal.settings().local_flags.contains(LocalFlags::ICANON));
 }
 
 #[test]

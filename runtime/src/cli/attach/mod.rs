@@ -6,13 +6,14 @@
 mod broker;
 mod terminal;
 
-use std::os::fd::AsFd;
+use std::io;
 use std::time::Duration;
 
 use clap::Args;
 use stepin::server::{Deed, Located, PersonCall, Reading};
 use stepin::viewer::{Viewer, ViewerEnd, ViewerOptions};
 use stepin::{Answer, Code, Home, Refusal, WorkerInfo, WorkerState};
+use tokio::time::timeout;
 
 use self::broker::Broker;
 use self::terminal::Terminal;
@@ -21,6 +22,9 @@ use super::config::Config;
 use super::output::Output;
 use super::session::{Session, Start};
 use super::{Ended, Exit, workers};
+
+/// Until the host answers, the terminal is raw and no key or signal ends the command.
+const HOST_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Attach {
@@ -116,14 +120,11 @@ impl Sitting {
             detach_key,
         };
         let sat = runtime.block_on(async {
-            let viewer = Viewer::attach(
-                &located.socket(),
-                options,
-                terminal.keys().as_fd(),
-                terminal.output().as_fd(),
-            )
-            .await;
-            let viewer = viewer
+            let socket = located.socket();
+            let viewer = Viewer::attach(&socket, options, terminal.keys(), terminal.output());
+            let viewer = timeout(HOST_PATIENCE, viewer)
+                .await
+                .unwrap_or_else(|_| Err(io::Error::other("the host does not answer")))
                 .map_err(|error| Refusal::from(Code::TerminalNotAttached).with_detail(error))?;
             Ok::<_, Refusal>(broker.run(viewer, size).await)
         });
