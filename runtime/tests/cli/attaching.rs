@@ -100,10 +100,25 @@ fn a_signal_that_ends_the_client_says_that_the_worker_goes_on() {
 #[test]
 fn a_host_that_does_not_answer_is_given_up() {
     let world = World::new();
-    signal(pid(&world.start("w", "cat")["host_pid"]), Signal::SIGSTOP);
+    let host = pid(&world.start("w", "echo ready; cat")["host_pid"]);
+    world.shows("w", "ready");
+    signal(host, Signal::SIGSTOP);
     let mut terminal = world.terminal("attach w", 24, 80);
-    assert!(terminal.exits(125).contains("the host does not answer"));
+    terminal.shows("the host does not answer");
+    // It finds the terminal among its messages, and must leave it alone.
+    signal(host, Signal::SIGCONT);
+    assert!(!terminal.exits(125).contains("ready"));
     assert!(terminal.settings().local_flags.contains(LocalFlags::ICANON));
+}
+
+#[test]
+fn a_run_that_cannot_attach_does_not_claim_that_nothing_was_done() {
+    let world = World::new();
+    world.stepin("ls").exits(0);
+    // This leaves enough descriptors to ask the daemon, and too few to attach.
+    let told = world.shell("ulimit -n 5; exec stepin run --name w -- sleep 600").exits(124).stderr;
+    assert!(told.contains("w was started") && !told.contains("Nothing was done"), "{told}");
+    assert_eq!(world.worker("w")["state"], "running");
 }
 
 #[test]

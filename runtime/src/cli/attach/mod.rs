@@ -76,7 +76,21 @@ pub struct Sitting {
 }
 
 impl Sitting {
-    pub fn sit(mut self, name: &str, out: &mut Output) -> Ended {
+    pub fn sit(self, name: &str, out: &mut Output) -> Ended {
+        let fresh = self.fresh;
+        self.until_it_ends(name, out).map_err(|error| {
+            if !fresh {
+                return error;
+            }
+            // The program has been started, so this must not read as "nothing was done".
+            let cause =
+                error.downcast_ref().map_or(error.to_string(), |r: &Refusal| r.message.clone());
+            let message = format!("{name} was started, but could not be attached to: {cause}");
+            Refusal::new(Code::ParticipantIndeterminate, message).into()
+        })
+    }
+
+    fn until_it_ends(mut self, name: &str, out: &mut Output) -> Ended {
         let located: Located = self.session.call(Reading::Locate(name.into()))?;
         let (worker, size) = (&located.worker, window_size());
         if worker.host_pid.is_none() {
