@@ -84,9 +84,10 @@ async fn serve_viewer(
 ) -> Option<()> {
     let descriptors = timeout(HELLO_TIME, socket::receive_descriptors(&stream)).await.ok()?.ok()?;
     let (publish, mut state) = watch::channel(ViewerState::default());
-    events.send((number, Event::Viewer(options, descriptors, publish))).await.ok()?;
     let (reader, mut writer) = stream.into_split();
+    // This fails for a client that has given up, whose terminal is its shell's again.
     frame::write(&mut writer, &Welcome::Viewing(number)).await.ok()?;
+    events.send((number, Event::Viewer(options, descriptors, publish))).await.ok()?;
     let report = async {
         loop {
             state.changed().await.ok()?;
