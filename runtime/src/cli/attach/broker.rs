@@ -128,7 +128,9 @@ impl Broker {
             waiting = state.wants_span.map(|nth| {
                 waiting.filter(|(same, ..)| *same == nth).unwrap_or((nth, Instant::now(), None))
             });
-            if waiting.is_some() && !state.frozen && self.spans.is_ready() {
+            if waiting.is_none() {
+                self.spans.pause = FIRST_PAUSE;
+            } else if !state.frozen && self.spans.is_ready() {
                 self.spans.ask(&self.worker, Deed::Span(viewer.number()));
             }
             let owns = state.owns_size.is_some();
