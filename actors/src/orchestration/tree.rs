@@ -153,14 +153,15 @@ impl Tree {
         let Context { work, desks, deadlines, halted, .. } = &*self.context;
         work.close();
         let settled = async {
-            if !work.is_empty() {
+            // A span that was admitted a moment ago reaches its host after the first order.
+            while !work.is_empty() {
                 let desks = desks.all();
                 join_all(
                     desks.iter().map(|desk| desk.send(deadlines.witness, Ask::CloseSpans, None)),
                 )
                 .await;
+                let _ = timeout(deadlines.witness / 20, work.wait()).await;
             }
-            work.wait().await;
         };
         let _ = timeout(deadlines.participant, halted.run_until_cancelled(settled)).await;
         self.world.stop(None);

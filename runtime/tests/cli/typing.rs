@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Puppet, World, eventually, until};
+use crate::support::{Launch, Puppet, World, eventually, until};
 
 const PASTE: [&str; 2] = ["\x1b[200~", "\x1b[201~"];
 
@@ -182,4 +182,26 @@ fn keys_are_held_and_explained_while_the_daemon_is_stopped() {
     assert_eq!(fs::read(world.path("w.heard")).unwrap(), b"");
     world.stepin("ls").exits(0);
     assert_eq!(puppet.hears("order"), "held in order");
+}
+
+#[test]
+fn restarting_the_daemon_under_a_typist_loses_no_key_and_no_outcome() {
+    let world = World::new();
+    let puppet = Puppet::start(&world, "w");
+    let (mut terminal, mut typed) = (world.attach("w"), String::new());
+    for _ in 0..4 {
+        let mut restart = world.command("daemon restart").start();
+        while restart.child.try_wait().unwrap().is_none() {
+            let keys = format!("{} ", typed.len());
+            terminal.press(&keys);
+            typed += &keys;
+            // This is the pace of a key that is held down, not a wait.
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        restart.finish().exits(0);
+        assert_eq!(puppet.hears(&typed), typed);
+    }
+    terminal.detach();
+    let outcomes = outcomes(&world);
+    assert!(outcomes.iter().all(|outcome| !outcome.is_null()), "{outcomes:#?}");
 }
