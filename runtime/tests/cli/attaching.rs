@@ -26,8 +26,8 @@ fn assert_set_and_undone(shown: &str) {
 #[test]
 fn a_program_that_painted_once_is_repainted_without_a_resize() {
     let world = World::new();
-    let mut run = world.command("run --name w -- sh -c");
-    run.arg(
+    let run = world.script(
+        "--name w",
         r"trap 'touch signalled' WINCH; printf '\033[5;9H\033[31mready'
         until read line; do :; done; echo bye",
     );
@@ -90,7 +90,7 @@ fn modes_are_undone_when_only_the_output_is_a_terminal() {
 #[test]
 fn a_signal_that_ends_the_client_says_that_the_worker_goes_on() {
     let world = World::new();
-    let job = world.command("run --name w -- sh -c").arg("echo ready; sleep 600").start();
+    let job = world.script("--name w", "echo ready; sleep 600").start();
     until_shown("ready", || job.stdout.so_far());
     signal(job.child.id(), Signal::SIGINT);
     assert!(job.finish().exits(130).stderr.contains("`stepin attach w` returns"));
@@ -136,7 +136,7 @@ fn without_a_name_it_takes_the_only_worker_or_lists_them() {
 fn without_a_terminal_input_and_its_end_reach_the_program() {
     let world = World::new();
     for input in ["one\n", "one\ntwo"] {
-        world.command("run -- sh -c").arg("cat >got").feed(input.as_bytes()).finish().exits(0);
+        world.script("", "cat >got").feed(input.as_bytes()).finish().exits(0);
         assert_eq!(world.file_shows("got", ""), input);
     }
 }

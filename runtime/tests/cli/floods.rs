@@ -60,8 +60,7 @@ fn a_viewer_that_keeps_up_gets_every_byte() {
 #[test]
 fn what_a_program_leaves_behind_cannot_keep_a_viewer_from_its_end() {
     let world = World::new();
-    let mut run = world.command("run -- sh -c");
-    run.arg("trap '' HUP; yes & read line; exit 7");
+    let run = world.script("", "trap '' HUP; yes & read line; exit 7");
     let mut terminal = Terminal::run(run, 24, 80);
     terminal.shows("y\r\n");
     terminal.press("\r");

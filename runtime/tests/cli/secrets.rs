@@ -23,8 +23,8 @@ fn no_file_holds_a_secret_or_its_hash() {
     world.configure("log_level = \"trace\"");
     let script = r#"echo ready; read a; stty -echo; echo quiet; read b; read c; read d; read e
         printf '\033]2;%s\007' "$b"; printf '%s\n' "$c" "$b" "$d" "$e" | tr -d '\033'; echo all; cat"#;
-    let mut run = world.command("run --detach --name w -- sh -c");
-    run.arg(script).env("TOKEN", "hunter2-inherited").finish().exits(0);
+    let mut run = world.script("--detach --name w", script);
+    run.env("TOKEN", "hunter2-inherited").finish().exits(0);
     let secrets = ["echoed", "hidden", "pasted", "sent", "piped", "inherited"];
     let secrets = secrets.map(|how| format!("hunter2-{how}"));
     let mut terminal = world.attach("w");

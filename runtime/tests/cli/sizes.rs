@@ -25,8 +25,10 @@ fn the_size_is_set_before_the_program_starts() {
 #[test]
 fn an_unsized_client_leaves_the_size_alone() {
     let world = World::new();
-    let mut run = world.command("run --name w --size 41x97 -- sh -c");
-    run.arg("echo ready; while read line; do echo $line $(stty size); done");
+    let run = world.script(
+        "--name w --size 41x97",
+        "echo ready; while read line; do echo $line $(stty size); done",
+    );
     let mut first = Terminal::run(run, 0, 0);
     first.shows("ready");
     first.detach();

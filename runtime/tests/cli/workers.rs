@@ -56,11 +56,7 @@ fn the_last_output_and_the_status_always_arrive() {
     let world = World::new();
     let holder = "trap '' HUP; sleep 600 & printf END; exit 7";
     for script in ["printf END; exit 7", holder].repeat(5) {
-        let run = || {
-            let mut run = world.command("run --name w -- sh -c");
-            run.arg(script);
-            run
-        };
+        let run = || world.script("--name w", script);
         assert!(Terminal::run(run(), 24, 80).exits(7).contains("END"));
         assert_eq!(run().finish().exits(7).stdout, "END");
         world.start("w", script);

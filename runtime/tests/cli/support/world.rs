@@ -86,11 +86,17 @@ impl World {
         terminal
     }
 
+    /// `stepin run` with these options, for a shell script.
+    pub fn script(&self, options: &str, script: &str) -> Command {
+        let mut command = self.command(&format!("run {options} -- sh -c"));
+        command.arg(script);
+        command
+    }
+
     /// Starts a shell script as a worker, detached.
     #[track_caller]
     pub fn start(&self, name: &str, script: &str) -> Value {
-        let mut run = self.command(&format!("run --json --detach --name {name} -- sh -c"));
-        run.arg(script).finish().exits(0).object()
+        self.script(&format!("--json --detach --name {name}"), script).finish().exits(0).object()
     }
 
     /// A worker as `ls` gives it.
