@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Puppet, Terminal, World, status_figure, until};
+use crate::support::{Puppet, World, status_figure};
 
 /// The most that a worker's host has held in memory, in MiB.
 fn peak(worker: &Value) -> u64 {
@@ -60,18 +60,12 @@ fn a_viewer_that_keeps_up_gets_every_byte() {
 #[test]
 fn what_a_program_leaves_behind_cannot_keep_a_viewer_from_its_end() {
     let world = World::new();
-    let run = world.script("", "trap '' HUP; yes & read line; exit 7");
-    let mut terminal = Terminal::run(run, 24, 80);
-    terminal.shows("y\r\n");
-    terminal.press("\r");
-    // A terminal that is slower than the program never has all that there is.
-    until("the client ends", || {
-        let stalled = terminal.stall();
-        std::thread::sleep(std::time::Duration::from_millis(20));
-        drop(stalled);
-        terminal.child.try_wait().unwrap().is_some()
-    });
-    terminal.exits(7);
+    let program = "trap '' HUP; yes & until [ -e behind ]; do sleep 0.05; done; exit 7";
+    fs::write(world.path("program"), program).unwrap();
+    // The shell reads a byte at a time, so it never has all that `yes` has written.
+    let reader = "head -c 300000; touch behind; while read line; do :; done";
+    let ran = world.shell(&format!("(stepin run -- sh program; echo $? >&2) | ({reader})"));
+    assert_eq!(ran.stderr.lines().last(), Some("7"));
 }
 
 #[test]
