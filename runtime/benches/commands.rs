@@ -1,0 +1,140 @@
+//! Whole commands with a warm daemon, each beside what it should be compared with. It needs tmux.
+
+mod support;
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use serde_json::{Value, json};
+use stepin::server::PersonCall;
+use stepin::{Outcome, Swept};
+
+use self::support::{Daemon, Fallible, STEPIN, Samples, run};
+
+const PHASE: Duration = Duration::from_secs(1);
+const HOOK_INPUT: &str = r#"{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/","tool_name":"Read","tool_input":{"file_path":"/x"},"tool_use_id":"t"}"#;
+
+fn p50_ms(mut command: impl FnMut(u32) -> Command) -> f64 {
+    Samples::take_blocking(PHASE, |nth| run(&mut command(nth))).p50_ms()
+}
+
+fn command(program: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments);
+    command
+}
+
+fn beside_tmux(daemon: &Daemon) -> Fallible<Value> {
+    let socket = daemon.0.path().join("tmux").display().to_string();
+    let tmux = |arguments: &[&str]| {
+        command("tmux", &[&["-S", &socket, "-f", "/dev/null"], arguments].concat())
+    };
+    let stepin = |arguments: &[&str]| {
+        let mut command = command(STEPIN, arguments);
+        command.env("STEPIN_HOME", daemon.0.path());
+        command
+    };
+    run(&mut tmux(&["new-session", "-d", "-s", "cat", "cat"]));
+    daemon.workers(1, &["cat"])?;
+    let cols = |nth: u32| (80 + nth % 100).to_string();
+    let figures = json!({
+        "ls_ms": p50_ms(|_| stepin(&["ls"])),
+        "tmux_ls_ms": p50_ms(|_| tmux(&["list-sessions"])),
+        "resize_ms": p50_ms(|nth| stepin(&["resize", "cat", "40", &cols(nth)])),
+        "tmux_resize_ms": p50_ms(|nth| tmux(&["resize-window", "-y", "40", "-x", &cols(nth)])),
+        "send_ms": p50_ms(|_| stepin(&["send", "cat", "x", "--enter"])),
+        "tmux_send_ms": p50_ms(|_| tmux(&["send-keys", "x", "Enter"])),
+        "screen_ms": p50_ms(|_| stepin(&["screen", "cat"])),
+        "tmux_screen_ms": p50_ms(|_| tmux(&["capture-pane", "-p"])),
+        "log_ms": p50_ms(|_| stepin(&["log"])),
+    });
+    run(&mut tmux(&["kill-server"]));
+    Ok(figures)
+}
+
+/// This same program, run as a worker.
+fn as_an_agent(directory: &Path) -> Fallible {
+    let input = directory.join("hook-input");
+    fs::write(&input, HOOK_INPUT)?;
+    let fed = |mut command: Command| {
+        command.stdin(File::open(&input).unwrap());
+        command
+    };
+    let figures = json!({
+        "true_ms": p50_ms(|_| fed(command("/bin/true", &[]))),
+        "hook_ms": p50_ms(|_| fed(command(STEPIN, &["hook", "claude-code"]))),
+        "granted_exec_ms": p50_ms(|nth| command(STEPIN, &["exec", "--id", &nth.to_string(), "--", "true"])),
+    });
+    Ok(fs::write(directory.join("figures"), figures.to_string())?)
+}
+
+fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
+    let (directory, this) = (tempfile::tempdir()?, std::env::current_exe()?);
+    daemon.run(&["mode", "policy"]);
+    daemon.run(&["grant", "agent", "--class", "command", "--scope", "true", "--budget", "1000000"]);
+    daemon.run(&[
+        "run",
+        "--detach",
+        "--name",
+        "agent",
+        &this.to_string_lossy(),
+        "agent",
+        &directory.path().to_string_lossy(),
+    ]);
+    daemon.run(&["wait", "agent"]);
+    Ok(serde_json::from_slice(&fs::read(directory.path().join("figures"))?)?)
+}
+
+/// Freezing 100 workers, beside a plain loop that signals their programs and polls.
+fn freezing() -> Fallible<Value> {
+    let daemon = Daemon::start()?;
+    let pids: Vec<_> =
+        daemon.workers(100, &["cat"])?.iter().flat_map(|worker| worker.pid).collect();
+    let signal_all =
+        |signal| pids.iter().try_for_each(|pid| kill(Pid::from_raw(*pid as i32), signal));
+    let (mut client, mut frozen, mut looped) =
+        (daemon.client(), Samples::default(), Samples::default());
+    for _ in 0..21 {
+        let began = Instant::now();
+        let swept: Vec<Swept> =
+            client.call(PersonCall::Freeze { worker: None, unrecorded: false })?;
+        frozen.0.push(began.elapsed());
+        assert!(swept.iter().all(|swept| {
+            swept.answer.as_ref().is_ok_and(|answer| answer.outcome() == Outcome::Applied)
+        }));
+        client.call::<Vec<Swept>>(PersonCall::Thaw(None))?;
+
+        let began = Instant::now();
+        signal_all(Signal::SIGSTOP)?;
+        for pid in &pids {
+            while !fs::read_to_string(format!("/proc/{pid}/stat"))?.contains(") T ") {}
+        }
+        looped.0.push(began.elapsed());
+        signal_all(Signal::SIGCONT)?;
+    }
+    Ok(json!({ "freeze_100_ms": frozen.p50_ms(), "plain_loop_ms": looped.p50_ms() }))
+}
+
+fn main() -> Fallible {
+    if let [_, role, directory] = &std::env::args().collect::<Vec<_>>()[..]
+        && role == "agent"
+    {
+        return as_an_agent(Path::new(directory));
+    }
+    let daemon = Daemon::start()?;
+    let parts = [beside_tmux(&daemon)?, inside_a_worker(&daemon)?, freezing()?];
+    println!(
+        "{}",
+        parts
+            .iter()
+            .flat_map(Value::as_object)
+            .flatten()
+            .map(|(name, figure)| (name, figure.clone()))
+            .collect::<Value>()
+    );
+    Ok(())
+}
