@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::support::{Puppet, World, status_figure};
+use crate::support::{Puppet, Terminal, World, status_figure, until};
 
 /// The most that a worker's host has held in memory, in MiB.
 fn peak(worker: &Value) -> u64 {
@@ -60,12 +60,12 @@ fn a_viewer_that_keeps_up_gets_every_byte() {
 #[test]
 fn what_a_program_leaves_behind_cannot_keep_a_viewer_from_its_end() {
     let world = World::new();
-    let program = "trap '' HUP; yes & until [ -e behind ]; do sleep 0.05; done; exit 7";
-    fs::write(world.path("program"), program).unwrap();
-    // The shell reads a byte at a time, so it never has all that `yes` has written.
-    let reader = "head -c 300000; touch behind; while read line; do :; done";
-    let ran = world.shell(&format!("(stepin run -- sh program; echo $? >&2) | ({reader})"));
-    assert_eq!(ran.stderr.lines().last(), Some("7"));
+    let script = "trap '' HUP; yes a line & read line; exit 7";
+    let mut terminal = Terminal::run(world.script("", script), 24, 80);
+    terminal.read_slowly();
+    until("it is far behind", || terminal.shows("a line").len() > 200_000);
+    terminal.press("\r");
+    terminal.exits(7);
 }
 
 #[test]
@@ -78,10 +78,11 @@ fn a_sequence_that_never_ends_costs_no_memory() {
 
 #[test]
 fn endless_combining_marks_cost_bounded_memory() {
-    let marks = "\u{301}".repeat(1 << 19);
-    let plain = format!("e{}", marks.repeat(24));
+    let marks = "\u{301}".repeat(1 << 17);
+    let plain = format!("e{}", marks.repeat(96));
     let repeated = format!("e\u{301}{}", "\x1b[65535b".repeat(300));
-    let hidden = format!("\x1b[?1049le{marks}\x1b[?1049h").repeat(24);
+    // The query has the model catch up, each time while the marks are covered.
+    let hidden = format!("\x1b[?1049le{marks}\x1b[?1049h\x1b[5n").repeat(96);
     for (sort, output) in [("plain", plain), ("repeated", repeated), ("hidden", hidden)] {
         let grown = growth("24 80", output.as_bytes());
         assert!(grown < 24, "{grown} MiB for {sort} marks");

@@ -3,8 +3,10 @@
 use std::io::{Read, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -98,6 +100,7 @@ impl Ran {
 /// All that has come from a pipe or a terminal.
 pub struct Transcript {
     bytes: Arc<Mutex<Vec<u8>>>,
+    slow: Arc<AtomicBool>,
     reader: JoinHandle<()>,
 }
 
@@ -105,12 +108,21 @@ impl Transcript {
     pub fn of(mut source: impl Read + Send + 'static) -> Self {
         let bytes = Arc::<Mutex<Vec<u8>>>::default();
         let (kept, mut buffer) = (bytes.clone(), vec![0; 1 << 16]);
+        let slow = Arc::<AtomicBool>::default();
+        let is_slow = slow.clone();
         let reader = thread::spawn(move || {
             while let Ok(length @ 1..) = source.read(&mut buffer) {
                 kept.lock().unwrap().extend_from_slice(&buffer[..length]);
+                if is_slow.load(Ordering::Relaxed) {
+                    thread::sleep(Duration::from_millis(10));
+                }
             }
         });
-        Self { bytes, reader }
+        Self { bytes, slow, reader }
+    }
+
+    pub fn slow_down(&self) {
+        self.slow.store(true, Ordering::Relaxed);
     }
 
     /// Keeps the reader from going on until the result is dropped.

@@ -57,6 +57,11 @@ impl Terminal {
         self.shown.hold()
     }
 
+    /// Reads as over a slow link from now on.
+    pub fn read_slowly(&self) {
+        self.shown.slow_down();
+    }
+
     /// The settings that `stty` shows.
     pub fn settings(&self) -> Termios {
         tcgetattr(&self.master).unwrap()
