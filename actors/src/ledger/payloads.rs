@@ -56,9 +56,9 @@ impl Payloads {
         Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
     }
 
-    /// Whether anything is stored under this hash.
+    /// Whether anything may be stored under this hash. A failed look does not show that it is gone.
     pub(crate) fn holds(&self, hash: Digest) -> bool {
-        self.storage.open(&self.path(hash), Access::Read).is_ok()
+        !matches!(found(self.storage.open(&self.path(hash), Access::Read)), Ok(None))
     }
 
     /// Deletes payloads whose deletion is on record already.
