@@ -16,6 +16,7 @@ use crate::model::{Digest, PublicKey, RecordId};
 
 const DISK: &dyn Storage = &Disk;
 const MAX_INVENTORY: u64 = 1 << 30;
+const MAX_KEY: u64 = 1024;
 
 /// A verification of a home or an export.
 #[derive(Clone)]
@@ -121,7 +122,8 @@ impl<'a> Pass<'a> {
         } else if home.repair().exists() {
             return Err(Flaw::new("a repair was begun and has not finished"));
         }
-        let is_export = !home.key().exists() && !home.lock_file().exists();
+        let has_inventory = home.path().join(Inventory::FILE).exists();
+        let is_export = !home.key().exists() && (has_inventory || !home.lock_file().exists());
         let inventory = is_export.then(|| self.read_inventory()).transpose()?;
         // The root is read before the journal, which a running daemon keeps ahead of it.
         let own = self.read_checkpoint(own_root.as_ref().unwrap_or(&home.root()), "root");
@@ -152,10 +154,12 @@ impl<'a> Pass<'a> {
                 "it is signed by {own_key}, which is not the pinned key"
             ))
             .within("root"));
-        } else if std::fs::read(home.key())
-            .is_ok_and(|file| SecretKey::parse(&file).is_none_or(|key| key.public() != own_key))
-        {
-            return Err(Flaw::new("it is not the key that signed the ledger").within("key"));
+        }
+        // Only whoever holds the key is trusted with records that are not signed yet.
+        let held = || SecretKey::parse(&DISK.read(&home.key(), MAX_KEY).ok()?);
+        if !is_export && held().is_none_or(|key| key.public() != own_key) {
+            let what = "it is missing, or is not the key that signed the ledger";
+            return Err(Flaw::new(what).within("key"));
         }
         self.report.pinned = key.is_some();
         self.check_payloads(is_export)?;
