@@ -1,6 +1,7 @@
 //! Checks a home or an export. It needs no runtime, takes no lock and writes nothing.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -122,6 +123,7 @@ impl<'a> Pass<'a> {
         } else if home.repair().exists() {
             return Err(Flaw::new("a repair was begun and has not finished"));
         }
+        self.check_sorts()?;
         let has_inventory = home.path().join(Inventory::FILE).exists();
         let is_export = !home.key().exists() && (has_inventory || !home.lock_file().exists());
         let inventory = is_export.then(|| self.read_inventory()).transpose()?;
@@ -164,6 +166,24 @@ impl<'a> Pass<'a> {
         self.report.pinned = key.is_some();
         self.check_payloads(is_export)?;
         inventory.map_or(Ok(()), |inventory| self.check_inventory(inventory))
+    }
+
+    /// Opening a pipe or a device that stands in for a file could wait for ever.
+    fn check_sorts(&self) -> Result<(), Flaw> {
+        let directory = self.verify.home.path();
+        let within = |folder: &'static str| {
+            let entries = fs::read_dir(directory.join(folder)).into_iter().flatten().flatten();
+            entries
+                .filter(|entry| !entry.file_type().is_ok_and(|sort| sort.is_file()))
+                .map(move |entry| Path::new(folder).join(entry.file_name()))
+        };
+        let paths = ["root", "key", Inventory::FILE].map(PathBuf::from).into_iter();
+        let is_odd =
+            |path: &PathBuf| fs::metadata(directory.join(path)).is_ok_and(|it| !it.is_file());
+        match paths.chain(within("ledger")).chain(within("payloads")).find(is_odd) {
+            Some(path) => Err(Flaw::new("it is not a regular file").within(path.display())),
+            None => Ok(()),
+        }
     }
 
     fn read_inventory(&self) -> Result<Inventory, Flaw> {
