@@ -37,9 +37,7 @@ impl Verify {
     pub fn run(self, out: &mut Output) -> Ended {
         let mut verify = match self.directory {
             // Evidence from someone else gets no say in which files are read.
-            Some(directory)
-                if config::home().is_ok_and(|home| home != stepin::Home::new(&directory)) =>
-            {
+            Some(directory) if config::home().ok() != Some(stepin::Home::new(&directory)) => {
                 stepin::Verify::new(directory)
             }
             _ => {

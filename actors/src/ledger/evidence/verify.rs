@@ -128,7 +128,9 @@ impl<'a> Pass<'a> {
         let is_export = !home.key().exists() && (has_inventory || !home.lock_file().exists());
         let inventory = is_export.then(|| self.read_inventory()).transpose()?;
         // The root is read before the journal, which a running daemon keeps ahead of it.
-        let own = self.read_checkpoint(own_root.as_ref().unwrap_or(&home.root()), "root");
+        let elsewhere = root.as_ref().filter(|_| !is_export && !home.root().exists());
+        let own = own_root.as_ref().or(elsewhere).cloned().unwrap_or_else(|| home.root());
+        let own = self.read_checkpoint(&own, "root");
         let given = root
             .as_ref()
             .map(|file| self.read_checkpoint(file, &file.display().to_string()))
