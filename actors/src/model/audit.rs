@@ -1,6 +1,6 @@
 //! The laws that can be read from records alone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use super::authority::{Green, Red, Vote};
@@ -19,6 +19,8 @@ pub struct Audit {
     state: State,
     /// A hash of each reference and each caller's id that has had an attempt.
     spent: HashSet<u64>,
+    /// For a hash of each agent's id, the start of the payload's hash that it is bound to.
+    bound: HashMap<u64, u64>,
     hasher: RandomState,
 }
 
@@ -113,7 +115,10 @@ impl Audit {
             .filter(its)
             .ok_or("it belongs to no attempt, or to one that is resolved already");
         match body {
-            Body::EffectRequest(_) => {
+            Body::EffectRequest(request) => {
+                let (id, payload) = ((&of.actor, &of.invocation_id), request.payload_hash.prefix());
+                let bound = self.bound.entry(self.hasher.hash_one(id)).or_insert(payload);
+                require(*bound == payload, "an id is bound to another payload")?;
                 require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
                 require(waiting.is_err() && open.is_err(), "a reference has a second request")
             }
@@ -165,6 +170,10 @@ impl Audit {
                 require(open?.stage == Stage::Attempted, "an attempt has a second outcome")?;
                 check_claim(receipt.outcome, receipt.committed, receipt.refused_as.is_some())
             }
+            Body::EffectLapse(_) => require(
+                !self.spent.contains(&self.hasher.hash_one(of.effect_ref)),
+                "a lapse follows an attempt",
+            ),
             Body::EffectObservation(late) => require(
                 !late.committed && self.spent.contains(&self.hasher.hash_one(of.effect_ref)),
                 "a late report belongs to no attempt",

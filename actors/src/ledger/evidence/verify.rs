@@ -12,7 +12,7 @@ use crate::ledger::segment::{Break, Segment};
 use crate::ledger::storage::{Disk, Storage};
 use crate::ledger::{Home, Payloads, Progress, SecretKey, root};
 use crate::model::audit::Audit;
-use crate::model::records::{Body, Checkpoint, FORMAT, Head};
+use crate::model::records::{Body, Checkpoint, FORMAT, Head, WorldRepaired};
 use crate::model::{Digest, PublicKey, RecordId};
 
 const DISK: &dyn Storage = &Disk;
@@ -240,6 +240,11 @@ impl<'a> Pass<'a> {
         for (hash, body) in &part.records {
             let seq = self.head.seq + 1;
             self.audit.take(body).map_err(|breach| Flaw::new(breach).at(seq))?;
+            if let Body::WorldRepaired(WorldRepaired { follows, .. }) = body
+                && ![self.head, Head::default()].contains(follows)
+            {
+                return Err(Flaw::new("a repair does not follow the hash that it names").at(seq));
+            }
             self.note(seq, body);
             self.head = Head { seq, hash: *hash };
             self.check_signatures()?;
