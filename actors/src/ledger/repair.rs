@@ -100,10 +100,12 @@ impl Ledger {
                 segment.name >= holder || known.iter().all(|known| known.name != segment.name)
             });
         }
-        let key = self
-            .read_key()?
-            .filter(|key| world.as_ref().is_none_or(|world| world.public_key == key.public()));
-        Ok(Remains { head, world, root: read_or_nothing(&*self.root)?, key, segments })
+        let root = read_or_nothing(&*self.root)?;
+        let key = self.read_key()?.filter(|key| match &world {
+            Some(world) => world.public_key == key.public(),
+            None => root.as_ref().is_none_or(|root| root.is_signed_by(&key.public())),
+        });
+        Ok(Remains { head, world, root, key, segments })
     }
 
     fn plan(&self, damage: Damage, remains: &Remains) -> io::Result<RepairPlan> {
