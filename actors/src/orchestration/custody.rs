@@ -74,12 +74,12 @@ impl Context {
         };
         hashes.sort_unstable();
         hashes.dedup();
-        let (peer, context, by_hash) = (person.peer().await?, self.clone(), !what.contains('_'));
+        let (peer, context) = (person.peer().await?, self.clone());
         self.see_through(async move {
             let _gate = context.payload_gate.write().await;
             let present = move |ledger: &Ledger| {
                 // One that was lost by accident can be put on record as gone, so that the ledger verifies.
-                let named = if by_hash && !ledger.payloads().holds(hashes[0]) {
+                let named = if hashes.iter().any(|hash| !ledger.payloads().holds(*hash)) {
                     Mentions::default().catch_up(ledger)?.last
                 } else {
                     HashMap::new()
