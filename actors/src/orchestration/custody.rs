@@ -1,6 +1,6 @@
 //! Looking after the evidence: exporting it, deleting payloads, and repairing a sealed world.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,18 +27,35 @@ pub struct Forgotten {
 #[derive(Default)]
 struct Mentions {
     last: HashMap<Digest, Timestamp>,
+    forgotten: HashSet<Digest>,
+    /// The last repair, which may have set aside the only records that name some payloads.
+    repaired: Option<Timestamp>,
     through: u64,
 }
 
 impl Mentions {
+    /// Whether any record, set aside or not, may have named this payload after `cutoff`.
+    fn is_recent(&self, hash: &Digest, cutoff: Timestamp) -> bool {
+        let aside = self.repaired.filter(|_| !self.forgotten.contains(hash));
+        self.last.get(hash).copied().or(aside).is_some_and(|at| at > cutoff)
+    }
+
     fn catch_up(mut self, ledger: &Ledger) -> Result<Self, Refusal> {
         loop {
             let page = ledger
                 .records(&Query::newest().after(RecordId(self.through)).limit(Query::MAX_PAGE))?;
             for record in page.items {
                 self.last.extend(record.body.payloads().into_iter().map(|hash| (hash, record.at)));
-                if let Body::PayloadsForgotten(gone) = &*record.body {
-                    gone.payload_hashes.iter().for_each(|hash| _ = self.last.remove(hash));
+                match &*record.body {
+                    Body::PayloadsForgotten(gone) => {
+                        gone.payload_hashes.iter().for_each(|hash| _ = self.last.remove(hash));
+                        self.forgotten.extend(&gone.payload_hashes);
+                    }
+                    Body::WorldRepaired(_) => {
+                        self.repaired = Some(record.at);
+                        self.forgotten.clear();
+                    }
+                    _ => {}
                 }
                 self.through = record.seq;
             }
@@ -112,7 +129,7 @@ impl Context {
             let old = move |ledger: &Ledger| {
                 ledger.writable_state()?;
                 let (mentions, mut stored) = (mentions.catch_up(ledger)?, ledger.payloads().all()?);
-                stored.retain(|hash| mentions.last.get(hash).is_none_or(|at| *at <= cutoff));
+                stored.retain(|hash| !mentions.is_recent(hash, cutoff));
                 Ok(stored)
             };
             context.delete(peer, context.read(old).await?, IfNeeded::Skip).await
