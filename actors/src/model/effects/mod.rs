@@ -50,8 +50,8 @@ pub struct Effect {
     pub approvals: BTreeMap<Name, u64>,
     /// Whether a seat has dissented or abstained.
     pub contested: bool,
-    /// Whether a report came too late to be its outcome.
-    pub reported_late: bool,
+    /// A report that came too late to be its outcome.
+    pub late_report: Option<Box<EffectReceipt>>,
     records: u64,
 }
 
@@ -108,7 +108,10 @@ impl Effect {
     pub fn payloads(&self) -> impl Iterator<Item = Digest> {
         let result =
             if let Stage::Settled(receipt) = &self.stage { receipt.result_hash } else { None };
-        [Some(self.request.payload_hash), self.request.claim_hash, result].into_iter().flatten()
+        let late = self.late_report.as_ref().and_then(|late| late.result_hash);
+        [Some(self.request.payload_hash), self.request.claim_hash, result, late]
+            .into_iter()
+            .flatten()
     }
 
     pub(super) fn lapse(&self, why: Lapse) -> Body {
@@ -117,7 +120,7 @@ impl Effect {
 
     fn begin(seq: u64, body: &Body) -> Option<Self> {
         let Body::EffectRequest(request) = body else { return None };
-        let (attempt, approvals, contested, reported_late) = Default::default();
+        let (attempt, approvals, contested, late_report) = Default::default();
         Some(Self {
             seq,
             request: request.clone(),
@@ -125,7 +128,7 @@ impl Effect {
             attempt,
             approvals,
             contested,
-            reported_late,
+            late_report,
             records: 1,
         })
     }
@@ -151,7 +154,7 @@ impl Effect {
                 (self.stage, self.attempt) = (Stage::Attempted, Some((seq, attempt.clone())))
             }
             Body::EffectReceipt(receipt) => self.stage = Stage::Settled(receipt.clone()),
-            Body::EffectObservation(_) => self.reported_late = true,
+            Body::EffectObservation(late) => self.late_report = Some(Box::new(late.clone())),
             Body::EffectReconciliation(finding) => self.stage = Stage::Reconciled(finding.clone()),
             _ => {}
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Effect, Stage, is_running};
 use crate::model::records::{
-    Body, EffectReceipt, EffectReconciliation, Executor, Finding, Verdict,
+    Body, EffectReceipt, EffectReconciliation, Executor, Finding, Outcome, Verdict,
 };
 use crate::model::{
     Code, Command, Decision, Digest, Facts, Hex, Key, Name, PeerId, Ref, Refusal, Side, State,
@@ -54,7 +54,7 @@ pub enum Reported {
     Outcome,
     /// It came late, so it is kept as an observation and the outcome stays unknown.
     Observation,
-    /// The same had been reported before.
+    /// The same had been reported before, and is its outcome.
     Repeated,
 }
 
@@ -90,17 +90,25 @@ impl Command for Report {
             )
         })?;
         let receipt = EffectReceipt::new(effect.request.of.clone(), self.verdict, self.status);
-        match &effect.stage {
-            Stage::Settled(before)
-                if (before.outcome, before.status) != (receipt.outcome, receipt.status) =>
-            {
-                return Err(Refusal::new(
-                    Code::InvocationConflict,
-                    format!("another result has been reported under the id {}", self.id),
-                ));
+        let agrees = |other: &EffectReceipt| {
+            (other.outcome, other.status) == (receipt.outcome, receipt.status)
+        };
+        let conflict = || {
+            let message = format!("another result has been reported under the id {}", self.id);
+            Err(Refusal::new(Code::InvocationConflict, message))
+        };
+        match (&effect.stage, &effect.late_report) {
+            (Stage::Settled(before), _) if agrees(before) => {
+                return Decision::new([], Some(Reported::Repeated));
             }
-            Stage::Settled(_) => return Decision::new([], Some(Reported::Repeated)),
-            _ if effect.reported_late => return Decision::new([], Some(Reported::Repeated)),
+            (_, Some(late)) if agrees(late) => {
+                return Decision::new([], Some(Reported::Observation));
+            }
+            (_, Some(_)) => return conflict(),
+            // An agent that did not know may find out, though that changes no outcome.
+            (Stage::Settled(before), _) if before.outcome != Outcome::Indeterminate => {
+                return conflict();
+            }
             _ => {}
         }
         let Some((result_hash, cut)) = self.result else { return Decision::new([], None) };
