@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use http::header::AUTHORIZATION;
 use http::{HeaderName, HeaderValue, Method, Request, Uri};
 use serde_json::{Value, json};
 use stepin_host::protocol::{Bytes, Stream};
@@ -26,8 +27,10 @@ use crate::orchestration::Context;
 use crate::orchestration::bracket::Permit;
 
 const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
-/// With these a request could be framed as two, or carry another's proof.
-const RESERVED: [&str; 4] = ["content-length", "transfer-encoding", ID_HEADER, PROOF_HEADER];
+/// With these a request could reach another site than its URL's, be framed as two, or carry
+/// another's proof.
+const RESERVED: [&str; 5] =
+    ["host", "content-length", "transfer-encoding", ID_HEADER, PROOF_HEADER];
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 86_400);
 const CHUNK: usize = 64 * 1024;
 
@@ -56,6 +59,11 @@ impl Outgoing {
         if authority.as_str().contains('@') {
             return Err(secret("a user or password in the URL".into()));
         }
+        // The client would take a port that it cannot read for the scheme's usual one.
+        let (host, has_port) = (authority.host(), authority.port_u16().is_some());
+        if host.is_empty() || (host != authority.as_str() && !has_port) {
+            return Err(invalid("the URL needs a host, and any port is at most 65535".into()));
+        }
         http.url = format!(
             "{scheme}://{authority}{}{}",
             uri.path(),
@@ -77,10 +85,13 @@ impl Outgoing {
         for (name, value) in checked.headers() {
             let parsed: HeaderName =
                 name.parse().map_err(|_| invalid(format!("\"{name}\" is not a header's name")))?;
-            HeaderValue::from_bytes(value)
+            let value = HeaderValue::from_bytes(value)
                 .map_err(|_| invalid(format!("the value of {name} holds a control character")))?;
             if RESERVED.contains(&parsed.as_str()) {
                 return Err(invalid(format!("the header {name} is set by stepin")));
+            } else if parsed == AUTHORIZATION && value.to_str().is_err() {
+                // The client finds this only once it has connected, which would count as unknown.
+                return Err(invalid(format!("the value of {name} is not ASCII")));
             }
         }
         Ok(checked)
