@@ -65,7 +65,10 @@ impl Root for LocalRoot {
         if read_or_nothing(self)?.as_ref() != expected {
             return Ok(false);
         }
-        self.storage.replace(&self.path, &spell(next))?;
+        self.storage.replace(&self.path, &spell(next)).map_err(|error| {
+            let path = self.path.display();
+            io::Error::new(error.kind(), format!("its root, {path}, cannot be written: {error}"))
+        })?;
         Ok(true)
     }
 }
