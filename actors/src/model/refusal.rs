@@ -147,13 +147,14 @@ codes! {
     Overloaded "overloaded" Retry World
         "Too much is under way." "Try again shortly."
     LedgerUnwritable "ledger-unwritable" Retry Receipts
-        "The record could not be made durable." "Free some disk space, or mend the disk, and try again."
+        "The record could not be made durable." "Free some disk space, or mend the disk, and try again. Meanwhile `stop` and `freeze` work with --unrecorded."
     LedgerWritable "ledger-writable" Final Receipts
         "The ledger can be written, so the act must be recorded." "Leave out --unrecorded."
     ReserveSpent "reserve-spent" Retry Receipts
         "The disk is full, and what room is left is kept for people." "Free some disk space."
     WorldSealed "world-sealed" Human Receipts
-        "The ledger is damaged, and takes no more records." "`stepin repair` says what it would set aside."
+        "The ledger is damaged, and takes no more records."
+        "`stepin repair --dry-run` shows the way on. Meanwhile `stop` and `freeze` work with --unrecorded."
     WorldNotSealed "world-not-sealed" Final Receipts
         "The ledger is whole, so there is nothing to repair." ""
     FormatUnknown "format-unknown" Human Receipts

@@ -113,7 +113,7 @@ fn print_report(report: &Report, out: &mut Output) -> io::Result<()> {
             (
                 DOUBT,
                 format!(
-                    "generation {generation} follows {follows}, and records may be missing there"
+                    "generation {generation} follows {follows}. Records up to there may be missing or changed"
                 ),
             ),
         ));
