@@ -1,8 +1,10 @@
 //! A private world for each test, and the means to run commands in it and wait for what they do.
 
 mod family;
+mod inside;
 mod job;
 mod puppet;
+mod shop;
 mod terminal;
 mod tmux;
 mod world;
@@ -10,8 +12,10 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use self::family::{is_alive, kill, pid, signal, status_figure};
+pub use self::inside::Inside;
 pub use self::job::{Job, Launch};
 pub use self::puppet::Puppet;
+pub use self::shop::Shop;
 pub use self::terminal::Terminal;
 pub use self::tmux::Tmux;
 pub use self::world::World;
