@@ -154,6 +154,18 @@ fn each_limit_is_refused_by_name_under_a_cap_on_memory() {
         (many("[", 8 << 20), "request", "payload-invalid", "64 deep"),
         (format!("{}; {}", many("[", 65), many("]", 65)), "request", "payload-invalid", "64 deep"),
         (r#"echo '{"a":1,"\u0061":2}'"#.into(), "request", "payload-invalid", "duplicate key"),
+        (
+            format!("echo [; {}; {}", many("0,", 7 << 20), many("[", 64)),
+            "request",
+            "payload-invalid",
+            "64 deep",
+        ),
+        (
+            format!("echo {{; {}", many("\"\":0,", 7 << 20)),
+            "request",
+            "payload-invalid",
+            "duplicate key",
+        ),
         ("echo 9007199254740993".into(), "request", "payload-invalid", "2^53"),
         ("true".into(), "request", "payload-invalid", "not JSON"),
     ];

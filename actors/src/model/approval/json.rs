@@ -1,6 +1,7 @@
 //! Reads JSON strictly, into the one `Value` that stands for its canonical form.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -14,20 +15,27 @@ const MAX_INTEGER: u64 = 1 << 53;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Value, PayloadError> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mut source = serde_json::Deserializer::from_slice(bytes);
-    read(|strict| {
-        let value = strict.deserialize(&mut source)?;
-        source.end().map(|()| value)
-    })
+    let pass = |builds| {
+        let mut source = serde_json::Deserializer::from_slice(bytes);
+        read(builds, |strict| {
+            let value = strict.deserialize(&mut source)?;
+            source.end().map(|()| value)
+        })
+    };
+    // A value can be forty times the size of its text, so what is refused is never built.
+    pass(false).and_then(|_| pass(true))
 }
 
 pub(super) fn normalize(value: Value) -> Result<Value, PayloadError> {
-    read(|strict| strict.deserialize(value))
+    read(true, |strict| strict.deserialize(value))
 }
 
-fn read(run: impl FnOnce(Strict) -> serde_json::Result<Value>) -> Result<Value, PayloadError> {
+fn read(
+    builds: bool,
+    run: impl FnOnce(Strict) -> serde_json::Result<Value>,
+) -> Result<Value, PayloadError> {
     let refusal = Cell::new(None);
-    let strict = Strict { depth: 0, refusal: &refusal };
+    let strict = Strict { depth: 0, builds, refusal: &refusal };
     run(strict).map_err(|error| match (refusal.take(), error.to_string()) {
         (Some(refusal), _) => refusal,
         // A number that overflows even a double never reaches the visitor.
@@ -39,6 +47,8 @@ fn read(run: impl FnOnce(Strict) -> serde_json::Result<Value>) -> Result<Value, 
 #[derive(Clone, Copy)]
 struct Strict<'a> {
     depth: usize,
+    /// Whether arrays and objects keep what is in them. If not, keys are checked for duplicates.
+    builds: bool,
     /// Serde's errors carry only words, so the typed reason travels beside them.
     refusal: &'a Cell<Option<PayloadError>>,
 }
@@ -111,7 +121,7 @@ impl<'de> Visitor<'de> for Strict<'_> {
         let inner = self.deeper()?;
         let mut items = Vec::new();
         while let Some(item) = source.next_element_seed(inner)? {
-            items.push(item);
+            items.extend(self.builds.then_some(item));
         }
         items.shrink_to_fit();
         Ok(items.into())
@@ -119,15 +129,16 @@ impl<'de> Visitor<'de> for Strict<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let inner = self.deeper()?;
-        let mut members: Vec<(String, Value)> = Vec::new();
-        while let Some(key) = source.next_key()? {
-            members.push((key, source.next_value_seed(inner)?));
+        let (mut members, mut keys) = (Vec::new(), HashSet::new());
+        while let Some(key) = source.next_key::<String>()? {
+            let value = source.next_value_seed(inner)?;
+            if self.builds {
+                members.push((key, value));
+            } else if let Some(key) = keys.replace(key) {
+                return self.refuse(PayloadError::DuplicateKey(excerpt(&key, Style::Exact)));
+            }
         }
         members.sort_by_cached_key(|(key, _)| key.encode_utf16().collect::<Vec<_>>());
-        if let Some(pair) = members.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-            let key = excerpt(&pair[0].0, Style::Exact);
-            return self.refuse(PayloadError::DuplicateKey(key));
-        }
         Ok(Value::Object(members.into_iter().collect()))
     }
 }
