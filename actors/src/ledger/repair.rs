@@ -15,7 +15,7 @@ use super::segment::{Chain, Segment};
 use super::storage::{Access, found};
 use super::{Damage, Fault, Ledger, SecretKey, line};
 use crate::entropy;
-use crate::model::records::{Body, Checkpoint, Head, WorldRepaired};
+use crate::model::records::{Body, Checkpoint, Head, Lapse, WorldRepaired};
 use crate::model::{Code, Digest, Name, Refusal, WorldState};
 
 /// What a repair does.
@@ -163,10 +163,14 @@ impl Ledger {
             inventory_hash,
         });
         let (mut lines, at) = (Vec::new(), line::now());
-        let head = created
-            .iter()
-            .chain([&repaired])
-            .fold(follows, |head, body| line::encode(&mut lines, head, follows.seq + 1, &at, body));
+        // The repair alone voids them. As after a freeze, the lapses tell each story how it ended.
+        let lapses: Vec<_> = self.state(|state| {
+            state.effects.waiting().map(|effect| effect.lapse(Lapse::Voided)).collect()
+        });
+        let head =
+            created.iter().chain([&repaired]).chain(&lapses).fold(follows, |head, body| {
+                line::encode(&mut lines, head, follows.seq + 1, &at, body)
+            });
 
         let holder =
             remains.segments.iter().rfind(|segment| (1..=follows.seq).contains(&segment.first));

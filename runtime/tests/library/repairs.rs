@@ -70,6 +70,7 @@ fn after_a_restored_ledger_an_id_may_already_have_run() {
 
         repaired(rig, DamageKind::JournalBehindRoot).await;
         assert_eq!(rig.person.show(unspent.reference).await.unwrap().state, EffectState::Voided);
+        assert_eq!(rig.told(unspent.reference).await, ["request", "decision", "lapse"]);
         // The payloads of what was set aside are as young as the repair.
         assert_eq!(rig.person.prune(Duration::from_hours(1)).await.unwrap().deleted, 0);
         assert_eq!(rig.person.prune(Duration::ZERO).await.unwrap().deleted, 2);

@@ -114,7 +114,7 @@ impl Effect {
             .flatten()
     }
 
-    pub(super) fn lapse(&self, why: Lapse) -> Body {
+    pub(crate) fn lapse(&self, why: Lapse) -> Body {
         Body::EffectLapse(EffectLapse { of: self.request.of.clone(), why })
     }
 
