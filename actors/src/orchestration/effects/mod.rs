@@ -87,7 +87,7 @@ impl Context {
             let lost = || {
                 Refusal::new(
                     Code::ParticipantIndeterminate,
-                    "the effect's bracket died or ran out of time",
+                    "the runtime stopped or failed before it knew what became of the effect",
                 )
             };
             let standing = match bracket::run(self, ask, carry).await?.ok_or_else(lost)? {
