@@ -132,7 +132,7 @@ fn a_damaged_first_record_is_repaired_and_a_running_worker_comes_along() {
     });
 }
 
-/// The real disk, on which the call that brings the count to zero fails.
+/// The real disk, on which the call that brings the count to zero fails. Its syncs take no time.
 #[derive(Clone, Default)]
 struct Countdown(Arc<AtomicI64>);
 
@@ -156,10 +156,13 @@ macro_rules! counted {
 impl Storage for Countdown {
     counted! { self, self, Disk;
         create_dir(path: &Path) ();
-        sync_dir(path: &Path) ();
         list(path: &Path) Vec<FileInfo>;
         rename(from: &Path, to: &Path) ();
         remove(path: &Path) ();
+    }
+
+    fn sync_dir(&self, _: &Path) -> io::Result<()> {
+        self.pass()
     }
 
     fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn StoredFile>> {
@@ -176,7 +179,10 @@ impl StoredFile for CountedFile {
         read_at(offset: u64, into: &mut [u8]) ();
         write_at(offset: u64, bytes: &[u8]) ();
         truncate(length: u64) ();
-        sync() ();
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.0.pass()
     }
 }
 
