@@ -245,20 +245,21 @@ fn ask(job: Job, out: &mut Output, applied: fn(&Performed) -> Exit) -> Ended {
         }
         EffectAnswer::Reconciled { finding, reason, record } => {
             let record: serde_json::Value = serde_json::from_str(&record.json)?;
-            if out.json {
-                out.object(&json!({ "id": record["invocation_id"], "finding": finding, "reason": reason, "reconciliation": record }))?;
-            }
+            let id = &record["invocation_id"];
+            let object =
+                json!({ "id": id, "finding": finding, "reason": reason, "reconciliation": record });
+            let printed = if out.json { out.object(&object) } else { Ok(()) };
             let reason = reason.map(|reason| format!(": {}", escape(&reason))).unwrap_or_default();
             out.remark(format_args!("stepin: nothing ran now. This id's outcome is unknown, and a person's signed finding is {finding}{reason}"));
-            Ok(Exit::Unknown)
+            Ok(Exit::Unknown.despite(printed, out))
         }
         EffectAnswer::Done(done) => {
-            print_done(&done, is_http, out)?;
-            Ok(match done.outcome {
+            let exit = match done.outcome {
                 Outcome::Applied if done.recorded => applied(&done),
                 Outcome::Refused if done.recorded => Exit::Refused,
                 _ => Exit::Unknown,
-            })
+            };
+            Ok(exit.despite(print_done(&done, is_http, out), out))
         }
     }
 }

@@ -49,8 +49,8 @@ impl Verify {
         verify = self.root.into_iter().fold(verify, stepin::Verify::root);
         let report =
             verify.on_progress(|done, total| show_progress("Verifying", done, total)).run();
-        if out.json { out.object(&report) } else { print_report(&report, out) }?;
-        Ok(if report.ok { Exit::Done } else { Exit::Refused })
+        let printed = if out.json { out.object(&report) } else { print_report(&report, out) };
+        Ok(if report.ok { Exit::Done } else { Exit::Refused }.despite(printed, out))
     }
 }
 

@@ -159,13 +159,9 @@ pub fn main() -> ExitCode {
         command,
         Command::Run(_) | Command::Attach(_) | Command::Wait(_) | Command::Exec(_)
     );
-    // The command has run by now, so a failure to say so must not pass for a refusal.
-    let ended = command.run(&mut out).map(|exit| match out.flush() {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            out.remark(format_args!("stepin: the result could not be written: {error}"));
-            if exit == Exit::Done { Exit::Unknown } else { exit }
-        }
-        _ => exit,
+    let ended = command.run(&mut out).map(|exit| {
+        let flushed = out.flush();
+        exit.despite(flushed, &mut out)
     });
     ExitCode::from(match (ended.unwrap_or_else(|error| report(error, &mut out)), passes_status) {
         (Exit::Done, _) => 0,
@@ -224,6 +220,19 @@ impl Command {
             Self::Daemon(daemon) => daemon.run(out),
             Self::Completions(completions) => completions.run(out),
             Self::Man(man) => man.run(out),
+        }
+    }
+}
+
+impl Exit {
+    /// The command has run by now, so a failure to say so must pass for no other result.
+    fn despite(self, printed: io::Result<()>, out: &mut Output) -> Self {
+        match printed {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                out.remark(format_args!("stepin: the result could not be written: {error}"));
+                if self == Self::Done { Self::Unknown } else { self }
+            }
+            _ => self,
         }
     }
 }
