@@ -10,8 +10,8 @@ use serde_json::json;
 use stepin::approval::MAX_PAYLOAD_BYTES;
 use stepin::server::{AgentCall, Job};
 use stepin::{
-    Account, Bytes, Claim, Code, EffectAnswer, MAX_SAVED_OUTPUT, Outcome, Performed, Progress,
-    Proposal, Refusal, Reported, Stream, escape,
+    Account, Bytes, Claim, Code, EffectAnswer, Happened, MAX_SAVED_OUTPUT, Outcome, Performed,
+    Progress, Proposal, Refusal, Reported, Stream, escape,
 };
 
 use super::output::{Output, read_limited, read_stdin};
@@ -210,11 +210,11 @@ impl Report {
 /// Asks for `job` and passes its output on. `applied` gives the exit for an APPLIED outcome.
 fn ask(job: Job, out: &mut Output, applied: fn(&Performed) -> Exit) -> Ended {
     let (mut session, is_http, mut told) = (Session::agent()?, matches!(job, Job::Http(_)), false);
-    let mut waiting_until = None;
+    let (mut waiting_until, mut doubt) = (None, None);
     let answer = loop {
         let mut waiting = false;
         let answer = session.call_watching(AgentCall::Effect(Box::new(job.clone())), |progress| {
-            (waiting, waiting_until) = (progress == Progress::Waiting, None);
+            (waiting, waiting_until, doubt) = (progress == Progress::Waiting, None, None);
             match progress {
                 Progress::Waiting if !std::mem::replace(&mut told, true) => {
                     out.remark("stepin: waiting for a decision")
@@ -225,12 +225,15 @@ fn ask(job: Job, out: &mut Output, applied: fn(&Performed) -> Exit) -> Ended {
         });
         waiting_until = waiting_until.or(waiting.then(|| Instant::now() + RECONNECT_TIME));
         match answer {
-            // Asking again under the same id joins the same wait, and can run nothing twice.
-            Err(refusal)
-                if is_cut_off(&refusal)
-                    && waiting_until.is_some_and(|until| Instant::now() < until) =>
-            {
-                std::thread::sleep(RECONNECT_PAUSE)
+            Err(refusal) if is_cut_off(&refusal) => {
+                // It may have been begun just before the end, which failing to connect cannot undo.
+                let refusal = doubt.take().unwrap_or(refusal);
+                if waiting_until.is_none_or(|until| Instant::now() >= until) {
+                    return Err(refusal.into());
+                }
+                doubt = (refusal.happened != Happened::Nothing).then_some(refusal);
+                // Asking again under the same id joins the same wait, and can run nothing twice.
+                std::thread::sleep(RECONNECT_PAUSE);
             }
             answer => break answer?,
         }

@@ -135,6 +135,15 @@ fn a_result_that_cannot_be_printed_never_passes_for_a_go_ahead() {
 }
 
 #[test]
+fn a_caller_whose_daemon_died_for_good_is_not_told_that_nothing_was_done() {
+    let world = World::new();
+    let (task, _) = Inside::start(&world).ask("stepin exec --id a -- true");
+    task.warns("waiting");
+    world.crash_daemon();
+    task.finish().exits(124);
+}
+
+#[test]
 fn nothing_in_a_command_or_a_claim_can_hide_its_end() {
     let world = World::new();
     let agent = Inside::start(&world);

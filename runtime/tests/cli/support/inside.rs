@@ -7,7 +7,7 @@ use std::io::Write;
 use serde_json::Value;
 
 use super::job::Ran;
-use super::{World, eventually};
+use super::{World, eventually, until_shown};
 
 const RUN_JOBS: &str = r#"exec 3<>jobs
 while read -r job <&3; do (sh $job.sh >$job.out 2>$job.err 3<&-; echo $? >$job.status) & done"#;
@@ -72,6 +72,12 @@ impl Task<'_> {
     pub fn finish(self) -> Ran {
         let status = self.0.file_shows(&format!("{}.status", self.1), "\n").trim().parse().unwrap();
         Ran { status, stdout: self.file("out"), stderr: self.file("err") }
+    }
+
+    /// Waits for `wanted` on its standard error.
+    #[track_caller]
+    pub fn warns(&self, wanted: &str) {
+        until_shown(wanted, || self.file("err"));
     }
 
     fn file(&self, sort: &str) -> String {
