@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use stepin::records::Finding;
+use stepin::records::{Body, Finding};
 use stepin::{
     Account, Builder, Code, EffectAnswer, EffectState, Exec, Outcome, Proposal, Query, Reported,
     Validity,
@@ -133,6 +133,38 @@ fn an_expired_request_is_credited_to_nobody_and_asks_again() {
             verifies(rig.home());
         },
     );
+}
+
+#[test]
+fn an_approval_that_expired_unspent_is_not_spent() {
+    in_world(async |rig| {
+        // On a loaded machine the approval may come too late, and is then given more time.
+        for millis in (0..).map(|doublings| 100 << doublings) {
+            let approval = Duration::from_millis(millis);
+            rig.shutdown().await;
+            rig.builder =
+                rig.builder.clone().validity(Validity { approval, ..Validity::default() });
+            rig.start().await;
+            let (buyer, id) = (rig.buyer(), format!("in-{millis}"));
+            let asked = rig.awaited(|body| match body {
+                Body::EffectRequest(request) if request.of.invocation_id == *id => {
+                    Some(request.clone())
+                }
+                _ => None,
+            });
+            let request = tokio::select! {
+                request = asked => request,
+                _ = buyer.request(order(&id, "tea")) => continue,
+            };
+            let reference = request.of.effect_ref;
+            if rig.person.approve(reference, request.display_hash).await.is_ok() {
+                let state = async || rig.person.show(reference).await.unwrap().state;
+                eventually(async || (state().await == EffectState::Expired).then_some(())).await;
+                turned_away(buyer.request(order(&id, "tea")).await, Code::ApprovalExpired);
+                return assert_eq!(rig.told(reference).await, ["request", "decision", "lapse"]);
+            }
+        }
+    });
 }
 
 #[test]
