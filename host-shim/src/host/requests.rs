@@ -125,7 +125,8 @@ impl Host {
         let signalled = move |confirmed| Reply::Signalled { confirmed, reach };
         // What an ended program left running can still be stopped and frozen.
         let signals = matches!(act, Act::Stop { .. } | Act::Freeze | Act::Thaw);
-        if self.exit.is_some() && (!signals || tree.is_empty()) {
+        let lets_go = self.frozen && matches!(act, Act::Thaw);
+        if self.exit.is_some() && !lets_go && (!signals || tree.is_empty()) {
             return Err(Refused::Exited);
         }
         match act {
