@@ -1,10 +1,13 @@
 //! What a host does for its runtime.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
+use std::task::{Context, Waker};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, mpsc};
+use tokio::task::unconstrained;
 
 use super::execute::{WINDOW, execute};
 use super::span::{Meter, Source, Span};
@@ -160,7 +163,7 @@ impl Host {
                 link.report(Report::Frozen(freeze));
                 self.frozen = freeze;
                 self.close_spans(|_| freeze);
-                self.tasks.spawn(async move {
+                self.begin(async move {
                     replier.send(signalled(if freeze {
                         tree.freeze().await
                     } else {
@@ -180,6 +183,14 @@ impl Host {
         Ok(None)
     }
 
+    /// Takes the first step of `work` now, since tasks on several threads start in any order.
+    fn begin(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+        let (mut work, mut context) = (Box::pin(work), Context::from_waker(Waker::noop()));
+        if pin!(unconstrained(&mut work)).poll(&mut context).is_pending() {
+            self.tasks.spawn(work);
+        }
+    }
+
     fn open_span(&mut self, request: u64, source: Source) {
         self.bell = false;
         self.spans.push(Span { request, source, meter: Meter::new() });
@@ -194,7 +205,7 @@ impl Host {
     ) {
         let (command, tree) =
             (worker_command(program, self.mark, self.ruleset.clone()), self.tree.clone());
-        self.tasks.spawn(async move {
+        self.begin(async move {
             match async { execute(command?, timeout, tree, window, &replier).await }.await {
                 Ok(Some(end)) => replier.send(Reply::Executed(end)),
                 // Its end could not be read, so there is nothing to claim.
