@@ -129,7 +129,7 @@ impl Context {
         Listening(self.clone(), actor.clone())
     }
 
-    /// Has a newly attached host hold a latch that stands. That repeats no act: the latch is a state.
+    /// Has a host hold a latch that stands. That repeats no act: the latch is a state.
     pub(crate) async fn hold_latch(&self, desk: &Desk) {
         let stands = self
             .ledger
@@ -178,7 +178,14 @@ impl Context {
                 caller_id: None,
             };
             let act = if intervention == Intervention::Freeze { Act::Freeze } else { Act::Thaw };
-            Swept { worker, answer: self.bracket_intervention(admit, act).await }
+            let answer = self.bracket_intervention(admit, act).await;
+            // The latch must hold though its bracket died, or its person left before the attempt.
+            if intervention == Intervention::Freeze
+                && !matches!(answer, Ok(Answer::Settled(_) | Answer::Unrecorded { .. }))
+            {
+                self.hold_latch(desk).await;
+            }
+            Swept { worker, answer }
         };
         join_all(desks.iter().map(one)).await
     }
