@@ -104,20 +104,15 @@ impl Context {
             let is_held = |desk: &Arc<Desk>| {
                 desk.sight.borrow().host.as_ref().is_some_and(|host| host.status.frozen)
             };
-            let is_latched = |desk: &Arc<Desk>| {
-                context.ledger.state(|state| state.authority.is_frozen(&desk.launch.worker))
-            };
+            let held = context.desks_of(worker.as_ref()).into_iter().filter(is_held);
+            let held = held.map(|desk| desk.launch.worker.clone()).collect();
+            let freed = context.commit(Thaw { peer, worker: worker.clone(), held }).await?;
             let mut desks = context.desks_of(worker.as_ref());
             // A freeze may still be on its way to a host that does not hold yet.
             desks.retain(|desk| {
-                is_held(desk) || is_latched(desk) && desk.sight.borrow().end.is_none()
+                freed.contains(&desk.launch.worker)
+                    && (is_held(desk) || desk.sight.borrow().end.is_none())
             });
-            let held = desks
-                .iter()
-                .filter(|desk| is_held(desk))
-                .map(|desk| desk.launch.worker.clone())
-                .collect();
-            context.commit(Thaw { peer, worker, held }).await?;
             Ok(context.sweep(&desks, &Asker::Person(peer), Intervention::Thaw).await)
         })
         .await

@@ -113,9 +113,10 @@ pub struct Thaw {
 }
 
 impl Command for Thaw {
-    type Answer = ();
+    /// The workers that it frees.
+    type Answer = Vec<Name>;
 
-    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Name>>, Refusal> {
         let (initiator, now) = (facts.person(self.peer)?, &state.authority);
         if let Some((name, _)) = now.sentinels.iter().find(|(_, sentinel)| sentinel.red.is_some()) {
             return Err(Refusal::new(
@@ -143,6 +144,11 @@ impl Command for Thaw {
         } else {
             Vec::new()
         };
+        let listed = state.workers.all_listed().map(|worker| &worker.launch.worker);
+        let freed = listed.filter(|name| {
+            now.is_frozen(name) && self.worker.as_ref().is_none_or(|one| one == *name)
+        });
+        let freed = freed.cloned().chain(self.held).collect();
         let authority_epoch = now.epoch + 1 + u64::from(unrecorded);
         records.extend((latched || unrecorded).then_some(Body::Thawed(Latch {
             worker: self.worker,
@@ -150,7 +156,7 @@ impl Command for Thaw {
             initiator,
             red: None,
         })));
-        Decision::new(records, ())
+        Decision::new(records, freed)
     }
 }
 
