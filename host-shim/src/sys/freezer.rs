@@ -12,8 +12,10 @@ use procfs::process::Stat;
 
 use super::tree::{stat, threads, to_pid};
 
-/// A tree that keeps forking could outrun that order, so after this long whole groups are stopped.
-const COURTESY: Duration = Duration::from_millis(200);
+/// A tree that keeps forking could outrun single signals, so after this long they go to groups.
+const SINGLY: Duration = Duration::from_millis(200);
+/// It could outrun the order too. A busy machine only looks like that, so this comes much later.
+const IN_ORDER: Duration = Duration::from_millis(1500);
 
 /// One freeze, from its first signal until its thaw.
 pub(super) struct Freezer {
@@ -37,18 +39,17 @@ impl Freezer {
 
     /// Stops those of `members`, given parents first, whose turn it is. Says whether all are held.
     pub fn press(&mut self, members: Vec<u32>) -> bool {
-        let (courteous, mut moving) = (self.began.elapsed() < COURTESY, HashSet::new());
+        let (spent, mut moving) = (self.began.elapsed(), HashSet::new());
         for (pid, stat) in members.iter().filter_map(|&pid| Some((pid, stat(pid)?))) {
-            if !courteous {
+            let is_due = spent >= IN_ORDER || !moving.contains(&(stat.ppid as u32));
+            if is_due && spent >= SINGLY {
                 // The kernel lets no fork slip past a signal to a group.
                 let _ = killpg(Pid::from_raw(stat.pgrp), Signal::SIGSTOP);
             }
             if self.is_still(pid, &stat) {
                 continue;
             }
-            if !(courteous && moving.contains(&(stat.ppid as u32)))
-                && kill(to_pid(pid), Signal::SIGSTOP).is_ok()
-            {
+            if is_due && kill(to_pid(pid), Signal::SIGSTOP).is_ok() {
                 self.signalled.insert(pid);
             }
             moving.insert(pid);
