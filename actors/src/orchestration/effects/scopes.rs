@@ -1,5 +1,8 @@
 //! Which grants reach a payload. It takes the disk to say, so it is worked out before the decision.
 
+use std::fs::Metadata;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,6 +14,9 @@ use crate::model::effects::Draft;
 use crate::model::scope::{Scope, covers};
 use crate::model::{Digest, Name, Refusal, State};
 use crate::orchestration::Context;
+
+/// As many as Linux follows in one path.
+const MAX_LINKS: u32 = 40;
 
 /// The grants that are for this actor and class, each with the payload that holds its scopes.
 pub(super) fn candidates(state: &State, draft: &Draft) -> Vec<(Name, Digest)> {
@@ -54,15 +60,37 @@ impl Context {
     }
 }
 
-/// Where a path leads, through `..` and links, though its last parts may not exist yet.
+/// Where a path leads for every process and tool, though its last parts may not exist yet.
 fn resolve(path: &Path) -> Option<PathBuf> {
-    // A link that dangles exists by this test and cannot be resolved, so it matches nothing.
-    let existing = path.ancestors().find(|ancestor| ancestor.symlink_metadata().is_ok())?;
-    let rest = path.strip_prefix(existing).ok()?;
-    // These lead elsewhere for the agent than they do here.
-    let is_per_process = ["/proc", "/dev"].iter().any(|root| path.starts_with(root));
-    let is_plain =
-        !is_per_process && rest.components().all(|part| matches!(part, Component::Normal(_)));
-    is_plain
-        .then_some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
+    let (mut place, mut links) = (PathBuf::new(), 0);
+    for part in path.components() {
+        // Some tools drop `link/..` as text, while the kernel follows the link first.
+        if part == Component::ParentDir && links > 0 {
+            return None;
+        }
+        step(&mut place, part, &mut links)?;
+    }
+    // A file's other names may be anywhere, and a device or a pipe leads out by itself.
+    let is_alone = |file: Metadata| file.is_dir() || file.is_file() && file.nlink() == 1;
+    place.symlink_metadata().map_or(true, is_alone).then_some(place)
+}
+
+/// Moves `place` on by one part, as the kernel would.
+fn step(place: &mut PathBuf, part: Component, links: &mut u32) -> Option<()> {
+    if part == Component::ParentDir {
+        return place.is_dir().then(|| _ = place.pop());
+    }
+    place.push(part);
+    match place.symlink_metadata() {
+        // Its links lead elsewhere for the agent than they do here.
+        _ if place.starts_with("/proc") => None,
+        Ok(entry) if entry.is_symlink() => {
+            *links += 1;
+            let target = place.read_link().ok().filter(|_| *links <= MAX_LINKS)?;
+            place.pop();
+            target.components().try_for_each(|part| step(place, part, links))
+        }
+        Ok(_) => Some(()),
+        Err(error) => (error.kind() == ErrorKind::NotFound).then_some(()),
+    }
 }
