@@ -171,6 +171,9 @@ fn store_scopes(
             // Resolved now, so that swapping the directory for a link cannot move the grant.
             let real = std::fs::canonicalize(&text)
                 .map_err(|error| invalid(format!("the directory {text}: {error}")))?;
+            if !real.is_dir() {
+                return Err(invalid(format!("{text} is not a directory")));
+            }
             text = real
                 .into_os_string()
                 .into_string()
