@@ -155,9 +155,13 @@ impl Authority {
             {
                 let effect = effects.waiting_for(decided.of.effect_ref);
                 let shadows = effect.map_or(&[][..], |effect| &effect.request.shadowed_by);
-                self.count(shadows, |shadow| match decided.decision {
-                    Ruling::Approved => shadow.approved += 1,
-                    Ruling::Denied => shadow.denied += 1,
+                let overruled = effect.is_some_and(|effect| effect.stage != Stage::Pending);
+                self.count(shadows, |shadow| {
+                    shadow.approved = shadow.approved.saturating_sub(overruled.into());
+                    match decided.decision {
+                        Ruling::Approved => shadow.approved += 1,
+                        Ruling::Denied => shadow.denied += 1,
+                    }
                 });
             }
             Body::EffectAttempt(attempt) => {
