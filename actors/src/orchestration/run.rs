@@ -66,6 +66,17 @@ impl Run {
             ..self
         }
     }
+
+    /// Fixes where a confined program may write, so that no link it leaves can widen a restart.
+    pub(super) fn with_links_resolved(mut self) -> Self {
+        let Some(writable) = &mut self.confined else { return self };
+        for path in writable.iter_mut().chain([&mut self.program.directory]) {
+            if let Ok(real) = path.as_path().canonicalize() {
+                *path = real.into();
+            }
+        }
+        self
+    }
 }
 
 /// What the payload store keeps of a run, so that it can be run again.

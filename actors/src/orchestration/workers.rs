@@ -37,6 +37,14 @@ impl Context {
         person: &Connection,
         run: Run,
     ) -> Result<WorkerInfo, Refusal> {
+        self.run_as_given(person, run.with_links_resolved()).await
+    }
+
+    async fn run_as_given(
+        self: &Arc<Self>,
+        person: &Connection,
+        run: Run,
+    ) -> Result<WorkerInfo, Refusal> {
         let not_started = |why: &str| Refusal::new(Code::ProgramNotStarted, why);
         let directory = run.program.directory.as_path();
         if run.size.is_some_and(|size| !size.is_valid()) {
@@ -77,7 +85,7 @@ impl Context {
         (like.program.argv, like.program.directory, like.confined) =
             (recipe.argv, recipe.directory, recipe.writable);
         like.size = like.size.or(self.look_at(&desk).await.size()).or(last_size);
-        self.run(person, like.name(name)).await
+        self.run_as_given(person, like.name(name)).await
     }
 
     /// Takes an ended worker off the list, and ends its host with whatever is left in it.
@@ -247,7 +255,7 @@ impl Context {
             std::os::unix::fs::DirBuilderExt::mode(&mut fs::DirBuilder::new(), 0o700)
                 .create(&scratch)?;
             set_variable(&mut program, "TMPDIR", &scratch);
-            writable.extend([program.directory.clone(), scratch.into()]);
+            writable.extend([program.directory.clone(), scratch.canonicalize()?.into()]);
             io::Result::Ok(Confinement {
                 writable,
                 hidden: self.ledger.private_paths().map(Into::into).collect(),

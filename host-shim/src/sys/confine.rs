@@ -60,11 +60,8 @@ impl Ruleset {
         }
         let (mut writable, mut hidden) =
             (resolve(&confinement.writable)?, resolve(&confinement.hidden)?);
-        for (open, secret) in writable.iter().flat_map(|w| hidden.iter().map(move |h| (w, h))) {
-            if secret.starts_with(open) || open.starts_with(secret) {
-                let (open, secret) = (open.display(), secret.display());
-                return Err(io::Error::other(format!("writing to {open} would expose {secret}")));
-            }
+        for (given, open) in confinement.writable.iter().zip(&writable) {
+            check_writable(given.as_path(), open, &hidden)?;
         }
         writable.extend(DEVICES.iter().map(PathBuf::from).chain([terminal.to_owned()]));
         hidden.push(TERMINALS.into());
@@ -104,6 +101,17 @@ fn resolve(paths: &[Bytes]) -> io::Result<Vec<PathBuf>> {
         path.canonicalize().map_err(named)
     };
     paths.iter().map(|path| resolve(path.as_path())).collect()
+}
+
+/// Refuses a path that has been moved by a link, or that overlaps what is hidden.
+fn check_writable(given: &Path, real: &Path, hidden: &[PathBuf]) -> io::Result<()> {
+    let overlaps = |secret: &&PathBuf| secret.starts_with(real) || real.starts_with(secret);
+    let why = match hidden.iter().find(overlaps) {
+        _ if given != real => format!("it has become a link to {}", real.display()),
+        Some(secret) => format!("that would expose stepin's own files in {}", secret.display()),
+        None => return Ok(()),
+    };
+    Err(io::Error::other(format!("a confined worker cannot be given {}: {why}", given.display())))
 }
 
 /// Gathers the largest subtrees of `directory` that hold nothing hidden.
