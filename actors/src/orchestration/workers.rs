@@ -2,7 +2,8 @@
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stepin_host::frame::{self, MAX_FRAME};
@@ -151,7 +152,7 @@ impl Context {
         let _ = timeout(self.deadlines.host, Desk::ask_alone(&desk.socket, Ask::Close)).await;
         let _ = (fs::remove_file(&desk.socket), fs::remove_file(desk.tag()));
         if desk.launch.confined {
-            let _ = fs::remove_dir_all(scratch_directory(&desk.launch));
+            let _ = remove_scratch(&scratch_directory(&desk.launch));
         }
     }
 
@@ -307,4 +308,16 @@ impl Context {
 /// A confined run's own temporary directory.
 fn scratch_directory(launch: &Launch) -> PathBuf {
     PathBuf::from(format!("/tmp/stepin-{}-{}", launch.worker_ref, launch.worker_generation))
+}
+
+/// Deletes a tree, also one with read-only directories, such as package caches leave.
+fn remove_scratch(top: &Path) -> io::Result<()> {
+    let mut left = vec![top.to_owned()];
+    while let Some(path) = left.pop() {
+        if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
+            let _ = fs::set_permissions(&path, fs::Permissions::from_mode(0o700));
+            left.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+    fs::remove_dir_all(top)
 }
