@@ -91,8 +91,53 @@ impl Ruleset {
         Errno::result(unsafe {
             libc::syscall(libc::SYS_landlock_restrict_self, self.0.as_raw_fd(), 0)
         })?;
-        Ok(())
+        forbid_limiting_others()
     }
+}
+
+/// Refuses `prlimit` on another process, by seccomp. Landlock lets that through, and a CPU limit of
+/// zero kills as surely as a signal.
+fn forbid_limiting_others() -> io::Result<()> {
+    use libc::{BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
+    const IS_64_BIT: u32 = 0x8000_0000;
+    const IS_X32: u32 = 0x4000_0000;
+    const NATIVE: u32 = libc::SYS_prlimit64 as u32;
+    /// The call's number in a 32-bit program.
+    const NARROW: u32 = match () {
+        () if cfg!(target_arch = "x86_64") => 340,
+        () if cfg!(target_arch = "aarch64") => 369,
+        () => NATIVE,
+    };
+    // Offsets in `seccomp_data`.
+    let (number, arch, limit) = (0, 4, 32);
+    let pid = if cfg!(target_endian = "big") { 20 } else { 16 };
+    let op = |code: u32, k, jt, jf| libc::sock_filter { code: code as u16, jt, jf, k };
+    let load = |offset| op(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
+    let skip_if = |value, equal, other| op(BPF_JMP | BPF_JEQ, value, equal, other);
+    let mut filter = [
+        load(arch),
+        op(BPF_JMP | BPF_JSET, IS_64_BIT, 2, 0),
+        load(number),
+        skip_if(NARROW, 3, 10),
+        load(number),
+        op(BPF_ALU | BPF_AND, !IS_X32, 0, 0),
+        skip_if(NATIVE, 0, 7),
+        // Its own limits are its to set, and anyone's to read.
+        load(pid),
+        skip_if(0, 5, 0),
+        load(limit),
+        skip_if(0, 0, 2),
+        load(limit + 4),
+        skip_if(0, 1, 0),
+        op(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EPERM as u32, 0, 0),
+        op(BPF_RET, libc::SECCOMP_RET_ALLOW, 0, 0),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // SAFETY: the kernel copies the program, which outlives the call.
+    Errno::result(unsafe {
+        libc::syscall(libc::SYS_seccomp, libc::SECCOMP_SET_MODE_FILTER, 0, &raw const program)
+    })?;
+    Ok(())
 }
 
 fn resolve(paths: &[Bytes]) -> io::Result<Vec<PathBuf>> {
