@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 use stepin::records::Mode;
 use stepin::server::{PersonCall, Reading};
-use stepin::{Answer, Authority, Code, Outcome, Swept, escape};
+use stepin::{Answer, Authority, Code, Happened, Outcome, Swept, escape};
 
 use super::intervene::answer_object;
 use super::output::{BAD, BOLD, DIM, Output};
@@ -31,6 +31,7 @@ impl Freeze {
             true => "None of this is recorded. The hosts hold the processes until `stepin thaw`.".into(),
             false => format!("{what} is frozen, with its grants, requests and approvals void, until `stepin thaw`."),
         });
+        warn_of_the_rest(&swept, "Not seen stopped, and may still be running", out);
         Ok(exit)
     }
 }
@@ -47,28 +48,44 @@ impl Thaw {
             .name
             .as_deref()
             .map_or("Nothing is frozen".into(), |name| format!("{} is not frozen", escape(name)));
-        let exit =
-            print_swept(&Session::person()?.call::<Vec<_>>(PersonCall::Thaw(self.name))?, out)?;
+        let swept: Vec<Swept> = Session::person()?.call(PersonCall::Thaw(self.name))?;
+        let exit = print_swept(&swept, out)?;
         out.remark(format_args!("{what} now."));
+        warn_of_the_rest(&swept, "Not seen to go on, and may need another thaw", out);
         Ok(exit)
     }
+}
+
+/// Names the workers whose processes were not seen to follow the latch.
+fn warn_of_the_rest(swept: &[Swept], warning: &str, out: &mut Output) {
+    let followed = |one: &&Swept| {
+        let measured = one.answer.as_ref().ok().and_then(Answer::measured);
+        measured.is_some_and(|measured| measured.committed) || has_ended(one)
+    };
+    let rest: Vec<_> =
+        swept.iter().filter(|one| !followed(one)).map(|one| one.worker.as_str()).collect();
+    if !rest.is_empty() {
+        out.remark(format_args!("{warning}: {}.", rest.join(", ")));
+    }
+}
+
+/// An ended worker has nothing left to hold.
+fn has_ended(Swept { answer, .. }: &Swept) -> bool {
+    let code = answer
+        .as_ref()
+        .map_or_else(|refusal| Some(refusal.code), |answer| answer.recorded()?.refused_as);
+    code == Some(Code::WorkerExited)
 }
 
 /// Prints each worker's answer, and gives the worst.
 pub fn print_swept(swept: &[Swept], out: &mut Output) -> Ended {
     let (mut rows, mut exit) = (Vec::new(), Exit::Done);
-    for Swept { worker, answer } in swept {
-        let refused_as = answer
-            .as_ref()
-            .map_or_else(|refusal| Some(refusal.code), |answer| answer.recorded()?.refused_as);
+    for one @ Swept { worker, answer } in swept {
         exit = match answer.as_ref().map(Answer::outcome) {
             Ok(Outcome::Indeterminate) => Exit::Unknown,
-            // An ended worker has nothing left to hold.
-            _ if exit == Exit::Unknown
-                || refused_as.is_none_or(|code| code == Code::WorkerExited) =>
-            {
-                exit
-            }
+            Err(refusal) if refusal.happened == Happened::Unknown => Exit::Unknown,
+            Ok(Outcome::Applied) => exit,
+            _ if exit == Exit::Unknown || has_ended(one) => exit,
             _ => Exit::Refused,
         };
         let (mut object, verdict, note) = match answer {
