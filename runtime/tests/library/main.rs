@@ -1,6 +1,7 @@
 //! The library as an embedder uses it: the public API, the real journal and real PTYs.
 
 mod asking;
+mod authority;
 mod bad_input;
 mod custody;
 mod damage;

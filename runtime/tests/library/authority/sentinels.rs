@@ -1,0 +1,97 @@
+//! A RED only takes away, and a GREEN only lets a person thaw.
+
+use stepin::Code;
+use stepin::records::{Role, Signal};
+
+use super::*;
+use crate::rig::turned_away;
+
+async fn enrolled(rig: &Rig, name: &str) -> Signer {
+    let sentinel = signer(name);
+    rig.person.sentinel(name, sentinel.key.public()).await.unwrap();
+    sentinel
+}
+
+/// Has `sentinel` freeze the world, and gives the GREEN that would withdraw that.
+async fn alarm(rig: &Rig, sentinel: &Signer) -> Signal {
+    let council = rig.world().council();
+    council.red(sentinel.red(&seal(rig, sentinel))).await.unwrap().expect("it is news");
+    let (seal, red) = council.seal(&sentinel.name).unwrap();
+    sentinel.green(&seal, red).unwrap()
+}
+
+#[test]
+fn a_red_freezes_and_its_repeat_adds_nothing() {
+    in_verified_world(async |rig| {
+        let (worker, guard) = (rig.cat("a").await, enrolled(rig, "guard").await);
+        let (council, red) = (rig.world().council(), guard.red(&seal(rig, &guard)));
+        // A change of epoch on its way does not outrun it.
+        raise(rig, Mode::Policy).await;
+        rig.person.grant(to_list(&["a"], 9)).await.unwrap();
+        all_applied(council.red(red.clone()).await.unwrap().unwrap(), &["a"]);
+        let now = rig.person.authority();
+        assert_eq!((now.frozen, now.mode, now.grants.len()), (true, Mode::HumanGated, 0));
+        assert!(is_stopped(worker.pid));
+        assert_eq!(
+            records(rig, "terminal-intervention-attempt")[0]["initiator"]["kind"],
+            "sentinel"
+        );
+
+        let head = rig.head().await;
+        for repeat in [red.clone(), guard.red(&seal(rig, &guard))] {
+            assert_eq!(council.red(repeat).await, Ok(None));
+        }
+        assert_eq!(rig.head().await, head);
+        turned_away(rig.person.thaw(None).await, Code::SentinelRed);
+
+        let (seal, standing) = council.seal(&guard.name).unwrap();
+        council.green(guard.green(&seal, standing).unwrap()).await.unwrap();
+        assert!(rig.person.authority().frozen && is_stopped(worker.pid));
+        all_applied(rig.person.thaw(None).await.unwrap(), &["a"]);
+        assert_eq!(council.red(red).await, Ok(None));
+        assert_eq!(records(rig, "authority-freeze").len(), 1);
+    });
+}
+
+#[test]
+fn only_the_green_for_each_standing_red_or_a_removal_lets_a_person_thaw() {
+    in_verified_world(async |rig| {
+        let (guard, other) = (enrolled(rig, "guard").await, enrolled(rig, "other").await);
+        let old = alarm(rig, &guard).await;
+        rig.world().council().green(old.clone()).await.unwrap();
+        rig.person.thaw(None).await.unwrap();
+        let (green, others) = (alarm(rig, &guard).await, alarm(rig, &other).await);
+        rig.crash().await;
+        rig.start().await;
+
+        let council = rig.world().council();
+        turned_away(council.green(old.clone()).await, Code::AuthorityEpochStale);
+        for forged in [
+            Signal { epoch: green.epoch, ..old },
+            Signal { sentinel: guard.name.clone(), ..others },
+            guard.red(&Seal { authority_epoch: green.epoch, ..seal(rig, &guard) }),
+        ] {
+            turned_away(council.green(forged).await, Code::SignatureInvalid);
+        }
+        council.green(green).await.unwrap();
+        turned_away(rig.person.thaw(None).await, Code::SentinelRed);
+        rig.person.unenrol(Role::Sentinel, "other").await.unwrap();
+        assert!(rig.person.authority().frozen);
+        rig.person.thaw(None).await.unwrap();
+        assert!(!rig.person.authority().frozen);
+    });
+}
+
+#[test]
+fn only_an_enrolled_sentinels_key_freezes() {
+    in_verified_world(async |rig| {
+        let (guard, seat) = (enrolled(rig, "guard").await, signer("seat"));
+        rig.person.seat("seat", seat.key.public(), "x", None).await.unwrap();
+        let (council, now) = (rig.world().council(), seal(rig, &guard));
+        let ahead = Seal { authority_epoch: now.authority_epoch + 1, ..now.clone() };
+        turned_away(council.red(seat.red(&now)).await, Code::NotEnrolled);
+        turned_away(council.red(signer("guard").red(&now)).await, Code::SignatureInvalid);
+        turned_away(council.red(guard.red(&ahead)).await, Code::AuthorityEpochStale);
+        assert!(!rig.person.authority().frozen);
+    });
+}
