@@ -50,6 +50,10 @@ fn without_a_terminal_the_tour_shows_each_sort_of_answer_and_leaves_nothing() {
         "A later look saw 40x120",
         "Nothing was sent",
         "The ledger holds a lone attempt at 50x132",
+        "The approval is for one run of sh -c 'echo one kettle >> orders'",
+        "INDETERMINATE: the host did not reply in time. The shop's book holds 1 order.",
+        "Refused as invocation-requires-reconciliation. The shop's book holds 1 order.",
+        "the signed finding, completed, and runs nothing. The shop's book holds 1 order.",
         "observation 40x120",
         "1 restart",
         "3 interventions",
@@ -149,7 +153,7 @@ impl Seat {
 #[tokio::test]
 async fn each_key_does_what_it_says_and_the_screen_tells_what_is_known() {
     let seat = Seat::take().await;
-    let steps: [(&str, &[&str]); 13] = [
+    let steps: [(&str, &[&str]); 17] = [
         ("\x1b[C", &["I am 4 rows by 34 columns", "SHAPE 4x34 APPLIED", "5 outcome APPLIED"]),
         ("0", &["SHAPE 0x0 REFUSED", "Nothing is in doubt"]),
         ("s", &["SHAPE 4x37 INDETERMINATE", "A later look saw 4x37", "1 unresolved"]),
@@ -163,6 +167,10 @@ async fn each_key_does_what_it_says_and_the_screen_tells_what_is_known() {
         ("5", &["SHAPE 4x28 INDETERMINATE", "A later look saw 4x46", "terminal agent 1"]),
         ("6", &["SHAPE 4x28 UNRESOLVED", "ended before it had an outcome", "by 28 columns"]),
         ("4", &["terminals 1", "terminal agent 2"]),
+        ("e", &["1 of 4", "The approval is for one run"]),
+        ("e", &["2 of 4", "Known INDETERMINATE", "1 order"]),
+        ("e", &["3 of 4", "invocation-requires-reconciliation", "1 order"]),
+        ("e", &["4 of 4", "signed finding, completed", "1 order"]),
     ];
     for (key, wanted) in steps {
         seat.press(key).await;

@@ -103,6 +103,12 @@ impl Mark {
     }
 }
 
+/// Whether this process bears the mark of any world, as far as it can tell with no daemon to ask.
+pub fn is_in_a_worker() -> bool {
+    // Each world within a worker lowers the limit by one. One far below is an administrator's.
+    (OUTERMOST - 1024..OUTERMOST).contains(&own_limit())
+}
+
 /// The process that made a connection, or that listens for it.
 pub fn peer_pid(connection: &impl AsFd) -> io::Result<u32> {
     Ok(getsockopt(connection, sockopt::PeerCredentials)?.pid() as u32)

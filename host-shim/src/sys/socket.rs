@@ -5,8 +5,12 @@ use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::net;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+use nix::sys::socket::{
+    AddressFamily, ControlMessage, ControlMessageOwned, MsgFlags, SockFlag, SockType, UnixAddr,
+    recvmsg, sendmsg, socket,
+};
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 
@@ -29,6 +33,15 @@ pub async fn connect(path: &Path) -> io::Result<UnixStream> {
 /// [`connect`], for a program with no async runtime.
 pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
     net::UnixStream::connect(&Address::of(path)?.path)
+}
+
+/// [`connect_blocking`], which gives up on a listener whose queue stays full.
+pub fn connect_within(path: &Path, patience: Duration) -> io::Result<net::UnixStream> {
+    let socket = socket(AddressFamily::Unix, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?;
+    let (stream, address) = (net::UnixStream::from(socket), Address::of(path)?);
+    stream.set_write_timeout(Some(patience))?;
+    nix::sys::socket::connect(stream.as_raw_fd(), &UnixAddr::new(&address.path)?)?;
+    Ok(stream)
 }
 
 /// Whether an error of [`connect`] proves that nothing listens there.

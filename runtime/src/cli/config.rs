@@ -14,6 +14,7 @@ pub struct Config {
     pub detach_key: DetachKey,
     pub notify_command: Option<NotifyCommand>,
     pub log_level: LogLevel,
+    pub hook_deadline: Option<Time>,
     root_file: Option<PathBuf>,
     root_assurance: Assurance,
     approval_expiry: Option<Time>,

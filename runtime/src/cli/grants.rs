@@ -16,6 +16,11 @@ use super::output::{BOLD, DIM, DOUBT, Output, PLAIN, counted};
 use super::session::Session;
 use super::{Ended, Exit};
 
+/// Programs that only read. Not `find`, `sort`, `rg` or `git diff`: each has an option that writes
+/// or runs.
+pub const READERS: &[&str] =
+    &["ls", "cat", "head", "tail", "wc", "grep", "pwd", "stat", "du", "diff", "echo"];
+
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").args(["class", "preset"]).required(true).multiple(true))]
 pub struct Grant {
@@ -57,11 +62,7 @@ enum Preset {
 impl Preset {
     fn contents(self) -> (Class, &'static [&'static str]) {
         match self {
-            // Not `find`, `sort`, `rg` or `git diff`: each has an option that writes or runs.
-            Self::ReadOnly => (
-                Class::Command,
-                &["ls", "cat", "head", "tail", "wc", "grep", "pwd", "stat", "du", "diff", "echo"],
-            ),
+            Self::ReadOnly => (Class::Command, READERS),
             Self::EditHere => (Class::FileChange, &["."]),
             Self::Cargo => (
                 Class::Command,

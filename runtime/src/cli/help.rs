@@ -12,7 +12,7 @@ use super::{Cli, Ended, Exit};
 const HEADINGS: [(&str, &[&str]); 7] = [
     ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
     ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
-    ("Deciding", &["pending", "show", "approve", "deny", "reconcile"]),
+    ("Deciding", &["review", "pending", "show", "approve", "deny", "reconcile"]),
     (
         "Authority",
         &[
@@ -22,7 +22,7 @@ const HEADINGS: [(&str, &[&str]); 7] = [
     ),
     ("The record", &["status", "ack", "verify", "export", "key", "repair", "forget", "prune"]),
     ("Inside a worker", &["inbox", "receipts", "exec", "http", "request", "report"]),
-    ("Set-up", &["daemon", "completions", "man"]),
+    ("Set-up", &["hook", "daemon", "completions", "man"]),
 ];
 
 const AFTER: &str = "State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin.\n\

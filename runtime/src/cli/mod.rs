@@ -10,12 +10,15 @@ mod effects;
 mod evidence;
 mod grants;
 mod help;
+mod hook;
 mod inbox;
 mod intervene;
 mod latches;
 mod log;
 mod notify;
 mod output;
+mod review;
+mod screen;
 mod session;
 mod status;
 mod timeline;
@@ -73,6 +76,8 @@ enum Command {
     Ack(intervene::Ack),
     /// Show the daemon, the ledger and recent refusals
     Status,
+    /// Show each request as it comes, and ask
+    Review,
     /// List the requests that await a decision
     Pending,
     /// Show a request's exact text, or what became of an effect
@@ -132,6 +137,9 @@ enum Command {
     /// Run, stop or restart the daemon. Workers keep running
     #[command(subcommand)]
     Daemon(daemon::Daemon),
+    /// Tell Claude Code or Codex what people did, and gate its tool calls
+    #[command(subcommand)]
+    Hook(hook::Hook),
     /// Print completions for a shell
     Completions(help::Completions),
     /// Write the manual pages into a directory
@@ -152,6 +160,9 @@ enum Exit {
 type Ended = anyhow::Result<Exit>;
 
 pub fn main() -> ExitCode {
+    if let Some(status) = hook::run_if_plain() {
+        return status.into();
+    }
     let Cli { json, command } = help::parse();
     let mut out = Output::new(json);
     // These pass on a program's status, so their own must be ones that programs rarely use.
@@ -190,6 +201,7 @@ impl Command {
             Self::Rm(worker) => worker.remove(out),
             Self::Ack(ack) => ack.run(out),
             Self::Status => status::show(out),
+            Self::Review => review::run(out),
             Self::Pending => deciding::pending(out),
             Self::Show(show) => show.run(out),
             Self::Approve(approve) => approve.run(out),
@@ -218,6 +230,7 @@ impl Command {
             Self::Prune(prune) => prune.run(out),
             Self::Inbox(inbox) => inbox.run(Side::Intervention, out),
             Self::Daemon(daemon) => daemon.run(out),
+            Self::Hook(hook) => hook.run(out),
             Self::Completions(completions) => completions.run(out),
             Self::Man(man) => man.run(out),
         }

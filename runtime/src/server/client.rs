@@ -1,8 +1,8 @@
 //! The other end of the socket. It blocks, so that a short command needs no async runtime.
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
@@ -14,30 +14,50 @@ use crate::{Code, Component, Deadlines, Home, Progress, Refusal};
 /// A connection to a served world. Its calls follow the protocol of this version only, so programs
 /// that must outlast an upgrade should run the `stepin` command instead.
 #[derive(Debug)]
-pub struct Client(BufReader<UnixStream>);
+pub struct Client(BufReader<Timed>);
+
+/// A stream that may have a moment after which it waits no more.
+#[derive(Debug)]
+struct Timed {
+    stream: UnixStream,
+    deadline: Option<Instant>,
+}
 
 impl Client {
     /// Connects. `NotFound` means that no server has been left there, and `ConnectionRefused` that
     /// one has crashed.
     pub fn connect(home: &Home) -> io::Result<Self> {
-        let client = Self(BufReader::new(socket::connect_blocking(&home.socket())?));
-        // A call can carry typed text and a whole environment.
-        if !identity::is_own_user(client.0.get_ref())? {
-            return Err(io::Error::other("its daemon is another user's"));
-        }
+        let client = Self::over(socket::connect_blocking(&home.socket())?, None)?;
         client.set_patience(Deadlines::default().client)?;
         Ok(client)
     }
 
+    /// [`Self::connect`] and [`Self::set_deadline`], where the deadline covers the connecting too.
+    pub fn connect_until(home: &Home, deadline: Instant) -> io::Result<Self> {
+        Self::over(socket::connect_within(&home.socket(), left(deadline))?, Some(deadline))
+    }
+
+    fn over(stream: UnixStream, deadline: Option<Instant>) -> io::Result<Self> {
+        if !identity::is_own_user(&stream)? {
+            return Err(io::Error::other("its daemon is another user's"));
+        }
+        Ok(Self(BufReader::new(Timed { stream, deadline })))
+    }
+
+    /// Gives calls up at this moment, however often the server says that it is working.
+    pub fn set_deadline(&mut self, deadline: Instant) {
+        self.0.get_mut().deadline = Some(deadline);
+    }
+
     /// Sets how long the server may stay silent before a call is given up.
     pub fn set_patience(&self, patience: Duration) -> io::Result<()> {
-        self.0.get_ref().set_read_timeout(Some(patience))?;
-        self.0.get_ref().set_write_timeout(Some(patience))
+        self.0.get_ref().stream.set_read_timeout(Some(patience))?;
+        self.0.get_ref().stream.set_write_timeout(Some(patience))
     }
 
     /// The process that serves.
     pub fn server_pid(&self) -> io::Result<u32> {
-        identity::peer_pid(self.0.get_ref())
+        identity::peer_pid(&self.0.get_ref().stream)
     }
 
     /// Makes one call, once. `T` is what the method of the same name gives.
@@ -81,6 +101,34 @@ impl Client {
             }
         }
     }
+}
+
+impl Read for Timed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(deadline) = self.deadline {
+            self.stream.set_read_timeout(Some(left(deadline)))?;
+        }
+        self.stream.read(buffer)
+    }
+}
+
+impl Write for Timed {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(deadline) = self.deadline {
+            self.stream.set_write_timeout(Some(left(deadline)))?;
+        }
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}
+
+/// Never zero, so that an answer which has arrived is still read. The kernel may end a wait up to
+/// a tick early, so a little is added.
+fn left(deadline: Instant) -> Duration {
+    deadline.saturating_duration_since(Instant::now()) + Duration::from_millis(10)
 }
 
 fn lost(error: &FrameError, may_have_landed: bool) -> Refusal {

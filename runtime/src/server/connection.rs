@@ -169,6 +169,10 @@ async fn answer(
         (_, Call::Council(call), _) => {
             return dispatch::council(&Council::new(context.clone(), actor), call).await;
         }
+        // An installed hook asks this around every tool call of an agent that is no worker.
+        (Who::Person(_), Call::Agent(AgentCall::News | AgentCall::Report(_)), None) => {
+            return Err(Code::NotAWorker.into());
+        }
         (_, Call::Agent(_), None) => Refusal::from(Code::NotAWorker),
         (Who::Marked(_), Call::Read(_) | Call::Person(_), _) => {
             let place =

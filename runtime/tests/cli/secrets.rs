@@ -7,7 +7,7 @@ use stepin::Digest;
 
 use crate::support::{Launch, World};
 
-fn every_file(directory: &Path) -> Vec<u8> {
+pub fn every_file(directory: &Path) -> Vec<u8> {
     let contents = |entry: fs::DirEntry| match entry.file_type().unwrap() {
         sort if sort.is_dir() => every_file(&entry.path()),
         sort if sort.is_file() => fs::read(entry.path()).unwrap(),

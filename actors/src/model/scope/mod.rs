@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approval::{Class, Payload, Subject};
 pub use directory::Directory;
-pub use shell::LeadingWords;
+pub use shell::{LeadingWords, chain};
 pub use url::UrlPrefix;
 
 /// A bound on the payloads that a grant allows. It displays as it was written, unescaped.

@@ -53,7 +53,7 @@ impl From<LeadingWords> for String {
 }
 
 /// The words of each command in `line`, if it is one or more plain commands and nothing else.
-pub(super) fn chain(line: &str) -> Option<Vec<Vec<String>>> {
+pub fn chain(line: &str) -> Option<Vec<Vec<String>>> {
     if line.len() > MAX_LINE_BYTES || !is_literal(line) {
         return None;
     }

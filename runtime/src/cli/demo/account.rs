@@ -1,4 +1,4 @@
-//! What is now known of a resize, and what is not.
+//! What is now known of an act, and what is not.
 //!
 //! It is told from the caller's answer and the ledger alone. Which fault was armed is never looked
 //! at, since a real caller would not know.

@@ -8,8 +8,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
 use stepin::Size;
 
-use super::panes::{self, KEY};
-use super::play::{FAULTS, Sight};
+use super::panes;
+use super::play::{FAULTS, ORDER, Sight};
+use crate::cli::screen::key;
 
 /// Below this, the panes give way to the account and the keys.
 const SMALLEST: (u16, u16) = (78, 22);
@@ -96,8 +97,12 @@ fn draw_account(frame: &mut Frame, area: Rect, sight: &Sight) {
 
 fn draw_keys(frame: &mut Frame, area: Rect, sight: &Sight) {
     let [plain, broken] = Layout::vertical([Fill(1), Fill(2)]).areas(area);
-    let resizes =
-        [key("←↑↓→", "as it should go"), key("0", "to an impossible size"), key("q", "quit")];
+    let resizes = [
+        key("←↑↓→", "as it should go"),
+        key("0", "to 0x0"),
+        key(ORDER, "or place an order"),
+        key("q", "quit"),
+    ];
     labelled(frame, plain, "Resize".dim(), vec![resizes.concat().into()]);
 
     let faults = FAULTS.map(|(letter, how, _)| key(letter, how));
@@ -106,10 +111,6 @@ fn draw_keys(frame: &mut Frame, area: Rect, sight: &Sight) {
     let lines =
         vec![[&faults[..3], &[kills]].concat().concat().into(), faults[3..].concat().into()];
     labelled(frame, broken, "…and also".dim(), lines);
-}
-
-fn key(key: impl ToString, does: &str) -> [Span<'static>; 2] {
-    [Span::styled(key.to_string(), KEY), format!(" {does}   ").into()]
 }
 
 fn labelled(frame: &mut Frame, area: Rect, label: Span, lines: Vec<Line>) {

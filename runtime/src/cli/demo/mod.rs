@@ -1,10 +1,12 @@
 //! A private world to play with and crash. It uses only the public API and `stepin::faults`.
 //!
-//! `stage` is the world and its faults, and `account` says what an act left known. `tour` narrates
-//! them, and `play` puts them under keys, on the screen that `draw` and `panes` paint.
+//! `stage` is the world and its faults, `order` is an effect on it, and `account` says what an act
+//! left known. `tour` narrates them, and `play` puts them under keys,
+//! on the screen that `draw` and `panes` paint.
 
 mod account;
 mod draw;
+mod order;
 mod panes;
 mod play;
 mod stage;
@@ -16,13 +18,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
-use futures_util::future::select_all;
-use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use stepin::{Code, Refusal, Size, escape};
-use tokio::signal::unix::signal;
 
 use self::stage::Stage;
 use super::output::Output;
+use super::screen::interruption;
 use super::{Ended, Exit};
 
 #[derive(Args)]
@@ -85,18 +85,4 @@ fn unused(directory: &Path) -> Result<&Path, Refusal> {
         return Err(Refusal::new(Code::RequestInvalid, message).with_detail(directory.display()));
     }
     Ok(directory)
-}
-
-/// Catches the signals that end a program from now on, and gives the exit status for the first.
-fn interruption() -> io::Result<impl Future<Output = u8>> {
-    let catch = |number: i32| {
-        let mut caught = signal(number.into())?;
-        Ok(Box::pin(async move {
-            caught.recv().await;
-            stepin::Exit::Signal(number as u8).status()
-        }))
-    };
-    let each = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].map(|signal| catch(signal as i32));
-    let first = select_all(each.into_iter().collect::<io::Result<Vec<_>>>()?);
-    Ok(async { first.await.0 })
 }

@@ -10,10 +10,9 @@ use stepin::{Participant, Story, WorkerState};
 use super::play::Sight;
 use crate::cli::inbox::gist;
 use crate::cli::output::counted;
+use crate::cli::screen::KEY;
 use crate::cli::timeline::describe;
 
-/// Whatever looks like this can be pressed.
-pub const KEY: Style = Style::new().cyan().bold();
 const GLASS: Style = Style::new().fg(Color::Indexed(255)).bg(Color::Indexed(24));
 
 pub fn inside(pane: Rect) -> Rect {

@@ -4,20 +4,24 @@ use std::cell::RefCell;
 use std::io;
 use std::time::Duration;
 
-use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
-use stepin::{AgentRecord, Query, Refusal, Size, Status, Story, WorkerInfo};
+use stepin::{AgentRecord, Query, Size, Status, Story, WorkerInfo};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use super::account::Account;
 use super::draw;
+use super::order::{Order, Step};
 use super::stage::{Fault, Stage, WORKER};
+use crate::cli::screen::Screen;
 
 const FRAME: Duration = Duration::from_millis(60);
 /// Keys beyond these are dropped, so that a held key does not go on acting once it is let go.
 const KEYS_AHEAD: usize = 4;
+
+/// The key that takes the agent's order one step on.
+pub const ORDER: char = 'e';
 
 /// The keys that break a resize, and how.
 pub const FAULTS: [(char, &str, Fault); 5] = [
@@ -50,8 +54,7 @@ pub fn first_size() -> io::Result<Size> {
 }
 
 pub async fn run(stage: &Stage) -> anyhow::Result<()> {
-    let mut screen = Screen(None);
-    let terminal = screen.0.insert(ratatui::try_init()?);
+    let mut screen = Screen::take()?;
     let sight = RefCell::new(Sight::default());
     let (keys, pressed) = mpsc::channel(KEYS_AHEAD);
     let (quit, quitted) = tokio::sync::oneshot::channel();
@@ -59,24 +62,9 @@ pub async fn run(stage: &Stage) -> anyhow::Result<()> {
     tokio::select! {
         biased;
         quit = quitted => Ok(quit??),
-        failed = paint(stage, terminal, &sight) => failed,
+        failed = paint(stage, &mut screen, &sight) => failed,
         () = watch_terminal(stage, &sight) => Ok(()),
-        failed = act(stage, pressed, &sight) => Ok(failed?),
-    }
-}
-
-/// Gives the person's terminal back, however the demo ends.
-struct Screen(Option<DefaultTerminal>);
-
-impl Drop for Screen {
-    fn drop(&mut self) {
-        if let Some(mut terminal) = self.0.take()
-            && terminal.show_cursor().is_err()
-        {
-            // Dropping it would complain to the terminal that has hung up, and panic.
-            std::mem::forget(terminal);
-        }
-        let _ = ratatui::try_restore();
+        failed = act(stage, pressed, &sight) => failed,
     }
 }
 
@@ -94,11 +82,7 @@ fn read_keys(keys: &mpsc::Sender<KeyCode>) -> io::Result<()> {
     }
 }
 
-async fn paint(
-    stage: &Stage,
-    terminal: &mut DefaultTerminal,
-    sight: &RefCell<Sight>,
-) -> anyhow::Result<()> {
+async fn paint(stage: &Stage, screen: &mut Screen, sight: &RefCell<Sight>) -> anyhow::Result<()> {
     loop {
         let (status, window) = (stage.person.status().await?, Query::newest());
         let is_behind = |sight: &Sight| {
@@ -111,7 +95,7 @@ async fn paint(
             let sight = &mut *sight.borrow_mut();
             (sight.stories, sight.inbox) = (stories.items, inbox.items);
         }
-        terminal.draw(|frame| {
+        screen.draw(|frame| {
             let sight = &mut *sight.borrow_mut();
             (sight.status, sight.room) = (Some(status), draw::room(frame.area()));
             draw::everything(frame, sight);
@@ -137,8 +121,23 @@ async fn act(
     stage: &Stage,
     mut pressed: mpsc::Receiver<KeyCode>,
     sight: &RefCell<Sight>,
-) -> Result<(), Refusal> {
+) -> anyhow::Result<()> {
+    let (mut order, mut taken) = (None, 0);
     while let Some(key) = pressed.recv().await {
+        if key == KeyCode::Char(ORDER) {
+            let (number, nth) = (taken / Step::ALL.len(), taken % Step::ALL.len());
+            let order = match &mut order {
+                Some(order) if nth > 0 => order,
+                done => done.insert(Order::new(stage, number + 1)?),
+            };
+            let step = Step::ALL[nth];
+            let deed = format!("{} ({ORDER}: {} of {})", step.deed(), nth + 1, Step::ALL.len());
+            sight.borrow_mut().latest = Some((deed.clone(), None));
+            let account = order.take(step).await?;
+            sight.borrow_mut().latest = Some((deed, Some(account)));
+            taken += 1;
+            continue;
+        }
         let now = stage.size().await?;
         let Some((size, fault)) = meaning(key, now, &sight.borrow()) else { continue };
         let (how, fault) = fault.unzip();

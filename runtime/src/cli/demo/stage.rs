@@ -154,7 +154,7 @@ impl Stage {
         (act.await, !armed.has_fired())
     }
 
-    fn arm(&self, fault: Fault) -> Armed {
+    pub fn arm(&self, fault: Fault) -> Armed {
         match fault {
             Fault::StallHost => self.link.on(LinkPoint::Request).stall(),
             Fault::LoseReply => self.link.on(LinkPoint::Reply).lose(),

@@ -7,6 +7,7 @@ use serde_json::json;
 use stepin::{Participant, Query, Size, escape};
 
 use super::account::Account;
+use super::order::{Order, Step};
 use super::stage::{Fault, Stage};
 use crate::cli::inbox::gist;
 use crate::cli::output::{BOLD, DIM, DOUBT, GOOD, Output, PLAIN, counted};
@@ -25,6 +26,7 @@ struct Scene {
 enum Action {
     Meet,
     Resize(Size, Option<Fault>),
+    Order,
     ReadInbox,
     TakeStock,
 }
@@ -67,6 +69,11 @@ const SCENES: &[Scene] = &[
         title: "The disk fills up halfway",
         narration: "There is room for the attempt, and none for the outcome.",
         action: Action::Resize(Size::new(50, 132), Some(Fault::FailOutcome)),
+    },
+    Scene {
+        title: "An order that must not be placed twice",
+        narration: "Now the agent acts. Its command adds a line to a shop's order book, and would add another if it ran again.",
+        action: Action::Order,
     },
     Scene {
         title: "What the agent sees",
@@ -119,6 +126,14 @@ impl Tour<'_> {
         match action {
             Action::Meet => Ok(self.program(true).await.into_iter().collect()),
             Action::Resize(size, fault) => self.resize(*size, fault.clone()).await,
+            Action::Order => {
+                let (mut order, mut findings) = (Order::new(self.stage, 1)?, Vec::new());
+                for step in Step::ALL {
+                    findings.push((BOLD, "Step", step.deed().into()));
+                    findings.extend(in_findings(&order.take(step).await?));
+                }
+                Ok(findings)
+            }
             Action::ReadInbox => {
                 let inbox = self.stage.agent.inbox(Query::oldest()).await?;
                 let labels = ["Inbox"].into_iter().chain(std::iter::repeat(""));
@@ -148,10 +163,7 @@ impl Tour<'_> {
                 (line.verdict.0, "Ledger", format!("{}  {}", line.what, line.verdict.1))
             }),
         );
-        let account = Account::of(&resized);
-        let [known, not_known] = account.halves().map(|(label, text)| (PLAIN, label, text.into()));
-        findings.push(known);
-        findings.extend(account.not_known.is_some().then_some(not_known));
+        findings.extend(in_findings(&Account::of(&resized)));
         Ok(findings)
     }
 
@@ -164,6 +176,11 @@ impl Tour<'_> {
         let top = lines.take(2).map(escape).collect::<Vec<_>>().join(" ");
         (!top.is_empty()).then_some((PLAIN, "Program", top))
     }
+}
+
+fn in_findings(account: &Account) -> impl Iterator<Item = Finding> + use<> {
+    let halves = account.halves().map(|(label, text)| (PLAIN, label, text.into()));
+    halves.into_iter().take(1 + usize::from(account.not_known.is_some()))
 }
 
 fn print((style, label, text): &Finding, out: &mut Output) -> io::Result<()> {

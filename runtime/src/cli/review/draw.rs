@@ -1,0 +1,185 @@
+//! The picture: the queue, what stands outside the text, the text, and the keys.
+
+use std::collections::HashSet;
+use std::time::Instant;
+
+use ratatui::Frame;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+use ratatui::style::{Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
+use stepin::{RequestInfo, escape};
+use unicode_width::UnicodeWidthStr;
+
+use super::arming::Hold;
+use super::desk::{Case, Desk, Step};
+use super::pager::fitting;
+use crate::cli::deciding::{time_left, warnings};
+use crate::cli::output::counted;
+use crate::cli::screen::key;
+
+const LABEL: usize = 17;
+const CLAIM_ROWS: usize = 2;
+
+pub fn everything(frame: &mut Frame, desk: &mut Desk, now: Instant) {
+    let area = frame.area();
+    let listed =
+        if desk.queue.len() > 1 { desk.queue.len().min((area.height / 6).into()) } else { 0 };
+    let beside = desk.case.as_ref().map(|case| beside(case, area.width)).unwrap_or_default();
+    let heights = [1, listed, beside.len()].map(|height| Length(height as u16));
+    let [title, list, about, text, status, keys] =
+        Layout::vertical(heights.into_iter().chain([Fill(1), Length(2), Length(1)])).areas(area);
+    frame.render_widget(heading(desk), title);
+    frame.render_widget(Paragraph::new(queue(desk, listed)), list);
+    frame.render_widget(Paragraph::new(beside), about);
+    draw_text(frame, text, desk);
+    frame.render_widget(
+        Paragraph::new(state(desk, now, area.width)).wrap(Wrap { trim: true }),
+        status,
+    );
+    frame.render_widget(offered_keys(desk, now), keys);
+}
+
+fn heading(desk: &Desk) -> Line<'static> {
+    let agents: HashSet<_> = desk.queue.iter().map(|request| &request.actor).collect();
+    let words = match (&desk.away, desk.queue.len()) {
+        (Some(why), _) => format!(" Waiting for the daemon: {why}").yellow(),
+        (None, 0) => Span::default(),
+        (None, length) => {
+            let place = desk.place().map(|place| format!("{} of ", place + 1)).unwrap_or_default();
+            let (all, agents) =
+                (counted(length as u64, "request"), counted(agents.len() as u64, "agent"));
+            format!(" {place}{all} from {agents}").into()
+        }
+    };
+    Line::from(vec![" stepin review ".bold().reversed(), words])
+}
+
+/// The part of the queue that is around the request in hand.
+fn queue(desk: &Desk, rows: usize) -> Vec<Line<'static>> {
+    let place = desk.place();
+    let first = place.unwrap_or(0).saturating_sub(rows / 2).min(desk.queue.len() - rows);
+    let shown = &desk.queue[first..first + rows];
+    let width = shown.iter().map(|request| request.actor.as_str().len()).max().unwrap_or(0).min(24);
+    let line = |(request, nth): (&RequestInfo, usize)| {
+        let (actor, left) = (request.actor.as_str(), time_left(request.expires_at));
+        let words =
+            format!("{actor:width$.width$}  {:11}  {left:>3}  {}", request.class, request.summary);
+        Line::from(if place == Some(nth) {
+            format!("> {words}").bold()
+        } else {
+            format!("  {words}").dim()
+        })
+    };
+    shown.iter().zip(first..).map(line).collect()
+}
+
+/// Who asks, the warnings, and the agent's claim. None of it is what is approved.
+fn beside(Case { request, sheet, .. }: &Case, width: u16) -> Vec<Line<'static>> {
+    let labelled = |label: &str, words: Span<'static>| {
+        Line::from(vec![format!("{label:LABEL$}").dim(), words])
+    };
+    let mut asker = labelled("asked by", request.actor.to_string().bold());
+    asker.push_span(format!(", expires in {}, id {}", time_left(request.expires_at), request.id));
+    let mut lines = vec![asker];
+    lines.extend(
+        warnings(request).into_iter().map(|words| labelled("beware", words.yellow().bold())),
+    );
+    let claims = sheet.iter().flat_map(|sheet| {
+        [("agent's summary", &sheet.claim.summary), ("agent's reason", &sheet.claim.reason)]
+    });
+    let room = usize::from(width).saturating_sub(LABEL + 1).max(1);
+    for (label, claim) in claims {
+        let escaped = claim.as_deref().map(escape).unwrap_or_default();
+        let mut rest = escaped.as_str();
+        for nth in 1..=CLAIM_ROWS {
+            let row;
+            (row, rest) = rest.split_at(fitting(rest, room));
+            let cut = if nth == CLAIM_ROWS && !rest.is_empty() { "…" } else { "" };
+            let line = labelled(if nth == 1 { label } else { "" }, format!("{row}{cut}").italic());
+            lines.extend((!row.is_empty()).then_some(line));
+        }
+    }
+    lines
+}
+
+fn draw_text(frame: &mut Frame, area: Rect, desk: &mut Desk) {
+    let mut rules =
+        Block::new().borders(Borders::TOP | Borders::BOTTOM).border_style(Style::new().dim());
+    let inside = rules.inner(area);
+    match &mut desk.case {
+        None => {
+            frame.render_widget("No request is waiting. Each will show here as it comes.", inside)
+        }
+        Some(case) => {
+            let title = match case.step {
+                Step::Granting(..) => "── The grant ".into(),
+                _ => format!(
+                    "── {}, display hash {:.8} ",
+                    case.request.reference, case.request.display_hash
+                ),
+            };
+            rules = rules.title(title);
+            match case.pager() {
+                None => frame.render_widget("Reading…".dim(), inside),
+                Some(pager) => {
+                    pager.draw(frame, inside);
+                    if let Some(position) = pager.position() {
+                        rules = rules
+                            .title_bottom(Line::from(format!(" {position} ──")).right_aligned());
+                    }
+                }
+            }
+        }
+    }
+    frame.render_widget(rules, area);
+}
+
+fn state(desk: &Desk, now: Instant, width: u16) -> Vec<Line<'static>> {
+    let hint =
+        match desk.case.as_ref().filter(|case| case.sheet.is_some()).and(desk.arming.hold(now)) {
+            Some(Hold::Unread) => {
+                Some("y works once you have seen the end: Space pages, End jumps.")
+            }
+            Some(Hold::Noise) => Some("Keys were ignored. y works after 2 s without any."),
+            Some(Hold::Fresh) | None => None,
+        };
+    if let Some(Case { step: Step::Denying(reason), .. }) = &desk.case {
+        let escaped = escape(reason);
+        let mut tail = escaped.chars();
+        while tail.as_str().width() > usize::from(width).saturating_sub(1) {
+            tail.next();
+        }
+        let typed = Line::from(vec![tail.as_str().to_owned().into(), "_".bold()]);
+        return vec!["Reason for the agent, if any:".bold().into(), typed];
+    }
+    let notice =
+        desk.notice.clone().map(|notice| notice.map_or_else(Stylize::yellow, Stylize::green));
+    notice.into_iter().chain(hint.map(Stylize::dim)).map(Line::from).collect()
+}
+
+fn offered_keys(desk: &Desk, now: Instant) -> Line<'static> {
+    let yes = |does| match desk.arming.hold(now) {
+        None => key("y", does),
+        Some(_) => ["y".dim(), " not yet   ".dim()],
+    };
+    let keys = match &desk.case {
+        None => vec![key("q", "quit")],
+        Some(Case { step: Step::Denying(_), .. }) => vec![key("Enter", "deny"), key("Esc", "back")],
+        Some(Case { step: Step::Granting(offer, _), .. }) => {
+            let does =
+                if offer.raises_the_mode() { "grant, and set the mode to policy" } else { "grant" };
+            vec![yes(does), key("Esc", "back"), key("q", "quit")]
+        }
+        Some(_) => vec![
+            yes("approve"),
+            key("n", "deny"),
+            key("s", "skip"),
+            key("g", "grant the like"),
+            key("↑↓ Space", "scroll"),
+            key("q", "quit"),
+        ],
+    };
+    Line::from(keys.concat())
+}

@@ -1,0 +1,179 @@
+//! `stepin review`, as a person sees it in a terminal.
+
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::support::{Terminal, Tmux, World, signal, until, until_shown};
+
+const ARMED: &str = "y approve";
+
+struct Seat<'a>(Tmux<'a>);
+
+impl<'a> Seat<'a> {
+    fn take(world: &'a World) -> Self {
+        let seat = Self(Tmux::new(world));
+        seat.0.open("r", 30, 80, "stepin review; echo left $?; cat");
+        seat.sees("stepin review");
+        seat
+    }
+
+    fn press(&self, keys: &[&str]) {
+        self.0.press("r", keys);
+    }
+
+    #[track_caller]
+    fn sees(&self, wanted: &str) -> String {
+        until_shown(wanted, || self.0.run(&["capture-pane", "-pt", "r"]))
+    }
+}
+
+/// Starts an agent that asks for `payload`, and waits until it has.
+fn ask(world: &World, agent: &str, options: &str, payload: Value) {
+    std::fs::write(world.path(agent), payload.to_string()).unwrap();
+    world.start(agent, &format!("stepin request --id one {options} <{agent}; echo status $?; cat"));
+    until("it is pending", || {
+        world.json("pending").iter().any(|request| request["actor"] == agent)
+    });
+}
+
+fn decisions(world: &World) -> Vec<Value> {
+    world.json("log --kind capability-effect-decision@1")
+}
+
+#[test]
+fn a_stream_of_y_and_enter_approves_nothing() {
+    let world = World::new();
+    let mut terminal = world.terminal("review", 30, 80);
+    terminal.shows("waiting");
+    let (stop, stopped) = std::sync::mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        let terminal = &terminal;
+        terminal.press("y\r");
+        scope.spawn(move || {
+            while stopped.recv_timeout(Duration::from_millis(100))
+                == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+            {
+                terminal.press("y\r");
+            }
+        });
+        ask(&world, "a", "", json!({ "command": "deploy" }));
+        terminal.shows("⟦end⟧");
+        let shown = Instant::now();
+        until("every wait has run out", || shown.elapsed() > Duration::from_millis(2300));
+        drop(stop);
+    });
+    terminal.press("q");
+    terminal.exits(0);
+    assert_eq!((world.json("pending").len(), decisions(&world)), (1, vec![]));
+}
+
+#[test]
+fn enter_and_a_paste_approve_nothing_and_a_lone_y_names_the_hash() {
+    let world = World::new();
+    ask(&world, "a", "--summary 'only tidies up'", json!({ "command": "deploy" }));
+    let seat = Seat::take(&world);
+    let screen = seat.sees(ARMED);
+    assert!(
+        screen.contains("\nagent's summary  only tidies up\n")
+            && screen.contains("\n▌ command: deploy\n"),
+        "{screen}"
+    );
+    seat.press(&["Enter"]);
+    seat.0.run(&["set-buffer", "y", ";", "paste-buffer", "-pt", "r"]);
+    seat.sees("Keys were ignored");
+    seat.sees(ARMED);
+    let request = world.json("pending").remove(0);
+    seat.press(&["y"]);
+    seat.sees("Approved one of a.");
+    world.shows("a", "status 0");
+    assert_eq!(decisions(&world)[0]["display_hash"], request["display_hash"]);
+}
+
+#[test]
+fn a_long_diff_must_be_seen_to_its_end_and_no_wrapped_row_passes_for_a_line() {
+    let world = World::new();
+    let forged = format!("{}+ forged", "x".repeat(76));
+    let lines: String = (0..5000).map(|nth| format!("line {nth}\n")).collect();
+    ask(
+        &world,
+        "a",
+        "",
+        json!({ "file": "/a", "before": "gone", "after": format!("{forged}\n{lines}") }),
+    );
+    let seat = Seat::take(&world);
+    let screen = seat.sees("once you have seen the end");
+    assert!(screen.contains("\n↪ + forged\n▌ + line 0\n"), "{screen}");
+    let coloured = seat.0.look("r");
+    assert!(coloured.contains("1m- gone") && coloured.contains("2m+ line 0"), "{coloured}");
+    seat.press(&["Space"]);
+    seat.sees("▌ + line 25\n");
+    seat.press(&["y", "End"]);
+    assert!(seat.sees("Keys were ignored").contains("▌ + line 4999\n"));
+    seat.sees(ARMED);
+    assert_eq!(world.json("pending").len(), 1);
+}
+
+#[test]
+fn a_queue_is_skipped_through_and_denied_across_a_restart_of_the_daemon() {
+    let world = World::new();
+    let seat = Seat::take(&world);
+    ask(&world, "a", "", json!({ "command": "first" }));
+    seat.sees("command: first");
+    world.stepin("daemon restart").exits(0);
+    ask(&world, "b", "", json!({ "command": "second" }));
+    assert!(seat.sees("1 of 2 requests from 2 agents").contains("command: first"));
+    seat.press(&["s"]);
+    seat.sees("command: second");
+    seat.press(&["n", "try qa", "Enter"]);
+    world.shows("b", "try qa");
+    seat.sees("command: first");
+    world.stepin("freeze a").exits(0);
+    seat.sees("one of a no longer waits");
+    seat.press(&["q"]);
+    seat.sees("left 0");
+}
+
+#[test]
+fn a_grant_is_shown_in_full_and_made_only_on_a_second_yes() {
+    let world = World::new();
+    ask(&world, "a", "", json!({ "command": "cargo test --workspace" }));
+    let seat = Seat::take(&world);
+    seat.sees("⟦end⟧");
+    seat.press(&["g"]);
+    let screen = seat.sees("y grant, and set the mode to policy");
+    assert!(
+        ["  cargo test\n", "20 requests", "30m"].iter().all(|words| screen.contains(words)),
+        "{screen}"
+    );
+    assert_eq!(
+        (world.json("grants"), &world.json("mode")[0]["mode"]),
+        (vec![], &json!("human-gated"))
+    );
+    seat.press(&["y"]);
+    world.shows("a", "status 0");
+    assert_eq!(world.json("grants")[0]["scopes"], json!(["cargo test"]));
+    assert_eq!(decisions(&world)[0]["decided_by"]["kind"], "grant");
+}
+
+#[test]
+fn a_signal_gives_the_terminal_back() {
+    let world = World::new();
+    for sent in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
+        let mut shell = world.program("sh");
+        shell.args(["-c", r#"was=$(stty -g); sh -c 'echo $$ >pid; exec stepin review'; status=$?; [ "$was" = "$(stty -g)" ] && exit $status"#]);
+        let mut terminal = Terminal::run(shell, 24, 80);
+        terminal.shows("waiting");
+        signal(world.file_shows("pid", "\n").trim().parse().unwrap(), sent);
+        let written = terminal.exits(128 + sent as i32);
+        assert!(
+            ["\x1b[?1049l", "\x1b[?2004l", "\x1b[?25h"].iter().all(|undo| written.contains(undo))
+        );
+    }
+}
+
+#[test]
+fn without_a_terminal_it_says_what_to_use() {
+    assert!(World::new().stepin("review").exits(1).stderr.contains("`stepin pending`"));
+}
