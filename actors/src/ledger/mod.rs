@@ -251,6 +251,11 @@ impl Ledger {
         self.root.assurance()
     }
 
+    /// Holds the disk reserve again, if it was spent and there is room for it now.
+    pub fn restore_reserve(&self) {
+        self.reserve.restore();
+    }
+
     /// Whether the disk reserve is held.
     pub fn has_reserve(&self) -> bool {
         self.reserve.is_held()

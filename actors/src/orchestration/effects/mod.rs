@@ -50,7 +50,12 @@ impl Context {
         job: Job,
         progress: Option<mpsc::Sender<Progress>>,
     ) -> Result<EffectAnswer, Refusal> {
-        let ready = self.digest(move |_| job.prepare()).await?;
+        let prepare = move |ledger: &crate::ledger::Ledger| {
+            // Space may have been freed since the disk was full, with nothing written to notice it.
+            ledger.restore_reserve();
+            job.prepare()
+        };
+        let ready = self.digest(prepare).await?;
         let draft = Draft {
             actor: actor.clone(),
             id: ready.id,
