@@ -72,12 +72,14 @@ fn a_stream_of_y_and_enter_approves_nothing() {
 #[test]
 fn enter_and_a_paste_approve_nothing_and_a_lone_y_names_the_hash() {
     let world = World::new();
-    ask(&world, "a", "--summary 'only tidies up'", json!({ "command": "deploy" }));
+    let command = "true\n".repeat(50) + "deploy";
+    ask(&world, "a", "--summary 'only tidies up'", json!({ "command": command }));
     let seat = Seat::take(&world);
+    seat.sees("once you have seen the end");
+    seat.press(&["End"]);
     let screen = seat.sees(ARMED);
     assert!(
-        screen.contains("\nagent's summary  only tidies up\n")
-            && screen.contains("\n▌ command: deploy\n"),
+        screen.contains("\nagent's summary  only tidies up\n") && screen.contains("\n▌   deploy\n"),
         "{screen}"
     );
     seat.press(&["Enter"]);
@@ -111,7 +113,8 @@ fn a_long_diff_must_be_seen_to_its_end_and_no_wrapped_row_passes_for_a_line() {
     seat.sees("▌ + line 25\n");
     seat.press(&["y", "End"]);
     assert!(seat.sees("Keys were ignored").contains("▌ + line 4999\n"));
-    seat.sees(ARMED);
+    seat.press(&["q"]);
+    seat.sees("left 0");
     assert_eq!(world.json("pending").len(), 1);
 }
 
