@@ -25,7 +25,7 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::workloads::power::Subject;
-use self::workloads::{Tally, cuts, index, power, soak};
+use self::workloads::{Tally, authority, cuts, index, power, soak};
 
 /// Tries to break stepin's laws. Exits with 1 if it does.
 #[derive(Parser)]
@@ -42,7 +42,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make the eleven cuts, each for SHAPE, DRIVE and STOP
+    /// Make the eleven cuts, for SHAPE, DRIVE, STOP and each sort of effect
     Cuts,
     /// SIGKILL a runtime under load, again and again, while its hosts live on
     Soak {
@@ -74,6 +74,12 @@ enum Command {
         #[arg(long, default_value_t = 200)]
         flips: usize,
     },
+    /// Decide effects and change authority at random, under kills, storage faults and crashes
+    Authority {
+        /// Worlds, each of which crashes three times
+        #[arg(long, default_value_t = 20)]
+        worlds: usize,
+    },
     /// Compare random interleavings with the reference model
     Model {
         /// Lists of steps to try
@@ -84,13 +90,19 @@ enum Command {
     Witness { socket: PathBuf, label: String },
     #[command(hide = true)]
     Victim { home: PathBuf, witnesses: PathBuf, luck: u64, first: u64, repeats: String },
+    #[command(hide = true)]
+    Repairer { home: PathBuf },
 }
 
 fn main() -> Result<ExitCode> {
     stepin::run_if_host();
     let Arguments { command, json, seed } = Arguments::parse();
     let seed = seed.unwrap_or_else(|| fastrand::u64(..1 << 32));
-    if !matches!(command, Command::Cuts | Command::Witness { .. } | Command::Victim { .. }) {
+    let is_child = matches!(
+        command,
+        Command::Witness { .. } | Command::Victim { .. } | Command::Repairer { .. }
+    );
+    if !is_child && !matches!(command, Command::Cuts) {
         eprintln!("seed {seed}");
     }
     let mut tally = match command {
@@ -107,6 +119,10 @@ fn main() -> Result<ExitCode> {
             tally
         })?,
         Command::IndexFaults { worlds, flips } => block_on(index::run(worlds, flips, seed))?,
+        Command::Authority { worlds } => block_on(authority::run(worlds, seed))?,
+        Command::Repairer { home } => {
+            return block_on(soak::repairer(&home))?.map(|()| ExitCode::SUCCESS);
+        }
         Command::Model { cases } => model::run(&Runtime::new()?, cases, seed),
         Command::Witness { socket, label } => {
             return accounts::witness::testify(&socket, label).map(|()| ExitCode::SUCCESS);

@@ -5,16 +5,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use stepin::faults::{HostLink, Probe, Storage};
-use stepin::{Builder, Limits, Query, Refusal, RestartLimit, WorkerState, World};
+use stepin::{Builder, Limits, Refusal, RestartLimit, WorkerState, World};
 use tempfile::TempDir;
+use tokio::task::JoinSet;
 
 use crate::accounts::diary::{Deed, Diary, Event, Heard, Request};
+use crate::accounts::outside::Outside;
+use crate::accounts::rule::Rule;
 use crate::accounts::witness::{Order, Witnesses};
 use crate::accounts::{Evidence, Files, read_files};
-use crate::caller::Caller;
+use crate::caller::{Caller, note_newest};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
 use crate::patience::{until, within};
+use crate::workloads::steward;
 
 /// Small enough that a short run rotates files, writes ahead and flushes its indexes.
 pub const SMALL: Limits =
@@ -29,6 +33,8 @@ pub struct Rig {
     pub probe: Probe,
     pub witnesses: Witnesses,
     pub diary: Diary,
+    pub outside: Outside,
+    _server: JoinSet<()>,
     disk: Option<SimulatedDisk>,
     directory: TempDir,
 }
@@ -47,8 +53,20 @@ impl Rig {
             .host_link(link.clone())
             .probe(probe.clone());
         let witnesses = Witnesses::listen(directory.path().join("witnesses"))?;
-        let diary = Diary::default();
-        Ok(Self { world: None, builder, storage, link, probe, witnesses, diary, disk, directory })
+        let ((outside, _server), diary) = (Outside::open(directory.path())?, Diary::default());
+        Ok(Self {
+            world: None,
+            builder,
+            storage,
+            link,
+            probe,
+            witnesses,
+            diary,
+            outside,
+            _server,
+            disk,
+            directory,
+        })
     }
 
     pub fn home(&self) -> PathBuf {
@@ -66,6 +84,30 @@ impl Rig {
     /// Makes one call, on a connection of its own.
     pub async fn ask(&self, request: Request) -> Result<Heard> {
         within("an answer", self.caller().ask(request)).await
+    }
+
+    /// Makes one call, and fails unless its answer is this.
+    pub async fn expect(&self, request: &Request, expected: &str) -> Result<()> {
+        let heard = self.ask(request.clone()).await?.brief();
+        ensure!(heard == expected, "{request:?} heard \"{heard}\", and not \"{expected}\"");
+        Ok(())
+    }
+
+    /// Asks for an effect, which must be the only one pending, and approves it.
+    pub async fn approve(&self, effect: &Request) -> Result<()> {
+        self.expect(effect, "pending").await?;
+        let pending = self.world().reader().pending().await?.pop().context("nothing is pending")?;
+        let approval = Deed::Rule(Rule::Approve(pending.reference, pending.display_hash));
+        self.expect(&Request::new(&effect.worker, 0, approval), "ruled").await
+    }
+
+    /// Sees an act, or an approved effect, through to APPLIED.
+    pub async fn carry_out(&self, effect: &Request) -> Result<()> {
+        if effect.deed.name() != "request" {
+            return self.expect(effect, "APPLIED").await;
+        }
+        self.expect(effect, "go ahead").await?;
+        self.expect(&Request { deed: Deed::Report, ..effect.clone() }, "APPLIED, as reported").await
     }
 
     /// Runs a witness as this worker, and waits until it watches.
@@ -110,7 +152,7 @@ impl Rig {
     }
 
     /// Waits until every participant serves, every host is attached and has read what was sent to
-    /// it, and every witness has reported.
+    /// it, and every witness has reported. A frozen one could not, so this thaws it.
     pub async fn settle(&self) -> Result<()> {
         if let Some(why) = self.diary.history().seals.first() {
             anyhow::bail!("the world is sealed: {why}");
@@ -119,7 +161,7 @@ impl Rig {
         // Acknowledging nothing passes through the registry, the coordinator and receipts.
         until("the participants", async || person.acknowledge([]).await.is_ok()).await?;
         let is_at_rest = async || {
-            let mut at_rest = true;
+            let (mut at_rest, authority) = (true, person.authority());
             for worker in person.workers().await {
                 let watches = self
                     .witnesses
@@ -129,6 +171,15 @@ impl Rig {
                 let name = worker.name.as_str();
                 at_rest &= match worker.state {
                     WorkerState::Lost => true,
+                    WorkerState::Frozen | WorkerState::Running
+                        if worker.state == WorkerState::Frozen
+                            || authority.is_frozen(&worker.name) =>
+                    {
+                        for rule in steward::release(&person) {
+                            self.caller().ask(Request::new(name, 0, Deed::Rule(rule))).await;
+                        }
+                        false
+                    }
                     WorkerState::Exited => {
                         person.wait(name).await.is_ok() && person.screen(name).await.is_ok()
                     }
@@ -151,7 +202,8 @@ impl Rig {
     pub fn evidence(&self) -> Evidence {
         let mut files = self.durable_files();
         files.extend(self.disk.iter().flat_map(|_| read_files(&self.home())));
-        Evidence::new(files, self.witnesses.testimonies(), self.diary.history())
+        let evidence = Evidence::new(files, self.witnesses.testimonies(), self.diary.history());
+        Evidence { runs: self.outside.runs(), ..evidence }
     }
 
     /// Questions the world, stops it, and holds all the evidence against every law.
@@ -162,6 +214,7 @@ impl Rig {
         self.crash().await?;
         let evidence = self.evidence();
         violations.extend(checkers::check(&evidence));
+        violations.extend(checkers::verify(&evidence.files)?);
         Ok((evidence, violations))
     }
 }
@@ -172,9 +225,6 @@ pub async fn start(builder: Builder, diary: &Diary) -> Result<World, Refusal> {
     if let Ok(stepin::Status { damage: Some(damage), .. }) = world.reader().status().await {
         diary.note(Event::Sealed(damage.to_string()));
     }
-    let newest = world.reader().records(Query::newest().limit(1)).await;
-    for record in newest.into_iter().flat_map(|page| page.items) {
-        diary.note(Event::Shown(record.seq, record.line));
-    }
+    note_newest(&world.reader(), diary).await;
     Ok(world)
 }

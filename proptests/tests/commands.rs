@@ -21,8 +21,20 @@ fn harness(arguments: &str) -> (String, impl Fn(&str) -> u64 + use<>) {
 fn the_eleven_cuts_leave_what_the_table_says() {
     let (out, count) = harness("cuts");
     assert_eq!(count("cuts"), 11);
+    let has = |cut: u8, act: &str| out.contains(&format!("\n{cut:>3}  {act}"));
     for (cut, act) in (1..=11).flat_map(|cut| ["SHAPE", "DRIVE", "STOP"].map(|act| (cut, act))) {
-        assert!(out.contains(&format!("\n{cut:>3}  {act}")), "cut {cut} lacks {act}:\n{out}");
+        assert!(has(cut, act), "cut {cut} lacks {act}:\n{out}");
+    }
+    for (act, lacks) in [("exec", &[10][..]), ("http", &[3, 10]), ("request", &[3, 4, 6, 7, 10])] {
+        assert!((1..=11).all(|cut| has(cut, act) != lacks.contains(&cut)), "{act}:\n{out}");
+    }
+}
+
+#[test]
+fn nothing_runs_without_authority() {
+    let (_, count) = harness("authority --worlds 1");
+    for name in ["faults", "effects_run", "by_person", "by_grant", "by_quorum", "freezes"] {
+        assert!(count(name) > 0, "the run had no {name}");
     }
 }
 
@@ -48,5 +60,5 @@ fn index_faults_change_no_answer() {
 fn sigkill_loses_and_repeats_nothing() {
     let (_, count) = harness("soak --kills 25");
     assert_eq!([count("kills"), count("lost"), count("repeated")], [25, 0, 0]);
-    assert!(count("acknowledged") > 0);
+    assert!(count("acknowledged") > 0 && count("effects_run") > 0 && count("repairs") == 2);
 }

@@ -9,7 +9,10 @@ use proptest::test_runner::RngSeed;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 use sha2::{Digest, Sha256};
-use stepin::{Aim, Query, Run, Size, World};
+use stepin::server::{AgentCall, Call, Job, PersonCall, Reading};
+use stepin::{
+    Account, Aim, Class, Exec, Granting, Http, Outcome, Proposal, Query, Run, Size, World,
+};
 use stepin_actors::ledger::line::{Line, MAX_LINE};
 use stepin_actors::model::view::agent_view;
 use stepin_host::frame::{self, FrameError, MAX_FRAME};
@@ -50,7 +53,35 @@ fn messages() -> Vec<Vec<u8>> {
         json!({"viewing": 3}),
         json!({"notice": "text"}),
     ];
-    all.iter().map(|message| message.to_string().into_bytes()).collect()
+    let calls = calls().map(|call| json!(call));
+    all.iter().chain(&calls).map(|message| message.to_string().into_bytes()).collect()
+}
+
+/// What clients say to the server.
+fn calls() -> [Call; 8] {
+    let effect = |job| AgentCall::Effect(Box::new(job)).into();
+    let mut exec = json!(Exec::new("id", ["true"]));
+    // It inherits the whole environment, which may not fit the limit.
+    exec["program"]["environment"] = json!([]);
+    let grant = Granting::new(["agent"], 1, std::time::Duration::MAX).scope(Class::Command, "git");
+    let (seat, signature) = ("seat", "ab".repeat(64));
+    let red = json!({"council": {"red": {"sentinel": seat, "epoch": 1, "signature": signature}}});
+    [
+        Reading::Records { query: Query::newest().worker("agent"), wait: true }.into(),
+        PersonCall::Grant(grant).into(),
+        PersonCall::Approve {
+            reference: "ef_0123456789abcdef".parse().unwrap(),
+            hash: "ab".into(),
+        }
+        .into(),
+        effect(Job::Exec(serde_json::from_value(exec).unwrap())),
+        effect(Job::Http(
+            Http::new("id", "POST", "http://localhost/").header("a", "b").body([255]),
+        )),
+        effect(Job::Request(Proposal::new("id", "{}"))),
+        AgentCall::Report(Account::new("id", Outcome::Applied).status(1).output("text")).into(),
+        serde_json::from_value(red).unwrap(),
+    ]
 }
 
 /// `originals`, with a few runs of bytes replaced by noise or by what a parser finds hard.
@@ -100,9 +131,16 @@ fn read<T: DeserializeOwned>(bytes: &[u8]) -> (bool, usize) {
     (result.is_ok(), used.bytes_max as usize)
 }
 
-fn read_as_each(bytes: &[u8]) -> [(bool, usize); 5] {
-    [read::<Request>, read::<Report>, read::<Hello>, read::<Welcome>, read::<ViewerAsk>]
-        .map(|read| read(bytes))
+fn read_as_each(bytes: &[u8]) -> [(bool, usize); 6] {
+    [
+        read::<Request>,
+        read::<Report>,
+        read::<Hello>,
+        read::<Welcome>,
+        read::<ViewerAsk>,
+        read::<Call>,
+    ]
+    .map(|read| read(bytes))
 }
 
 /// Takes a line as far as the product would. Says whether it is a record.

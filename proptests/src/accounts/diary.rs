@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use stepin::records::InterventionOutcome;
-use stepin::{Answer, Refusal};
+use stepin::{Answer, Code, EffectAnswer, Refusal, Reported};
 
 use super::Files;
 use super::journal::{Journal, root};
+use super::outside::Way;
+use super::rule::Rule;
 
 /// Begins every text that is typed, so that a search for it finds any of them.
 pub const KEYS: &str = "typed-keys-";
@@ -27,6 +29,14 @@ pub enum Deed {
     /// Types the call's own [`Call::text`].
     Drive,
     Stop,
+    /// The worker's agent asks for an effect, under the request's id.
+    Effect {
+        way: Way,
+        in_scope: bool,
+    },
+    /// It says that it has carried out the effect with that id.
+    Report,
+    Rule(Rule),
 }
 
 impl Deed {
@@ -41,6 +51,13 @@ impl Deed {
             Self::Shape { .. } => "SHAPE",
             Self::Drive => "DRIVE",
             Self::Stop => "STOP",
+            Self::Effect { way: Way::Exec, .. } => "exec",
+            Self::Effect { way: Way::Http, .. } => "http",
+            Self::Effect { way: Way::Own, .. } => "request",
+            Self::Report => "report",
+            Self::Rule(Rule::Freeze { .. }) => "FREEZE",
+            Self::Rule(Rule::Thaw { .. }) => "THAW",
+            Self::Rule(_) => "rule",
         }
     }
 }
@@ -85,7 +102,14 @@ impl Call {
 pub enum Heard {
     Answer(Answer),
     Refusal(Refusal),
-    Started { generation: u64 },
+    Started {
+        generation: u64,
+    },
+    Effect(EffectAnswer),
+    /// The effect awaits a decision.
+    Pending,
+    Reported(Reported),
+    Ruled,
 }
 
 impl Heard {
@@ -98,6 +122,10 @@ impl Heard {
         if let Self::Answer(answer) = self { answer.recorded() } else { None }
     }
 
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Refusal(refusal) if refusal.code == Code::InvocationInProgress)
+    }
+
     pub fn brief(&self) -> String {
         match self {
             Self::Answer(Answer::Settled(outcome)) => spell(outcome),
@@ -108,6 +136,17 @@ impl Heard {
             Self::Answer(Answer::Unresolved(_)) => "unresolved".into(),
             Self::Refusal(refusal) => format!("refusal {}", refusal.code),
             Self::Started { generation } => format!("started {generation}"),
+            Self::Effect(EffectAnswer::Done(done)) => match (done.repeated, done.recorded) {
+                (true, _) => format!("repeated {}", done.outcome),
+                (_, false) => format!("unrecorded {}", done.outcome),
+                _ => done.outcome.to_string(),
+            },
+            Self::Effect(EffectAnswer::GoAhead) => "go ahead".into(),
+            Self::Effect(EffectAnswer::Reconciled { .. }) => "reconciled".into(),
+            Self::Pending => "pending".into(),
+            Self::Reported(Reported::Outcome) => "APPLIED, as reported".into(),
+            Self::Reported(other) => format!("reported {other:?}"),
+            Self::Ruled => "ruled".into(),
         }
     }
 }
@@ -214,6 +253,11 @@ impl Diary {
         let history = &mut *self.history.lock();
         let (root, calls) = (root(files)["seq"].as_u64().unwrap_or(0), history.next_number());
         history.deaths.push(Death { journal, root, calls });
+    }
+
+    /// How many calls have been made.
+    pub fn calls(&self) -> usize {
+        self.history.lock().calls.len()
     }
 
     pub fn history(&self) -> History {

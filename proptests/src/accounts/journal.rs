@@ -6,12 +6,15 @@ use std::path::Path;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::Files;
+use super::{Files, outside};
 
 pub const ATTEMPT: &str = "terminal-intervention-attempt@1";
 pub const OUTCOME: &str = "terminal-intervention-outcome@1";
 pub const OBSERVATION: &str = "terminal-intervention-observation@1";
 pub const ACKNOWLEDGEMENT: &str = "terminal-intervention-acknowledgement@1";
+pub const EFFECT_ATTEMPT: &str = "capability-effect-attempt@1";
+pub const RECEIPT: &str = "capability-effect-receipt@1";
+pub const RECONCILIATION: &str = "capability-effect-reconciliation@1";
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
@@ -55,6 +58,11 @@ impl Entry {
     pub fn label(&self) -> &str {
         self.text("/initiator/label")
     }
+
+    /// The line that this record's effect leaves when it runs.
+    pub fn mark(&self) -> String {
+        outside::mark(self.text("/actor"), self.text("/invocation_id"))
+    }
 }
 
 /// The records, as far as the chain holds.
@@ -92,10 +100,19 @@ impl Journal {
 
     /// Every intervention, in the order of the attempts.
     pub fn acts(&self) -> Vec<Act<'_>> {
+        self.joined(ATTEMPT, "/intervention_ref")
+    }
+
+    /// Every effect that was attempted, in that order.
+    pub fn effects(&self) -> Vec<Act<'_>> {
+        self.joined(EFFECT_ATTEMPT, "/effect_ref")
+    }
+
+    fn joined(&self, attempt: &str, by: &str) -> Vec<Act<'_>> {
         let (mut acts, mut places) = (Vec::new(), HashMap::new());
         for entry in &self.entries {
-            let reference = entry.text("/intervention_ref");
-            if entry.kind() == ATTEMPT {
+            let reference = entry.text(by);
+            if entry.kind() == attempt {
                 places.insert(reference, acts.len());
                 acts.push(Act { attempt: entry, later: Vec::new() });
             } else if let Some(&place) = places.get(reference) {
@@ -146,7 +163,10 @@ impl<'a> Act<'a> {
 
     /// Its outcome, or "alone".
     pub fn outcome(&self) -> &'a str {
-        self.all(OUTCOME).next().map_or("alone", |entry| entry.text("/outcome"))
+        self.all(OUTCOME)
+            .chain(self.all(RECEIPT))
+            .next()
+            .map_or("alone", |entry| entry.text("/outcome"))
     }
 
     /// Its outcome with any `refused_as`.

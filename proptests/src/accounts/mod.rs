@@ -1,13 +1,16 @@
-//! Three accounts of one run, each taken without the others' help.
+//! Four accounts of one run, each taken without the others' help.
 //!
 //! | Account | Source |
 //! |---|---|
 //! | [`journal`] | the bytes on disk, through a parser and hashing of its own |
 //! | [`witness`] | a program inside each terminal, which reports what reached it |
+//! | [`outside`] | a file that each effect adds a line to when it really runs |
 //! | [`diary`] | what each caller asked, and was told |
 
 pub mod diary;
 pub mod journal;
+pub mod outside;
+pub mod rule;
 pub mod witness;
 
 use std::collections::{BTreeMap, HashMap};
@@ -42,9 +45,11 @@ pub struct Evidence {
     pub journal: Journal,
     pub testimonies: Vec<Testimony>,
     pub history: History,
+    /// The mark of each effect, as often as it ran.
+    pub runs: Vec<String>,
 }
 
-/// One call, with the attempts that it caused. The laws allow one at most.
+/// One call, with the attempts that it caused. The laws allow one at most for each worker.
 pub struct Case<'a> {
     pub call: &'a Call,
     pub acts: Vec<Act<'a>>,
@@ -59,7 +64,7 @@ pub struct Life<'a> {
 
 impl Evidence {
     pub fn new(files: Files, testimonies: Vec<Testimony>, history: History) -> Self {
-        Self { journal: Journal::read(&files), files, testimonies, history }
+        Self { journal: Journal::read(&files), files, testimonies, history, runs: Vec::new() }
     }
 
     /// Each call by its number, and the attempts that no call accounts for.

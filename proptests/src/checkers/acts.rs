@@ -122,7 +122,10 @@ pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
         }
     }
     for (number, case) in evidence.cases().0 {
-        findings.require(case.acts.len() <= 1, || format!("call {number} has two attempts"));
+        let workers: HashSet<_> = case.acts.iter().map(|act| act.target().0).collect();
+        findings.require(case.acts.len() == workers.len(), || {
+            format!("call {number} has two attempts")
+        });
     }
     let (mut ids, mut programs) = (HashSet::new(), HashSet::new());
     for attempt in evidence.journal.of_kind(ATTEMPT) {

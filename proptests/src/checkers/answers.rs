@@ -6,6 +6,7 @@ use stepin::{Answer, Code, Happened};
 
 use super::Findings;
 use crate::accounts::diary::{Deed, Heard, spell};
+use crate::accounts::rule::{Rule, SENTINEL};
 use crate::accounts::{Case, Evidence};
 
 /// Each answer agrees with the ledger, and a refusal means that nothing was sent.
@@ -43,6 +44,7 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
                 let unsent = acts.iter().all(|act| matches!(act.outcome(), "alone" | "REFUSED"));
                 !arrived && unsent && (acts.is_empty() || !unrecorded)
             }
+            Heard::Effect(_) | Heard::Pending | Heard::Reported(_) | Heard::Ruled => true,
             Heard::Started { generation } => {
                 evidence.journal.of_kind("worker-start-attempt@1").any(|start| {
                     start.label() == call.label && start.number("/worker_generation") == *generation
@@ -59,7 +61,11 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
 /// Law 6: each attempt is some caller's, as it was asked, and no two connections share a peer.
 pub fn who_asked(evidence: &Evidence, findings: &mut Findings) {
     let ((cases, strays), mut peers) = (evidence.cases(), HashMap::new());
-    findings.0.extend(strays.iter().map(|act| format!("nobody asked for {}", act.reference())));
+    let red = cases.values().any(|case| case.call.request.deed == Deed::Rule(Rule::Red));
+    for act in strays {
+        let by_sentinel = red && act.is("FREEZE") && act.attempt.label() == SENTINEL;
+        findings.require(by_sentinel, || format!("nobody asked for {}", act.reference()));
+    }
     for (number, Case { call, acts }) in &cases {
         for act in acts {
             let (request, attempt) = (&call.request, act.attempt);
@@ -67,8 +73,15 @@ pub fn who_asked(evidence: &Evidence, findings: &mut Findings) {
                 Deed::Shape { rows, cols } => (rows.into(), cols.into()),
                 _ => (0, 0),
             };
+            let is_aimed = match request.deed {
+                Deed::Rule(Rule::Freeze { all } | Rule::Thaw { all }) => {
+                    all || act.target().0 == request.worker
+                }
+                _ => act.target() == (&request.worker, request.generation),
+            };
             let as_asked = act.is(request.deed.name())
-                && (act.target(), act.size()) == ((&request.worker, request.generation), size)
+                && is_aimed
+                && act.size() == size
                 && attempt.text("/caller_id") == request.id.as_deref().unwrap_or("");
             findings.require(as_asked, || format!("call {number} asked for something else"));
             let peer = attempt.text("/initiator/control_peer_ref");

@@ -6,7 +6,9 @@ use anyhow::Result;
 use stepin::{Aim, Page, Query, Record, Ref, Refusal, Size, World};
 
 use super::{Findings, Violation};
-use crate::accounts::journal::{ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME};
+use crate::accounts::journal::{
+    ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME, RECONCILIATION,
+};
 use crate::rig::Rig;
 
 /// Small, so that a short history takes several pages.
@@ -125,12 +127,25 @@ async fn agents_can_learn(world: &World, journal: &Journal) -> Result<Findings> 
     Ok(findings)
 }
 
-/// Laws 2 and 5: every unknown act is listed as such until a person acknowledges it.
+/// Laws 2 and 5: every unknown act is listed as such until a person acknowledges or reconciles it.
 async fn unresolved(world: &World, journal: &Journal) -> Result<Findings> {
     let (mut findings, reader, mut acts) = (Findings::default(), world.reader(), journal.acts());
     let stories = every_page(Query::oldest(), async |query| reader.unresolved(query).await).await?;
     acts.retain(|act| act.is_unknown() && act.all(ACKNOWLEDGEMENT).next().is_none());
-    let held: Vec<_> = acts.iter().map(|act| act.attempt.seq).collect();
+    let is_open = |effect: &Act| {
+        let due = effect.attempt.text("/report_due").parse::<jiff::Timestamp>();
+        let awaits_report = due.is_ok_and(|due| due > jiff::Timestamp::now());
+        effect.is_unknown() && !awaits_report && effect.all(RECONCILIATION).next().is_none()
+    };
+    acts.extend(journal.effects().into_iter().filter(is_open));
+    // An effect's story begins with its request.
+    let lead = |act: &Act| {
+        let reference = act.attempt.json.get("effect_ref");
+        let is_own = |entry: &&Entry| entry.json.get("effect_ref") == reference;
+        reference.and_then(|_| journal.entries.iter().find(is_own)).unwrap_or(act.attempt).seq
+    };
+    let mut held: Vec<_> = acts.iter().map(lead).collect();
+    held.sort_unstable();
     let listed: Vec<_> = stories.iter().map(|story| story.lead().seq).collect();
     findings.require(listed == held, || format!("{listed:?} are listed, and {held:?} are unknown"));
     Ok(findings)

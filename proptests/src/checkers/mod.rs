@@ -4,6 +4,8 @@
 
 mod acts;
 mod answers;
+mod authority;
+mod effects;
 mod live;
 mod records;
 mod storage;
@@ -12,8 +14,10 @@ mod tests;
 
 use std::fmt;
 
+use ed25519_dalek::{Signature, VerifyingKey};
+
 pub use self::live::question;
-use crate::accounts::Evidence;
+use crate::accounts::{Evidence, Files};
 
 /// A way in which a run broke a law.
 #[derive(Clone, Debug)]
@@ -78,7 +82,19 @@ const OF_ACTS: &[(&str, Checker)] = &[
     ("told-the-truth", answers::told_the_truth),
     ("who-asked", answers::who_asked),
     ("fault-is-a-value", answers::fault_is_a_value),
+    ("attempt-first", effects::attempt_first),
+    ("only-measured", effects::only_measured),
+    (REPEATED, effects::never_repeat),
+    ("told-the-truth", effects::told_the_truth),
+    ("authorised", authority::authorised),
 ];
+
+/// Whether the key has signed the message. It and the signature are in hex.
+fn is_signed(key: &str, message: &str, signature: &str) -> Option<()> {
+    let key = VerifyingKey::from_bytes(&hex::decode(key).ok()?.try_into().ok()?).ok()?;
+    let signature = Signature::from_slice(&hex::decode(signature).ok()?).ok()?;
+    key.verify_strict(message.as_bytes(), &signature).ok()
+}
 
 fn run(checkers: &[(&'static str, Checker)], evidence: &Evidence) -> Vec<Violation> {
     let findings = checkers.iter().flat_map(|(name, checker)| {
@@ -97,4 +113,21 @@ pub fn check_storage(evidence: &Evidence) -> Vec<Violation> {
 /// For a run of a whole world, after its last recovery.
 pub fn check(evidence: &Evidence) -> Vec<Violation> {
     [run(OF_STORAGE, evidence), run(OF_ACTS, evidence)].concat()
+}
+
+/// For a journal that may have lost records, so that only its own account of authority is left.
+pub fn check_authority(evidence: &Evidence) -> Vec<Violation> {
+    run(&[("authorised", authority::authorised)], evidence)
+}
+
+/// The product's own verification must agree that a home with these files is sound.
+pub fn verify(files: &Files) -> anyhow::Result<Option<Violation>> {
+    let home = tempfile::tempdir()?;
+    for (path, bytes) in files.iter().filter(|(path, _)| !path.starts_with("index")) {
+        let path = home.path().join(path);
+        std::fs::create_dir_all(path.with_file_name(""))?;
+        std::fs::write(path, bytes)?;
+    }
+    let flaw = stepin::Verify::new(&home).run().flaw;
+    Ok(flaw.map(|flaw| Violation { check: "verify", what: flaw.to_string() }))
 }

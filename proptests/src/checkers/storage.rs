@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use ed25519_dalek::{Signature, SigningKey};
+use ed25519_dalek::SigningKey;
 use stepin::Code;
 
-use super::Findings;
+use super::{Findings, is_signed};
 use crate::accounts::Evidence;
 use crate::accounts::diary::Heard;
 use crate::accounts::journal::{self, sha256};
@@ -84,10 +84,9 @@ fn signature_holds(Evidence { files, journal, .. }: &Evidence) -> Option<()> {
     let (seq, world) = (root["seq"].as_u64()?, journal.get(1)?.text("/world_ref"));
     let (hash, generation) = (journal.get(seq)?.text("/hash"), &root["world_generation"]);
     let message = format!("stepin-checkpoint-v1\n{world}\n{generation}\n{seq}\n{hash}\n");
-    let signature = Signature::from_slice(&hex::decode(root["signature"].as_str()?).ok()?).ok()?;
     let named = journal.entries.iter().rfind(|entry| {
         entry.kind().starts_with("world-") && !entry.text("/public_key").is_empty()
     })?;
     (named.text("/public_key") == hex::encode(key) && root["hash"] == hash).then_some(())?;
-    key.verify_strict(message.as_bytes(), &signature).ok()
+    is_signed(&hex::encode(key), &message, root["signature"].as_str()?)
 }

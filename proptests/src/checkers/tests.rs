@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use stepin::{Code, Query, Run, Size};
+use stepin::records::{Mode, Stance};
+use stepin::{Code, Run, Size};
 
 use super::*;
 use crate::accounts::diary::{Call, Death, Deed, Heard, History, KEYS, Request};
 use crate::accounts::journal::{OBSERVATION, OUTCOME, sha256};
+use crate::accounts::outside::Way;
+use crate::accounts::rule::Rule;
 use crate::accounts::witness::Testimony;
 use crate::accounts::{Files, journal};
 use crate::faults::disk::SimulatedDisk;
@@ -23,6 +26,7 @@ struct Forgery {
     records: Vec<Value>,
     witness: Testimony,
     history: History,
+    runs: Vec<String>,
 }
 
 /// A real world's files after a SHAPE and a DRIVE, with the other accounts to match.
@@ -33,17 +37,77 @@ async fn sound() -> anyhow::Result<Forgery> {
     caller.person.run(Run::new(["cat"]).name("agent")).await?;
     caller.ask(Request::new("agent", 1, Deed::Shape { rows: size.rows, cols: size.cols })).await;
     caller.ask(Request::new("agent", 1, Deed::Drive).with_id("id")).await;
-    let records = caller.person.records(Query::oldest()).await?.items;
-    rig.shutdown().await?;
-    let history = rig.diary.history();
-    let lines = history.calls.values().skip(1).map(Call::text).collect();
+    let lines = rig.diary.history().calls.values().skip(1).map(Call::text).collect();
     let (label, sizes) = (caller.label, vec![(30, 90)]);
     let witness = Testimony { label, pid: 1, sizes, lines, ..Testimony::default() };
-    let records = records.iter().map(|record| record.line.parse()).collect::<Result<_, _>>()?;
-    Ok(Forgery { files: rig.durable_files(), records, witness, history })
+    Forgery::of(rig, witness).await
+}
+
+/// A real world's files after effects that a person, a grant and a quorum allowed, and a freeze.
+async fn governed() -> anyhow::Result<Forgery> {
+    let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
+    rig.start().await?;
+    let rule = async |rule| rig.expect(&Request::new("agent", 0, Deed::Rule(rule)), "ruled").await;
+    let effect = |id, in_scope| {
+        Request::new("agent", 0, Deed::Effect { way: Way::Http, in_scope }).with_id(id)
+    };
+    let reader = rig.world().reader();
+    for mode in [Mode::Policy, Mode::Quorum] {
+        rule(Rule::Mode(mode, reader.authority().epoch)).await?;
+    }
+    for seat in 0..4 {
+        rule(Rule::Seat { seat, held: false }).await?;
+    }
+    rig.approve(&effect("person", true)).await?;
+    rig.carry_out(&effect("person", true)).await?;
+    rule(Rule::Grant { way: Way::Http, budget: 1, millis: 600_000, shadow: false }).await?;
+    rig.carry_out(&effect("grant", true)).await?;
+    rig.expect(&effect("quorum", false), "pending").await?;
+    let pending = reader.pending().await?.remove(0);
+    for seat in 0..3 {
+        rule(Rule::Vote(seat, pending.reference, pending.display_hash, Stance::Approve)).await?;
+    }
+    rig.carry_out(&effect("quorum", false)).await?;
+    rule(Rule::Freeze { all: true }).await?;
+    rule(Rule::Thaw { all: true }).await?;
+    Forgery::of(rig, Testimony::default()).await
 }
 
 impl Forgery {
+    async fn of(mut rig: Rig, witness: Testimony) -> anyhow::Result<Self> {
+        rig.shutdown().await?;
+        let Evidence { files, journal, history, runs, .. } = rig.evidence();
+        let records = journal.entries.into_iter().map(|entry| entry.json).collect();
+        Ok(Self { files, records, witness, history, runs })
+    }
+
+    /// Where the last record is whose kind ends so, of the effect with this id if one is given.
+    fn at(&self, kind: &str, id: &str) -> usize {
+        let fits = |record: &Value| {
+            record["kind"].as_str().unwrap().ends_with(&format!("{kind}@1"))
+                && (id.is_empty() || record["invocation_id"] == id)
+        };
+        self.records.iter().rposition(fits).unwrap()
+    }
+
+    fn record(&mut self, kind: &str, id: &str) -> &mut Value {
+        let at = self.at(kind, id);
+        &mut self.records[at]
+    }
+
+    /// Moves the last records of these kinds to just before the last effect's attempt.
+    fn hasten(&mut self, kinds: &[&str]) {
+        for kind in kinds {
+            let record = self.records.remove(self.at(kind, ""));
+            self.records.insert(self.at("attempt", "quorum"), record);
+        }
+    }
+
+    /// Changes what callers asked for.
+    fn ask(&mut self, change: fn(&mut Deed)) {
+        self.history.calls.values_mut().for_each(|call| change(&mut call.request.deed));
+    }
+
     /// The names of the checkers that object, once the records are chained again.
     fn objections(mut self) -> Vec<&'static str> {
         let (mut prev, mut bytes) = ("0".repeat(64), String::new());
@@ -59,7 +123,10 @@ impl Forgery {
         self.files.retain(|path, _| path.extension().is_none_or(|end| end != "jsonl"));
         self.files.insert("ledger/1.jsonl".into(), bytes.into());
         let evidence = Evidence::new(self.files, vec![self.witness], self.history);
-        check(&evidence).iter().map(|violation| violation.check).collect()
+        check(&Evidence { runs: self.runs, ..evidence })
+            .iter()
+            .map(|violation| violation.check)
+            .collect()
     }
 
     fn last_call(&self) -> u64 {
@@ -110,6 +177,51 @@ const FORGERIES: &[(&str, Forge)] = &[
     ("fault-is-a-value", |f| drop(f.history.heard.remove(&f.last_call()))),
 ];
 
+const AUTHORISED: &str = "authorised";
+const PAST: &str = "2000-01-01T00:00:00Z";
+
+#[rustfmt::skip]
+const OF_EFFECTS: &[(&str, Forge)] = &[
+    ("attempt-first", |f| f.runs.push("agent.other".into())),
+    ("attempt-first", |f| f.history.deaths.push(Death { journal: 99, root: 1, calls: 0 })),
+    (REPEATED, |f| f.runs.push(f.runs[0].clone())),
+    ("only-measured", |f| f.runs.clear()),
+    ("told-the-truth", |f| f.record("receipt", "grant")["outcome"] = json!("INDETERMINATE")),
+    (AUTHORISED, |f| drop(f.records.remove(f.at("decision", "person")))),
+    (AUTHORISED, |f| f.record("attempt", "person")["payload_hash"] = json!("other")),
+    (AUTHORISED, |f| f.record("request", "person")["expires_at"] = json!(PAST)),
+    (AUTHORISED, |f| f.record("authority-grant", "")["expires_at"] = json!(PAST)),
+    (AUTHORISED, |f| f.record("authority-grant", "")["initiator"]["label"] = json!("nobody")),
+    (AUTHORISED, |f| f.record("request", "grant")["may_have_run"] = json!(true)),
+    (AUTHORISED, |f| f.ask(|deed| if let Deed::Rule(Rule::Grant { budget, .. }) = deed { *budget = 0 })),
+    (AUTHORISED, |f| f.ask(|deed| if let Deed::Effect { in_scope, .. } = deed { *in_scope = false })),
+    (AUTHORISED, |f| drop(f.records.remove(f.at("vote", "quorum")))),
+    (AUTHORISED, |f| f.record("vote", "quorum")["seat"] = json!("s3")),
+    (AUTHORISED, |f| f.record("enrolment", "")["member"]["holder"] = json!("agent")),
+    (AUTHORISED, |f| f.hasten(&["freeze"])),
+    (AUTHORISED, |f| f.hasten(&["freeze", "thaw"])),
+];
+
+fn assert_caught(sound: &Forgery, forgeries: &[(&str, Forge)]) {
+    assert_eq!(sound.clone().objections(), [""; 0]);
+    for (nth, (check, forge)) in forgeries.iter().enumerate() {
+        let mut forgery = sound.clone();
+        forge(&mut forgery);
+        assert!(forgery.objections().contains(check), "{check} missed forgery {nth}");
+    }
+}
+
+#[tokio::test]
+async fn forged_effects_and_authority_are_caught() -> anyhow::Result<()> {
+    let mut sound = governed().await?;
+    assert_eq!(sound.runs, ["agent.person", "agent.grant", "agent.quorum"]);
+    assert_caught(&sound, OF_EFFECTS);
+    assert!(verify(&sound.files)?.is_none());
+    sound.files.retain(|path, _| !path.starts_with("payloads"));
+    assert!(verify(&sound.files)?.is_some());
+    Ok(())
+}
+
 #[tokio::test]
 async fn each_checker_objects_to_its_forgery_and_none_to_the_truth() -> anyhow::Result<()> {
     let sound = sound().await?;
@@ -118,13 +230,12 @@ async fn each_checker_objects_to_its_forgery_and_none_to_the_truth() -> anyhow::
     let mut later = sound.clone();
     later.records.push(json!({ "kind": "of-a-later-version@1", "actor": "agent" }));
     assert_eq!(later.objections(), [""; 0]);
-    for (nth, (check, forge)) in FORGERIES.iter().enumerate() {
-        let mut forgery = sound.clone();
-        forge(&mut forgery);
-        assert!(forgery.objections().contains(check), "{check} missed forgery {nth}");
-    }
+    assert_caught(&sound, FORGERIES);
     for (check, _) in OF_STORAGE.iter().chain(OF_ACTS) {
-        assert!(FORGERIES.iter().any(|(forged, _)| forged == check), "{check} has no forgery");
+        assert!(
+            FORGERIES.iter().chain(OF_EFFECTS).any(|(forged, _)| forged == check),
+            "{check} has no forgery"
+        );
     }
     Ok(())
 }

@@ -148,7 +148,7 @@ impl Model {
             Deed::Shape { rows, cols } => run.size = Some((rows.into(), cols.into())),
             Deed::Drive => run.lines += 1,
             Deed::Stop => run.stopped = true,
-            Deed::Run => unreachable!("a run is no intervention"),
+            other => unreachable!("{other:?} is no intervention of the model"),
         }
         "APPLIED"
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use stepin::Deadlines;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 
-use super::Tally;
+use super::{Tally, effect_cuts};
 use crate::accounts::diary::{Deed, Request};
 use crate::accounts::journal::{Act, Journal, OBSERVATION, OUTCOME};
 use crate::accounts::witness::{Order, Testimony};
@@ -20,9 +20,9 @@ use crate::faults::traps::strike;
 use crate::patience::until;
 use crate::rig::Rig;
 
-const WORKER: &str = "agent";
+pub const WORKER: &str = "agent";
 /// Most of a cut's time is spent waiting.
-const AT_ONCE: usize = 8;
+pub const AT_ONCE: usize = 8;
 
 /// What else happens, around the act.
 #[derive(Clone, Copy, PartialEq)]
@@ -116,12 +116,13 @@ pub async fn run() -> Tally {
     if alike.iter().any(differs) {
         tally.judge("cuts 2, 8 and 9", Err(anyhow!("their records can be told apart: {alike:?}")));
     }
+    effect_cuts::run(&mut tally).await;
     tally.add("cuts", table.iter().map(|cut| cut.number).collect::<BTreeSet<_>>().len());
     tally
 }
 
-fn row([cut, act, fault, heard, ledger, arrived]: [&str; 6]) {
-    println!("{cut:>3}  {act:5}  {fault:36}  {heard:34}  {ledger:34}  {arrived}");
+pub fn row([cut, act, fault, heard, ledger, arrived]: [&str; 6]) {
+    println!("{cut:>3}  {act:7}  {fault:36}  {heard:34}  {ledger:34}  {arrived}");
 }
 
 async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
@@ -225,7 +226,7 @@ async fn recover(
     Ok(1)
 }
 
-async fn stop(rig: &Rig) -> Result<()> {
+pub async fn stop(rig: &Rig) -> Result<()> {
     let heard = rig.ask(Request::new(WORKER, 1, Deed::Stop)).await?;
     ensure!(heard.brief() == "APPLIED", "the worker did not stop: {heard:?}");
     rig.settle().await

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fastrand::Rng;
 use stepin_actors::ledger::Closing;
 use tokio::task::spawn_blocking;
@@ -11,6 +11,7 @@ use super::Tally;
 use super::ledger::Bench;
 use crate::accounts::diary::{Deed, Request};
 use crate::accounts::journal::Journal;
+use crate::accounts::outside::Way;
 use crate::accounts::{Files, read_files};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
@@ -99,17 +100,20 @@ impl Patient {
     }
 
     async fn act(&mut self) -> Result<()> {
-        let request = Request::new(WORKER, 1, Deed::Drive).with_id(self.spent.len());
-        let heard = self.rig.ask(request.clone()).await?;
-        ensure!(heard.brief() == "APPLIED", "a new id heard {heard:?}");
+        let nth = self.spent.len();
+        let effect = Deed::Effect { way: Way::ALL[nth % 3], in_scope: true };
+        let request = Request::new(WORKER, 1, [Deed::Drive, effect][nth % 2]).with_id(nth);
+        if request.deed == effect {
+            self.rig.approve(&request).await?;
+        }
+        self.rig.carry_out(&request).await?;
         self.spent.push(request);
         Ok(())
     }
 
     async fn repeat_every_id(&self) -> Result<()> {
         for request in &self.spent {
-            let heard = self.rig.ask(request.clone()).await?;
-            ensure!(heard.brief() == "repeated APPLIED", "a spent id heard {heard:?}");
+            self.rig.expect(request, "repeated APPLIED").await?;
         }
         Ok(())
     }

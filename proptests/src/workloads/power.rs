@@ -16,7 +16,7 @@ use crate::rig::Rig;
 
 const LEDGER_STEPS: usize = 14;
 /// Each of a world's callers makes this many calls.
-const WORLD_CALLS: usize = 7;
+const WORLD_CALLS: usize = 12;
 /// A recovery seldom makes more storage calls than this.
 const RECOVERY_CALLS: u64 = 60;
 
@@ -160,8 +160,11 @@ async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
         }
     }
     work(&mut rig, plan.workload, |made| made < 4).await?;
+    // An effect whose caller has left may still be under way.
+    rig.crash().await?;
+    rig.start().await?;
     let (evidence, violations) = rig.judge().await?;
-    tally.add("acknowledged", evidence.history.acknowledged());
+    tally.add_up(&evidence);
     Ok(violations)
 }
 
@@ -169,7 +172,8 @@ async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
 async fn work(rig: &mut Rig, seed: u64, goes_on: impl Fn(usize) -> bool) -> Result<()> {
     if within("the world to start", rig.try_start()).await?.is_ok() {
         let (repeats, witnesses) = (&worth_repeating(&rig.diary.history()), &rig.witnesses.socket);
-        let load = Load { world: rig.world(), diary: &rig.diary, witnesses, repeats, stops: 12 };
+        let (world, diary) = (rig.world(), &rig.diary);
+        let load = Load { world, diary, witnesses, repeats, stops: 12, interventions: 5 };
         within("the callers", load.run(2, seed, goes_on)).await?;
     }
     Ok(())

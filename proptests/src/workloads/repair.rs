@@ -50,27 +50,32 @@ impl Wreck {
         repaired.map_or_else(|refusal| refusal.code == Code::WorldNotSealed, |_| true)
     }
 
-    /// A finished repair has destroyed nothing, and says which record it follows.
     pub fn judge(mut self) -> Result<Vec<Violation>> {
         ensure!(self.repair(), "the repair could not be finished");
         self.disk.power_cycle();
-        let (files, mut findings) = (self.disk.files(), Findings::default());
-        let is_evidence = |path: &Path| path.starts_with("ledger") || path == Path::new("key");
-        for (path, bytes) in self.found.iter().filter(|(path, _)| is_evidence(path)) {
-            let is_kept = files.iter().any(|(other, kept)| other.ends_with(path) && kept == bytes);
-            findings.require(is_kept, || format!("{} was destroyed", path.display()));
-        }
-        let (before, after) = (Journal::read(&self.found), Journal::read(&files));
-        let follows = after.of_kind("world-repaired@1").map(|entry| entry.number("/follows/seq"));
-        let (follows, good) = (follows.collect::<Vec<_>>(), before.entries.len());
-        findings
-            .require(follows == [good as u64], || format!("it follows {follows:?}, not {good}"));
-        let lines = |journal: &Journal| -> Vec<_> {
-            journal.entries.iter().take(good).map(|entry| entry.line.clone()).collect()
-        };
-        findings.require(lines(&before) == lines(&after), || "a good record was changed".into());
+        let found = compare(&self.found, &self.disk.files());
         // The seal was right, and what was said before it is no longer owed.
         self.bench.diary = Diary::starting_at(self.bench.diary.number());
-        Ok(findings.under("repair").chain(self.bench.judge()?).collect())
+        Ok(found.into_iter().chain(self.bench.judge()?).collect())
     }
+}
+
+/// A finished repair has destroyed nothing of what it `found`, and says which record it follows.
+pub fn compare(found: &Files, files: &Files) -> Vec<Violation> {
+    let mut findings = Findings::default();
+    let is_evidence = |path: &Path| path.starts_with("ledger") || path == Path::new("key");
+    for (path, bytes) in found.iter().filter(|(path, _)| is_evidence(path)) {
+        let is_kept = files.iter().any(|(other, kept)| other.ends_with(path) && kept == bytes);
+        findings.require(is_kept, || format!("{} was destroyed", path.display()));
+    }
+    let (before, after) = (Journal::read(found), Journal::read(files));
+    let repairs = after.of_kind("world-repaired@1").filter(|entry| before.get(entry.seq).is_none());
+    let follows = repairs.map(|entry| entry.number("/follows/seq"));
+    let (follows, good) = (follows.collect::<Vec<_>>(), before.entries.len());
+    findings.require(follows == [good as u64], || format!("it follows {follows:?}, not {good}"));
+    let lines = |journal: &Journal| -> Vec<_> {
+        journal.entries.iter().take(good).map(|entry| entry.line.clone()).collect()
+    };
+    findings.require(lines(&before) == lines(&after), || "a good record was changed".into());
+    findings.under("repair").collect()
 }

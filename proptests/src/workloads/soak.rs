@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::waitpid;
@@ -15,10 +15,11 @@ use stepin::{Launcher, Limits, Query, World};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use super::Tally;
 use super::load::{Load, worth_repeating};
+use super::{Tally, repair};
 use crate::accounts::diary::{Diary, Event, Request};
-use crate::checkers::{LOST, REPEATED, Violation};
+use crate::accounts::journal;
+use crate::checkers::{self, LOST, REPEATED, Violation};
 use crate::patience::within;
 use crate::rig::{self, Rig};
 
@@ -59,8 +60,14 @@ async fn soak_one_world(
 ) -> Result<Vec<Violation>> {
     let mut rig = Rig::new(None)?;
     let _hosts = Orphans::adopt()?;
-    for _ in 0..KILLS_PER_WORLD {
+    for nth in 0..KILLS_PER_WORLD {
         if goes_on(tally) {
+            // This damage loses no record, so every law holds across its repair.
+            if nth == KILLS_PER_WORLD / 2 {
+                fs::remove_file(rig.home().join("root"))?;
+                repair_under_fire(&rig, rng, tally).await?;
+                rig.note_death();
+            }
             kill_one_runtime(&rig, rng).await?;
             tally.add("kills", 1);
             rig.note_death();
@@ -68,9 +75,69 @@ async fn soak_one_world(
     }
     rig.builder = rig.builder.clone().limits(LIMITS);
     rig.start().await?;
-    let (evidence, violations) = rig.judge().await?;
-    tally.add("acknowledged", evidence.history.acknowledged());
+    let (evidence, mut violations) = rig.judge().await?;
+    tally.add_up(&evidence);
+    violations.extend(wreck(&rig, rng, tally).await?);
     Ok(violations)
+}
+
+/// Flips a bit of the journal, and judges its repair. That loses records, so it comes last.
+async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violation>> {
+    let files = rig.durable_files();
+    // The flipped bit lies before the root, so that it cannot pass for a torn tail.
+    let (path, bytes) =
+        files.iter().find(|(path, _)| path.starts_with("ledger")).context("there is no journal")?;
+    let (mut bytes, anchored) = (bytes.clone(), journal::root(&files)["seq"].as_u64());
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n').take(anchored.unwrap_or(1) as usize);
+    let at = rng.usize(..lines.map(<[u8]>::len).sum::<usize>().min(bytes.trim_ascii_end().len()));
+    bytes[at] ^= 1;
+    fs::write(rig.home().join(path), bytes)?;
+    // With its snapshot, a runtime would not read so far back.
+    fs::remove_dir_all(rig.home().join("index"))?;
+    let found = rig.durable_files();
+    repair_under_fire(rig, rng, tally).await?;
+    let repaired = rig.evidence();
+    let mut violations = repair::compare(&found, &repaired.files);
+    violations.extend(checkers::check_authority(&repaired));
+    violations.extend(checkers::verify(&repaired.files)?);
+    Ok(violations)
+}
+
+/// Kills one repair after another, each later than the last, until one finds the world whole.
+async fn repair_under_fire(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<()> {
+    for round in 0..20 {
+        let mut command = Command::new("/proc/self/exe");
+        command.arg("repairer").arg(rig.home()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut repairer = command.kill_on_drop(true).spawn()?;
+        let mut lines = BufReader::new(repairer.stdout.take().context("no pipe")?).lines();
+        let is_sealed =
+            within("a repair", lines.next_line()).await??.context("it ended")? == "true";
+        if is_sealed {
+            tokio::time::sleep(Duration::from_micros(rng.u64(..4000 << round))).await;
+        }
+        repairer.kill().await?;
+        if !is_sealed {
+            ensure!(round > 0, "the damage sealed nothing");
+            tally.add("repairs", 1);
+            tally.add("repairs_cut_short", round - 1);
+            return Ok(());
+        }
+    }
+    bail!("the repair was never finished")
+}
+
+/// The process that is killed in a repair. It first prints whether the world is sealed.
+pub async fn repairer(home: &Path) -> Result<()> {
+    let builder = World::builder(home).limits(LIMITS).launcher(Launcher::this_program());
+    let world = builder.start().await?;
+    let is_sealed = world.reader().status().await?.damage.is_some();
+    println!("{is_sealed}");
+    if is_sealed {
+        world.person().repair().await?;
+    }
+    // This ends with the harness, should that die first.
+    tokio::task::spawn_blocking(|| std::io::stdin().lines().count()).await?;
+    Ok(())
 }
 
 async fn kill_one_runtime(rig: &Rig, rng: &mut Rng) -> Result<()> {
@@ -81,10 +148,10 @@ async fn kill_one_runtime(rig: &Rig, rng: &mut Rng) -> Result<()> {
     let mut victim = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
     let mut events = BufReader::new(victim.stdout.take().context("no pipe")?).lines();
     // Some die while they recover, most under load, and some live to flush their indexes.
-    let (under_load, micros) = match rng.u8(..10) {
-        0 | 1 => (false, rng.u64(..25_000)),
-        2 => (true, rng.u64(230_000..330_000)),
-        _ => (true, rng.u64(..60_000)),
+    let (mut answers, micros) = match rng.u8(..10) {
+        0 | 1 => (0, rng.u64(..25_000)),
+        2 => (1, rng.u64(230_000..330_000)),
+        _ => (rng.usize(1..40), rng.u64(..10_000)),
     };
     let note = |line: String| {
         // The kill may cut the last line short.
@@ -93,7 +160,11 @@ async fn kill_one_runtime(rig: &Rig, rng: &mut Rng) -> Result<()> {
         event.into_iter().for_each(|event| rig.diary.note(event));
         is_load
     };
-    while under_load && !note(within("load", events.next_line()).await??.context("it ended")?) {}
+    // Counting answers gives a slow machine as much work between kills as a fast one.
+    while answers > 0 {
+        answers -=
+            usize::from(note(within("load", events.next_line()).await??.context("it ended")?));
+    }
     let reading = async {
         while let Some(line) = events.next_line().await? {
             note(line);
@@ -122,7 +193,14 @@ pub async fn victim(
         (Diary::printing(first), serde_json::from_str(repeats)?);
     let builder = World::builder(home).limits(LIMITS).launcher(Launcher::this_program());
     let world = rig::start(builder, &diary).await?;
-    let load = Load { world: &world, diary: &diary, witnesses, repeats: &repeats, stops: 100 };
+    let load = Load {
+        world: &world,
+        diary: &diary,
+        witnesses,
+        repeats: &repeats,
+        stops: 100,
+        interventions: 5,
+    };
     let mut tail = world.reader().follow(Query::newest().limit(1));
     let following = async {
         while let Ok(record) = tail.next().await {

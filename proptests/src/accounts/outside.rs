@@ -1,0 +1,139 @@
+//! What effects really did. A command, an HTTP server and an agent each add a line to one file.
+//!
+//! None of them knows an id when it sees it again, so whatever runs twice is there twice.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use stepin::{Class, Exec, Http, Proposal};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::task::JoinSet;
+
+/// An effect under one of these ids goes wrong by itself. This one finds no program or server.
+pub const ABSENT: &str = "absent";
+/// It acts, and then its process is killed or its connection closed.
+pub const DIES: &str = "dies";
+/// It acts, and its response is cut short.
+pub const CUT: &str = "cut";
+/// It acts, and outlasts its timeout.
+pub const HANGS: &str = "hangs";
+
+const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
+const SCRIPT: &str = r#"echo "$2" >>"${0%/*}/runs"
+case $2 in *.dies) kill -KILL $$ ;; *.hangs) exec sleep 10 ;; esac
+printf %s "$2"
+"#;
+
+/// How an effect is carried out.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Way {
+    Exec,
+    Http,
+    /// By the agent, after `request`.
+    Own,
+}
+
+impl Way {
+    pub const ALL: [Self; 3] = [Self::Exec, Self::Http, Self::Own];
+}
+
+/// The line that an effect leaves, which is also its output.
+pub fn mark(actor: &str, id: &str) -> String {
+    format!("{actor}.{id}")
+}
+
+/// The word that puts an effect within the scope of grants, or one that merely begins the same.
+fn area(in_scope: bool) -> &'static str {
+    if in_scope { "shop" } else { "shopping" }
+}
+
+/// The directory where all this is, by which any process finds it.
+#[derive(Clone)]
+pub struct Outside(pub PathBuf);
+
+impl Outside {
+    /// Sets it up. The server ends when the set is dropped.
+    pub fn open(directory: &Path) -> Result<(Self, JoinSet<()>)> {
+        let (outside, mut server) = (Self(directory.into()), JoinSet::new());
+        let bind = |name: &str| {
+            let socket = TcpSocket::new_v4()?;
+            socket.bind(([127, 0, 0, 1], 0).into())?;
+            fs::write(directory.join(name), format!("http://{}", socket.local_addr()?))?;
+            anyhow::Ok(socket)
+        };
+        // A port that is held and not listened on refuses, and cannot be anyone else's.
+        let (listener, deaf) = (bind("server")?.listen(64)?, bind(ABSENT)?);
+        fs::write(directory.join("act"), SCRIPT)?;
+        server.spawn(outside.clone().serve(listener, deaf));
+        Ok((outside, server))
+    }
+
+    pub fn runs(&self) -> Vec<String> {
+        self.read("runs").lines().map(String::from).collect()
+    }
+
+    pub fn act(&self, mark: &str) {
+        let file = File::options().create(true).append(true).open(self.0.join("runs"));
+        // A failure means that the run is over, and its directory gone.
+        let _ = file.and_then(|mut file| file.write_all(format!("{mark}\n").as_bytes()));
+    }
+
+    pub fn exec(&self, actor: &str, id: &str, in_scope: bool) -> Exec {
+        let program = if id == ABSENT { self.0.join(ABSENT) } else { "sh".into() };
+        let argv = [program, self.0.join("act"), area(in_scope).into(), mark(actor, id).into()];
+        let exec = Exec::new(id, argv).directory(&self.0);
+        if id == HANGS { exec.timeout(TIMEOUT) } else { exec }
+    }
+
+    pub fn http(&self, actor: &str, id: &str, in_scope: bool) -> Http {
+        let origin = self.read(if id == ABSENT { ABSENT } else { "server" });
+        let url = format!("{origin}/{}/{}", area(in_scope), mark(actor, id));
+        let http = Http::new(id, "POST", url);
+        if id == HANGS { http.timeout(TIMEOUT) } else { http }
+    }
+
+    pub fn proposal(id: &str, in_scope: bool) -> Proposal {
+        Proposal::new(id, serde_json::json!({ "tool": area(in_scope), "input": id }).to_string())
+    }
+
+    /// The scope of a grant for effects of this way.
+    pub fn scope(&self, way: Way) -> (Class, String) {
+        let area = area(true);
+        match way {
+            Way::Exec => (Class::Command, format!("sh {} {area}", self.0.join("act").display())),
+            Way::Http => (Class::Http, format!("{}/{area}", self.read("server"))),
+            Way::Own => (Class::Other, area.into()),
+        }
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.join(name)).unwrap_or_default()
+    }
+
+    async fn serve(self, listener: TcpListener, _deaf: TcpSocket) {
+        let mut exchanges = JoinSet::new();
+        while let Ok((stream, _)) = listener.accept().await {
+            exchanges.spawn(self.clone().answer(BufReader::new(stream)));
+        }
+    }
+
+    async fn answer(self, mut stream: BufReader<TcpStream>) -> Option<()> {
+        let mut head = String::new();
+        while !head.ends_with("\r\n\r\n") {
+            stream.read_line(&mut head).await.ok().filter(|length| *length > 0)?;
+        }
+        let mark = head.split(' ').nth(1)?.rsplit('/').next()?;
+        self.act(mark);
+        let length = match mark.split_once('.')?.1 {
+            DIES => return None,
+            HANGS => std::future::pending().await,
+            id => mark.len() + usize::from(id == CUT),
+        };
+        let response = format!("HTTP/1.1 200 OK\r\ncontent-length: {length}\r\n\r\n{mark}");
+        stream.write_all(response.as_bytes()).await.ok()
+    }
+}

@@ -1,0 +1,208 @@
+//! Nothing ran without authority. The rules are written out anew here, over the journal's JSON.
+//!
+//! A record gives authority only as far as the diary has a caller who asked for just that.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use jiff::Timestamp;
+use serde_json::Value;
+use stepin::records::{Mode, Stance};
+
+use super::{Findings, is_signed};
+use crate::accounts::Evidence;
+use crate::accounts::diary::{Deed, Request};
+use crate::accounts::journal::{EFFECT_ATTEMPT, Entry};
+use crate::accounts::outside::{Way, mark};
+use crate::accounts::rule::Rule;
+
+/// A request that has not been denied, voided or spent.
+struct Open<'a> {
+    request: &'a Entry,
+    approved: bool,
+    contested: bool,
+    /// Each approving seat, with the epoch of its vote.
+    votes: HashSet<(&'a str, u64)>,
+}
+
+/// A grant that has not been revoked or voided.
+struct Grant<'a> {
+    record: &'a Entry,
+    actor: &'a str,
+    way: Way,
+    left: u64,
+}
+
+/// Who may allow what, after the records so far.
+#[derive(Default)]
+struct Standing<'a> {
+    world: &'a str,
+    incarnation: &'a str,
+    epoch: u64,
+    mode: Mode,
+    /// The frozen workers. The empty name stands for the world.
+    latches: HashSet<&'a str>,
+    reds: HashSet<&'a str>,
+    seats: BTreeMap<&'a str, &'a Value>,
+    grants: HashMap<&'a str, Grant<'a>>,
+    open: HashMap<&'a str, Open<'a>>,
+}
+
+/// Every attempt of an effect rests on an exact approval, a live grant or a valid quorum.
+pub fn authorised(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
+    let (mut rules, mut effects, mut votes) = (HashMap::new(), HashMap::new(), Vec::new());
+    for call in history.calls.values() {
+        let Request { worker, deed, id, .. } = &call.request;
+        match (*deed, id) {
+            (Deed::Rule(Rule::Vote(_, reference, _, Stance::Approve)), _) => {
+                votes.push(reference.to_string());
+            }
+            (Deed::Rule(rule), _) => drop(rules.insert(&*call.label, (&**worker, rule))),
+            (Deed::Effect { .. }, Some(id)) => drop(effects.insert(mark(worker, id), *deed)),
+            _ => {}
+        }
+    }
+    let mut standing = Standing::default();
+    for entry in &journal.entries {
+        let label = [entry.label(), entry.text("/decided_by/label")].concat();
+        let verdict = match entry.kind() {
+            EFFECT_ATTEMPT => standing.spend(entry, effects.get(&entry.mark())),
+            "capability-effect-vote@1" => {
+                standing.vote(entry, votes.iter().any(|vote| vote == entry.text("/effect_ref")))
+            }
+            _ => standing.follow(entry, rules.get(&*label).copied()),
+        };
+        findings.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
+    }
+}
+
+type Verdict = Result<(), &'static str>;
+
+fn demand(holds: bool, otherwise: &'static str) -> Verdict {
+    holds.then_some(()).ok_or(otherwise)
+}
+
+fn in_time(attempt: &Entry, of: &Entry) -> bool {
+    let time = |entry: &Entry, at| entry.text(at).parse::<Timestamp>().ok();
+    time(attempt, "/checked_at").is_some_and(|now| Some(now) <= time(of, "/expires_at"))
+}
+
+impl<'a> Standing<'a> {
+    /// Takes in a record. `asked` is what the connection that it names asked for, and of whom.
+    fn follow(&mut self, entry: &'a Entry, asked: Option<(&'a str, Rule)>) -> Verdict {
+        let (reference, worker) = (entry.text("/effect_ref"), entry.text("/worker"));
+        if entry.kind().starts_with("authority-") && entry.number("/authority_epoch") > 0 {
+            let before = std::mem::replace(&mut self.epoch, entry.number("/authority_epoch"));
+            demand(self.epoch > before, "the epoch does not rise")?;
+        }
+        match (entry.kind(), asked) {
+            (kind @ ("world-created@1" | "world-repaired@1"), _) => {
+                self.world = entry.json["world_ref"].as_str().unwrap_or(self.world);
+                self.incarnation = entry.text("/world_incarnation");
+                if kind == "world-repaired@1" {
+                    self.epoch += 1;
+                    self.latch("");
+                }
+            }
+            ("capability-effect-request@1", _) => {
+                let votes = HashSet::new();
+                let open = Open { request: entry, approved: false, contested: false, votes };
+                self.open.insert(reference, open);
+            }
+            ("capability-effect-decision@1", _) if entry.text("/decision") == "denied" => {
+                self.open.remove(reference);
+            }
+            ("capability-effect-decision@1", Some((_, Rule::Approve(named, hash)))) => {
+                let open = self.open.get_mut(reference).ok_or("what is approved was not open")?;
+                open.approved = named.to_string() == reference
+                    && hash.to_string() == open.request.text("/display_hash");
+                demand(open.approved, "the person approved something else")?;
+            }
+            ("capability-effect-lapse@1", _) => drop(self.open.remove(reference)),
+            ("authority-mode@1", Some((_, Rule::Mode(mode, seen)))) => {
+                let before = std::mem::replace(&mut self.mode, mode);
+                let is_a_step = seen + 1 == self.epoch && mode as u8 == before as u8 + 1;
+                demand(mode <= before || is_a_step, "the mode rose by a leap, or blindly")?;
+            }
+            ("authority-grant@1", Some((actor, Rule::Grant { way, budget, shadow, .. }))) => {
+                let grant =
+                    Grant { record: entry, actor, way, left: if shadow { 0 } else { budget } };
+                self.grants.insert(entry.text("/grant_ref"), grant);
+            }
+            ("authority-revocation@1", _) => drop(self.grants.remove(entry.text("/grant_ref"))),
+            ("authority-freeze@1", _) => {
+                self.reds.extend(entry.json["red"]["sentinel"].as_str());
+                self.latch(worker);
+            }
+            ("authority-green@1", _) => drop(self.reds.remove(entry.text("/sentinel"))),
+            ("authority-thaw@1", Some((_, Rule::Thaw { .. }))) => {
+                self.latches.retain(|latch| !worker.is_empty() && *latch != worker);
+                demand(self.reds.is_empty(), "a thaw under a RED")?;
+            }
+            ("authority-enrolment@1", Some((_, Rule::Seat { .. }))) => {
+                self.seats.insert(entry.text("/name"), &entry.json["member"]);
+            }
+            ("authority-enrolment@1", Some((_, Rule::Sentinel))) => {}
+            (kind, _) => demand(!kind.starts_with("authority-"), "no person asked for this")?,
+        }
+        Ok(())
+    }
+
+    fn latch(&mut self, worker: &'a str) {
+        let is_spared = |actor: &str| !worker.is_empty() && actor != worker;
+        self.latches.insert(worker);
+        self.grants.retain(|_, grant| is_spared(grant.actor));
+        self.open.retain(|_, open| is_spared(open.request.text("/actor")));
+        if worker.is_empty() {
+            self.mode = Mode::HumanGated;
+        }
+    }
+
+    fn vote(&mut self, vote: &'a Entry, was_cast: bool) -> Verdict {
+        let [reference, seat, verdict] =
+            ["/effect_ref", "/seat", "/verdict"].map(|at| vote.text(at));
+        let open = self.open.get_mut(reference).ok_or("a vote on what was not open")?;
+        let key = self.seats.get(seat).and_then(|member| member["public_key"].as_str());
+        let (world, incarnation, epoch) = (self.world, self.incarnation, self.epoch);
+        let hash = open.request.text("/display_hash");
+        let message = format!(
+            "stepin-vote-v1\n{world}\n{incarnation}\n{epoch}\n{seat}\n{reference}\n{hash}\n{verdict}\n"
+        );
+        let signed = key.and_then(|key| is_signed(key, &message, vote.text("/signature")));
+        demand(signed.is_some(), "the vote is not its seat's, for this request and epoch")?;
+        open.contested |= verdict != "approve";
+        open.votes.insert((seat, epoch));
+        demand(open.contested || was_cast, "no seat cast this vote")
+    }
+
+    /// `asked` is what the agent asked for under this id.
+    fn spend(&mut self, attempt: &'a Entry, asked: Option<&Deed>) -> Verdict {
+        let actor = attempt.text("/actor");
+        demand(!self.latches.contains("") && !self.latches.contains(actor), "a latch stands")?;
+        let open = self.open.remove(attempt.text("/effect_ref"));
+        let open = open.ok_or("its request was denied, voided or spent")?;
+        let same = |at| attempt.text(at) == open.request.text(at);
+        let is_exact = ["/actor", "/invocation_id", "/payload_hash", "/display_hash"].map(same);
+        demand(is_exact == [true; 4], "it is not what was requested")?;
+        demand(in_time(attempt, open.request), "its request has expired")?;
+        let decider = attempt.text("/decided_by/kind");
+        if decider == "person" {
+            return demand(open.approved, "no person approved it");
+        }
+        let is_clear = !open.contested && open.request.json["may_have_run"] == false;
+        demand(is_clear, "only a person could allow it")?;
+        if decider == "grant" {
+            demand(self.mode >= Mode::Policy, "the mode allows no grant")?;
+            let grant = self.grants.get_mut(attempt.text("/decided_by/grant_ref"));
+            let grant = grant.ok_or("its grant was revoked or voided")?;
+            let covered = Deed::Effect { way: grant.way, in_scope: true };
+            demand(grant.actor == actor && asked == Some(&covered), "its grant does not reach it")?;
+            grant.left = grant.left.checked_sub(1).ok_or("its grant has no budget left")?;
+            return demand(in_time(attempt, grant.record), "its grant has expired");
+        }
+        let is_seated = self.seats.values().any(|member| member["holder"] == actor);
+        let sits = self.mode == Mode::Quorum && self.seats.len() == 4 && !is_seated;
+        let approving = self.seats.iter().filter(|seat| open.votes.contains(&(seat.0, self.epoch)));
+        let domains: HashSet<_> = approving.map(|(_, member)| member["domain"].as_str()).collect();
+        demand(sits && domains.len() >= 3, "it has no quorum")
+    }
+}

@@ -1,0 +1,155 @@
+//! The cuts that apply to effects. Each id is tried again before and after restarts, and reconciled.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::{StreamExt, stream};
+use stepin::faults::Point::{BeforeSend, BeforeSettle};
+use stepin::{Deadlines, Validity};
+
+use super::cuts::{AT_ONCE, WORKER, row, stop};
+use super::{Tally, steward};
+use crate::accounts::diary::{Deed, Request};
+use crate::accounts::journal::Journal;
+use crate::accounts::outside::Way::{self, *};
+use crate::accounts::outside::{ABSENT, CUT, DIES, HANGS};
+use crate::checkers::Violation;
+use crate::faults::traps::Blow::*;
+use crate::faults::traps::Fault::{self, *};
+use crate::faults::traps::strike;
+use crate::patience::until;
+use crate::rig::Rig;
+
+struct Cut {
+    number: u8,
+    story: &'static str,
+    ways: &'static [Way],
+    /// It strikes the call that spends the approval. In cut 8 it strikes an agent's report.
+    fault: Option<Fault>,
+    id: &'static str,
+    /// How the agent's answer begins.
+    heard: &'static str,
+    ledger: &'static str,
+    runs: usize,
+}
+
+#[rustfmt::skip]
+fn table() -> Vec<Cut> {
+    let cut = |number, story, ways, fault, heard, ledger, runs| {
+        Cut { number, story, ways, fault, id: "once", heard, ledger, runs }
+    };
+    let under = |id, cut| Cut { id, ..cut };
+    let (all, carried): (&[Way], &[Way]) = (&Way::ALL, &[Exec, Http]);
+    let (unwritable, unknown) = ("refusal ledger-unwritable", "INDETERMINATE");
+    let lost = "refusal participant-indeterminate";
+    vec![
+        cut(1, "the attempt's write is torn", all, Some(Attempt(WriteTorn)), unwritable, "nothing", 0),
+        cut(1, "the attempt's sync fails", all, Some(Attempt(SyncFails)), unwritable, "alone", 0),
+        cut(1, "the root's write fails", all, Some(Attempt(RootFails)), unwritable, "alone", 0),
+        cut(2, "the runtime dies before the send", all, Some(RuntimeDies(BeforeSend)), lost, "alone", 0),
+        cut(3, "the write to the host fails", &[Exec], Some(RequestFails), unknown, unknown, 0),
+        under(ABSENT, cut(4, "no such program or server", carried, None, "REFUSED", "REFUSED", 0)),
+        cut(4, "the link is replaced before the send", &[Exec], Some(LinkReplaced), "REFUSED", "REFUSED", 0),
+        cut(5, "none", all, None, "APPLIED", "APPLIED", 1),
+        cut(6, "the link breaks under the reply", &[Exec], Some(ReplyFails), unknown, unknown, 1),
+        under(DIES, cut(6, "it is killed or closed after acting", carried, None, unknown, unknown, 1)),
+        under(CUT, cut(6, "the response is cut short", &[Http], None, unknown, unknown, 1)),
+        under(HANGS, cut(7, "it acts and outlasts its timeout", carried, None, unknown, unknown, 1)),
+        cut(7, "the request lands after the deadline", &[Exec], Some(RequestLate), unknown, unknown, 1),
+        cut(8, "the outcome's write fails", carried, Some(Outcome(WriteFails)), "unrecorded APPLIED", "alone", 1),
+        cut(8, "the report's write fails", &[Own], Some(Attempt(WriteFails)), unwritable, "alone", 1),
+        cut(9, "the runtime dies after the act", carried, Some(RuntimeDies(BeforeSettle)), lost, "alone", 1),
+        cut(9, "the agent never reports", &[Own], None, "go ahead", "alone", 1),
+        cut(11, "the generation moves before recovery", all, Some(BracketDies(BeforeSend)), lost, "alone", 0),
+    ]
+}
+
+pub async fn run(tally: &mut Tally) {
+    let table = table();
+    let all = table.iter().flat_map(|cut| cut.ways.iter().map(move |way| (cut, *way)));
+    let mut results =
+        stream::iter(all).map(async |(cut, way)| (cut, make(cut, way).await)).buffered(AT_ONCE);
+    while let Some((cut, made)) = results.next().await {
+        let found = made.map(|(name, heard, violations)| {
+            let (number, runs) = (cut.number.to_string(), cut.runs.to_string());
+            row([&number, name, cut.story, &heard, cut.ledger, &runs]);
+            violations
+        });
+        tally.judge(&format!("cut {} of an effect, {}", cut.number, cut.story), found);
+    }
+}
+
+/// Gives the call's name and what its agent heard, and fails unless all is as the table says.
+async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violation>)> {
+    let mut rig = Rig::new(None)?;
+    if cut.fault == Some(RequestLate) {
+        rig.builder = rig.builder.clone().deadlines(Deadlines::divided_by(4));
+    } else if cut.ledger == "alone" {
+        // Nobody may reconcile what an agent still has time to report.
+        let report = Duration::from_millis(1);
+        rig.builder = rig.builder.clone().validity(Validity { report, ..Validity::default() });
+    }
+    rig.start().await?;
+    rig.run(WORKER).await?;
+    let request = Request::new(WORKER, 1, Deed::Effect { way, in_scope: true }).with_id(cut.id);
+    let (name, report) = (request.deed.name(), Request { deed: Deed::Report, ..request.clone() });
+    rig.approve(&request).await?;
+
+    let reports = way == Own && matches!(cut.number, 5 | 8);
+    if reports {
+        rig.expect(&request, "go ahead").await?;
+    }
+    let (mut caller, struck) = (rig.caller(), if reports { &report } else { &request }.clone());
+    let heard = match cut.fault {
+        Some(fault) => strike(&mut rig, &mut caller, struck, fault).await?.brief(),
+        None => caller.ask(struck).await.brief(),
+    };
+    ensure!(heard.starts_with(cut.heard), "{name} heard {heard}");
+    if matches!(cut.fault, Some(RuntimeDies(_))) {
+        rig.start().await?;
+    }
+    rig.settle().await?;
+    until("the effect", async || rig.outside.runs().len() >= cut.runs).await?;
+    ensure!(rig.outside.runs().len() == cut.runs, "{name} ran {:?}", rig.outside.runs());
+    if cut.number == 11 {
+        stop(&rig).await?;
+        rig.run(WORKER).await?;
+    }
+    // With no attempt the approval is unspent, and this is the one time that it runs.
+    let is_unspent = cut.ledger == "nothing";
+    if is_unspent {
+        rig.carry_out(&request).await?;
+    }
+    let (ledger, runs) = if is_unspent { ("APPLIED", 1) } else { (cut.ledger, cut.runs) };
+    try_again(&mut rig, &request, ledger).await?;
+
+    let (evidence, violations) = rig.judge().await?;
+    let held: Vec<_> = evidence.journal.effects().iter().map(|effect| effect.outcome()).collect();
+    ensure!(held == [ledger], "the ledger holds {held:?} of {name}");
+    ensure!(evidence.runs.len() == runs, "{name} ran {:?}", evidence.runs);
+    Ok((name, heard, violations))
+}
+
+async fn try_again(rig: &mut Rig, request: &Request, ledger: &str) -> Result<()> {
+    if matches!(ledger, "APPLIED" | "REFUSED") {
+        return across_a_restart(rig, request, &format!("repeated {ledger}")).await;
+    }
+    let is_over = async || rig.ask(request.clone()).await.is_ok_and(|heard| !heard.is_running());
+    until("its executor to end", is_over).await?;
+    across_a_restart(rig, request, "refusal invocation-requires-reconciliation").await?;
+    let before = Journal::read(&rig.durable_files()).entries.len();
+    let finding = steward::reconciliation(&rig.world().reader()).await;
+    let finding = Deed::Rule(finding.context("it is not listed as unresolved")?);
+    rig.expect(&Request::new(WORKER, 1, finding), "ruled").await?;
+    across_a_restart(rig, request, "reconciled").await?;
+    let added = Journal::read(&rig.durable_files()).entries.len() - before;
+    ensure!(added == 1, "a finding and two repeats made {added} records");
+    Ok(())
+}
+
+async fn across_a_restart(rig: &mut Rig, request: &Request, expected: &str) -> Result<()> {
+    rig.expect(request, expected).await?;
+    rig.crash().await?;
+    rig.start().await?;
+    rig.expect(request, expected).await
+}
