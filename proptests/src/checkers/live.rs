@@ -70,7 +70,9 @@ async fn readers_see_the_journal(world: &World, journal: &Journal) -> Result<Fin
 /// Law 6: a peer's id or label from the ledger resolves to nothing, in any call that takes an id.
 async fn old_peer_ids(world: &World, journal: &Journal) -> Result<Findings> {
     let (mut findings, person) = (Findings::default(), world.person());
-    let attempts: Vec<_> = journal.of_kind(ATTEMPT).collect();
+    // A sentinel has no connection, and so no peer.
+    let by_person = |attempt: &&Entry| attempt.text("/initiator/kind") != "sentinel";
+    let attempts: Vec<_> = journal.of_kind(ATTEMPT).filter(by_person).collect();
     for attempt in attempts.first().into_iter().chain(attempts.last()) {
         for id in [attempt.text("/initiator/control_peer_ref"), attempt.label()] {
             let (named, size) = (Aim::new(id, 1), Size::new(30, 100));

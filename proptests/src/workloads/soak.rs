@@ -93,7 +93,9 @@ async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violat
     bytes[at] ^= 1;
     fs::write(rig.home().join(path), bytes)?;
     // With its snapshot, a runtime would not read so far back.
-    fs::remove_dir_all(rig.home().join("index"))?;
+    if rig.home().join("index").exists() {
+        fs::remove_dir_all(rig.home().join("index"))?;
+    }
     let found = rig.durable_files();
     repair_under_fire(rig, rng, tally).await?;
     let repaired = rig.evidence();
