@@ -68,3 +68,8 @@ pub use stepin_host::{Launcher, run_if_host, viewer};
 
 pub use self::api::{Agent, Builder, Council, Person, Reader, Signer, Tail, World};
 pub use self::server::serve;
+
+/// Runs the manual's example as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Manual;

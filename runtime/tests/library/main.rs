@@ -15,6 +15,7 @@ mod ids;
 mod invocations;
 mod kills;
 mod laws;
+mod manual;
 mod ordering;
 mod paging;
 mod repairs;
