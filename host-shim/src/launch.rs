@@ -1,23 +1,32 @@
 //! Where hosts run: inside this program, or each in a process of its own.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use tokio::io::{AsyncRead, AsyncWrite, DuplexStream};
+use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::host;
-use crate::protocol::Reach;
+use crate::frame::{self, MAX_FRAME};
+use crate::host::{self, Entrances};
+use crate::protocol::{Hello, Reach};
 use crate::sys::identity::Mark;
 use crate::sys::{process, socket};
 
 /// Tells a process that it is a host, and gives it its world's [`Mark`].
 const HOST_VARIABLE: &str = "STEPIN_HOST_MARK";
+
+/// The end of a link that a runtime reads.
+pub type LinkReader = Box<dyn AsyncRead + Send + Unpin>;
+/// The end of a link that a runtime writes.
+pub type LinkWriter = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// Starts hosts.
 #[derive(Clone, Debug)]
@@ -32,6 +41,8 @@ enum Place {
 #[derive(Debug)]
 struct Residents {
     hosts: TaskTracker,
+    /// By its socket, the way in to each host that takes no system call.
+    doors: Mutex<HashMap<PathBuf, mpsc::UnboundedSender<DuplexStream>>>,
     end: CancellationToken,
     ends_on_drop: DropGuard,
 }
@@ -42,7 +53,8 @@ impl Launcher {
     pub fn in_process() -> Self {
         let end = CancellationToken::new();
         let ends_on_drop = end.clone().drop_guard();
-        Self(Place::Here(Arc::new(Residents { hosts: TaskTracker::new(), end, ends_on_drop })))
+        let (hosts, doors) = Default::default();
+        Self(Place::Here(Arc::new(Residents { hosts, doors, end, ends_on_drop })))
     }
 
     /// Runs each host as a process of `program`, whose `main` must begin with [`run_if_host`].
@@ -63,8 +75,12 @@ impl Launcher {
         let listener = socket::bind(socket)?;
         match &self.0 {
             Place::Here(residents) => {
-                let end = residents.end.clone();
-                residents.hosts.spawn(host::run(listener, mark, Reach::Session, end));
+                let ((door, links), mut doors) = (mpsc::unbounded_channel(), residents.doors());
+                doors.retain(|_, door| !door.is_closed());
+                doors.insert(socket.into(), door);
+                let (entrances, end) =
+                    (Entrances::new(listener, Some(links))?, residents.end.clone());
+                residents.hosts.spawn(host::run(entrances, mark, Reach::Session, end));
                 Ok(())
             }
             Place::Process(program) => {
@@ -81,6 +97,30 @@ impl Launcher {
         }
     }
 
+    /// Opens a runtime's link to the host at `socket`, whoever launched it. Its welcome comes next.
+    pub fn link(
+        &self,
+        socket: &Path,
+    ) -> impl Future<Output = io::Result<(LinkReader, LinkWriter)>> + use<> {
+        let (near, far) = tokio::io::duplex(MAX_FRAME);
+        let door = if let Place::Here(residents) = &self.0 {
+            residents.doors().get(socket).cloned()
+        } else {
+            None
+        };
+        let (is_here, socket) =
+            (door.is_some_and(|door| door.send(far).is_ok()), socket.to_owned());
+        async move {
+            if is_here {
+                let (reader, writer) = tokio::io::split(near);
+                return Ok((Box::new(reader) as LinkReader, Box::new(writer) as LinkWriter));
+            }
+            let (reader, mut writer) = socket::connect(&socket).await?.into_split();
+            frame::write(&mut writer, &Hello::Runtime).await?;
+            Ok((Box::new(reader) as LinkReader, Box::new(writer) as LinkWriter))
+        }
+    }
+
     /// Drops this clone. If it is the last of an in-process launcher, waits for its programs to end.
     pub async fn release(self) {
         let Place::Here(residents) = self.0 else { return };
@@ -89,6 +129,12 @@ impl Launcher {
             hosts.close();
             hosts.wait().await;
         }
+    }
+}
+
+impl Residents {
+    fn doors(&self) -> MutexGuard<'_, HashMap<PathBuf, mpsc::UnboundedSender<DuplexStream>>> {
+        self.doors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -114,5 +160,8 @@ fn be_host(threshold: OsString) -> io::Result<()> {
     // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
     mark.take()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(host::run(listener, mark, Reach::Tree, CancellationToken::new()))
+    runtime.block_on(async {
+        host::run(Entrances::new(listener, None)?, mark, Reach::Tree, CancellationToken::new())
+            .await
+    })
 }

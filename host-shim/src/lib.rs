@@ -19,4 +19,4 @@ mod screen;
 pub mod sys;
 pub mod viewer;
 
-pub use launch::{Launcher, run_if_host};
+pub use launch::{Launcher, LinkReader, LinkWriter, run_if_host};

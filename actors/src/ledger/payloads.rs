@@ -18,7 +18,8 @@ pub struct Payloads {
     storage: Arc<dyn Storage>,
     directory: PathBuf,
     /// Two writers of one payload would share its draft. They are told apart by their hashes.
-    writing: [Mutex<()>; 16],
+    /// Each lock holds the last payload that was made durable under it.
+    writing: [Mutex<Option<Digest>>; 16],
 }
 
 impl Payloads {
@@ -29,12 +30,17 @@ impl Payloads {
     /// Stores `bytes` durably.
     pub(super) fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
         let hash = Digest::of(bytes);
-        let _writing = self.writing[usize::from(hash.0[0]) % self.writing.len()].lock();
+        let mut durable = self.writing[usize::from(hash.0[0]) % self.writing.len()].lock();
         match self.get(hash) {
+            Ok(_) if *durable == Some(hash) => {}
             // A crash may have come between its rename and the directory's sync.
             Ok(_) => self.storage.sync_dir(&self.directory)?,
-            Err(_) => self.storage.replace(&self.path(hash), bytes)?,
+            Err(_) => {
+                *durable = None;
+                self.storage.replace(&self.path(hash), bytes)?;
+            }
         }
+        *durable = Some(hash);
         Ok(hash)
     }
 

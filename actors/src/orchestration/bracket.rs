@@ -4,7 +4,6 @@
 //! harms nobody. Its caller is its monitor.
 
 use std::marker::PhantomData;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -83,8 +82,7 @@ impl Clock {
         *self.due.lock() = Instant::now() + expected + self.allowance;
     }
 
-    async fn limit<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let mut work = pin!(work);
+    async fn limit<T>(&self, mut work: impl Future<Output = T> + Unpin) -> Option<T> {
         loop {
             let due = *self.due.lock();
             match timeout_at(due, &mut work).await {
@@ -182,7 +180,7 @@ impl<A: Act> Actor for Bracket<A> {
         tokio::select! {
             biased;
             () = context.halted.cancelled() => {}
-            answer = clock.limit(phases(&context, &clock, admit, act)) => {
+            answer = clock.limit(Box::pin(phases(&context, &clock, admit, act))) => {
                 let _ = reply.send(answer.ok_or("the bracket ran out of time")??);
             }
         }

@@ -243,6 +243,10 @@ impl Context {
         work.await.ok().flatten().unwrap_or_else(|| Err(stopped(Code::ParticipantIndeterminate)))
     }
 
+    pub(crate) fn launcher(&self) -> std::io::Result<Launcher> {
+        self.launcher.lock().clone().ok_or_else(|| std::io::Error::other("the world has stopped"))
+    }
+
     pub(super) fn mint(&self, kind: RefKind) -> Ref {
         Ref::mint(kind, self.ledger.head(), crate::entropy())
     }

@@ -11,7 +11,6 @@ use stepin_host::protocol::{Ask, Confinement, Hello, Start, Welcome};
 use stepin_host::sys::socket;
 use tokio::time::timeout;
 
-use super::context::stopped;
 use super::run::{Recipe, set_variable};
 use super::{Connection, Context, Run, WorkerInfo};
 use crate::ledger::storage::{Disk, Storage};
@@ -149,7 +148,7 @@ impl Context {
 
     /// Ends a host that no terminal is attached to, and deletes its files.
     pub(super) async fn close_host(&self, desk: &Desk) {
-        let _ = timeout(self.deadlines.host, Desk::ask_alone(&desk.socket, Ask::Close)).await;
+        let _ = timeout(self.deadlines.host, desk.ask_alone(self, Ask::Close)).await;
         let _ = (fs::remove_file(&desk.socket), fs::remove_file(desk.tag()));
         if desk.launch.confined {
             let _ = remove_scratch(&scratch_directory(&desk.launch));
@@ -270,11 +269,7 @@ impl Context {
             confinement,
         }));
 
-        let launcher = self
-            .launcher
-            .lock()
-            .clone()
-            .ok_or_else(|| io::Error::other(stopped(Code::ParticipantNotApplied)))?;
+        let launcher = self.launcher()?;
         // On a full disk the worker matters more than its tag, which only a sealed world needs.
         let _ = fs::write(desk.tag(), serde_json::to_vec(&desk.launch)?);
         launcher.launch(&desk.socket, self.mark(), desk.launch.worker.as_str()).await?;

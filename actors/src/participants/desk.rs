@@ -1,7 +1,7 @@
 //! What the runtime keeps for each listed worker, beyond any one life of its terminal actor.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ use super::terminal::Message;
 use crate::ledger::Home;
 use crate::model::records::{End, Launch};
 use crate::model::{Code, Component, Name, Refusal, TerminalFacts};
+use crate::orchestration::Context;
 use crate::otp::{Address, Failure};
 
 /// The desks, by worker.
@@ -113,8 +114,8 @@ impl Desk {
     }
 
     /// Asks a host that has no terminal, over a link made for the purpose.
-    pub async fn ask_alone(socket: &Path, ask: Ask) -> Option<()> {
-        let (mut link, _, mut reader, _) = Link::attach(socket).await.ok()?;
+    pub async fn ask_alone(&self, context: &Context, ask: Ask) -> Option<()> {
+        let (mut link, _, mut reader, _) = Link::attach(context, &self.socket).await.ok()?;
         link.write(ask).await.ok()?;
         while !matches!(frame::read(&mut reader, MAX_FRAME).await.ok()?, Report::Reply(..)) {}
         Some(())

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use stepin_host::frame::{self, MAX_FRAME};
-use stepin_host::protocol::{Ask, Attached, Hello, Reply, Request, VERSION, Welcome};
-use stepin_host::sys::socket;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use stepin_host::protocol::{Ask, Attached, Reply, Request, VERSION, Welcome};
+use stepin_host::{LinkReader, LinkWriter};
+use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use crate::model::Name;
+use crate::orchestration::Context;
 
 type Waiters = Mutex<HashMap<u64, mpsc::UnboundedSender<Result<Reply, Silence>>>>;
 
@@ -28,7 +29,7 @@ pub(crate) enum Silence {
 
 /// The writing end. Dropping it tells everyone who waits that the link is lost.
 pub(crate) struct Link {
-    writer: OwnedWriteHalf,
+    writer: LinkWriter,
     waiters: Arc<Waiters>,
     sent: u64,
 }
@@ -45,10 +46,13 @@ pub(crate) struct Replies {
 }
 
 impl Link {
-    pub(super) async fn attach(path: &Path) -> io::Result<(Self, Router, OwnedReadHalf, Attached)> {
-        let mut stream = socket::connect(path).await?;
-        frame::write(&mut stream, &Hello::Runtime).await?;
-        let attached = match frame::read(&mut stream, MAX_FRAME).await.map_err(io::Error::other)? {
+    pub(super) async fn attach(
+        context: &Context,
+        path: &Path,
+    ) -> io::Result<(Self, Router, LinkReader, Attached)> {
+        let link = context.launcher()?.link(path);
+        let (mut reader, writer) = link.await?;
+        let attached = match frame::read(&mut reader, MAX_FRAME).await.map_err(io::Error::other)? {
             Welcome::Attached(attached) if is_sound(&attached) => attached,
             Welcome::Refused(why) => return Err(io::Error::other(why)),
             _ => {
@@ -57,7 +61,7 @@ impl Link {
                 ));
             }
         };
-        let ((reader, writer), waiters) = (stream.into_split(), Arc::<Waiters>::default());
+        let waiters = Arc::<Waiters>::default();
         Ok((Self { writer, waiters: waiters.clone(), sent: 0 }, Router(waiters), reader, attached))
     }
 
@@ -75,12 +79,13 @@ impl Link {
     }
 
     /// Ends a link whose last write failed, perhaps inside a frame.
-    pub(super) fn fail(self) {
+    pub(super) async fn fail(mut self) {
         let _ = self
             .waiters
             .lock()
             .get(&self.sent)
             .map(|waiter| waiter.send(Err(Silence::WriteFailed)));
+        let _ = self.writer.shutdown().await;
     }
 }
 

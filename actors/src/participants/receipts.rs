@@ -6,7 +6,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::task::spawn_blocking;
@@ -20,6 +20,8 @@ use crate::otp::Call;
 
 /// A batch takes no further append once it has this many records.
 const MAX_BATCH: usize = 1024;
+/// How long the writer stays awake for what usually follows a lone record.
+const LINGER: Duration = Duration::from_micros(150);
 /// How long after a record its checkpoint is made.
 const TEND_AFTER: Duration = Duration::from_millis(250);
 
@@ -151,8 +153,9 @@ struct Writer {
 
 impl Writer {
     fn run(mut self, queue: &mpsc::Receiver<Message>) {
-        let mut next = None;
-        while let Some(message) = next.take().or_else(|| queue.recv().ok())
+        let (mut next, mut imminent) = (None, false);
+        while let Some(message) =
+            next.take().or_else(|| next_message(queue, std::mem::take(&mut imminent)))
             && !self.dead.load(Ordering::Acquire)
         {
             match message {
@@ -168,6 +171,7 @@ impl Writer {
                             Err(_) => break,
                         }
                     }
+                    imminent = records == 1;
                     self.commit(batch);
                 }
                 Message::Lease(call) => {
@@ -216,6 +220,18 @@ impl Drop for Writer {
         // If the thread has panicked, its actor must be restarted with it.
         self.owner.kill();
     }
+}
+
+/// Waits for the next message. If that is `imminent`, waking this thread would take as long.
+fn next_message(queue: &mpsc::Receiver<Message>, imminent: bool) -> Option<Message> {
+    let began = Instant::now();
+    while imminent && began.elapsed() < LINGER {
+        match queue.try_recv() {
+            Ok(message) => return Some(message),
+            Err(_) => thread::yield_now(),
+        }
+    }
+    queue.recv().ok()
 }
 
 /// Tends the ledger a moment after records arrive. While none do, it never wakes.

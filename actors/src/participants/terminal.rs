@@ -7,11 +7,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use stepin_host::LinkReader;
 use stepin_host::frame::{self, MAX_MESSAGE};
 use stepin_host::protocol::{Ask, Attached, Reply, Report, Status};
 use stepin_host::sys::socket::nobody_listens;
 use tokio::io::BufReader;
-use tokio::net::unix::OwnedReadHalf;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -99,8 +99,8 @@ impl Actor for Terminal {
                     Passage::Lose => true,
                     Passage::Break => false,
                 };
-                if !written {
-                    line.unlink().into_iter().for_each(Link::fail);
+                if !written && let Some(link) = line.unlink() {
+                    link.fail().await;
                 }
             }
             Message::Linked(link, attached) => {
@@ -120,7 +120,7 @@ impl Actor for Terminal {
 async fn keep_attached(context: Arc<Context>, desk: Arc<Desk>, terminal: ActorRef<Message>) {
     let mut pause = FIRST_PAUSE;
     loop {
-        match Link::attach(&desk.socket).await {
+        match Link::attach(&context, &desk.socket).await {
             Ok((link, router, reader, attached)) => {
                 let _ = terminal.send_message(Message::Linked(link, Box::new(attached)));
                 listen(&context, &desk, &router, reader).await;
@@ -142,7 +142,7 @@ async fn keep_attached(context: Arc<Context>, desk: Arc<Desk>, terminal: ActorRe
     }
 }
 
-async fn listen(context: &Context, desk: &Desk, router: &Router, reader: OwnedReadHalf) {
+async fn listen(context: &Context, desk: &Desk, router: &Router, reader: LinkReader) {
     let (mut reader, worker) = (BufReader::with_capacity(2048, reader), &desk.launch.worker);
     while let Ok(report) = frame::read(&mut reader, MAX_MESSAGE).await {
         match report {

@@ -1,12 +1,15 @@
 //! A host's connections: who may come in, and the tasks that carry their messages.
 
+use std::future::poll_fn;
+use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::net;
+use std::task::Poll;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tokio::io::BufReader;
-use tokio::net::UnixStream;
-use tokio::net::unix::OwnedReadHalf;
+use tokio::io::{AsyncRead, AsyncWrite, BufReader, DuplexStream};
+use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
@@ -30,6 +33,36 @@ pub(super) enum Event {
 
 pub(super) type Events = mpsc::Sender<(u64, Event)>;
 
+/// The ways in to a host.
+pub(crate) struct Entrances {
+    listener: UnixListener,
+    /// Links from a runtime in this same process.
+    links: Option<mpsc::UnboundedReceiver<DuplexStream>>,
+}
+
+/// Someone who has come in.
+pub(super) enum Arrival {
+    Stranger(UnixStream),
+    Runtime(DuplexStream),
+}
+
+impl Entrances {
+    pub fn new(
+        listener: net::UnixListener,
+        links: Option<mpsc::UnboundedReceiver<DuplexStream>>,
+    ) -> io::Result<Self> {
+        listener.set_nonblocking(true)?;
+        Ok(Self { listener: UnixListener::from_std(listener)?, links })
+    }
+
+    pub(super) fn next(&mut self) -> impl Future<Output = io::Result<Arrival>> {
+        poll_fn(|cx| match self.links.as_mut().map(|links| links.poll_recv(cx)) {
+            Some(Poll::Ready(Some(link))) => Poll::Ready(Ok(Arrival::Runtime(link))),
+            _ => self.listener.poll_accept(cx).map_ok(|(stream, _)| Arrival::Stranger(stream)),
+        })
+    }
+}
+
 /// Reads the hello of a person. Anyone else is told why not.
 pub(super) async fn greet(stream: &mut UnixStream, mark: Mark) -> Option<Hello> {
     let why = if mark.identify(stream) == Caller::Person {
@@ -45,24 +78,31 @@ pub(super) async fn greet(stream: &mut UnixStream, mark: Mark) -> Option<Hello> 
 }
 
 /// Serves one connection until either side ends it.
-pub(super) async fn serve(mut stream: UnixStream, number: u64, mark: Mark, events: Events) {
-    match greet(&mut stream, mark).await {
-        Some(Hello::Runtime) => serve_runtime(stream, number, &events).await,
-        Some(Hello::Viewer(options)) => serve_viewer(stream, options, number, &events).await,
-        Some(Hello::Start(_)) => {
-            let refusal = Welcome::Refused("this host already has a program".into());
-            frame::write(&mut stream, &refusal).await.ok()
-        }
-        None => return,
+pub(super) async fn serve(arrival: Arrival, number: u64, mark: Mark, events: Events) {
+    match arrival {
+        Arrival::Runtime(link) => serve_runtime(link, number, &events).await,
+        Arrival::Stranger(mut stream) => match greet(&mut stream, mark).await {
+            Some(Hello::Runtime) => serve_runtime(stream, number, &events).await,
+            Some(Hello::Viewer(options)) => serve_viewer(stream, options, number, &events).await,
+            Some(Hello::Start(_)) => {
+                let refusal = Welcome::Refused("this host already has a program".into());
+                frame::write(&mut stream, &refusal).await.ok()
+            }
+            None => return,
+        },
     };
     let _ = events.send((number, Event::Gone)).await;
 }
 
-async fn serve_runtime(stream: UnixStream, number: u64, events: &Events) -> Option<()> {
+async fn serve_runtime(
+    stream: impl AsyncRead + AsyncWrite,
+    number: u64,
+    events: &Events,
+) -> Option<()> {
     let ((reports, mut outbox), (welcome, welcomed)) =
         (mpsc::unbounded_channel(), oneshot::channel());
     events.send((number, Event::Runtime(reports, welcome))).await.ok()?;
-    let (reader, mut writer) = stream.into_split();
+    let (reader, mut writer) = tokio::io::split(stream);
     frame::write(&mut writer, &welcomed.await.ok()?).await.ok()?;
     let report = async {
         loop {
@@ -102,7 +142,7 @@ async fn serve_viewer(
 }
 
 async fn forward<T: DeserializeOwned>(
-    reader: OwnedReadHalf,
+    reader: impl AsyncRead + Unpin,
     number: u64,
     events: &Events,
     event: fn(T) -> Event,

@@ -16,14 +16,14 @@ use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::door::{Event, HELLO_TIME};
+pub(crate) use self::door::Entrances;
+use self::door::{Arrival, Event, HELLO_TIME};
 use self::requests::{Link, Replier};
 use self::seat::Seat;
 use self::span::{Line, Span};
@@ -73,25 +73,25 @@ struct Host {
     closing: Option<u64>,
 }
 
-/// Awaits a program on `listener`, and hosts it until a runtime closes the host, or `end`.
+/// Awaits a program at `entrances`, and hosts it until a runtime closes the host, or `end`.
 pub(crate) async fn run(
-    listener: std::os::unix::net::UnixListener,
+    mut entrances: Entrances,
     mark: Mark,
     reach: Reach,
     end: CancellationToken,
 ) -> io::Result<()> {
-    listener.set_nonblocking(true)?;
-    let listener = UnixListener::from_std(listener)?;
     let order = async {
         loop {
-            let (mut stream, _) = listener.accept().await?;
-            match door::greet(&mut stream, mark).await {
-                Some(Hello::Start(start)) => return io::Result::Ok((stream, start)),
-                // A runtime attaches only after it has sent the program, so this one's predecessor
-                // died before that, and no program will come.
-                Some(Hello::Runtime) => return Err(io::ErrorKind::ConnectionAborted.into()),
-                _ => {}
+            if let Arrival::Stranger(mut stream) = entrances.next().await? {
+                match door::greet(&mut stream, mark).await {
+                    Some(Hello::Start(start)) => return io::Result::Ok((stream, start)),
+                    Some(Hello::Runtime) => {}
+                    _ => continue,
+                }
             }
+            // A runtime attaches only after it has sent the program, so this one's predecessor
+            // died before that, and no program will come.
+            return Err(io::ErrorKind::ConnectionAborted.into());
         }
     };
     let Some(order) = end.run_until_cancelled(timeout(HELLO_TIME, order)).await else {
@@ -103,7 +103,7 @@ pub(crate) async fn run(
             // The program runs whether or not the runtime lives to hear it.
             let _ = frame::write(&mut stream, &Welcome::Started).await;
             drop(stream);
-            host.serve(listener, ended, end).await
+            host.serve(entrances, ended, end).await
         }
         Err(error) => frame::write(&mut stream, &Welcome::NotStarted(error.to_string())).await,
     }
@@ -155,7 +155,7 @@ impl Host {
 
     async fn serve(
         mut self,
-        listener: UnixListener,
+        mut entrances: Entrances,
         ended: impl Future<Output = Option<Exit>>,
         end: CancellationToken,
     ) -> io::Result<()> {
@@ -180,10 +180,10 @@ impl Host {
                 biased;
                 () = &mut end => break,
                 Some((number, event)) = inbox.recv() => self.on_event(number, event),
-                accepted = listener.accept() => match accepted {
-                    Ok((stream, _)) if connections.len() < MAX_CONNECTIONS => {
+                arrival = entrances.next() => match arrival {
+                    Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
                         count += 1;
-                        connections.spawn(door::serve(stream, count, self.mark, events.clone()));
+                        connections.spawn(door::serve(arrival, count, self.mark, events.clone()));
                     }
                     Ok(_) => {}
                     // Out of descriptors: the connection stays queued, so do not spin on it.
@@ -196,7 +196,7 @@ impl Host {
             while connections.try_join_next().or_else(|| self.tasks.try_join_next()).is_some() {}
             self.settle();
         }
-        drop((listener, inbox));
+        drop((entrances, inbox));
         let running = self.exit.is_none();
         let reaped = async { if running { ended.await } else { None } };
         let _ = timeout(HELLO_TIME, async { tokio::join!(self.tree.stop(Duration::ZERO), reaped) })

@@ -6,11 +6,12 @@
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use procfs::process::Stat;
 
-use super::tree::{stat, threads, to_pid};
+use super::proc::threads;
 
 /// A tree that keeps forking could outrun single signals, so after this long they go to groups.
 const SINGLY: Duration = Duration::from_millis(200);
@@ -21,41 +22,44 @@ const IN_ORDER: Duration = Duration::from_millis(1500);
 pub(super) struct Freezer {
     began: Instant,
     /// Those that someone else had stopped, which a thaw leaves so.
-    stopped_before: HashSet<u32>,
-    signalled: HashSet<u32>,
+    stopped_before: Option<HashSet<i32>>,
+    signalled: HashSet<i32>,
     /// The members, if all of them stood still in the last round.
-    all_still: Option<Vec<u32>>,
+    all_still: Option<Vec<i32>>,
 }
 
 impl Freezer {
-    pub fn new(members: &[u32]) -> Self {
-        let stopped_before = members
-            .iter()
-            .copied()
-            .filter(|pid| stat(*pid).is_some_and(|stat| stat.state == 'T'))
-            .collect();
-        Self { began: Instant::now(), stopped_before, signalled: HashSet::new(), all_still: None }
+    pub fn new() -> Self {
+        Self {
+            began: Instant::now(),
+            stopped_before: None,
+            signalled: HashSet::new(),
+            all_still: None,
+        }
     }
 
     /// Stops those of `members`, given parents first, whose turn it is. Says whether all are held.
-    pub fn press(&mut self, members: Vec<u32>) -> bool {
+    pub fn press(&mut self, members: &[Stat]) -> bool {
+        let stopped = members.iter().filter(|member| member.state == 'T').map(|member| member.pid);
+        self.stopped_before.get_or_insert_with(|| stopped.collect());
         let (spent, mut moving) = (self.began.elapsed(), HashSet::new());
-        for (pid, stat) in members.iter().filter_map(|&pid| Some((pid, stat(pid)?))) {
-            let is_due = spent >= IN_ORDER || !moving.contains(&(stat.ppid as u32));
+        for stat @ &Stat { pid, .. } in members {
+            let is_due = spent >= IN_ORDER || !moving.contains(&stat.ppid);
             if is_due && spent >= SINGLY {
                 // The kernel lets no fork slip past a signal to a group.
                 let _ = killpg(Pid::from_raw(stat.pgrp), Signal::SIGSTOP);
             }
-            if self.is_still(pid, &stat) {
+            if self.is_still(stat) {
                 continue;
             }
-            if is_due && kill(to_pid(pid), Signal::SIGSTOP).is_ok() {
+            if is_due && kill(Pid::from_raw(pid), Signal::SIGSTOP).is_ok() {
                 self.signalled.insert(pid);
             }
             moving.insert(pid);
         }
         // A list of children is exact only if it was read while they all stood still.
-        let before = std::mem::replace(&mut self.all_still, moving.is_empty().then_some(members));
+        let pids = moving.is_empty().then(|| members.iter().map(|member| member.pid).collect());
+        let before = std::mem::replace(&mut self.all_still, pids);
         before.is_some() && before == self.all_still
     }
 
@@ -65,23 +69,22 @@ impl Freezer {
     }
 
     /// Continues `members`, children first. Says whether each that is left took the signal.
-    pub fn release(self, members: Vec<u32>) -> bool {
-        let ours = members.into_iter().rev().filter(|pid| !self.stopped_before.contains(pid));
-        ours.filter(|&pid| {
-            kill(to_pid(pid), Signal::SIGCONT).is_err_and(|errno| errno != nix::errno::Errno::ESRCH)
-        })
-        .count()
-            == 0
+    pub fn release(self, members: &[Stat]) -> bool {
+        let stopped_before = self.stopped_before.unwrap_or_default();
+        let ours = members.iter().rev().filter(|member| !stopped_before.contains(&member.pid));
+        let sent = ours.map(|member| kill(Pid::from_raw(member.pid), Signal::SIGCONT));
+        sent.filter(|sent| !matches!(sent, Ok(()) | Err(Errno::ESRCH))).count() == 0
     }
 
     /// Whether no thread can run: each is stopped, dead, or held in the kernel with our stop waiting.
-    fn is_still(&self, pid: u32, stat: &Stat) -> bool {
+    fn is_still(&self, stat: &Stat) -> bool {
         let is_still = |state| {
-            matches!(state, 'T' | 't' | 'Z' | 'X') || state == 'D' && self.signalled.contains(&pid)
+            matches!(state, 'T' | 't' | 'Z' | 'X')
+                || state == 'D' && self.signalled.contains(&stat.pid)
         };
         is_still(stat.state)
             && (stat.num_threads == 1
-                || threads(pid)
+                || threads(stat.pid)
                     .flat_map(|thread| thread.stat())
                     .all(|thread| is_still(thread.state)))
     }

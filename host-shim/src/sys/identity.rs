@@ -7,11 +7,14 @@ use std::io;
 use std::os::fd::AsFd;
 
 use nix::errno::Errno;
+use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::socket::{getsockopt, sockopt};
 use nix::unistd::geteuid;
 use procfs::process::{LimitValue, Process};
+
+use super::proc;
 
 /// The threshold of a world that was made outside any worker.
 const OUTERMOST: u64 = 1 << 40;
@@ -86,16 +89,10 @@ impl Mark {
 
     fn trace(self, mut pid: i32) -> (Lineage, bool) {
         let (mut lineage, mut marked) = (Lineage::default(), false);
-        while let Ok(process) = Process::new(pid)
-            && let Ok(stat) = process.stat()
-        {
-            marked = marked
-                || match process.limits().map(|limits| limits.max_file_locks.hard_limit) {
-                    Ok(LimitValue::Value(limit)) => limit < self.0,
-                    Ok(LimitValue::Unlimited) => false,
-                    // An ancestor may end while it is read. The caller itself must be readable.
-                    Err(_) => lineage.pids.is_empty(),
-                };
+        while let Some(stat) = proc::stat(pid) {
+            // An ancestor may end while it is read. The caller itself must be readable.
+            marked =
+                marked || limit_of(pid).map_or(lineage.pids.is_empty(), |limit| limit < self.0);
             lineage.pids.extend([pid as u32, stat.session as u32]);
             pid = stat.ppid;
         }
@@ -121,6 +118,19 @@ pub fn is_own_user(connection: &impl AsFd) -> io::Result<bool> {
 
 fn own_limit() -> u64 {
     getrlimit(Resource::RLIMIT_LOCKS).map_or(0, |(_, hard)| hard)
+}
+
+fn limit_of(pid: i32) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: no new limit is given, and `limit` is what the call writes to.
+    if unsafe { libc::prlimit(pid, libc::RLIMIT_LOCKS, std::ptr::null(), &mut limit) } == 0 {
+        return Some(limit.rlim_max);
+    }
+    // That call is refused for a process of another group, as after `newgrp`. This is slower.
+    match Process::new(pid).ok()?.limits().ok()?.max_file_locks.hard_limit {
+        LimitValue::Value(limit) => Some(limit),
+        LimitValue::Unlimited => Some(u64::MAX),
+    }
 }
 
 fn has_ended(connection: &impl AsFd) -> bool {

@@ -5,6 +5,7 @@
 pub mod confine;
 mod freezer;
 pub mod identity;
+mod proc;
 pub mod process;
 pub(crate) mod pty;
 pub mod socket;

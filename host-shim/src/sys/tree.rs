@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, getpgrp};
-use procfs::FromRead;
-use procfs::process::{Process, Stat, Task, all_processes};
+use procfs::process::Stat;
 
 use super::freezer::Freezer;
+use super::proc::{descendants, scan, stat};
 use super::process::{Watch, peek_ended};
 use crate::protocol::{Exit, Reach};
 
@@ -103,14 +103,14 @@ impl Tree {
     /// Stops every process. Says whether all were then seen stopped.
     pub async fn freeze(&self) -> bool {
         let mut freezer = self.freezer.lock().await;
-        let freezer = freezer.get_or_insert_with(|| Freezer::new(&self.members()));
+        let freezer = freezer.get_or_insert_with(Freezer::new);
         freezer.doubt();
-        within(PATIENCE, || freezer.press(self.members())).await
+        within(PATIENCE, || freezer.press(&self.members())).await
     }
 
     /// Continues what [`Self::freeze`] stopped. Says whether each took the signal.
     pub async fn thaw(&self) -> bool {
-        self.freezer.lock().await.take().is_none_or(|freezer| freezer.release(self.members()))
+        self.freezer.lock().await.take().is_none_or(|freezer| freezer.release(&self.members()))
     }
 
     /// Kills and reaps what is left, for a host that cannot wait for anything else.
@@ -123,31 +123,26 @@ impl Tree {
     }
 
     fn signal_all(&self, signal: Signal) {
-        for pid in self.members() {
+        for member in self.members() {
             // One that forks and exits at once is gone before its own signal, but not its group's.
-            if let Some(stat) = stat(pid).filter(|_| signal == Signal::SIGKILL) {
-                let _ = killpg(Pid::from_raw(stat.pgrp), signal);
+            if signal == Signal::SIGKILL {
+                let _ = killpg(Pid::from_raw(member.pgrp), signal);
             }
-            let _ = kill(to_pid(pid), signal);
+            let _ = kill(Pid::from_raw(member.pid), signal);
         }
     }
 
     /// The processes in reach, parents first.
-    fn members(&self) -> Vec<u32> {
-        if self.reach == Reach::Session {
-            let leaders = self.leaders();
-            return match leaders.is_empty() {
-                true => Vec::new(),
-                false => scan(|stat| leaders.contains_key(&(stat.session as u32))),
-            };
-        }
-        let mut found = children(std::process::id());
-        let mut next = 0;
-        while let Some(&parent) = found.get(next) {
-            found.extend(children(parent));
-            next += 1;
-        }
-        found
+    fn members(&self) -> Vec<Stat> {
+        let mut members = match (self.reach, self.leaders()) {
+            (Reach::Tree, _) => descendants(),
+            (Reach::Session, leaders) if leaders.is_empty() => Vec::new(),
+            (Reach::Session, leaders) => scan(|stat| leaders.contains_key(&(stat.session as u32))),
+        };
+        // No signal to a member's group may reach the host's own.
+        let own = getpgrp().as_raw();
+        members.retain(|member| member.pgrp > 1 && member.pgrp != own);
+        members
     }
 
     fn leaders(&self) -> MutexGuard<'_, HashMap<u32, bool>> {
@@ -157,7 +152,7 @@ impl Tree {
 
 /// The name of the program that the process `pid` runs.
 pub(crate) fn program_name(pid: i32) -> Option<String> {
-    Some(Process::new(pid).ok()?.stat().ok()?.comm)
+    Some(stat(pid)?.comm)
 }
 
 pub(crate) fn to_pid(pid: u32) -> Pid {
@@ -180,34 +175,4 @@ async fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
         }
     }
     false
-}
-
-fn children(parent: u32) -> Vec<u32> {
-    // The kernel lists children only if it was built to. Reading all of /proc is far slower.
-    if !std::fs::exists("/proc/thread-self/children").unwrap_or(false) {
-        return scan(|stat| stat.ppid as u32 == parent);
-    }
-    threads(parent).flat_map(|thread| thread.children()).flatten().collect()
-}
-
-/// The live processes that `wanted` picks, oldest first.
-fn scan(wanted: impl Fn(&Stat) -> bool) -> Vec<u32> {
-    let all = all_processes().into_iter().flatten().flatten().flat_map(|process| process.stat());
-    // A zombie with threads is a process whose first thread has ended.
-    let mut found: Vec<_> =
-        all.filter(|stat| (stat.state != 'Z' || stat.num_threads > 1) && wanted(stat)).collect();
-    found.sort_by_key(|stat| stat.starttime);
-    found.iter().map(|stat| stat.pid as u32).collect()
-}
-
-/// A process of this tree, as /proc has it. One that is not in a group of its own yet is left out,
-/// so that no signal to a group can reach the host's.
-pub(super) fn stat(pid: u32) -> Option<Stat> {
-    Stat::from_file(format!("/proc/{pid}/stat"))
-        .ok()
-        .filter(|stat| stat.pgrp > 1 && stat.pgrp != getpgrp().as_raw())
-}
-
-pub(super) fn threads(pid: u32) -> impl Iterator<Item = Task> {
-    Process::new(pid as i32).and_then(|process| process.tasks()).into_iter().flatten().flatten()
 }

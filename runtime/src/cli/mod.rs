@@ -46,6 +46,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Play with a private world: resize, break things, and read the record
     Demo(demo::Demo),
