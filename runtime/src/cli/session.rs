@@ -66,10 +66,26 @@ impl Session {
     pub fn call_watching<T: DeserializeOwned>(
         &mut self,
         call: impl Into<Call>,
-        watch: impl FnMut(Progress),
+        mut watch: impl FnMut(Progress),
     ) -> Result<T, Refusal> {
-        let answer = self.client()?.call_watching(call, watch);
-        answer.inspect_err(|refusal| drop(self.client.take_if(|_| is_cut_off(refusal))))
+        let (call, start) = (call.into(), self.start);
+        let mut once = |session: &mut Self| {
+            let answer = session.client()?.call_watching(&call, &mut watch);
+            answer.inspect_err(|refusal| drop(session.client.take_if(|_| is_cut_off(refusal))))
+        };
+        match once(self) {
+            // A daemon that is dying still takes connections. This one has done nothing, and once
+            // it is gone its successor can be started.
+            Err(refusal)
+                if refusal.code == Code::DaemonUnavailable
+                    && start != Start::Never
+                    && Client::connect(&self.home).is_err() =>
+            {
+                self.start = start;
+                once(self)
+            }
+            answer => answer,
+        }
     }
 
     /// Makes a call that changes nothing, and again for as long as the daemon is away.

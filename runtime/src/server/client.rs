@@ -64,20 +64,17 @@ impl Client {
     ///
     /// A refusal from [`Component::Server`] may have ended the connection.
     pub fn call<T: DeserializeOwned>(&mut self, call: impl Into<Call>) -> Result<T, Refusal> {
-        self.call_watching(call, |_| {})
+        self.call_watching(&call.into(), |_| {})
     }
 
     /// [`Self::call`], for an effect, whose progress and output go to `watch`.
     pub fn call_watching<T: DeserializeOwned>(
         &mut self,
-        call: impl Into<Call>,
+        call: &Call,
         mut watch: impl FnMut(Progress),
     ) -> Result<T, Refusal> {
-        let call = call.into();
-        let sent = self
-            .0
-            .get_mut()
-            .write_all(&frame::encode(&Envelope { protocol: PROTOCOL, call: &call }));
+        let sent =
+            self.0.get_mut().write_all(&frame::encode(&Envelope { protocol: PROTOCOL, call }));
         // A server that refused the connection has said why, and only then closed it.
         loop {
             match frame::read_blocking(&mut self.0, MAX_MESSAGE) {
@@ -85,7 +82,12 @@ impl Client {
                 Ok(Response::Progress(progress)) => watch(progress),
                 Ok(Response::Done(answer)) => return Ok(answer),
                 Ok(Response::Refused(refusal)) => return Err(refusal),
-                Err(error) => return Err(lost(&error, sent.is_ok() && call.may_change())),
+                Err(error) => {
+                    // The kernel resets a connection that is closed with some of the call unread.
+                    let unread = sent.is_err()
+                        || matches!(&error, FrameError::Io(error) if error.kind() == io::ErrorKind::ConnectionReset);
+                    return Err(lost(&error, !unread && call.may_change()));
+                }
             }
         }
     }
