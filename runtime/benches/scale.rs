@@ -93,7 +93,10 @@ fn fill(home: &Path, records: u64) -> Fallible<u64> {
 async fn measure(home: &Path, copies: u64) -> Fallible<serde_json::Value> {
     let began = Instant::now();
     let world = World::builder(home).start().await?;
-    let (start, person, agent) = (began.elapsed(), &world.person(), &world.agent(AGENT)?);
+    let (person, agent) = (&world.person(), &world.agent(AGENT)?);
+    // A start is not over until the oldest part of the indexes can be read.
+    assert!(matches!(agent.request(Proposal::new("id-0", PAYLOAD)).await?, EffectAnswer::Done(_)));
+    let start = began.elapsed();
     let log = Samples::take(PHASE, |_| async {
         assert!(person.stories(Query::newest()).await.unwrap().more)
     })

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! append ─▶ journal ─ sync ─▶ view (state, indexes) ─▶ readers
-//!                               └─ now and then ─▶ checkpoint in the root, pages in sled
+//!                               └─ now and then ─▶ checkpoint in the root, indexes on disk
 //! ```
 //!
 //! Everything here blocks. The receipts actor gathers appends into batches, and holds the thread

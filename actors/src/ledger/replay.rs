@@ -12,7 +12,7 @@ use super::{Damage, Fault, Ledger};
 use crate::model::records::{DamageKind, Head};
 use crate::model::{Digest, RecordId};
 
-/// During a rebuild, the indexes go to sled this many times less often than in use.
+/// During a rebuild, the indexes go to disk this many times less often than in use.
 const REBUILD_STRIDE: u64 = 8;
 
 pub(super) struct Replay {

@@ -1,18 +1,18 @@
 //! The indexes. Each is a list of places in the journal, in order.
 //!
-//! A list's newest entries are in memory, and go to sled in bulk, off the path of an append. What a
+//! A list's newest entries are in memory, and go to disk in bulk, off the path of an append. What a
 //! crash takes of them is read again from the journal.
 
 mod pages;
 pub(super) mod snapshot;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use self::pages::PAGE;
+use self::pages::TAG_BITS;
 pub(super) use self::pages::{Pages, Stale};
 use crate::model::records::Body;
 use crate::model::{Digest, Key, Name, Side};
@@ -68,19 +68,20 @@ impl Facet {
 impl List {
     /// The list that holds the records under `key`, and their tag there.
     pub fn holding(key: &Key) -> (Self, u32) {
-        match key {
+        let (list, hash) = match key {
             Key::Ref(reference) => (Self::Refs(reference.place().0), reference.place().1),
             Key::Id(side, actor, id) => {
                 let hash = Digest::of(format!("{} {actor} {id}", *side as u8).as_bytes()).prefix();
                 (Self::Ids(((hash >> 32) % ID_LISTS) as u32), hash as u32)
             }
-        }
+        };
+        (list, hash % (1 << TAG_BITS))
     }
 }
 
 #[derive(Default)]
 struct Postings {
-    /// How many entries sled has.
+    /// How many entries are on disk.
     stored: u64,
     recent: Vec<Entry>,
 }
@@ -92,7 +93,7 @@ pub(super) struct Index {
     pub unflushed: u64,
 }
 
-/// Every list as it stood at one moment, on its way to sled.
+/// Every list as it stood at one moment, on its way to disk.
 pub(super) struct Flush {
     pages: Arc<Pages>,
     lists: Vec<(List, u64, Vec<Entry>)>,
@@ -148,13 +149,7 @@ impl Index {
         Range { start, end }: Range<u64>,
     ) -> Result<Vec<Entry>, Stale> {
         let Some(Postings { stored, recent }) = self.lists.get(list) else { return Ok(Vec::new()) };
-        let (mut entries, mut at) = (Vec::new(), start);
-        while at < end.min(*stored) {
-            let count = (end.min(*stored) - at / PAGE * PAGE).min(PAGE);
-            entries
-                .extend(&self.pages.read(list, at / PAGE, count as usize)?[(at % PAGE) as usize..]);
-            at = (at / PAGE + 1) * PAGE;
-        }
+        let mut entries = self.pages.read(list, start.min(*stored)..end.min(*stored))?;
         entries.extend(
             &recent[start.saturating_sub(*stored) as usize..end.saturating_sub(*stored) as usize],
         );
@@ -207,7 +202,7 @@ impl Flush {
         self.pages.flush()
     }
 
-    /// Each list's length in sled, once this is written.
+    /// Each list's length on disk, once this is written.
     pub fn lengths(self) -> Vec<(List, u64)> {
         self.lists
             .into_iter()

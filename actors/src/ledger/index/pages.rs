@@ -1,126 +1,204 @@
-//! The part of the indexes that is in sled, which is trusted with nothing.
+//! The part of the indexes that is on disk, which is trusted with nothing.
+//!
+//! A list's entries lie in extents of one file, each twice as long as the one before, and sled
+//! says where each extent is. It is given no more than that, because opening it takes time for
+//! every byte that it was ever written.
 //!
 //! sled may panic, or lose or alter a key without a word. So a list's length is kept outside it,
-//! its pages are numbered without gaps, and each carries a checksum. Anything amiss is [`Stale`].
+//! and each entry carries a check of its own place. Anything amiss is [`Stale`].
 
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{Entry, List};
+use crate::model::Digest;
 
-/// Entries in a page.
-pub(super) const PAGE: u64 = 64;
-const ENTRY_BYTES: usize = 16;
+const ENTRY_BYTES: u64 = 16;
 const CACHE_BYTES: u64 = 1 << 20;
+/// An entry's 128 bits are its `seq` in 40, and then these.
+const OFFSET_BITS: u32 = 26;
+pub(super) const TAG_BITS: u32 = 30;
+const CHECK_BITS: u32 = 32;
 
 /// The indexes cannot be believed, and must be made again from the journal.
 #[derive(Debug, thiserror::Error)]
 #[error("the index is stale: {0}")]
 pub(in crate::ledger) struct Stale(pub String);
 
+impl From<std::io::Error> for Stale {
+    fn from(error: std::io::Error) -> Self {
+        Self(error.to_string())
+    }
+}
+
 pub(in crate::ledger) struct Pages {
-    /// Names this build of the indexes, so that a page of another one never passes.
+    /// Names this build of the indexes, so that an entry of another one never passes.
     pub build: u32,
-    directory: PathBuf,
+    index: PathBuf,
     /// Opened on first need, which a small world never has.
-    db: OnceLock<Result<sled::Db, String>>,
+    files: OnceLock<Result<Files, String>>,
+}
+
+struct Files {
+    extents: sled::Db,
+    entries: File,
+}
+
+/// Some of a list's places that lie in one extent.
+struct Run {
+    key: Vec<u8>,
+    /// The places that the whole extent holds.
+    extent: Range<u64>,
+    places: Range<u64>,
+    salt: u64,
 }
 
 impl Pages {
     pub fn new(index: &Path, build: u32) -> Self {
-        // Each build has a directory of its own, since sled's lock can outlast its handle.
-        Self { build, directory: index.join(format!("sled-{build:08x}")), db: OnceLock::new() }
+        Self { build, index: index.to_owned(), files: OnceLock::new() }
     }
 
-    /// The first `count` entries of a page.
-    pub fn read(&self, list: &List, page: u64, count: usize) -> Result<Vec<Entry>, Stale> {
-        let key = key(list, page);
-        let value =
-            self.with(|db| db.get(&key))?.ok_or_else(|| Stale("a page is missing".into()))?;
-        let entries =
-            value.split_last_chunk().filter(|(entries, sum)| self.checksum(&key, entries) == **sum);
-        let entries =
-            entries.and_then(|(entries, _)| entries.as_chunks::<ENTRY_BYTES>().0.get(..count));
-        Ok(entries
-            .ok_or_else(|| Stale("a page is damaged or old".into()))?
-            .iter()
-            .map(decode)
-            .collect())
+    /// The entries at these places in a list.
+    pub fn read(&self, list: &List, places: Range<u64>) -> Result<Vec<Entry>, Stale> {
+        let mut entries = Vec::new();
+        for run in self.runs(list, places) {
+            let files = self.files()?;
+            let start = files.find(&run)?.ok_or_else(|| Stale("an extent is missing".into()))?;
+            let mut bytes = vec![0; ((run.places.end - run.places.start) * ENTRY_BYTES) as usize];
+            files.entries.read_exact_at(&mut bytes, run.offset_from(start))?;
+            for (place, bytes) in run.places.clone().zip(bytes.as_chunks().0) {
+                entries.push(
+                    run.decode(place, *bytes).ok_or_else(|| Stale("an entry is damaged".into()))?,
+                );
+            }
+        }
+        Ok(entries)
     }
 
-    /// Adds `entries` to a list that has `length` so far.
+    /// Adds `entries` to a list that has `length` so far. One flush at a time calls this.
     pub fn extend(&self, list: &List, length: u64, entries: &[Entry]) -> Result<(), Stale> {
-        let (first, begun) = (length / PAGE, (length % PAGE) as usize);
-        let mut all = if begun > 0 { self.read(list, first, begun)? } else { Vec::new() };
-        all.extend(entries);
-        for (page, entries) in (first..).zip(all.chunks(PAGE as usize)) {
-            let (key, mut value) =
-                (key(list, page), Vec::with_capacity(entries.len() * ENTRY_BYTES + 4));
-            entries.iter().for_each(|entry| value.extend(encode(entry)));
-            value.extend(self.checksum(&key, &value));
-            self.with(|db| db.insert(key, value))?;
+        let (files, mut rest) = (self.files()?, entries.iter());
+        for run in self.runs(list, length..length + entries.len() as u64) {
+            let start = files.find(&run)?.map_or_else(|| files.allocate(&run), Ok)?;
+            let bytes: Vec<u8> = run
+                .places
+                .clone()
+                .zip(&mut rest)
+                .flat_map(|(place, entry)| run.encode(place, entry))
+                .collect();
+            files.entries.write_all_at(&bytes, run.offset_from(start))?;
         }
         Ok(())
     }
 
     pub fn flush(&self) -> Result<(), Stale> {
-        self.db.get().map_or(Ok(()), |_| self.with(|db| db.flush().map(drop)))
+        let Some(Ok(files)) = self.files.get() else { return Ok(()) };
+        contained(|| files.extents.flush().map(drop))
     }
 
-    fn with<T>(&self, use_db: impl FnOnce(&sled::Db) -> sled::Result<T>) -> Result<T, Stale> {
-        let db = self
-            .db
-            .get_or_init(|| contained(|| self.open()))
-            .as_ref()
-            .map_err(|error| Stale(error.clone()))?;
-        contained(|| use_db(db)).map_err(Stale)
+    fn runs(&self, list: &List, places: Range<u64>) -> impl Iterator<Item = Run> {
+        let name = serde_json::to_vec(list).expect("a list's name serialises");
+        let salt = Digest::of(&[&self.build.to_be_bytes()[..], &name].concat()).prefix();
+        // Most lists that many keys share never outgrow their first extent.
+        let first = if matches!(list, List::Refs(_)) { 1024 } else { 256 };
+        let extents =
+            (0..).map(move |nth: u8| (nth, first * ((1 << nth) - 1)..first * ((2 << nth) - 1)));
+        extents.take_while(move |(_, extent)| extent.start < places.end).filter_map(
+            move |(nth, extent)| {
+                let places = places.start.max(extent.start)..places.end.min(extent.end);
+                (!places.is_empty()).then(|| Run {
+                    key: [&name[..], &[nth]].concat(),
+                    extent,
+                    places,
+                    salt,
+                })
+            },
+        )
     }
 
-    fn open(&self) -> sled::Result<sled::Db> {
-        let config = sled::Config::new()
-            .path(&self.directory)
-            .cache_capacity(CACHE_BYTES)
-            .flush_every_ms(None);
-        // A handle that this process has just dropped may hold the lock for a moment.
-        for _ in 0..40 {
+    fn files(&self) -> Result<&Files, Stale> {
+        let files = self.files.get_or_init(|| contained(|| self.open()).map_err(|stale| stale.0));
+        files.as_ref().map_err(|error| Stale(error.clone()))
+    }
+
+    fn open(&self) -> sled::Result<Files> {
+        // Each build has names of its own, since sled's lock can outlast its handle.
+        let path = |name| self.index.join(format!("{name}-{:08x}", self.build));
+        let config =
+            sled::Config::new().path(path("sled")).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let mut tries = 0..40;
+        let extents = loop {
             match config.open() {
-                Err(sled::Error::Io(error)) if error.to_string().contains("acquire lock") => {
+                // A handle that this process has just dropped may hold the lock for a moment.
+                Err(sled::Error::Io(error))
+                    if error.to_string().contains("acquire lock") && tries.next().is_some() =>
+                {
                     std::thread::sleep(Duration::from_millis(5));
                 }
-                opened => return opened,
+                opened => break opened?,
             }
-        }
-        config.open()
+        };
+        let entries = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(path("entries"))?;
+        Ok(Files { extents, entries })
+    }
+}
+
+impl Files {
+    /// Where a run's extent begins in the file.
+    fn find(&self, run: &Run) -> Result<Option<u64>, Stale> {
+        let value = contained(|| self.extents.get(&run.key))?;
+        let start = value.map(|value| value[..].try_into().map(u64::from_be_bytes));
+        start.transpose().map_err(|_| Stale("an extent's place is damaged".into()))
     }
 
-    fn checksum(&self, key: &[u8], entries: &[u8]) -> [u8; 4] {
-        let mut sum = crc32fast::Hasher::new_with_initial(self.build);
-        sum.update(key);
-        sum.update(entries);
-        sum.finalize().to_be_bytes()
+    fn allocate(&self, run: &Run) -> Result<u64, Stale> {
+        let start = self.entries.metadata()?.len();
+        self.entries.set_len(start + (run.extent.end - run.extent.start) * ENTRY_BYTES)?;
+        contained(|| self.extents.insert(&run.key, &start.to_be_bytes()))?;
+        Ok(start)
     }
 }
 
-fn contained<T>(call: impl FnOnce() -> sled::Result<T>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(call))
-        .map_err(|_| "sled panicked")?
-        .map_err(|error| error.to_string())
+impl Run {
+    fn offset_from(&self, extent_start: u64) -> u64 {
+        extent_start.saturating_add((self.places.start - self.extent.start) * ENTRY_BYTES)
+    }
+
+    fn encode(&self, place: u64, entry: &Entry) -> [u8; ENTRY_BYTES as usize] {
+        let fields = (u128::from(entry.seq) << OFFSET_BITS | u128::from(entry.offset)) << TAG_BITS
+            | u128::from(entry.tag);
+        (fields << CHECK_BITS | u128::from(self.check(place, fields))).to_be_bytes()
+    }
+
+    fn decode(&self, place: u64, bytes: [u8; ENTRY_BYTES as usize]) -> Option<Entry> {
+        let bits = u128::from_be_bytes(bytes);
+        let fields = bits >> CHECK_BITS;
+        let field = |shift: u32, width: u32| (fields >> shift) as u32 & ((1 << width) - 1);
+        let entry = Entry {
+            seq: (fields >> (OFFSET_BITS + TAG_BITS)) as u64,
+            offset: field(TAG_BITS, OFFSET_BITS),
+            tag: field(0, TAG_BITS),
+        };
+        (bits as u32 == self.check(place, fields)).then_some(entry)
+    }
+
+    fn check(&self, place: u64, fields: u128) -> u32 {
+        let hash = foldhash::quality::FixedState::with_seed(self.salt);
+        std::hash::BuildHasher::hash_one(&hash, (place, fields)) as u32
+    }
 }
 
-fn key(list: &List, page: u64) -> Vec<u8> {
-    let mut key = serde_json::to_vec(list).expect("a list's name serialises");
-    key.extend(page.to_be_bytes());
-    key
-}
-
-fn encode(entry: &Entry) -> [u8; ENTRY_BYTES] {
-    (u128::from(entry.seq) << 64 | u128::from(entry.offset) << 32 | u128::from(entry.tag))
-        .to_be_bytes()
-}
-
-fn decode(bytes: &[u8; ENTRY_BYTES]) -> Entry {
-    let bits = u128::from_be_bytes(*bytes);
-    Entry { seq: (bits >> 64) as u64, offset: (bits >> 32) as u32, tag: bits as u32 }
+fn contained<T>(call: impl FnOnce() -> sled::Result<T>) -> Result<T, Stale> {
+    let result = catch_unwind(AssertUnwindSafe(call)).map_err(|_| Stale("sled panicked".into()))?;
+    result.map_err(|error| Stale(error.to_string()))
 }
