@@ -12,7 +12,7 @@ use tokio::time::{interval, sleep};
 
 use super::Replier;
 use crate::protocol::{Bytes, Executed, Reply, Stream};
-use crate::sys::pty::Port;
+use crate::sys::port::Port;
 use crate::sys::tree::{Tree, to_pid};
 
 const CHUNK: usize = 64 * 1024;

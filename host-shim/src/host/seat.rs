@@ -10,7 +10,7 @@ use tokio::sync::watch;
 
 use super::keys::{Keys, Sorted};
 use crate::screen::Screen;
-use crate::sys::pty::Port;
+use crate::sys::port::Port;
 use crate::viewer::{ViewerOptions, ViewerState};
 
 /// While a viewer is this far behind, the program's output is left unread.

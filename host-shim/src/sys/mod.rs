@@ -5,6 +5,7 @@
 pub mod confine;
 mod freezer;
 pub mod identity;
+pub(crate) mod port;
 mod proc;
 pub mod process;
 pub(crate) mod pty;
