@@ -7,7 +7,9 @@ use stepin::faults::{Armed, LinkPoint, Point, StoragePoint};
 use stepin::{Name, Participant};
 
 use crate::accounts::diary::{Heard, Request};
+use crate::accounts::journal::{Journal, root};
 use crate::caller::Caller;
+use crate::patience::until;
 use crate::patience::within;
 use crate::rig::Rig;
 
@@ -49,6 +51,14 @@ pub async fn strike(
     request: Request,
     fault: Fault,
 ) -> Result<Heard> {
+    if fault == Fault::Attempt(Blow::RootFails) {
+        // A checkpoint that is still due would meet the fault first, and no attempt be appended.
+        let is_signed = async || {
+            let files = rig.durable_files();
+            root(&files)["seq"] == Journal::read(&files).entries.len()
+        };
+        until("the last checkpoint", is_signed).await?;
+    }
     let first = match fault {
         Fault::Attempt(blow) => arm(rig, blow),
         Fault::Outcome(_) => rig.probe.on(Point::BeforeSettle).stall(),
