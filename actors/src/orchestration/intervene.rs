@@ -21,6 +21,9 @@ use crate::participants::lane::Turn;
 /// The most text that one DRIVE can send.
 pub const MAX_TEXT: usize = 8 << 20;
 
+/// How often an observation is tried. The next start tries again.
+const LOOKS: usize = 5;
+
 /// The run of a worker that a caller means to act on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
@@ -183,17 +186,28 @@ impl Context {
         }
     }
 
-    /// Looks once at the terminal of an unresolved SHAPE, and records what it sees.
-    pub(super) async fn observe(&self, reference: Ref) -> Option<()> {
+    /// Looks at the terminal of an unresolved SHAPE, and records once what it sees.
+    pub(super) async fn observe(&self, reference: Ref) {
+        // Looking changes nothing, so a look that a busy or failing runtime missed is taken again.
+        for _ in 0..LOOKS {
+            if self.try_to_observe(reference).await != Some(false) {
+                return;
+            }
+            tokio::time::sleep(self.deadlines.witness).await;
+        }
+    }
+
+    /// Says whether it was recorded, or nothing if there is nothing to observe.
+    async fn try_to_observe(&self, reference: Ref) -> Option<bool> {
         let open = self.ledger.state(|state| state.interventions.get(reference).cloned())?;
         let desk = self.desks.get(&open.target_actor).filter(|_| open.unobserved.is_some())?;
         let generation =
             Some(desk.launch.worker_generation).filter(|now| *now == open.worker_generation)?;
         desk.sees(self.deadlines.host, |sight| sight.linked || sight.gone).await;
-        let Reply::Status(status) = desk.read(self.deadlines.host, Ask::Status).await.ok()? else {
-            return None;
+        let Ok(Reply::Status(status)) = desk.read(self.deadlines.host, Ask::Status).await else {
+            return desk.sight.borrow().host.is_some().then_some(false);
         };
-        self.commit(Observe { reference, generation, seen: status.size }).await.ok()
+        Some(self.commit(Observe { reference, generation, seen: status.size }).await.is_ok())
     }
 
     /// Has a worker's terminal write `ask` once it is this act's turn, all by `due`.
