@@ -60,6 +60,7 @@ pub struct Context {
     probe: Option<Arc<dyn Probe>>,
     link: Option<Arc<dyn HostLink>>,
     notices: broadcast::Sender<Notice>,
+    first_notices: Mutex<Option<broadcast::Receiver<Notice>>>,
     refusals: Mutex<VecDeque<Refused>>,
 }
 
@@ -105,6 +106,7 @@ pub struct Refused {
 
 impl Context {
     pub(super) fn new(ledger: Ledger, settings: Settings) -> Self {
+        let (notices, first_notices) = broadcast::channel(NOTICES_QUEUED);
         Self {
             ledger: Arc::new(ledger),
             deadlines: settings.deadlines,
@@ -128,7 +130,8 @@ impl Context {
             heard: Heard::default(),
             probe: settings.probe,
             link: settings.link,
-            notices: broadcast::Sender::new(NOTICES_QUEUED),
+            notices,
+            first_notices: Mutex::new(Some(first_notices)),
             refusals: Mutex::default(),
         }
     }
@@ -159,6 +162,11 @@ impl Context {
     /// Hears notices from now on. One that falls far behind misses some.
     pub fn notices(&self) -> broadcast::Receiver<Notice> {
         self.notices.subscribe()
+    }
+
+    /// [`Self::notices`], which for its first caller begin with the world's start.
+    pub fn notices_since_start(&self) -> broadcast::Receiver<Notice> {
+        self.first_notices.lock().take().unwrap_or_else(|| self.notices())
     }
 
     /// Ready once the world has ended.

@@ -67,6 +67,8 @@ struct Host {
     last_pulse: Instant,
     last_bell: Option<Instant>,
     bell: bool,
+    /// Whether a bell has rung that no runtime has heard of, since none was attached.
+    bell_untold: bool,
     frozen: bool,
     exit: Option<Exit>,
     /// The request that asked the host to end.
@@ -146,6 +148,7 @@ impl Host {
             last_pulse: now,
             last_bell: None,
             bell: false,
+            bell_untold: false,
             frozen: false,
             exit: None,
             closing: None,

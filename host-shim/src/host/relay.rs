@@ -143,6 +143,11 @@ impl Host {
 
     /// Lets go of what is finished, and tells each viewer where it stands.
     pub(super) fn settle(&mut self) {
+        if let Some(link) = &self.link
+            && std::mem::take(&mut self.bell_untold)
+        {
+            link.report(Report::Bell(self.screen.title().to_owned()));
+        }
         self.close_spans(|span| matches!(&span.source, Source::Text(text) if text.is_empty()));
         let exit = self.exit;
         let end_of = |seat: &Seat| match exit {
@@ -261,12 +266,8 @@ impl Host {
             calls.queries.iter().for_each(|(_, answer)| self.answer(answer.as_bytes()));
         }
         self.bell |= calls.bell;
-        if calls.bell
-            && self.last_bell.is_none_or(|rang| rang.elapsed() >= BELL_GAP)
-            && let Some(link) = &self.link
-        {
-            self.last_bell = Some(Instant::now());
-            link.report(Report::Bell(self.screen.title().to_owned()));
+        if calls.bell && self.last_bell.is_none_or(|rang| rang.elapsed() >= BELL_GAP) {
+            (self.last_bell, self.bell_untold) = (Some(Instant::now()), true);
         }
     }
 

@@ -150,6 +150,12 @@ impl World {
         Council::new(self.context().clone(), None)
     }
 
+    /// [`Reader::notices`]. The first caller also hears what the start found, such as a worker that
+    /// ended or rang while no runtime was there.
+    pub fn notices(&self) -> tokio::sync::broadcast::Receiver<crate::Notice> {
+        self.context().notices_since_start()
+    }
+
     /// The world's directory.
     pub fn home(&self) -> &Home {
         self.context().home()

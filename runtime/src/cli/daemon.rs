@@ -106,7 +106,7 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
         .await?;
     let server = stepin::serve(&world)?;
     if let Some(command) = config.notify_command {
-        tokio::spawn(notify::run(command, world.reader().notices()));
+        tokio::spawn(notify::run(command, world.notices()));
     }
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
     if background {

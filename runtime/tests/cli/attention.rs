@@ -30,6 +30,18 @@ fn ls_shows_the_title_the_bell_and_the_idle_time() {
 }
 
 #[test]
+fn a_bell_that_rings_while_no_daemon_runs_is_told_to_the_next() {
+    let world = World::new();
+    world.configure("notify_command = 'echo $STEPIN_EVENT >>$HOME/told'");
+    world.start("w", r"until [ -e go ]; do sleep 0.01; done; printf '\a'; echo >rang; exec cat");
+    world.stepin("daemon stop").exits(0);
+    std::fs::write(world.path("go"), "").unwrap();
+    world.file_shows("rang", "\n");
+    world.stepin("ls").exits(0);
+    assert_eq!(world.file_shows("told", "\n"), "bell\n");
+}
+
+#[test]
 fn notify_command_hears_of_bells_and_exits_and_gets_titles_as_data() {
     let world = World::new();
     world.configure(
