@@ -280,8 +280,12 @@ fn print_done(done: &Performed, is_http: bool, out: &mut Output) -> io::Result<(
         pass_on(Stream::Stdout, &done.stdout);
         pass_on(Stream::Stderr, &done.stderr);
         let cut = if done.cut { ", whose output is cut" } else { "" };
+        let (outcome, status) = (
+            done.outcome,
+            done.status.map(|status| format!(" with status {status}")).unwrap_or_default(),
+        );
         out.remark(format_args!(
-            "stepin: nothing ran now. This is the saved result of this id{cut}."
+            "stepin: nothing ran now. This is the saved result of this id{cut}: {outcome}{status}."
         ));
     }
     refusal.iter().for_each(|refusal| out.refusal(refusal));

@@ -161,7 +161,7 @@ pub struct Repair {
     /// Only say what would be set aside
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask first
+    /// Do not ask first. Without a terminal it never asks
     #[arg(long, short)]
     yes: bool,
 }

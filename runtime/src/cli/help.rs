@@ -25,7 +25,7 @@ const HEADINGS: [(&str, &[&str]); 7] = [
     ("Set-up", &["hook", "daemon", "completions", "man"]),
 ];
 
-const AFTER: &str = "State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin.\n\
+const AFTER: &str = "State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin or ~/.local/state/stepin.\n\
     Exit status: 0 done, 1 refused, 2 usage, 3 unknown. Commands that pass on a program's status \
     use 125 for refused and 124 for unknown.";
 

@@ -107,7 +107,7 @@ pub fn print_swept(swept: &[Swept], out: &mut Output) -> Ended {
         object["name"] = json!(worker);
         if out.json {
             out.object(&object)?
-        } else {
+        } else if !has_ended(one) {
             rows.push(vec![(BOLD, worker.to_string()), verdict, (DIM, note)])
         }
     }

@@ -112,6 +112,7 @@ impl Log {
                 ));
             }
             None if self.unresolved => printer.out.remark("Nothing is unresolved."),
+            None if !self.follow => printer.out.remark("No record matches."),
             _ => {}
         }
         print(printer, items)?;

@@ -94,7 +94,9 @@ impl Output {
     /// Says what happened, whether anything was done, and what to do next.
     pub fn refusal(&mut self, refusal: &Refusal) {
         if self.json {
-            let _ = self.object(&serde_json::json!({ "refusal": refusal }));
+            let mut object = serde_json::json!({ "refusal": refusal });
+            object["refusal"]["advice"] = refusal.code.advice().into();
+            let _ = self.object(&object);
         }
         let _ = self.flush();
         if !self.json {

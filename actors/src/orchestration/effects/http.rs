@@ -41,12 +41,8 @@ pub(super) struct Outgoing(Http);
 impl Outgoing {
     pub fn check(mut http: Http) -> Result<Self, Refusal> {
         let invalid = |what: String| Refusal::new(Code::RequestInvalid, what);
-        let secret = |what: String| {
-            Refusal::new(
-                Code::SecretInPayload,
-                format!("{what} would be stored; give it with --header-env NAME=VAR"),
-            )
-        };
+        let secret =
+            |what: String| Refusal::new(Code::SecretInPayload, format!("{what} would be stored"));
         http.method = http.method.to_ascii_uppercase();
         http.method.parse::<Method>().map_err(|_| invalid("that is not an HTTP method".into()))?;
         let uri: Uri =
