@@ -4,12 +4,12 @@ use serde_json::{Value, json};
 
 use super::{Class, Payload, Scope, ScopeError, covers};
 
-/// Stands in for a disk on which `/work/out` is a link to `/etc`.
+/// Stands in for a disk on which `/site/out` is a link to `/etc`.
 fn resolve(path: &Path) -> Option<PathBuf> {
     match path.to_str()? {
-        "/work/out/passwd" | "/work/../etc/passwd" => Some("/etc/passwd".into()),
-        "/work/src/../a" | "/alias/a" => Some("/work/a".into()),
-        "/work/loop" => None,
+        "/site/out/passwd" | "/site/../etc/passwd" => Some("/etc/passwd".into()),
+        "/site/src/../a" | "/alias/a" => Some("/site/a".into()),
+        "/site/loop" => None,
         _ => Some(path.into()),
     }
 }
@@ -110,22 +110,22 @@ fn a_command_that_asks_for_more_does_not_match() {
 fn a_directory_holds_what_really_lies_below_it() {
     let edits =
         |scope, file| reaches(Class::FileChange, &[scope], json!({"file": file, "content": ""}));
-    for file in ["/work/a", "/work/b/c", "/work/src/../a", "/alias/a"] {
-        assert!(edits("/work", file) && edits("/work/", file), "{file}");
+    for file in ["/site/a", "/site/b/c", "/site/src/../a", "/alias/a"] {
+        assert!(edits("/site", file) && edits("/site/", file), "{file}");
     }
     for file in [
-        "/work",
-        "/workshop/a",
-        "/work/../etc/passwd",
-        "/work/out/passwd",
-        "/work/loop",
-        "/work/unresolved/../../a",
-        "work/a",
-        "/work/a\0",
+        "/site",
+        "/siteshop/a",
+        "/site/../etc/passwd",
+        "/site/out/passwd",
+        "/site/loop",
+        "/site/unresolved/../../a",
+        "site/a",
+        "/site/a\0",
     ] {
-        assert!(!edits("/work", file), "{file}");
+        assert!(!edits("/site", file), "{file}");
     }
-    assert!(!edits("/work/out", "/work/out/passwd"));
+    assert!(!edits("/site/out", "/site/out/passwd"));
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn a_tool_scope_reaches_only_calls_of_that_tool() {
 #[test]
 fn bad_scopes_are_refused() {
     for (class, error, texts) in [
-        (Class::FileChange, ScopeError::Directory, ["", "work", "/work/..", "~/a"]),
+        (Class::FileChange, ScopeError::Directory, ["", "work", "/site/..", "~/a"]),
         (
             Class::Http,
             ScopeError::Url,
@@ -223,7 +223,7 @@ fn bad_scopes_are_refused() {
 #[test]
 fn a_scope_is_stored_and_shown_as_written() {
     for (class, tag, text) in [
-        (Class::FileChange, "directory", "/work"),
+        (Class::FileChange, "directory", "/site"),
         (Class::Http, "url", "https://a.test/v1"),
         (Class::Command, "command", "cat 'a b'"),
         (Class::Other, "tool", "mcp__db__query"),
