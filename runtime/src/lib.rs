@@ -73,3 +73,8 @@ pub use self::server::serve;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/embedding.md")]
 struct Manual;
+
+/// Runs the example of a fault as a test.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guarantees.md")]
+struct Guarantees;
