@@ -185,6 +185,24 @@ fn keys_are_held_and_explained_while_the_daemon_is_stopped() {
 }
 
 #[test]
+fn keys_are_held_and_explained_while_the_world_is_sealed() {
+    let world = World::new();
+    let puppet = Puppet::start(&world, "w");
+    world.stepin("daemon stop").exits(0);
+    fs::remove_file(world.home().join("root")).unwrap();
+    let terminal = world.attach("w");
+    terminal.press("held");
+    terminal.shows("input blocked: world-sealed");
+    assert_eq!(fs::read(world.path("w.heard")).unwrap(), b"");
+    assert!(!world.json("log").is_empty() && world.interventions("DRIVE").is_empty());
+
+    world.stepin("repair --yes").exits(0);
+    world.stepin("thaw").exits(0);
+    assert_eq!(puppet.hears("held"), "held");
+    assert_eq!(world.interventions("DRIVE").len(), 1);
+}
+
+#[test]
 fn restarting_the_daemon_under_a_typist_loses_no_key_and_no_outcome() {
     let world = World::new();
     let puppet = Puppet::start(&world, "w");

@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 
 use stepin::faults::{LinkPoint, Point, StoragePoint};
+use stepin::records::Attester;
 use stepin::{Answer, Code, Exec, Run, WorkerState};
 
 use super::*;
@@ -183,6 +184,25 @@ fn the_latch_holds_though_its_person_leaves_or_its_bracket_dies() {
         assert!(matches!(swept[0].answer, Ok(Answer::Unresolved(_))), "{swept:?}");
         assert!(is_stopped(b.pid));
     });
+}
+
+#[test]
+fn a_freeze_that_a_thaw_has_overtaken_is_superseded() {
+    for (point, noticed_by) in
+        [(Point::BeforeAdmit, Attester::Runtime), (Point::BeforeSend, Attester::Host)]
+    {
+        in_verified_world(async |rig| {
+            let (worker, stall) = (rig.cat("a").await, rig.probe.on(point).stall());
+            let (swept, ()) = tokio::join!(rig.person.freeze(None), async {
+                stall.fired().await;
+                all_applied(rig.person.thaw(None).await.unwrap(), &["a"]);
+                stall.release();
+            });
+            let outcome = refused_as(swept.unwrap().remove(0).answer, Code::Superseded);
+            assert_eq!(outcome.attested_by, noticed_by);
+            assert!(!is_stopped(worker.pid) && !rig.person.authority().frozen);
+        });
+    }
 }
 
 #[test]
