@@ -13,10 +13,9 @@ use serde_json::{Value, json};
 use stepin::server::PersonCall;
 use stepin::{Outcome, Swept};
 
-use self::support::{Daemon, Fallible, STEPIN, Samples, run};
+use self::support::{Daemon, Fallible, HOOK_INPUT, STEPIN, Samples, run};
 
 const PHASE: Duration = Duration::from_secs(1);
-const HOOK_INPUT: &str = r#"{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/","tool_name":"Read","tool_input":{"file_path":"/x"},"tool_use_id":"t"}"#;
 
 fn p50_ms(mut command: impl FnMut(u32) -> Command) -> f64 {
     Samples::take_blocking(PHASE, |nth| run(&mut command(nth))).p50_ms()

@@ -13,6 +13,10 @@ pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 pub const STEPIN: &str = env!("CARGO_BIN_EXE_stepin");
 
+/// A tool call that a hook has nothing to say about.
+pub const HOOK_INPUT: &str = r#"{"hook_event_name":"PreToolUse","session_id":"s","cwd":"/",
+    "tool_name":"Read","tool_input":{"file_path":"/x"},"tool_use_id":"t"}"#;
+
 /// How long each of many runs took.
 #[derive(Default)]
 pub struct Samples(pub Vec<Duration>);
