@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use stepin::{Aim, Code, Deadlines, Exit, Query, Run, Size, World};
 
-use crate::rig::*;
+use crate::support::*;
 
 #[test]
 fn a_size_out_of_range_is_recorded_as_it_was_asked_and_refused() {

@@ -7,8 +7,7 @@ use std::time::Duration;
 use stepin::faults::StoragePoint;
 use stepin::{Account, Code, Digest, Forgotten, Outcome, Verify};
 
-use crate::asking::*;
-use crate::rig::*;
+use crate::support::*;
 
 async fn completed(rig: &Rig, id: &str, item: &str) -> stepin::Ref {
     let reference = rig.ordered(id, item).await;

@@ -5,7 +5,7 @@ use std::fs;
 use stepin::records::{Body, DamageKind};
 use stepin::{Answer, Code, Digest, Query};
 
-use crate::rig::*;
+use crate::support::*;
 
 /// Leaves a stopped world of seven records, whose worker still runs.
 async fn lived_in(rig: &mut Rig) -> stepin::WorkerInfo {

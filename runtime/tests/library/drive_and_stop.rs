@@ -1,20 +1,10 @@
 //! DRIVE and STOP.
 
-use std::fs;
-use std::path::Path;
-
-use stepin::faults::LinkPoint;
+use stepin::faults::{LinkPoint, Point};
 use stepin::records::Reason;
 use stepin::{Answer, Code, Digest, Exit, MAX_TEXT, Outcome, Reach, WorkerState};
 
-use crate::rig::*;
-
-fn is_under(directory: &Path, text: &str) -> bool {
-    fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()).any(|path| {
-        let holds = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).contains(text);
-        if path.is_dir() { is_under(&path, text) } else { fs::read(path).is_ok_and(holds) }
-    })
-}
+use crate::support::*;
 
 #[test]
 fn typed_text_arrives_and_nothing_of_it_is_kept() {
@@ -26,10 +16,13 @@ fn typed_text_arrives_and_nothing_of_it_is_kept() {
         rig.shows("agent", "correct-horse\ncorrect-horse").await;
 
         rig.shutdown().await;
-        assert!(is_under(rig.home(), "DRIVE"));
-        assert!(!is_under(rig.home(), secret.trim()));
-        assert!(!is_under(rig.home(), &Digest::of(secret.as_bytes()).to_string()));
-        rig.start().await;
+        let files = contents(rig.home());
+        let is_kept = |text: &str| {
+            files.iter().any(|(_, bytes)| String::from_utf8_lossy(bytes).contains(text))
+        };
+        assert!(is_kept("DRIVE"));
+        assert!(!is_kept(secret.trim()));
+        assert!(!is_kept(&Digest::of(secret.as_bytes()).to_string()));
     });
 }
 
@@ -66,9 +59,7 @@ fn stop_ends_the_whole_session_and_waits_for_no_act_ahead_of_it() {
         let screen = rig.person.screen("agent").await.unwrap();
         let pids = [worker.pid.unwrap(), screen.split(' ').next().unwrap().parse().unwrap()];
         assert_eq!(pids.map(is_alive), [true; 2]);
-        let stall = rig.probe.on(stepin::faults::Point::BeforeSend).stall();
-        let held = rig.shape_aside(worker.aim(), WIDE);
-        stall.fired().await;
+        let (stall, held) = rig.shape_stalled(worker.aim(), WIDE, Point::BeforeSend).await;
 
         assert_eq!(applied(rig.person.stop(worker.aim()).await).reach, Some(Reach::Session));
         assert_eq!(pids.map(is_alive), [false; 2]);

@@ -9,7 +9,7 @@ use stepin_host::sys::socket;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
 
-use crate::rig::*;
+use crate::support::*;
 
 /// Each bad frame, and the words that name it.
 fn bad_frames() -> [(Vec<u8>, &'static str); 5] {

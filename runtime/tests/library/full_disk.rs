@@ -5,7 +5,7 @@ use std::io::ErrorKind::StorageFull;
 use stepin::faults::{Point, StoragePoint};
 use stepin::{Answer, Code, Outcome};
 
-use crate::rig::*;
+use crate::support::*;
 
 #[test]
 fn there_is_no_act_without_an_attempt_and_work_goes_on_without_a_restart() {
@@ -24,9 +24,7 @@ fn there_is_no_act_without_an_attempt_and_work_goes_on_without_a_restart() {
             assert_eq!(rig.size("agent").await, FIRST);
             full.release();
 
-            let stall = rig.probe.on(Point::BeforeSettle).stall();
-            let held = rig.shape_aside(worker.aim(), WIDE);
-            stall.fired().await;
+            let (stall, held) = rig.shape_stalled(worker.aim(), WIDE, Point::BeforeSettle).await;
             let full = fill();
             stall.release();
             let answer = held.await.unwrap().unwrap();

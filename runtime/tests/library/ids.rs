@@ -3,7 +3,7 @@
 use stepin::faults::Point;
 use stepin::{Answer, Code, Happened};
 
-use crate::rig::*;
+use crate::support::*;
 
 #[test]
 fn a_repeat_gets_the_recorded_outcome_even_after_a_crash_without_indexes() {
@@ -40,9 +40,7 @@ fn an_id_belongs_to_one_request_of_one_actor() {
 fn a_repeat_of_an_act_under_way_is_told_so() {
     in_world(async |rig| {
         let aim = rig.cat("agent").await.aim().with_id("x");
-        let stall = rig.probe.on(Point::BeforeSend).stall();
-        let held = rig.shape_aside(aim.clone(), WIDE);
-        stall.fired().await;
+        let (stall, held) = rig.shape_stalled(aim.clone(), WIDE, Point::BeforeSend).await;
 
         let refusal = rig.person.shape(aim, WIDE).await.unwrap_err();
         assert_eq!(

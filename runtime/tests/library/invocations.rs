@@ -9,8 +9,7 @@ use stepin::{
     Validity,
 };
 
-use crate::asking::*;
-use crate::rig::*;
+use crate::support::*;
 
 const RAN: [&str; 4] = ["request", "decision", "attempt", "receipt"];
 
@@ -159,7 +158,7 @@ fn an_approval_that_expired_unspent_is_not_spent() {
             let reference = request.of.effect_ref;
             if rig.person.approve(reference, request.display_hash).await.is_ok() {
                 let state = async || rig.person.show(reference).await.unwrap().state;
-                eventually(async || (state().await == EffectState::Expired).then_some(())).await;
+                until(async || state().await == EffectState::Expired).await;
                 turned_away(buyer.request(order(&id, "tea")).await, Code::ApprovalExpired);
                 return assert_eq!(rig.told(reference).await, ["request", "decision", "lapse"]);
             }
@@ -237,8 +236,7 @@ fn an_actor_has_at_most_a_hundred_requests_waiting() {
             let buyer = rig.buyer();
             tokio::spawn(async move { buyer.request(order(&format!("n{nth}"), "tea")).await });
         }
-        eventually(async || (rig.person.status().await.unwrap().pending == 100).then_some(()))
-            .await;
+        until(async || rig.person.status().await.unwrap().pending == 100).await;
         turned_away(rig.buyer().request(order("more", "jam")).await, Code::TooManyPending);
         assert_eq!(rig.files("payloads").len(), 1);
         rig.person.deny(rig.listed("n0").await.reference, None).await.unwrap();

@@ -6,7 +6,7 @@ use stepin::{Answer, Happened, Name, Outcome, Participant, Query, Refusal};
 
 use self::Heard::*;
 use self::Phase::*;
-use crate::rig::*;
+use crate::support::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 enum Phase {
@@ -72,7 +72,7 @@ fn kill_in_each_phase(victim: Participant, allowed: fn(Phase) -> &'static [Heard
             assert!(kill.has_fired() && allowed(phase).contains(&heard), "{case}");
             let terminal = Participant::Terminal(worker.name.clone());
             let last_back = if victim == Participant::Terminals { &terminal } else { &victim };
-            eventually(async || (rig.restarts(last_back).await == 1).then_some(())).await;
+            until(async || rig.restarts(last_back).await == 1).await;
 
             let attempts = Query::newest().kind("terminal-intervention-attempt");
             let stories = rig.person.stories(attempts).await.unwrap().items;

@@ -1,25 +1,26 @@
 //! The library as an embedder uses it: the public API, the real journal and real PTYs.
 
-mod asking;
 mod authority;
 mod bad_input;
 mod custody;
 mod damage;
 mod drive_and_stop;
 mod fixture;
-mod forger;
-mod forgeries;
+mod forged_with_the_key;
+mod forged_without_the_key;
 mod frames;
 mod full_disk;
+#[cfg(feature = "cli")]
+mod host_processes;
 mod ids;
 mod invocations;
 mod kills;
-mod laws;
 mod manual;
 mod ordering;
+mod own_root;
 mod paging;
 mod repairs;
-mod rig;
 mod shape;
+mod support;
 mod unresolved;
 mod worlds;

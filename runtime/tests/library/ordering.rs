@@ -5,7 +5,7 @@ use stepin::faults::{LinkPoint, Point};
 use stepin::records::Attester;
 use stepin::{Answer, Code, Name, Participant, Query};
 
-use crate::rig::*;
+use crate::support::*;
 
 #[test]
 fn a_stalled_host_delays_no_other_worker() {
@@ -27,14 +27,10 @@ fn a_stalled_host_delays_no_other_worker() {
 fn a_dead_bracket_lets_nobody_overtake_the_one_ahead_of_it() {
     in_world(async |rig| {
         let worker = rig.cat("agent").await;
-        let stall = rig.probe.on(Point::BeforeSend).stall();
-        let first = rig.shape_aside(worker.aim(), WIDE);
-        stall.fired().await;
+        let (stall, first) = rig.shape_stalled(worker.aim(), WIDE, Point::BeforeSend).await;
         rig.lone(worker.aim(), FIRST, Point::BeforeSend).await;
 
-        let admitted = rig.probe.on(Point::BeforeSend).stall();
-        let last = rig.shape_aside(worker.aim(), TALL);
-        admitted.fired().await;
+        let (admitted, last) = rig.shape_stalled(worker.aim(), TALL, Point::BeforeSend).await;
         admitted.release();
         // A whole act elsewhere gives the last one every chance to run ahead.
         rig.applies(rig.cat("other").await.aim(), WIDE).await;
@@ -51,9 +47,7 @@ fn a_dead_bracket_lets_nobody_overtake_the_one_ahead_of_it() {
 fn an_act_admitted_under_an_older_link_is_stale() {
     in_world(async |rig| {
         let worker = rig.cat("agent").await;
-        let stall = rig.probe.on(Point::BeforeSend).stall();
-        let held = rig.shape_aside(worker.aim(), WIDE);
-        stall.fired().await;
+        let (stall, held) = rig.shape_stalled(worker.aim(), WIDE, Point::BeforeSend).await;
         assert!(rig.world().kill(&Participant::Terminal(Name::new("agent").unwrap())).await);
         rig.shows("agent", "").await;
 
@@ -85,9 +79,7 @@ fn a_caller_that_goes_away_does_not_cancel_its_act() {
 fn a_clean_stop_lets_an_act_under_way_settle() {
     in_world(async |rig| {
         let worker = rig.cat("agent").await;
-        let stall = rig.probe.on(Point::BeforeSend).stall();
-        let held = rig.shape_aside(worker.aim(), WIDE);
-        stall.fired().await;
+        let (stall, held) = rig.shape_stalled(worker.aim(), WIDE, Point::BeforeSend).await;
         tokio::join!(biased; rig.shutdown(), async { stall.release() });
 
         let reference = applied(held.await.unwrap()).intervention_ref;

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use futures_util::{StreamExt, stream};
 use stepin::faults::Point;
-use stepin::{AgentRecord, Limits, Page, Query, Refusal, Size};
+use stepin::{AgentRecord, Code, Limits, Page, Query, Refusal, Size};
 
-use crate::rig::*;
+use crate::support::*;
 
 async fn pages<T>(
     first: Query,
@@ -41,7 +41,10 @@ fn an_agent_pages_and_tails_all_its_own_and_nothing_else_across_seq_10_000() {
         let fill = (0..(9_996 - rig.head().await) / 2).map(|n| {
             rig.shape_aside(if n % 10 == 0 { mine.aim() } else { other.aim() }, Size::new(0, 0))
         });
-        stream::iter(fill).buffer_unordered(500).for_each(async |call| drop(call.unwrap())).await;
+        stream::iter(fill)
+            .buffer_unordered(500)
+            .for_each(async |call| drop(refused_as(call.unwrap(), Code::TerminalResizeDegenerate)))
+            .await;
         while rig.head().await < 10_002 {
             rig.applies(mine.aim().with_id(rig.head().await), WIDE).await;
         }
@@ -111,14 +114,9 @@ async fn answers(rig: &Rig) -> String {
 }
 
 fn rewrite(directory: &Path, change: fn(&mut Vec<u8>)) {
-    for path in fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
-            rewrite(&path, change);
-        } else {
-            let mut bytes = fs::read(&path).unwrap();
-            change(&mut bytes);
-            fs::write(&path, bytes).unwrap();
-        }
+    for (path, mut bytes) in contents(directory) {
+        change(&mut bytes);
+        fs::write(directory.join(path), bytes).unwrap();
     }
 }
 
@@ -177,7 +175,6 @@ fn the_chain_runs_on_through_rotated_files_and_restarts() {
         assert!(rig.files("ledger").iter().all(|file| fs::read(file).unwrap().ends_with(b"}\n")));
         let read: Vec<_> = read.concat().into_iter().map(|record| record.line).collect();
         assert_eq!(read, rig.verified_lines());
-        rig.start().await;
     };
     in_world_with(|builder| builder.limits(limits), body);
 }

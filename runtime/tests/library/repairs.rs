@@ -1,26 +1,22 @@
-//! Sealing and repair, and the root that shows the need for them.
+//! Repairing a sealed world.
 
 use std::fs;
-use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use stepin::records::{Checkpoint, DamageKind};
-use stepin::storage::{Access, Disk, FileInfo, Stamp, Storage, StoredFile};
-use stepin::{Assurance, Code, EffectState, Limits, RepairPlan, Root, Verify, World};
+use stepin::records::DamageKind;
+use stepin::{Code, EffectState, Limits, RepairPlan, Verify, World};
 
-use crate::asking::*;
-use crate::rig::*;
+use crate::support::countdown::Countdown;
+use crate::support::*;
 
 fn spoil_first_record(home: &Path) {
     let file = home.join("ledger/000000000001.jsonl");
     fs::write(&file, fs::read_to_string(&file).unwrap().replacen("world", "w0rld", 1)).unwrap();
 }
 
-/// Whether each file that was evidence is still in the home, where it was or set aside.
-fn keeps(home: &Path, before: &[(String, Vec<u8>)]) {
+/// Checks that each file that was evidence is still in the home, where it was or set aside.
+fn keeps(home: &Path, before: &Files) {
     let after = contents(home);
     assert!(!before.is_empty());
     for (path, bytes) in before.iter().filter(|(path, _)| !path.starts_with("index")) {
@@ -132,60 +128,6 @@ fn a_damaged_first_record_is_repaired_and_a_running_worker_comes_along() {
     });
 }
 
-/// The real disk, on which the call that brings the count to zero fails. Its syncs take no time.
-#[derive(Clone, Default)]
-struct Countdown(Arc<AtomicI64>);
-
-impl Countdown {
-    fn pass(&self) -> io::Result<()> {
-        match self.0.fetch_sub(1, Ordering::SeqCst) {
-            1 => Err(io::Error::other("the disk failed")),
-            _ => Ok(()),
-        }
-    }
-}
-
-macro_rules! counted {
-    ($self:ident, $count:expr, $inner:expr; $($call:ident($($name:ident: $type:ty),*) $gives:ty;)*) => {
-        $(fn $call(&$self, $($name: $type),*) -> io::Result<$gives> {
-            $count.pass().and_then(|()| $inner.$call($($name),*))
-        })*
-    };
-}
-
-impl Storage for Countdown {
-    counted! { self, self, Disk;
-        create_dir(path: &Path) ();
-        list(path: &Path) Vec<FileInfo>;
-        rename(from: &Path, to: &Path) ();
-        remove(path: &Path) ();
-    }
-
-    fn sync_dir(&self, _: &Path) -> io::Result<()> {
-        self.pass()
-    }
-
-    fn open(&self, path: &Path, access: Access) -> io::Result<Box<dyn StoredFile>> {
-        self.pass()?;
-        Ok(Box::new(CountedFile(self.clone(), Disk.open(path, access)?)))
-    }
-}
-
-struct CountedFile(Countdown, Box<dyn StoredFile>);
-
-impl StoredFile for CountedFile {
-    counted! { self, self.0, self.1;
-        stamp() Stamp;
-        read_at(offset: u64, into: &mut [u8]) ();
-        write_at(offset: u64, bytes: &[u8]) ();
-        truncate(length: u64) ();
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        self.0.pass()
-    }
-}
-
 #[test]
 fn a_repair_that_fails_at_any_storage_call_is_finished_by_the_next() {
     let limits = Limits { reserve_bytes: 0, write_ahead_bytes: 1, ..Limits::default() };
@@ -207,9 +149,9 @@ fn a_repair_that_fails_at_any_storage_call_is_finished_by_the_next() {
                 let builder = World::builder(&home).deadlines(generous()).limits(limits);
                 let builder = builder.storage(disk.clone());
                 let mut world = builder.clone().start().await.unwrap();
-                disk.0.store(call, Ordering::SeqCst);
+                disk.arm(call);
                 let first = world.person().repair().await;
-                let fired = disk.0.swap(0, Ordering::SeqCst) <= 0;
+                let fired = disk.disarm();
                 if first.is_err() && call % 2 == 0 {
                     world.crash().await;
                     world = builder.start().await.unwrap();
@@ -228,53 +170,6 @@ fn a_repair_that_fails_at_any_storage_call_is_finished_by_the_next() {
                     return assert!(call > 50, "a repair made only {call} calls");
                 }
             }
-        },
-    );
-}
-
-/// A root that is out of the reach of whoever edits the home.
-#[derive(Clone, Default)]
-struct Vault(Arc<Mutex<Option<Checkpoint>>>);
-
-impl Root for Vault {
-    fn assurance(&self) -> Assurance {
-        Assurance::Protected
-    }
-
-    fn read(&self) -> io::Result<Option<Checkpoint>> {
-        Ok(self.0.lock().unwrap().clone())
-    }
-
-    fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool> {
-        let mut held = self.0.lock().unwrap();
-        let place = |root: &Checkpoint| (root.world_generation, root.seq);
-        assert!(held.as_ref().map(place) <= Some(place(next)), "the root was moved back");
-        Ok(held.as_ref() == expected && held.insert(next.clone()) == next)
-    }
-}
-
-#[test]
-fn a_protected_root_shows_that_the_whole_home_was_put_back() {
-    let vault = Vault::default();
-    in_world_with(
-        |builder| builder.root(vault.clone()).demand(Assurance::Protected),
-        async |rig| {
-            let backup = tempfile::tempdir().unwrap();
-            copy_files(&rig.home().join("ledger"), backup.path());
-            rig.ordered("first", "tea").await;
-            assert_eq!(vault.read().unwrap().unwrap().seq, rig.head().await);
-            rig.shutdown().await;
-            assert!(!rig.home().join("root").exists());
-            let local = rig.builder.clone().root_file(backup.path().join("root")).start().await;
-            turned_away(local, Code::RootAssuranceInsufficient);
-
-            copy_files(backup.path(), &rig.home().join("ledger"));
-            rig.start().await;
-            let plan = rig.person.repair().await.unwrap();
-            assert_eq!(plan.damage.kind, DamageKind::JournalBehindRoot);
-            let export = backup.path().join("export");
-            assert_eq!(rig.person.export(&export).await.ok(), vault.read().unwrap());
-            assert_eq!(verifies(&export).repairs[0].former_root.as_ref().unwrap().seq, 4);
         },
     );
 }

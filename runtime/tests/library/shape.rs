@@ -1,9 +1,9 @@
 //! SHAPE when nothing goes wrong.
 
+use stepin::Exit;
 use stepin::records::Attester;
-use stepin::{Code, Exit, Query};
 
-use crate::rig::*;
+use crate::support::*;
 
 #[test]
 fn the_child_sees_the_new_size_and_one_sigwinch() {
@@ -49,21 +49,5 @@ fn a_resize_to_the_same_size_is_recorded() {
     in_world(async |rig| {
         let reference = rig.applies(rig.cat("agent").await.aim(), FIRST).await;
         assert_eq!(rig.told(reference).await, ["attempt", "outcome"]);
-    });
-}
-
-#[test]
-fn handles_that_outlive_their_world_are_refused() {
-    in_world(async |rig| {
-        let worker = rig.cat("agent").await;
-        let mut tail = rig.person.follow(Query::newest().limit(1));
-        tail.next().await.unwrap();
-        rig.shutdown().await;
-
-        turned_away(rig.person.shape(worker.aim(), WIDE).await, Code::ParticipantNotApplied);
-        turned_away(rig.person.records(Query::newest()).await, Code::ParticipantUnavailable);
-        turned_away(tail.next().await, Code::ParticipantUnavailable);
-        rig.start().await;
-        assert_eq!(rig.size("agent").await, FIRST);
     });
 }

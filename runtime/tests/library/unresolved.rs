@@ -6,7 +6,7 @@ use stepin::faults::{LinkPoint, Point};
 use stepin::records::{Body, Observation, Reason};
 use stepin::{Code, Deadlines, Outcome, Query, Ref, Size};
 
-use crate::rig::*;
+use crate::support::*;
 
 async fn listed(rig: &Rig) -> Vec<Ref> {
     let page = rig.person.unresolved(Query::newest()).await.unwrap();
@@ -97,9 +97,7 @@ fn an_act_under_way_is_not_unresolved() {
     in_world(async |rig| {
         let aim = rig.cat("agent").await.aim();
         let lone = rig.lone(aim.clone(), WIDE, Point::BeforeSend).await;
-        let stall = rig.probe.on(Point::BeforeSettle).stall();
-        let held = rig.shape_aside(aim, TALL);
-        stall.fired().await;
+        let (stall, held) = rig.shape_stalled(aim, TALL, Point::BeforeSettle).await;
 
         let stories = rig.person.stories(Query::newest().limit(2)).await.unwrap().items;
         assert_eq!(stories.iter().map(|story| story.in_flight).collect::<Vec<_>>(), [false, true]);

@@ -7,7 +7,6 @@ use stepin::records::Attester;
 use stepin::{Answer, Code, Exec, Run, WorkerState};
 
 use super::*;
-use crate::rig::{eventually, refused_as, turned_away};
 
 #[test]
 fn no_attempt_follows_the_latch_in_a_race_with_64_agents() {
@@ -46,7 +45,7 @@ fn no_attempt_follows_the_latch_in_a_race_with_64_agents() {
 
         let (mut frozen, mut latches, mut attempts) = (false, 0, 0);
         for line in rig.verified_lines() {
-            match rig::json(&line)["kind"].as_str().unwrap() {
+            match json(&line)["kind"].as_str().unwrap() {
                 "authority-freeze@1" => (frozen, latches) = (true, latches + 1),
                 "authority-thaw@1" => frozen = false,
                 "capability-effect-attempt@1" if frozen => panic!("{line} follows a latch"),
@@ -54,6 +53,7 @@ fn no_attempt_follows_the_latch_in_a_race_with_64_agents() {
                 _ => {}
             }
         }
+        assert!(went >= ROUNDS);
         assert_eq!((latches, attempts), (ROUNDS, went));
     });
 }
@@ -65,7 +65,7 @@ fn no_grant_request_or_approval_outlives_a_freeze() {
         let (asked, approved) = (pending.waiting().clone(), unspent.waiting().clone());
         unspent.answer.abort();
         assert!(unspent.answer.await.unwrap_err().is_cancelled());
-        rig.person.approve(approved.reference, approved.display_hash).await.unwrap();
+        rig.allow(&approved).await;
         raise(rig, Mode::Policy).await;
         rig.person.grant(to_list(&["b"], 9)).await.unwrap();
         assert!(is_allowed(rig, "b", "before").await);
@@ -101,7 +101,7 @@ fn one_workers_freeze_leaves_the_others_and_the_mode() {
         assert!(is_stopped(a.pid) && !is_stopped(b.pid));
         refused_as(rig.person.drive(a.aim(), "x").await, Code::WorkerFrozen);
         turned_away(of_a.answer().await, Code::ApprovalVoided);
-        rig.person.approve(of_b.waiting().reference, of_b.waiting().display_hash).await.unwrap();
+        rig.allow(of_b.waiting()).await;
         of_b.goes_ahead().await;
 
         all_applied(rig.person.thaw(Some("a")).await.unwrap(), &["a"]);
@@ -115,7 +115,7 @@ fn a_worker_stopped_while_frozen_costs_no_later_grant() {
     in_verified_world(async |rig| {
         let worker = rig.cat("a").await;
         all_applied(rig.person.freeze(None).await.unwrap(), &["a"]);
-        rig::applied(rig.person.stop(worker.aim()).await);
+        applied(rig.person.stop(worker.aim()).await);
         all_applied(rig.person.thaw(None).await.unwrap(), &["a"]);
         raise(rig, Mode::Policy).await;
         rig.person.grant(to_list(&["b"], 9)).await.unwrap();
@@ -153,7 +153,7 @@ fn the_latch_holds_after_a_crash_before_its_brackets() {
 
         for _ in 0..2 {
             rig.start().await;
-            eventually(async || is_stopped(worker.pid).then_some(())).await;
+            until(async || is_stopped(worker.pid)).await;
             let agent = rig.world().agent("a").unwrap();
             turned_away(agent.request(listing("1")).await, Code::WorkerFrozen);
             rig.shutdown().await;
@@ -211,7 +211,7 @@ fn a_freeze_whose_reply_is_lost_claims_nothing() {
         let worker = rig.cat("a").await;
         let _cut = rig.link.on(LinkPoint::Reply).fail();
         let answer = rig.person.freeze(None).await.unwrap().remove(0).answer;
-        rig::settled(answer, stepin::Outcome::Indeterminate);
+        settled(answer, stepin::Outcome::Indeterminate);
         assert!(is_stopped(worker.pid) && rig.person.authority().frozen);
     });
 }

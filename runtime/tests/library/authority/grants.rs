@@ -5,7 +5,6 @@ use stepin::Code;
 use stepin::faults::Point;
 
 use super::*;
-use crate::rig::{eventually, turned_away};
 
 /// Makes 100 requests at once, under the same ids each time, and counts those that go ahead.
 async fn rush(rig: &Rig) -> usize {
@@ -42,8 +41,7 @@ fn a_crash_gives_no_budget_back() {
             let agent = rig.world().agent(["a", "b"][nth % 2]).unwrap();
             tokio::spawn(async move { agent.request(listing(nth)).await });
         }
-        eventually(async || (rig.person.grants().await.unwrap()[0].grant.used == 4).then_some(()))
-            .await;
+        until(async || rig.person.grants().await.unwrap()[0].grant.used == 4).await;
         rig.crash().await;
         drop(unanswered);
 
@@ -80,7 +78,7 @@ fn a_grant_is_for_its_actors_until_it_expires_or_is_revoked() {
         raise(rig, Mode::Policy).await;
         let brief = Granting::new(["a"], 9, Duration::from_millis(1)).scope(Class::Command, "ls");
         let brief = rig.person.grant(brief).await.unwrap().remove(0).grant;
-        eventually(async || (!brief.is_live(jiff::Timestamp::now())).then_some(())).await;
+        until(async || !brief.is_live(jiff::Timestamp::now())).await;
         assert!(!is_allowed(rig, "a", "expired").await);
 
         for by_reference in [true, false] {
@@ -126,8 +124,7 @@ fn a_shadow_counts_what_it_would_allow_and_changes_nothing() {
         let before = rig.person.authority();
         for nth in 0..20 {
             let asked = ask(rig, "a", &nth.to_string()).await;
-            let request = asked.waiting();
-            rig.person.approve(request.reference, request.display_hash).await.unwrap();
+            rig.allow(asked.waiting()).await;
             asked.goes_ahead().await;
         }
         let now = rig.person.authority();
@@ -139,7 +136,7 @@ fn a_shadow_counts_what_it_would_allow_and_changes_nothing() {
         let request = regretted.waiting().clone();
         regretted.answer.abort();
         assert!(regretted.answer.await.is_err());
-        rig.person.approve(request.reference, request.display_hash).await.unwrap();
+        rig.allow(&request).await;
         rig.person.deny(request.reference, None).await.unwrap();
         assert!(!is_allowed(rig, "a", "undecided").await);
 

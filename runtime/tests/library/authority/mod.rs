@@ -12,23 +12,22 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use stepin::records::Mode;
 use stepin::{
-    Class, EffectAnswer, Granting, Name, Progress, Proposal, Refusal, RequestInfo, Seal, SecretKey,
-    Signer, Swept, Verify,
+    Class, EffectAnswer, Granting, Name, Progress, Proposal, RequestInfo, Seal, SecretKey, Signer,
+    Swept,
 };
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::rig::{self, Rig};
+use crate::support::*;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// Runs `body` in a new world, whose ledger must then verify.
 fn in_verified_world(body: impl AsyncFnOnce(&mut Rig)) {
-    rig::in_world(async |rig| {
+    in_world(async |rig| {
         body(rig).await;
         rig.shutdown().await;
-        let report = Verify::new(rig.home()).run();
-        assert!(report.ok && report.records > 1, "{report:?}");
+        assert!(verifies(rig.home()).records > 1);
     });
 }
 
@@ -45,7 +44,7 @@ fn listing(id: impl ToString) -> Proposal {
 struct Asked {
     /// Present if it waits.
     request: Option<RequestInfo>,
-    answer: JoinHandle<Result<EffectAnswer, Refusal>>,
+    answer: JoinHandle<Answered>,
 }
 
 impl Asked {
@@ -54,7 +53,7 @@ impl Asked {
         self.request.as_ref().expect("it was to wait for a decision")
     }
 
-    async fn answer(self) -> Result<EffectAnswer, Refusal> {
+    async fn answer(self) -> Answered {
         self.answer.await.unwrap()
     }
 
@@ -106,7 +105,7 @@ fn seal(rig: &Rig, signer: &Signer) -> Seal {
 
 /// The stored records of one kind.
 fn records(rig: &Rig, kind: &str) -> Vec<Value> {
-    let all = rig.verified_lines().into_iter().map(|line| rig::json(&line));
+    let all = rig.verified_lines().into_iter().map(|line| json(&line));
     all.filter(|record| record["kind"] == format!("{kind}@1")).collect()
 }
 
@@ -114,9 +113,5 @@ fn records(rig: &Rig, kind: &str) -> Vec<Value> {
 #[track_caller]
 fn all_applied(swept: Vec<Swept>, workers: &[&str]) {
     assert_eq!(swept.iter().map(|one| one.worker.as_str()).collect::<Vec<_>>(), workers);
-    swept.into_iter().for_each(|one| drop(rig::applied(one.answer)));
-}
-
-fn is_stopped(pid: Option<u32>) -> bool {
-    std::fs::read_to_string(format!("/proc/{}/stat", pid.unwrap())).unwrap().contains(") T ")
+    swept.into_iter().for_each(|one| drop(applied(one.answer)));
 }

@@ -1,15 +1,14 @@
 //! Three of four seats, and each way in which they are not enough.
 
 use stepin::records::{Role, Stance};
-use stepin::{Code, Digest, Vote};
+use stepin::{Code, Digest, Refusal, Vote};
 
 use super::*;
-use crate::rig::turned_away;
 
-const APART: &[&str] = &["w", "x", "y", "z"];
+pub const APART: &[&str] = &["w", "x", "y", "z"];
 
 /// Enrols the seats `s0`, `s1` and so on, one for each domain, and sets the mode.
-async fn seated(rig: &Rig, domains: &[&str]) -> Vec<Signer> {
+pub async fn seated(rig: &Rig, domains: &[&str]) -> Vec<Signer> {
     let seats: Vec<_> = (0..domains.len()).map(|nth| signer(&format!("s{nth}"))).collect();
     for (seat, domain) in seats.iter().zip(domains) {
         rig.person.seat(seat.name.as_str(), seat.key.public(), domain, None).await.unwrap();
@@ -26,7 +25,7 @@ async fn cast(rig: &Rig, vote: Vote) -> Result<(), Refusal> {
     rig.world().council().vote(vote).await
 }
 
-async fn approve(rig: &Rig, seats: &[Signer], asked: &Asked) {
+pub async fn approve(rig: &Rig, seats: &[Signer], asked: &Asked) {
     for seat in seats {
         cast(rig, ballot(rig, seat, asked, Stance::Approve)).await.unwrap();
     }
@@ -36,7 +35,7 @@ async fn approve(rig: &Rig, seats: &[Signer], asked: &Asked) {
 async fn is_left_to_a_person(rig: &Rig, asked: Asked) {
     let request = asked.waiting();
     assert!(!is_allowed(rig, request.actor.as_str(), request.id.as_str()).await);
-    rig.person.approve(request.reference, request.display_hash).await.unwrap();
+    rig.allow(request).await;
     let attempt = rig.awaited(|body| match body {
         stepin::records::Body::EffectAttempt(it) if it.of.effect_ref == request.reference => {
             Some(json!(it.decided_by))
@@ -156,7 +155,7 @@ fn one_key_cannot_fill_two_seats() {
 #[test]
 fn a_vote_counts_for_one_request_text_verdict_epoch_and_world() {
     let mut elsewhere = None;
-    rig::in_world(async |other| elsewhere = Some(seal(other, &signer("s2"))));
+    in_world(async |other| elsewhere = Some(seal(other, &signer("s2"))));
     let elsewhere = elsewhere.unwrap();
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;

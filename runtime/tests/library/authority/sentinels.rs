@@ -4,7 +4,6 @@ use stepin::Code;
 use stepin::records::{Role, Signal};
 
 use super::*;
-use crate::rig::turned_away;
 
 async fn enrolled(rig: &Rig, name: &str) -> Signer {
     let sentinel = signer(name);

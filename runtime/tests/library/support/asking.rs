@@ -1,15 +1,10 @@
 //! Asking for effects and deciding them, for the topics that need some.
 
-use std::fs;
-use std::path::Path;
-
 use stepin::records::Finding;
-use stepin::{
-    Agent, EffectAnswer, Findings, Performed, Proposal, Ref, Refusal, Report, RequestInfo, Verify,
-};
+use stepin::{Agent, EffectAnswer, Findings, Proposal, Ref, Refusal, RequestInfo};
 use tokio::task::JoinHandle;
 
-use crate::rig::*;
+use super::{Rig, eventually};
 
 pub type Answered = Result<EffectAnswer, Refusal>;
 
@@ -53,43 +48,5 @@ impl Rig {
         let snapshot = self.person.show(reference).await.unwrap().snapshot;
         let reason = "the shop lists it".into();
         Findings { snapshot, finding: Finding::Completed, reason, evidence: Vec::new() }
-    }
-}
-
-#[track_caller]
-pub fn performed(answer: Answered) -> Performed {
-    match answer {
-        Ok(EffectAnswer::Done(performed)) => performed,
-        other => panic!("a result was expected, not {other:?}"),
-    }
-}
-
-#[track_caller]
-pub fn verifies(directory: &Path) -> Report {
-    let report = Verify::new(directory).run();
-    assert_eq!((report.ok, &report.flaw), (true, &None));
-    report
-}
-
-/// Every regular file below `directory`, by its path within that, in order.
-pub fn contents(directory: &Path) -> Vec<(String, Vec<u8>)> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(directory).unwrap().map(Result::unwrap) {
-        let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
-        if path.is_dir() {
-            let within = contents(&path).into_iter();
-            files.extend(within.map(|(path, bytes)| (format!("{name}/{path}"), bytes)));
-        } else if path.is_file() {
-            files.push((name, fs::read(path).unwrap()));
-        }
-    }
-    files.sort();
-    files
-}
-
-pub fn copy_files(from: &Path, to: &Path) {
-    for (path, bytes) in contents(from) {
-        fs::create_dir_all(to.join(&path).parent().unwrap()).unwrap();
-        fs::write(to.join(path), bytes).unwrap();
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use stepin::Digest;
 
-use crate::forger::*;
+use crate::support::forger::*;
 
 /// `forge` gives the index of the first bad record.
 #[track_caller]

@@ -1,27 +1,26 @@
-//! A private world with every fault source plugged in, and the checks that all topics share.
+//! A private world with every fault source plugged in.
 
-use std::fmt::Debug;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use serde_json::Value;
-use stepin::faults::{HostLink, LinkPoint, Point, Probe, Storage};
-use stepin::records::{Body, InterventionObservation, InterventionOutcome};
+use stepin::faults::{Armed, HostLink, LinkPoint, Point, Probe, Storage};
+use stepin::records::{Body, InterventionObservation};
 use stepin::{
-    Aim, Answer, Builder, Code, Deadlines, Digest, Happened, Outcome, Participant, Person, Query,
-    Record, Ref, Refusal, Run, Size, WorkerInfo, World,
+    Aim, Answer, Builder, Digest, Launcher, Outcome, Participant, Person, Query, Record, Ref,
+    Refusal, Run, Size, WorkerInfo, World,
 };
 use tempfile::TempDir;
 use tokio::task::JoinHandle;
+
+use super::{applied, eventually, generous, json, patiently, settled};
 
 /// The size that every worker starts with.
 pub const FIRST: Size = Size::new(24, 80);
 pub const WIDE: Size = Size::new(40, 120);
 pub const TALL: Size = Size::new(60, 70);
 
-/// Only a test that hangs meets this.
-const PATIENCE: Duration = Duration::from_secs(60);
+/// A SHAPE that runs beside the test.
+pub type Aside = JoinHandle<Result<Answer, Refusal>>;
 
 pub struct Rig {
     pub builder: Builder,
@@ -33,12 +32,7 @@ pub struct Rig {
     home: TempDir,
 }
 
-/// Runs `body` in a runtime of its own, and fails it if it hangs.
-pub fn patiently(body: impl Future<Output = ()>) {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    runtime.block_on(async { tokio::time::timeout(PATIENCE, body).await }).expect("the test hung");
-}
-
+/// Runs `body` in a new world, and then waits until its programs have ended.
 pub fn in_world(body: impl AsyncFnOnce(&mut Rig)) {
     in_world_with(|builder| builder, body);
 }
@@ -47,36 +41,23 @@ pub fn in_world_with(adjust: impl FnOnce(Builder) -> Builder, body: impl AsyncFn
     patiently(async {
         let home = tempfile::tempdir().unwrap();
         let (storage, link, probe) = (Storage::new(), HostLink::new(), Probe::new());
-        let builder = World::builder(&home).deadlines(generous()).storage(storage.clone());
+        let launcher = Launcher::in_process();
+        let builder = World::builder(&home)
+            .launcher(launcher.clone())
+            .deadlines(generous())
+            .storage(storage.clone());
         let builder = adjust(builder.host_link(link.clone()).probe(probe.clone()));
         let world = builder.clone().start().await.unwrap();
         let (person, world) = (world.person(), Some(world));
         let mut rig = Rig { builder, person, storage, link, probe, world, home };
         body(&mut rig).await;
-        // The world must hold the launcher's last clone, so that its end waits for the programs'.
-        drop(rig.builder);
         if let Some(world) = rig.world {
             world.shutdown().await;
         }
+        // Only the launcher's last clone waits.
+        drop(rig.builder);
+        launcher.release().await;
     });
-}
-
-/// Deadlines that a loaded machine does not reach by accident.
-pub fn generous() -> Deadlines {
-    let [witness, participant, host, coordinator, bracket, client] =
-        [10, 20, 30, 60, 180, 200].map(Duration::from_secs);
-    Deadlines { witness, participant, host, coordinator, bracket, client }
-}
-
-/// Asks until there is an answer. It is for what sends no event, such as a screen.
-pub async fn eventually<T>(mut ask: impl AsyncFnMut() -> Option<T>) -> T {
-    let mut pace = tokio::time::interval(Duration::from_millis(2));
-    loop {
-        pace.tick().await;
-        if let Some(answer) = ask().await {
-            return answer;
-        }
-    }
 }
 
 impl Rig {
@@ -127,9 +108,17 @@ impl Rig {
         applied(self.person.shape(aim, size).await).intervention_ref
     }
 
-    pub fn shape_aside(&self, aim: Aim, size: Size) -> JoinHandle<Result<Answer, Refusal>> {
+    pub fn shape_aside(&self, aim: Aim, size: Size) -> Aside {
         let person = self.person.clone();
         tokio::spawn(async move { person.shape(aim, size).await })
+    }
+
+    /// A SHAPE that has reached `point`, and stays there until the stall is released.
+    pub async fn shape_stalled(&self, aim: Aim, size: Size, point: Point) -> (Armed, Aside) {
+        let stall = self.probe.on(point).stall();
+        let aside = self.shape_aside(aim, size);
+        stall.fired().await;
+        (stall, aside)
     }
 
     /// A SHAPE whose bracket dies at `point`.
@@ -208,44 +197,4 @@ impl Rig {
         assert!(!text.is_empty());
         text.lines().map(String::from).collect()
     }
-}
-
-pub fn json(line: &str) -> Value {
-    serde_json::from_str(line).unwrap()
-}
-
-pub fn is_alive(pid: u32) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-#[track_caller]
-pub fn settled(answer: Result<Answer, Refusal>, wanted: Outcome) -> InterventionOutcome {
-    match answer {
-        Ok(Answer::Settled(outcome)) if outcome.outcome == wanted => {
-            assert_eq!(outcome.committed, wanted == Outcome::Applied);
-            outcome
-        }
-        other => panic!("{wanted} was expected, not {other:?}"),
-    }
-}
-
-#[track_caller]
-pub fn applied(answer: Result<Answer, Refusal>) -> InterventionOutcome {
-    settled(answer, Outcome::Applied)
-}
-
-/// Checks a refusal that is in the ledger.
-#[track_caller]
-pub fn refused_as(answer: Result<Answer, Refusal>, code: Code) -> InterventionOutcome {
-    let outcome = settled(answer, Outcome::Refused);
-    assert_eq!(outcome.refused_as, Some(code));
-    outcome
-}
-
-/// Checks a refusal that says that nothing happened.
-#[track_caller]
-pub fn turned_away<T: Debug>(result: Result<T, Refusal>, code: Code) -> Refusal {
-    let refusal = result.unwrap_err();
-    assert_eq!((refusal.code, refusal.happened), (code, Happened::Nothing), "{refusal}");
-    refusal
 }

@@ -6,17 +6,16 @@ use nix::sys::stat::Mode;
 use serde_json::json;
 use stepin::{Digest, SecretKey};
 
-use crate::asking::contents;
-use crate::fixture::RECORDS;
-use crate::forger::*;
+use crate::support::forger::*;
+use crate::support::{OLD_RECORDS, PATIENCE, contents, patiently};
 
-const LAST: usize = RECORDS as usize - 1;
+const LAST: usize = OLD_RECORDS as usize - 1;
 
 #[test]
 fn the_forgers_tools_alone_spoil_nothing_and_verifying_changes_nothing() {
     let mut forger = Forger::new();
     let report = forger.verify(OWN_KEY.public()).run();
-    assert_eq!((report.flaw, report.pinned, report.signed_through), (None, true, RECORDS));
+    assert_eq!((report.flaw, report.pinned, report.signed_through), (None, true, OLD_RECORDS));
     assert_eq!(contents(&forger.path("")), *GENUINE);
     assert_eq!(forger.save().relist().verify(OWN_KEY.public()).run().flaw, None);
     let resigned = forger.rechain().sign(&OWN_KEY).relist();
@@ -60,19 +59,14 @@ fn a_cut_tail() {
     let verify = forger.sign(&OWN_KEY).relist().verify(OWN_KEY.public());
     assert!(verify.run().ok);
     let flaw = verify.root(genuine.path("root")).run().flaw.unwrap();
-    assert_eq!(flaw.record.unwrap().0, RECORDS - 1, "{flaw}");
+    assert_eq!(flaw.record.unwrap().0, OLD_RECORDS - 1, "{flaw}");
 }
 
 #[test]
 fn an_added_record_also_when_the_export_is_dressed_as_a_home() {
     let mut forger = Forger::new();
-    let mut added = forger.records[forger.find("revocation", None)].clone();
-    (added["id"], added["seq"]) = (json!(stepin::RecordId(RECORDS + 1)), json!(RECORDS + 1));
-    (added["batch"], added["prev"]) = (json!(RECORDS + 1), forger.records[LAST]["hash"].clone());
-    added.as_object_mut().unwrap().shift_remove("hash");
-    added["hash"] = json!(Digest::of(added.to_string().strip_suffix('}').unwrap().as_bytes()));
-    forger.records.push(added);
-    forger.save().relist().is_caught_at(LAST + 1, "no signature");
+    forger.records.push(forger.records[forger.find("revocation", None)].clone());
+    forger.rechain_from(LAST + 1).relist().is_caught_at(LAST + 1, "no signature");
 
     forger.write("lock", "");
     forger.flaw();
@@ -140,7 +134,7 @@ fn a_file_that_never_ends_is_not_waited_for() {
         nix::unistd::mkfifo(&forger.path(path), Mode::S_IRWXU).unwrap();
         let (found, flaw) = std::sync::mpsc::channel();
         std::thread::spawn(move || found.send(forger.flaw()));
-        flaw.recv_timeout(std::time::Duration::from_secs(30)).expect(path);
+        flaw.recv_timeout(PATIENCE).expect(path);
     }
 }
 
@@ -184,7 +178,7 @@ fn an_unknown_format_or_kind_is_refused_by_name() {
     forger.rechain().relist().is_caught_at(0, "format 2");
 
     let journal = contents(&forger.path("ledger"));
-    crate::rig::patiently(async {
+    patiently(async {
         let refusal = stepin::World::builder(forger.path("")).start().await.unwrap_err();
         assert_eq!(refusal.code, stepin::Code::FormatUnknown);
         assert!(refusal.message.contains("format 2"), "{refusal}");

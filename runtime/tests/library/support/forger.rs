@@ -1,4 +1,4 @@
-//! An export in the hands of someone who knows the format.
+//! An export or a home in the hands of someone who knows the format.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,11 +9,7 @@ use stepin::records::{Checkpoint, Head};
 use stepin::{Digest, Flaw, PublicKey, RecordId, SecretKey, Verify, World};
 use tempfile::TempDir;
 
-use crate::asking::contents;
-use crate::fixture::old_home;
-use crate::rig::{json, patiently};
-
-pub type Files = Vec<(String, Vec<u8>)>;
+use super::{Files, contents, json, old_home, patiently};
 
 /// The files of an export of `home`.
 pub fn exported(home: TempDir) -> Files {
@@ -38,8 +34,12 @@ pub struct Forger {
 impl Forger {
     /// With an export of the fixture.
     pub fn new() -> Self {
+        Self::with(&GENUINE)
+    }
+
+    pub fn with(files: &Files) -> Self {
         let mut forger = Self { directory: tempfile::tempdir().unwrap(), records: Vec::new() };
-        for (path, bytes) in &*GENUINE {
+        for (path, bytes) in files {
             forger.write(path, bytes);
             if path.starts_with("ledger/") {
                 forger.records.extend(str::from_utf8(bytes).unwrap().lines().map(json));
@@ -77,8 +77,14 @@ impl Forger {
 
     /// Numbers and hashes the records anew, and writes them.
     pub fn rechain(&mut self) -> &Self {
-        let mut prev = Digest::ZERO;
-        for (record, seq) in self.records.iter_mut().zip(1..) {
+        self.rechain_from(0)
+    }
+
+    /// [`Self::rechain`], leaving those before `index` as they are.
+    pub fn rechain_from(&mut self, index: usize) -> &Self {
+        let hash = |record: &Value| record["hash"].as_str().unwrap().parse().unwrap();
+        let mut prev = self.records[..index].last().map_or(Digest::ZERO, hash);
+        for (record, seq) in self.records.iter_mut().zip(1..).skip(index) {
             (record["id"], record["seq"]) = (json!(RecordId(seq)), json!(seq));
             (record["batch"], record["prev"]) = (json!(seq), json!(prev));
             record.as_object_mut().unwrap().shift_remove("hash");
@@ -103,8 +109,10 @@ impl Forger {
     pub fn relist(&self) -> &Self {
         let mut files = contents(self.directory.path());
         files.retain(|(path, _)| path != "inventory.json");
-        let item = |(path, bytes): &(String, Vec<u8>)| json!({ "path": path, "bytes": bytes.len(), "sha256": Digest::of(bytes) });
-        let files: Vec<_> = files.iter().map(item).collect();
+        let files = files.iter().map(|(path, bytes)| {
+json!({ "path": path, "bytes": bytes.len(), "sha256": Digest::of(bytes) })
+});
+        let files: Vec<_> = files.collect();
         self.write("inventory.json", json!({ "format": 1, "files": files }).to_string());
         self
     }
