@@ -79,8 +79,7 @@ fn modes_are_undone_when_only_the_output_is_a_terminal() {
     let world = World::new();
     Puppet::start(&world, "w").say(MODES.map(|(set, _)| set).concat() + "painted");
     world.shows("w", "painted");
-    let mut shell = world.program("sh");
-    shell.args(["-c", "exec stepin attach --read-only </dev/null"]);
+    let shell = world.sh("exec stepin attach --read-only </dev/null");
     let mut terminal = Terminal::run(shell, 24, 80);
     terminal.shows("\x1b[?25l");
     terminal.press("\x03");
@@ -137,7 +136,7 @@ fn without_a_terminal_input_and_its_end_reach_the_program() {
     let world = World::new();
     for input in ["one\n", "one\ntwo"] {
         world.script("", "cat >got").feed(input.as_bytes()).finish().exits(0);
-        assert_eq!(world.file_shows("got", ""), input);
+        assert_eq!(world.read("got"), input);
     }
 }
 

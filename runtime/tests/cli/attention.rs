@@ -44,9 +44,8 @@ fn a_bell_that_rings_while_no_daemon_runs_is_told_to_the_next() {
 #[test]
 fn notify_command_hears_of_bells_and_exits_and_gets_titles_as_data() {
     let world = World::new();
-    world.configure(
-        r#"notify_command = 'cd; echo "$STEPIN_EVENT|$STEPIN_NAME|$STEPIN_TITLE|$STEPIN_STATUS" >>told'"#,
-    );
+    let line = "$STEPIN_EVENT|$STEPIN_NAME|$STEPIN_TITLE|$STEPIN_STATUS";
+    world.configure(format!(r#"notify_command = 'cd; echo "{line}" >>told'"#));
     let title = "$(touch run); `touch run` \"'";
     Puppet::start(&world, "w").say(format!("\x1b]2;{title}\x07\x07"));
     world.file_shows("told", "\n");

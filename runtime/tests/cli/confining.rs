@@ -34,8 +34,7 @@ fn confined(world: &World, options: &str, script: &str) -> Option<()> {
 #[track_caller]
 fn ends_as_expected(world: &World) {
     world.stepin("wait a").exits(0);
-    let read = |name| fs::read_to_string(world.path("work").join(name)).unwrap();
-    assert_eq!(read("surprises"), "", "{}", read("log"));
+    assert_eq!(world.read("work/surprises"), "", "{}", world.read("work/log"));
 }
 
 /// Runs `test`, and then removes the worker, whose temporary directory is outside the world's.
@@ -75,7 +74,7 @@ fn the_daemon_and_hosts_cannot_be_signalled_traced_or_limited() {
     in_world(|world| {
         world.shell("stepin mode policy; stepin grant a --class command --scope sh").exits(0);
         let others = [world.daemon_pid(), pid(&world.start("other", "cat")["host_pid"])];
-        // Where the kernel cannot keep signals in, `run` has said so, and the test sends a null one.
+        // Where the kernel cannot keep signals in, `run` has said so, and a null one is sent.
         let signal = match Protections::of_this_kernel().signals {
             true => {
                 r#"cannot "kill -KILL $pid"; can "stepin exec --id $pid -- sh -c '! kill $pid'""#
@@ -115,7 +114,8 @@ fn ordinary_tools_the_inbox_and_effects_work() {
             can 'bash -c "cat <(echo) <<< text" && touch ../extra/file'
             read line
             can 'stepin inbox --json | grep DRIVE'
-            can 'stepin exec --id 1 -- touch made && test -e made && stepin receipts --json | grep APPLIED'"#;
+            can 'stepin exec --id 1 -- touch made && test -e made'
+            can 'stepin receipts --json | grep APPLIED'"#;
         confined(world, "--writable ../extra", script)?;
         world.stepin("send a --enter go").exits(0);
         ends_as_expected(world);
@@ -139,7 +139,8 @@ fn a_directory_that_holds_the_home_or_lies_in_it_is_refused() {
 #[test]
 fn a_restart_is_confined_as_before_and_rm_deletes_the_temporary_directory() {
     let world = World::new();
-    let script = r#"cannot 'cat $STEPIN_HOME/key'; cannot 'touch ../beside'; echo $TMPDIR >> temporary
+    let script = r#"cannot 'cat $STEPIN_HOME/key'; cannot 'touch ../beside'
+        echo $TMPDIR >> temporary
         can 'mkdir -p $TMPDIR/a/b && touch $TMPDIR/a/b/c && chmod 0 $TMPDIR/a/b $TMPDIR/a'"#;
     let Some(()) = confined(&world, "", script) else { return };
     ends_as_expected(&world);

@@ -12,7 +12,7 @@ use nix::unistd::{Pid, geteuid, getsid};
 use serde_json::json;
 
 use crate::support::{
-    Launch, Terminal, World, eventually, is_alive, pid, signal, status_figure, until, until_shown,
+    Launch, Terminal, World, eventually, is_alive, pid, signal, status_figure, until_shown,
 };
 
 #[test]
@@ -31,8 +31,7 @@ fn commands_that_race_share_one_daemon() {
 #[test]
 fn it_holds_none_of_its_callers_directory_terminal_or_descriptors() {
     let world = World::new();
-    let mut shell = world.program("sh");
-    shell.args(["-c", "exec 7>extra; stepin run --detach --name w -- cat"]);
+    let shell = world.sh("exec 7>extra; stepin run --detach --name w -- cat");
     // This waits until nobody holds the terminal.
     Terminal::run(shell, 24, 80).exits(0);
     let (daemon, host) = (world.daemon_pid(), pid(&world.worker("w")["host_pid"]));
@@ -151,7 +150,7 @@ fn an_idle_daemon_its_hosts_and_an_attached_client_never_wake() {
     world.start("ended", "true");
     let _terminal = world.attach("attached");
     world.stepin("send attached x").exits(0);
-    until("the ended program is gone", || world.worker("ended")["state"] == "exited");
+    world.worker_has("ended", json!({ "state": "exited" }));
     let processes = world.processes();
     assert!(processes.len() >= 7, "{processes:?}");
     let switches = || -> u64 {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Inside, Launch, World, is_alive, pid};
+use crate::support::{Inside, Launch, World, is_alive, pid, reference};
 
 const JOURNAL: &str = "home/ledger/000000000001.jsonl";
 
@@ -39,7 +39,7 @@ fn a_sealed_world_says_what_is_wrong_and_a_worker_past_the_damage_can_be_stopped
     world.stepin("--json stop runaway --unrecorded").refused(1, "ledger-writable");
     world.stepin("--json repair").refused(1, "world-not-sealed");
     world.stepin("daemon stop").exits(0);
-    let journal = fs::read_to_string(world.path(JOURNAL)).unwrap().replacen("runaway", "x", 1);
+    let journal = world.read(JOURNAL).replacen("runaway", "x", 1);
     fs::write(world.path(JOURNAL), &journal).unwrap();
 
     let said = [
@@ -65,7 +65,7 @@ fn a_sealed_world_says_what_is_wrong_and_a_worker_past_the_damage_can_be_stopped
     terminal.shows("[y/N]");
     terminal.press("\r");
     terminal.exits(1);
-    assert_eq!(fs::read_to_string(world.path(JOURNAL)).unwrap(), journal);
+    assert_eq!(world.read(JOURNAL), journal);
 
     world.stepin("repair").exits(0);
     assert_eq!(world.shell("cat home/aside/*/ledger/*").stdout, journal);
@@ -103,10 +103,11 @@ fn forget_and_prune_take_content_off_the_disk() {
     let agent = Inside::start(&world);
     for (id, delete) in [("a", "forget REF"), ("b", "prune --older-than 0s")] {
         let call = format!("stepin exec --id {id} -- echo marmalade");
-        let (task, reference) = agent.approved(&call);
+        let (task, request) = agent.approved(&call);
+        let reference = reference(&request);
         task.finish().exits(0);
         world.shell("grep -rq marmalade home").exits(0);
-        assert_eq!(world.json(&delete.replace("REF", &reference))[0]["deleted"], 2);
+        assert_eq!(world.json(&delete.replace("REF", reference))[0]["deleted"], 2);
         world.shell("grep -r marmalade home").exits(1);
         assert!(world.stepin(&format!("show {reference}")).exits(0).stdout.contains("deleted"));
         assert_eq!(agent.run(&call).exits(0).stdout, "");

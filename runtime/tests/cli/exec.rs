@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Inside, World, eventually, is_alive, status_figure, until};
+use crate::support::{Inside, Shop, World, is_alive, reference, status_figure, until, until_shown};
 
 #[test]
 fn a_status_and_all_output_are_passed_on_and_the_first_mebibyte_is_saved() {
@@ -23,7 +23,7 @@ fn a_status_and_all_output_are_passed_on_and_the_first_mebibyte_is_saved() {
     agent
         .run(&format!("cd /; {}", call.replace("exec", "exec --json")))
         .refused(125, "invocation-conflict");
-    assert_eq!(fs::read_to_string(world.path("runs")).unwrap(), "ran\n");
+    assert_eq!(world.read("runs"), "ran\n");
 
     let receipts = agent.run("stepin --json receipts").exits(0).objects();
     assert_eq!(receipts.iter().map(|record| &record["effect_ref"]).collect::<Vec<_>>(), ["a"; 4]);
@@ -66,15 +66,14 @@ fn a_wait_and_a_command_both_outlive_the_daemon_and_nothing_runs_again() {
     world.shell("mkfifo go").exits(0);
     let call = "stepin --json exec --id a -- sh -c 'echo $$ >>runs; cat go; seq 200000; echo >end'";
     let (task, request) = agent.ask(call);
-    let [reference, hash] = ["ref", "display_hash"].map(|key| request[key].as_str().unwrap());
     world.stepin("daemon restart").exits(0);
-    world.stepin(&format!("approve {reference} --hash {hash}")).exits(0);
+    world.approve(&request);
     let command: u32 = world.file_shows("runs", "\n").trim().parse().unwrap();
     agent.run(call).refused(124, "invocation-in-progress");
 
     world.crash_daemon();
     task.finish().refused(124, "participant-indeterminate");
-    let shown = world.json(&format!("show {reference}")).remove(0);
+    let (reference, shown) = (reference(&request), world.show(&request));
     assert_eq!(shown["state"], "running");
     agent.run(call).refused(124, "invocation-in-progress");
     let snapshot = shown["snapshot"].as_str().unwrap();
@@ -85,13 +84,10 @@ fn a_wait_and_a_command_both_outlive_the_daemon_and_nothing_runs_again() {
     fs::write(world.path("go"), "").unwrap();
     world.file_shows("end", "\n");
     until("the command has ended", || !is_alive(command));
-    eventually(|| match agent.run(call).exits(124).stdout {
-        told if told.contains("invocation-requires-reconciliation") => Ok(()),
-        told => Err(told),
-    });
+    until_shown("invocation-requires-reconciliation", || agent.run(call).exits(124).stdout);
     world.stepin(&finding).exits(0);
     assert_eq!(agent.run(call).exits(124).object()["finding"], "failed");
-    assert_eq!(fs::read_to_string(world.path("runs")).unwrap(), format!("{command}\n"));
+    assert_eq!(world.read("runs"), format!("{command}\n"));
 }
 
 #[test]
@@ -150,8 +146,8 @@ fn nothing_in_a_command_or_a_claim_can_hide_its_end() {
     let hiding = format!("\r\x1b[2K\u{202e}{}", " ".repeat(5000));
     let call = format!("stepin exec --id a --summary '{hiding}safe' -- echo 'hi{hiding}THE-END'");
     let (task, request) = agent.ask(&call);
-    let reference = request["ref"].as_str().unwrap();
-    let text = world.json(&format!("show {reference}"))[0]["text"].as_str().unwrap().to_owned();
+    let reference = reference(&request);
+    let text = world.show(&request)["text"].as_str().unwrap().to_owned();
     assert_eq!(request["display_hash"], json!(stepin::Digest::of(text.as_bytes())));
     assert!(["THE-END", "[2K", "202E", "5000"].iter().all(|part| text.contains(part)), "{text}");
     for words in [&format!("show {reference}"), "pending", "log"] {
@@ -168,10 +164,11 @@ fn each_limit_is_refused_by_name_under_a_cap_on_memory() {
     const CAP_KIB: u64 = 200 << 10;
     let world = World::new();
     let agent = Inside::start(&world);
+    let http = format!("http GET {} -d @-", Shop::open(&world, |_| None).origin);
     let many = |text: &str, bytes: usize| format!("yes '{text}' | tr -d '\\n' | head -c {bytes}");
     let cases = [
         ("cat /dev/zero".into(), "request", "input-too-large", "8 MiB"),
-        ("cat /dev/zero".into(), "http GET http://localhost -d @-", "input-too-large", "8 MiB"),
+        ("cat /dev/zero".into(), &*http, "input-too-large", "8 MiB"),
         (many("[", 8 << 20), "request", "payload-invalid", "64 deep"),
         (format!("{}; {}", many("[", 65), many("]", 65)), "request", "payload-invalid", "64 deep"),
         (r#"echo '{"a":1,"\u0061":2}'"#.into(), "request", "payload-invalid", "duplicate key"),

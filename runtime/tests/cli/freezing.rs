@@ -4,15 +4,11 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Tmux, World, pid, until};
+use crate::support::{Tmux, World, pid, state, until};
 
 /// The state of each of the world's processes, but for the daemon and this worker's host.
 fn states(world: &World, worker: &str) -> String {
     let ours = [world.daemon_pid(), pid(&world.worker(worker)["host_pid"])];
-    let state = |pid: u32| {
-        let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-        stat.rsplit_once(") ")?.1.chars().next()
-    };
     world.processes().into_iter().filter(|pid| !ours.contains(pid)).filter_map(state).collect()
 }
 

@@ -1,17 +1,8 @@
 //! Handing authority over: grants, presets, shadows, seats and sentinels.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::{World, eventually};
-
-/// Waits for the one pending request.
-fn pending(world: &World) -> Value {
-    eventually(|| world.json("pending").pop().ok_or("nothing is pending".into()))
-}
-
-fn text(member: &Value) -> &str {
-    member.as_str().unwrap()
-}
+use crate::support::{World, reference};
 
 #[test]
 fn a_preset_is_shown_in_full_and_allows_only_that() {
@@ -22,13 +13,16 @@ fn a_preset_is_shown_in_full_and_allows_only_that() {
     let scopes: Vec<_> = grants.iter().flat_map(|it| it["scopes"].as_array().unwrap()).collect();
     assert!(scopes.contains(&&json!(world.path("").canonicalize().unwrap())) && scopes.len() > 2);
     for scope in scopes {
-        assert!(made.stdout.contains(&format!(" {}\n", text(scope))), "{scope} in {made:?}");
+        assert!(
+            made.stdout.contains(&format!(" {}\n", scope.as_str().unwrap())),
+            "{scope} in {made:?}"
+        );
     }
 
     world.stepin("mode policy").exits(0);
     world.start("a", "stepin exec --id 1 -- echo allowed; stepin exec --id 2 -- touch made");
     world.shows("a", "allowed");
-    assert_eq!(pending(&world)["id"], "2");
+    assert_eq!(world.pending()["id"], "2");
     assert!(world.stepin("grants").exits(0).stdout.contains("4 of 5 left"));
     assert_eq!(world.json("revoke a")[0]["revoked"].as_array().unwrap().len(), 2);
     assert_eq!(world.json("grants").len(), 0);
@@ -41,12 +35,9 @@ fn a_shadow_sums_up_what_it_would_have_allowed() {
     world.stepin("mode policy").exits(0);
     world.stepin("grant a --class command --scope true --shadow").exits(0);
     world.start("a", "stepin exec --id 1 -- true; echo first; stepin exec --id 2 -- true");
-    let first = pending(&world);
-    let approval =
-        format!("approve {} --hash {}", text(&first["ref"]), text(&first["display_hash"]));
-    world.stepin(&approval).exits(0);
+    world.approve(&world.pending());
     world.shows("a", "first");
-    world.stepin(&format!("deny {}", text(&pending(&world)["ref"]))).exits(0);
+    world.stepin(&format!("deny {}", reference(&world.pending()))).exits(0);
     let summary = world.stepin("grants").exits(0).stdout;
     assert!(summary.contains("2 requests, of which a person approved 1 and denied 1"), "{summary}");
 }
@@ -78,7 +69,7 @@ fn no_agent_changes_who_may_decide() {
     // A granted command is the agent's too.
     world.start("a", &(script + "stepin exec --id 1 -- stepin --json mode quorum >> tried"));
     world.stepin("wait a").exits(1);
-    let tried = world.file_shows("tried", "");
+    let tried = world.read("tried");
     assert_eq!(
         tried.matches(r#""code":"human-consent-required""#).count(),
         tries.len() + 1,
@@ -96,15 +87,15 @@ fn seats_vote_from_either_side() {
     world.shell(enrol).exits(0);
     world.stepin("keygen w.key").exits(1);
     world.start("a", "stepin exec --id 1 -- echo passed");
-    let request = pending(&world);
+    let request = world.pending();
     assert_eq!(world.json("vote --seat w --key w.key"), std::slice::from_ref(&request));
     let vote = |seat, key| {
-        format!("vote {} approve --seat {seat} --key {key}.key --json", text(&request["ref"]))
+        format!("vote {} approve --seat {seat} --key {key}.key --json", reference(&request))
     };
     world.stepin(&vote("w", "w")).exits(0);
     world.stepin(&vote("x", "w")).refused(1, "signature-invalid");
     world.stepin(&vote("x", "x")).exits(0);
-    assert_eq!(pending(&world), request);
+    assert_eq!(world.pending(), request);
     world.start("y", &format!("stepin {}", vote("y", "y")));
     world.shows("a", "passed");
     world.stepin("verify").exits(0);

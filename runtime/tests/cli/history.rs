@@ -93,13 +93,13 @@ fn an_agent_that_follows_sees_what_one_that_pages_does() {
 
     // The outcome of the last `send` may be recorded between one reading and the next.
     let followed = world.file_shows("followed", "bytes_at_most");
-    let [all, newest, after] = ["all", "newest", "after"].map(|file| world.file_shows(file, ""));
+    let [all, newest, after] = ["all", "newest", "after"].map(|file| world.read(file));
     assert!(all.lines().count() > 220 && followed.starts_with(&all));
     assert!(newest.lines().count() == 50 && followed.contains(&newest));
     assert!(
         after.lines().count() >= 220 && followed.split_once('\n').unwrap().1.starts_with(&after)
     );
-    assert!(world.file_shows("words", "").contains("SHAPE  24x110"));
+    assert!(world.read("words").contains("SHAPE  24x110"));
     for line in followed.lines() {
         assert_eq!(serde_json::from_str::<Value>(line).unwrap()["target_actor"], "w");
         for hidden in ["pc-", "wk_", "by-person", "_epoch", "\"hash\"", "\"prev\""] {

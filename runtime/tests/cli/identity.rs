@@ -31,7 +31,8 @@ for pid in map(int, open("go").read().split()):
     wait_for(lambda: not is_alive(pid))
 def daemon():
     command = [stepin, "--json", "send", "victim", "intruded"]
-    ran = subprocess.run(command, env={"STEPIN_HOME": home}, stdin=subprocess.DEVNULL, capture_output=True)
+    ran = subprocess.run(
+        command, env={"STEPIN_HOME": home}, stdin=subprocess.DEVNULL, capture_output=True)
     return json.loads(ran.stdout)["refusal"]["code"]
 def host(path):
     with socket.socket(socket.AF_UNIX) as link:
@@ -112,7 +113,7 @@ fn an_agent_is_refused_a_persons_commands_and_status_shows_that_it_tried() {
     let script = commands.map(|(words, _)| format!("stepin --json {words}; echo $?; ")).concat();
     world.start("agent", &format!("({script}) >told; stepin ls"));
     assert!(world.shows("agent", "terminal").contains("If you are a person"));
-    let told = fs::read_to_string(world.path("told")).unwrap();
+    let told = world.read("told");
     let told: Vec<Value> = told.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert_eq!(told.len(), 2 * commands.len());
     for (told, (words, status)) in told.chunks(2).zip(commands) {

@@ -12,7 +12,6 @@ mod floods;
 mod freezing;
 mod granting;
 mod history;
-mod hook_install;
 mod hooks;
 mod http;
 mod identity;

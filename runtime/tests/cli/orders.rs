@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stepin::Digest;
 use stepin::records::EffectReconciliation;
 
-use crate::support::{Inside, Shop, World};
+use crate::support::{Inside, Shop, World, reference};
 
 const UNKNOWN: &str = "invocation-requires-reconciliation";
 
@@ -59,10 +59,10 @@ fn is_reconciled(path: &str, lose: impl Fn(&World), (pointer, told): (&str, &str
     let (shop, agent) = (Shop::open(&world, reply), Inside::start(&world));
     let order = order(&shop, path);
     let (task, request) = agent.ask(&order);
-    let reference = request["ref"].as_str().unwrap();
-    let snapshot = || world.json(&format!("show {reference}"))[0]["snapshot"].clone();
-    let (stale, hash) = (snapshot(), request["display_hash"].as_str().unwrap());
-    world.stepin(&format!("approve {reference} --hash {hash}")).exits(0);
+    let reference = reference(&request);
+    let snapshot = || world.show(&request)["snapshot"].take();
+    let stale = snapshot();
+    world.approve(&request);
     shop.orders();
     lose(&world);
     assert_eq!(task.finish().exits(3).object().pointer(pointer), Some(&json!(told)));

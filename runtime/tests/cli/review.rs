@@ -1,6 +1,7 @@
 //! `stepin review`, as a person sees it in a terminal.
 
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
@@ -47,21 +48,20 @@ fn a_stream_of_y_and_enter_approves_nothing() {
     let world = World::new();
     let mut terminal = world.terminal("review", 30, 80);
     terminal.shows("waiting");
-    let (stop, stopped) = std::sync::mpsc::channel::<()>();
+    let (stop, stopped) = channel::<()>();
     std::thread::scope(|scope| {
         let terminal = &terminal;
         terminal.press("y\r");
         scope.spawn(move || {
-            while stopped.recv_timeout(Duration::from_millis(100))
-                == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+            while stopped.recv_timeout(Duration::from_millis(100)) == Err(RecvTimeoutError::Timeout)
             {
                 terminal.press("y\r");
             }
         });
         ask(&world, "a", "", json!({ "command": "deploy" }));
         terminal.shows("⟦end⟧");
-        let shown = Instant::now();
-        until("every wait has run out", || shown.elapsed() > Duration::from_millis(2300));
+        // This is how long the stream goes on: past every delay after which a key could count.
+        std::thread::sleep(Duration::from_millis(2300));
         drop(stop);
     });
     terminal.press("q");
@@ -78,10 +78,8 @@ fn enter_and_a_paste_approve_nothing_and_a_lone_y_names_the_hash() {
     seat.sees("once you have seen the end");
     seat.press(&["End"]);
     let screen = seat.sees(ARMED);
-    assert!(
-        screen.contains("\nagent's summary  only tidies up\n") && screen.contains("\n▌   deploy\n"),
-        "{screen}"
-    );
+    assert!(screen.contains("\nagent's summary  only tidies up\n"), "{screen}");
+    assert!(screen.contains("\n▌   deploy\n"), "{screen}");
     seat.press(&["Enter"]);
     seat.0.run(&["set-buffer", "y", ";", "paste-buffer", "-pt", "r"]);
     seat.sees("Keys were ignored");
@@ -163,10 +161,10 @@ fn a_grant_is_shown_in_full_and_made_only_on_a_second_yes() {
 #[test]
 fn a_signal_gives_the_terminal_back() {
     let world = World::new();
+    let script = r#"was=$(stty -g); sh -c 'echo $$ >pid; exec stepin review'; status=$?
+        [ "$was" = "$(stty -g)" ] && exit $status"#;
     for sent in [Signal::SIGTERM, Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT] {
-        let mut shell = world.program("sh");
-        shell.args(["-c", r#"was=$(stty -g); sh -c 'echo $$ >pid; exec stepin review'; status=$?; [ "$was" = "$(stty -g)" ] && exit $status"#]);
-        let mut terminal = Terminal::run(shell, 24, 80);
+        let mut terminal = Terminal::run(world.sh(script), 24, 80);
         terminal.shows("waiting");
         signal(world.file_shows("pid", "\n").trim().parse().unwrap(), sent);
         let written = terminal.exits(128 + sent as i32);

@@ -1,28 +1,16 @@
 //! Keystrokes and output are kept nowhere.
 
-use std::fs;
-use std::path::Path;
-
 use stepin::Digest;
 
 use crate::support::{Launch, World};
-
-pub fn every_file(directory: &Path) -> Vec<u8> {
-    let contents = |entry: fs::DirEntry| match entry.file_type().unwrap() {
-        sort if sort.is_dir() => every_file(&entry.path()),
-        sort if sort.is_file() => fs::read(entry.path()).unwrap(),
-        _ => Vec::new(),
-    };
-    let named = |entry: fs::DirEntry| [entry.file_name().into_encoded_bytes(), contents(entry)];
-    fs::read_dir(directory).unwrap().flatten().flat_map(named).collect::<Vec<_>>().concat()
-}
 
 #[test]
 fn no_file_holds_a_secret_or_its_hash() {
     let world = World::new();
     world.configure("log_level = \"trace\"");
     let script = r#"echo ready; read a; stty -echo; echo quiet; read b; read c; read d; read e
-        printf '\033]2;%s\007' "$b"; printf '%s\n' "$c" "$b" "$d" "$e" | tr -d '\033'; echo all; cat"#;
+        printf '\033]2;%s\007' "$b"
+        printf '%s\n' "$c" "$b" "$d" "$e" | tr -d '\033'; echo all; cat"#;
     let mut run = world.script("--detach --name w", script);
     run.env("TOKEN", "hunter2-inherited").finish().exits(0);
     let secrets = ["echoed", "hidden", "pasted", "sent", "piped", "inherited"];
@@ -41,7 +29,7 @@ fn no_file_holds_a_secret_or_its_hash() {
     world.stepin("stop w").exits(0);
     world.stepin("daemon stop").exits(0);
 
-    let kept = String::from_utf8_lossy(&every_file(&world.path(""))).into_owned() + &status;
+    let kept = world.every_file() + &status;
     assert!(kept.contains("bytes_at_most") && kept.contains("serving"));
     // The second is how the wire spells the start of each.
     assert!(!kept.contains("hunter2") && !kept.contains("aHVudGVy"));

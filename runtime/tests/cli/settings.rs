@@ -37,8 +37,7 @@ fn the_detach_key_can_be_changed() {
     let world = World::new();
     world.configure("detach_key = \"ctrl-]\"");
     world.start("w", "stty raw -echo; echo ready; cat -v");
-    let mut terminal = world.terminal("attach", 24, 80);
-    terminal.shows("ready");
+    let mut terminal = world.attach("");
     terminal.press("\x1c");
     terminal.shows("^\\");
     terminal.press("\x1d");

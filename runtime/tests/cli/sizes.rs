@@ -45,8 +45,7 @@ fn an_unsized_client_leaves_the_size_alone() {
 fn a_storm_of_window_changes_is_merged_and_the_last_wins() {
     let world = World::new();
     world.start("w", "echo ready; cat");
-    let terminal = world.terminal("attach w", 24, 80);
-    terminal.shows("ready");
+    let terminal = world.attach("w");
     terminal.resize(30, 100);
     world.worker_has("w", size(30, 100));
     let began = std::time::Instant::now();

@@ -179,7 +179,7 @@ fn keys_are_held_and_explained_while_the_daemon_is_stopped() {
     terminal.shows("`stepin ls` starts");
     terminal.press("in order");
     assert!(!world.home().join("daemon.sock").exists());
-    assert_eq!(fs::read(world.path("w.heard")).unwrap(), b"");
+    assert_eq!(world.read("w.heard"), "");
     world.stepin("ls").exits(0);
     assert_eq!(puppet.hears("order"), "held in order");
 }
@@ -193,7 +193,7 @@ fn keys_are_held_and_explained_while_the_world_is_sealed() {
     let terminal = world.attach("w");
     terminal.press("held");
     terminal.shows("input blocked: world-sealed");
-    assert_eq!(fs::read(world.path("w.heard")).unwrap(), b"");
+    assert_eq!(world.read("w.heard"), "");
     assert!(!world.json("log").is_empty() && world.interventions("DRIVE").is_empty());
 
     world.stepin("repair --yes").exits(0);

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal;
-use nix::unistd::{Pid, setsid};
+use nix::unistd::setsid;
 
-use super::{PATIENCE, until};
+use super::{PATIENCE, is_alive, signal};
 
 /// Dropping it ends them all.
 pub struct Family(u64);
@@ -57,34 +57,4 @@ impl Drop for Family {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
-}
-
-/// Signals a process, unless it has ended.
-pub fn signal(pid: u32, signal: Signal) {
-    let _ = nix::sys::signal::kill(Pid::from_raw(pid as i32), signal);
-}
-
-/// Whether any thread of the process is left, so that it may still hold descriptors.
-pub fn is_alive(pid: u32) -> bool {
-    let status = fs::read_to_string(format!("/proc/{pid}/status"));
-    status.is_ok_and(|status| !(status.contains("State:\tZ") && status.contains("Threads:\t1\n")))
-}
-
-/// Kills a process, and waits until it is gone.
-#[track_caller]
-pub fn kill(pid: u32) {
-    signal(pid, Signal::SIGKILL);
-    until("the killed process is gone", || !is_alive(pid));
-}
-
-#[track_caller]
-pub fn pid(member: &serde_json::Value) -> u32 {
-    member.as_u64().unwrap() as u32
-}
-
-/// A number from the `status` file of a process's or a thread's directory.
-pub fn status_figure(directory: impl AsRef<std::path::Path>, name: &str) -> Option<u64> {
-    let status = fs::read_to_string(directory.as_ref().join("status")).ok()?;
-    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
-    value.split_whitespace().next()?.parse().ok()
 }

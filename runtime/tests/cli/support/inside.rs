@@ -53,11 +53,10 @@ impl<'a> Inside<'a> {
 
     /// [`Self::ask`], and a person approves.
     #[track_caller]
-    pub fn approved(&self, script: &str) -> (Task<'a>, String) {
+    pub fn approved(&self, script: &str) -> (Task<'a>, Value) {
         let (task, request) = self.ask(script);
-        let [reference, hash] = ["ref", "display_hash"].map(|key| request[key].as_str().unwrap());
-        self.world.stepin(&format!("approve {reference} --hash {hash}")).exits(0);
-        (task, reference.into())
+        self.world.approve(&request);
+        (task, request)
     }
 
     /// [`Self::approved`], to its end.

@@ -25,7 +25,7 @@ pub struct Order {
 }
 
 impl Shop {
-    /// It answers each path with the bytes that `reply` gives and closes, or with `None` stays silent.
+    /// It answers each path with what `reply` gives and closes, or with `None` stays silent.
     pub fn open(world: &World, reply: fn(&str) -> Option<&'static [u8]>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());

@@ -12,7 +12,7 @@ use super::family::Family;
 use super::job::Ran;
 use super::{Launch, Terminal, eventually, kill, pid, until_shown};
 
-pub const STEPIN: &str = env!("CARGO_BIN_EXE_stepin");
+const STEPIN: &str = env!("CARGO_BIN_EXE_stepin");
 
 /// Dropping it ends every process that was started in it, and then deletes its files.
 pub struct World {
@@ -72,10 +72,17 @@ impl World {
         Terminal::run(self.command(words), rows, cols)
     }
 
-    /// Runs a shell script, in which `stepin` is this world's.
+    /// A shell script, in which `stepin` is this world's.
+    pub fn sh(&self, script: &str) -> Command {
+        let mut command = self.program("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    /// Runs [`Self::sh`] to its end.
     #[track_caller]
     pub fn shell(&self, script: &str) -> Ran {
-        self.program("sh").args(["-c", script]).finish()
+        self.sh(script).finish()
     }
 
     /// Attaches to a worker, and waits for "ready" on its screen.
@@ -137,6 +144,24 @@ impl World {
         records.iter().filter(|record| record["intervention"] == sort).map(outcome).collect()
     }
 
+    /// Waits for a pending request, and gives the last.
+    #[track_caller]
+    pub fn pending(&self) -> Value {
+        eventually(|| self.json("pending").pop().ok_or("nothing is pending".into()))
+    }
+
+    #[track_caller]
+    pub fn approve(&self, request: &Value) {
+        let hash = request["display_hash"].as_str().unwrap();
+        self.stepin(&format!("approve {} --hash {hash}", reference(request))).exits(0);
+    }
+
+    /// What `show` gives of a request now.
+    #[track_caller]
+    pub fn show(&self, request: &Value) -> Value {
+        self.json(&format!("show {}", reference(request))).remove(0)
+    }
+
     #[track_caller]
     pub fn daemon_pid(&self) -> u32 {
         pid(&self.json("status")[0]["pid"])
@@ -160,6 +185,17 @@ impl World {
         fs::write(self.home().join("config.toml"), settings).unwrap();
     }
 
+    /// A file of the directory, which must be there.
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// The name and contents of every file in the directory, the home's too, as one text.
+    pub fn every_file(&self) -> String {
+        String::from_utf8_lossy(&every_file(self.directory.path())).into_owned()
+    }
+
     /// Waits for `wanted` in a file of the directory, and gives the file.
     #[track_caller]
     pub fn file_shows(&self, name: &str, wanted: &str) -> String {
@@ -171,4 +207,20 @@ impl World {
     pub fn processes(&self) -> Vec<u32> {
         self.family.members()
     }
+}
+
+/// The reference of a request, as `pending` gives it.
+#[track_caller]
+pub fn reference(request: &Value) -> &str {
+    request["ref"].as_str().unwrap()
+}
+
+fn every_file(directory: &Path) -> Vec<u8> {
+    let contents = |entry: fs::DirEntry| match entry.file_type().unwrap() {
+        sort if sort.is_dir() => every_file(&entry.path()),
+        sort if sort.is_file() => fs::read(entry.path()).unwrap(),
+        _ => Vec::new(),
+    };
+    let named = |entry: fs::DirEntry| [entry.file_name().into_encoded_bytes(), contents(entry)];
+    fs::read_dir(directory).unwrap().flatten().flat_map(named).collect::<Vec<_>>().concat()
 }

@@ -30,14 +30,9 @@ fn with_settings(text: impl AsRef<[u8]>) -> World {
     world
 }
 
-fn text(world: &World, file: &str) -> String {
-    fs::read_to_string(world.path(file)).unwrap()
-}
-
 /// The last handler of an event.
 fn handler(world: &World, file: &str, event: &str) -> Value {
-    let all: Value =
-        serde_json::from_str(text(world, file).trim_start_matches('\u{feff}')).unwrap();
+    let all: Value = serde_json::from_str(world.read(file).trim_start_matches('\u{feff}')).unwrap();
     all["hooks"][event].as_array().unwrap().last().unwrap()["hooks"][0].clone()
 }
 
@@ -51,7 +46,7 @@ fn the_rest_of_a_file_keeps_its_bytes_through_install_switch_and_uninstall() {
         let changes =
             |words| world.json(&format!("hook {words} claude-code"))[0]["changed"] == true;
         assert!(changes("install") && !changes("install"));
-        let plain = text(&world, FILE);
+        let plain = world.read(FILE);
         assert_eq!(plain.matches('\r').count() == plain.matches('\n').count(), before == windows);
         assert_eq!(plain.contains("\n "), !before.contains('\t'), "{plain}");
         assert_eq!(
@@ -67,9 +62,9 @@ fn the_rest_of_a_file_keeps_its_bytes_through_install_switch_and_uninstall() {
             "stepin hook claude-code --gate"
         );
         assert!(changes("install"));
-        assert_eq!(text(&world, FILE), plain);
+        assert_eq!(world.read(FILE), plain);
         assert!(changes("uninstall") && !changes("uninstall"));
-        assert_eq!(text(&world, FILE), before);
+        assert_eq!(world.read(FILE), before);
     }
 }
 
@@ -80,7 +75,7 @@ fn a_link_and_a_mode_are_kept() {
     fs::set_permissions(world.path("dotfile"), Permissions::from_mode(0o640)).unwrap();
     symlink("../dotfile", world.path(FILE)).unwrap();
     world.stepin("hook install claude-code").exits(0);
-    assert!(world.path(FILE).is_symlink() && text(&world, "dotfile").contains("SessionStart"));
+    assert!(world.path(FILE).is_symlink() && world.read("dotfile").contains("SessionStart"));
     assert_eq!(fs::metadata(world.path("dotfile")).unwrap().permissions().mode() & 0o777, 0o640);
 }
 
