@@ -9,7 +9,8 @@ use stepin::{
     Progress, Query, Reader, Refusal, Size, World,
 };
 
-use crate::accounts::diary::{Call, Deed, Diary, Event, Heard, Request};
+use crate::accounts::call::{Call, Deed, Heard, Request};
+use crate::accounts::diary::{Diary, Event};
 use crate::accounts::outside::{Outside, Way, mark};
 use crate::accounts::rule::{Rule, SEATS, SENTINEL, signer};
 use crate::accounts::witness;

@@ -13,6 +13,7 @@ mod faults;
 mod model;
 mod patience;
 mod rig;
+mod tally;
 mod workloads;
 
 use std::path::PathBuf;
@@ -24,8 +25,11 @@ use clap::{Parser, Subcommand};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::accounts::witness;
+use self::tally::Tally;
 use self::workloads::power::Subject;
-use self::workloads::{Tally, authority, cuts, index, power, soak};
+use self::workloads::soak::{repairer, victim};
+use self::workloads::{authority, cuts, index, power, soak};
 
 /// Tries to break stepin's laws. Exits with 1 if it does.
 #[derive(Parser)]
@@ -42,6 +46,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Workload(Workload),
+    #[command(flatten)]
+    Child(Child),
+}
+
+#[derive(Subcommand)]
+enum Workload {
     /// Make the eleven cuts, for SHAPE, DRIVE, STOP and each sort of effect
     Cuts,
     /// SIGKILL a runtime under load, again and again, while its hosts live on
@@ -86,10 +98,15 @@ enum Command {
         #[arg(long, default_value_t = 200)]
         cases: u32,
     },
+}
+
+// The processes that the harness starts for itself.
+#[derive(Subcommand)]
+enum Child {
     #[command(hide = true)]
     Witness { socket: PathBuf, label: String },
     #[command(hide = true)]
-    Victim { home: PathBuf, witnesses: PathBuf, luck: u64, first: u64, repeats: String },
+    Victim(victim::Arguments),
     #[command(hide = true)]
     Repairer { home: PathBuf },
 }
@@ -97,40 +114,11 @@ enum Command {
 fn main() -> Result<ExitCode> {
     stepin::run_if_host();
     let Arguments { command, json, seed } = Arguments::parse();
-    let seed = seed.unwrap_or_else(|| fastrand::u64(..1 << 32));
-    let is_child = matches!(
-        command,
-        Command::Witness { .. } | Command::Victim { .. } | Command::Repairer { .. }
-    );
-    if !is_child && !matches!(command, Command::Cuts) {
-        eprintln!("seed {seed}");
-    }
     let mut tally = match command {
-        Command::Cuts => block_on(cuts::run())?,
-        Command::Soak { seconds, kills } => {
-            let seconds = seconds.unwrap_or(if kills.is_some() { u64::MAX } else { 10 });
-            block_on(soak::run(Duration::from_secs(seconds), kills.unwrap_or(usize::MAX), seed))?
+        Command::Workload(workload) => {
+            workload.run(seed.unwrap_or_else(|| fastrand::u64(..1 << 32)))?
         }
-        Command::PowerCuts { ledger_runs, repair_runs, world_runs } => block_on(async {
-            let mut tally = Tally::default();
-            power::run(Subject::Ledger, ledger_runs, seed, &mut tally).await;
-            power::run(Subject::Repair, repair_runs, seed, &mut tally).await;
-            power::run(Subject::World, world_runs, seed, &mut tally).await;
-            tally
-        })?,
-        Command::IndexFaults { worlds, flips } => block_on(index::run(worlds, flips, seed))?,
-        Command::Authority { worlds } => block_on(authority::run(worlds, seed))?,
-        Command::Repairer { home } => {
-            return block_on(soak::repairer(&home))?.map(|()| ExitCode::SUCCESS);
-        }
-        Command::Model { cases } => model::run(&Runtime::new()?, cases, seed),
-        Command::Witness { socket, label } => {
-            return accounts::witness::testify(&socket, label).map(|()| ExitCode::SUCCESS);
-        }
-        Command::Victim { home, witnesses, luck, first, repeats } => {
-            block_on(soak::victim(&home, &witnesses, luck, first, &repeats))??;
-            bail!("the victim outlived its load");
-        }
+        Command::Child(child) => return child.run().map(|()| ExitCode::SUCCESS),
     };
     tally.add("violations", tally.violations.len());
     let counts = tally.counts.iter().map(|(name, count)| format!("{name} {count}"));
@@ -139,6 +127,41 @@ fn main() -> Result<ExitCode> {
         false => println!("{}", counts.collect::<Vec<_>>().join(", ")),
     }
     Ok(if tally.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+impl Workload {
+    fn run(self, seed: u64) -> Result<Tally> {
+        if !matches!(self, Self::Cuts) {
+            eprintln!("seed {seed}");
+        }
+        match self {
+            Self::Cuts => block_on(cuts::run()),
+            Self::Soak { seconds, kills } => {
+                let seconds = seconds.unwrap_or(if kills.is_some() { u64::MAX } else { 10 });
+                block_on(soak::run(Duration::from_secs(seconds), kills.unwrap_or(usize::MAX), seed))
+            }
+            Self::PowerCuts { ledger_runs, repair_runs, world_runs } => block_on(async {
+                let mut tally = Tally::default();
+                power::run(Subject::Ledger, ledger_runs, seed, &mut tally).await;
+                power::run(Subject::Repair, repair_runs, seed, &mut tally).await;
+                power::run(Subject::World, world_runs, seed, &mut tally).await;
+                tally
+            }),
+            Self::IndexFaults { worlds, flips } => block_on(index::run(worlds, flips, seed)),
+            Self::Authority { worlds } => block_on(authority::run(worlds, seed)),
+            Self::Model { cases } => Ok(model::run(&Runtime::new()?, cases, seed)),
+        }
+    }
+}
+
+impl Child {
+    fn run(self) -> Result<()> {
+        match self {
+            Self::Witness { socket, label } => witness::testify(&socket, label),
+            Self::Victim(arguments) => block_on(victim::run(arguments))?,
+            Self::Repairer { home } => block_on(repairer::run(&home))?,
+        }
+    }
 }
 
 /// Runs `work`. An interrupt drops it, which ends its hosts and deletes its homes.

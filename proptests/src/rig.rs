@@ -3,22 +3,22 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use stepin::faults::{HostLink, Probe, Storage};
-use stepin::{Builder, Limits, Refusal, RestartLimit, WorkerState, World};
+use stepin::{Builder, Limits, Person, Refusal, RestartLimit, WorkerInfo, WorkerState, World};
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
-use crate::accounts::diary::{Deed, Diary, Event, Heard, Request};
+use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::diary::{Diary, Event};
 use crate::accounts::outside::Outside;
-use crate::accounts::rule::Rule;
-use crate::accounts::witness::{Order, Witnesses};
+use crate::accounts::rule::{Rule, release};
+use crate::accounts::witness::{Order, Testimony, Witnesses};
 use crate::accounts::{Evidence, Files, read_files};
 use crate::caller::{Caller, note_newest};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
 use crate::patience::{until, within};
-use crate::workloads::steward;
 
 /// Small enough that a short run rotates files, writes ahead and flushes its indexes.
 pub const SMALL: Limits =
@@ -27,7 +27,7 @@ pub const SMALL: Limits =
 pub struct Rig {
     world: Option<World>,
     /// Starts each runtime. Its launcher keeps the hosts alive in between.
-    pub builder: Builder,
+    builder: Builder,
     pub storage: Storage,
     pub link: HostLink,
     pub probe: Probe,
@@ -67,6 +67,11 @@ impl Rig {
             disk,
             directory,
         })
+    }
+
+    /// Changes how each later runtime is started.
+    pub fn adjust(&mut self, change: impl FnOnce(Builder) -> Builder) {
+        self.builder = change(self.builder.clone());
     }
 
     pub fn home(&self) -> PathBuf {
@@ -155,36 +160,15 @@ impl Rig {
     /// it, and every witness has reported. A frozen one could not, so this thaws it.
     pub async fn settle(&self) -> Result<()> {
         if let Some(why) = self.diary.history().seals.first() {
-            anyhow::bail!("the world is sealed: {why}");
+            bail!("the world is sealed: {why}");
         }
         let person = self.world.as_ref().context("the world did not start")?.person();
         // Acknowledging nothing passes through the registry, the coordinator and receipts.
         until("the participants", async || person.acknowledge([]).await.is_ok()).await?;
         let is_at_rest = async || {
-            let (mut at_rest, authority) = (true, person.authority());
+            let mut at_rest = true;
             for worker in person.workers().await {
-                let watches = self
-                    .witnesses
-                    .testimonies()
-                    .into_iter()
-                    .any(|testimony| Some(testimony.pid) == worker.pid && !testimony.gone);
-                let name = worker.name.as_str();
-                at_rest &= match worker.state {
-                    WorkerState::Lost => true,
-                    WorkerState::Frozen | WorkerState::Running
-                        if worker.state == WorkerState::Frozen
-                            || authority.is_frozen(&worker.name) =>
-                    {
-                        for rule in steward::release(&person) {
-                            self.caller().ask(Request::new(name, 0, Deed::Rule(rule))).await;
-                        }
-                        false
-                    }
-                    WorkerState::Exited => {
-                        person.wait(name).await.is_ok() && person.screen(name).await.is_ok()
-                    }
-                    _ => watches && person.screen(name).await.is_ok(),
-                };
+                at_rest &= self.is_at_rest(&person, &worker).await;
             }
             at_rest
         };
@@ -192,6 +176,29 @@ impl Rig {
         // A witness that has only now been sent SIGTERM ends at this, and its worker after it.
         self.witnesses.order(Order::Look).await?;
         until("the hosts", is_at_rest).await
+    }
+
+    async fn is_at_rest(&self, person: &Person, worker: &WorkerInfo) -> bool {
+        let name = worker.name.as_str();
+        let is_frozen = worker.state == WorkerState::Frozen
+            || worker.state == WorkerState::Running && person.authority().is_frozen(&worker.name);
+        match worker.state {
+            WorkerState::Lost => true,
+            WorkerState::Exited => {
+                person.wait(name).await.is_ok() && person.screen(name).await.is_ok()
+            }
+            _ if is_frozen => {
+                for rule in release(person) {
+                    self.caller().ask(Request::new(name, 0, Deed::Rule(rule))).await;
+                }
+                false
+            }
+            _ => {
+                let watches = |seen: &Testimony| Some(seen.pid) == worker.pid && !seen.gone;
+                self.witnesses.testimonies().iter().any(watches)
+                    && person.screen(name).await.is_ok()
+            }
+        }
     }
 
     /// The files that must survive a crash.

@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Files, outside};
 
+pub const START: &str = "worker-start-attempt@1";
 pub const ATTEMPT: &str = "terminal-intervention-attempt@1";
 pub const OUTCOME: &str = "terminal-intervention-outcome@1";
 pub const OBSERVATION: &str = "terminal-intervention-observation@1";
@@ -17,7 +18,7 @@ pub const RECEIPT: &str = "capability-effect-receipt@1";
 pub const RECONCILIATION: &str = "capability-effect-reconciliation@1";
 
 pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
+    const_hex::encode(Sha256::digest(bytes))
 }
 
 /// One record.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use stepin::records::{Mode, Stance};
-use stepin::{Digest, Name, Ref, SecretKey, Signer};
+use stepin::{Digest, Name, Reader, Ref, SecretKey, Signer};
 
 use super::journal::sha256;
 use super::outside::Way;
@@ -46,4 +46,10 @@ pub enum Rule {
 pub fn signer(name: &str) -> Signer {
     let key = SecretKey::parse(sha256(name.as_bytes()).as_bytes()).expect("a hash is a key");
     Signer { name: Name::new(name).expect("it is a name"), key }
+}
+
+/// The steps that lift every latch.
+pub fn release(reader: &Reader) -> Vec<Rule> {
+    let is_red = reader.authority().sentinels.values().any(|sentinel| sentinel.red.is_some());
+    is_red.then_some(Rule::Green).into_iter().chain([Rule::Thaw { all: true }]).collect()
 }

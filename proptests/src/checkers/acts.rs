@@ -6,49 +6,6 @@ use super::Findings;
 use crate::accounts::journal::{ATTEMPT, Act, OUTCOME};
 use crate::accounts::{Evidence, Life};
 
-/// Something that reached a terminal, and the attempts on that run which asked for it.
-struct Arrival<'a> {
-    what: String,
-    causes: Vec<&'a Act<'a>>,
-}
-
-/// The text that each DRIVE's caller typed, by reference.
-fn texts(evidence: &Evidence) -> HashMap<&str, String> {
-    let cases = evidence.cases().0;
-    let typed = cases.values().flat_map(|case| {
-        let drives = case.acts.iter().filter(|act| act.is("DRIVE"));
-        drives.map(|act| (act.reference(), case.call.text()))
-    });
-    typed.collect()
-}
-
-/// What a witness would report of this act.
-fn trace(act: &Act, texts: &HashMap<&str, String>) -> Option<String> {
-    match act.attempt.text("/intervention") {
-        "SHAPE" => Some(format!("the size {:?}", act.size())),
-        "DRIVE" => texts.get(act.reference()).cloned(),
-        "STOP" => Some("SIGTERM".into()),
-        _ => None,
-    }
-}
-
-/// The sizes, the lines and the signals of one run, each in the order of their arrival.
-fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Arrival<'a>>; 3] {
-    let mut causes = HashMap::<_, Vec<_>>::new();
-    for act in &life.acts {
-        causes.entry(trace(act, texts)).or_default().push(act);
-    }
-    let seen = life.testimony.cloned().unwrap_or_default();
-    let sizes = seen.sizes.iter().map(|size| format!("the size {size:?}")).collect();
-    [sizes, seen.lines, vec!["SIGTERM".into(); seen.terms]].map(|sort: Vec<String>| {
-        let arrival = |what: String| Arrival {
-            causes: causes.get(&Some(what.clone())).cloned().unwrap_or_default(),
-            what,
-        };
-        sort.into_iter().map(arrival).collect()
-    })
-}
-
 /// Law 1: no program ran, and nothing reached one, without an attempt that names that very run.
 pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
     for testimony in evidence.testimonies.iter().filter(|testimony| testimony.pid != 0) {
@@ -65,7 +22,7 @@ pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
     }
 }
 
-/// Law 3: what is APPLIED arrived, what is REFUSED did not, and each outcome gives its grounds.
+/// Law 3: what is APPLIED arrived, and what is REFUSED did not.
 pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
     let texts = texts(evidence);
     for (run, life) in &evidence.lives() {
@@ -93,20 +50,6 @@ pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
                 format!("{} is APPLIED, and {run:?} saw nothing of it", act.reference())
             });
         }
-    }
-    for entry in &evidence.journal.entries {
-        let (outcome, has) = (entry.text("/outcome"), |key| entry.json.get(key).is_some());
-        let grounded = match entry.kind() {
-            ATTEMPT => entry.json["committed"] == false,
-            OUTCOME => {
-                entry.json["committed"] == (outcome == "APPLIED")
-                    && has("refused_as") == (outcome == "REFUSED")
-                    && has("reason") == (outcome == "INDETERMINATE")
-                    && (outcome != "APPLIED" || entry.text("/attested_by") == "host")
-            }
-            _ => true,
-        };
-        findings.require(grounded, || format!("record {} claims more than it shows", entry.seq));
     }
 }
 
@@ -154,4 +97,47 @@ pub fn ledger_order(evidence: &Evidence, findings: &mut Findings) {
             }
         }
     }
+}
+
+/// Something that reached a terminal, and the attempts on that run which asked for it.
+struct Arrival<'a> {
+    what: String,
+    causes: Vec<&'a Act<'a>>,
+}
+
+/// The text that each DRIVE's caller typed, by reference.
+fn texts(evidence: &Evidence) -> HashMap<&str, String> {
+    let cases = evidence.cases().0;
+    let typed = cases.values().flat_map(|case| {
+        let drives = case.acts.iter().filter(|act| act.is("DRIVE"));
+        drives.map(|act| (act.reference(), case.call.text()))
+    });
+    typed.collect()
+}
+
+/// What a witness would report of this act.
+fn trace(act: &Act, texts: &HashMap<&str, String>) -> Option<String> {
+    match act.attempt.text("/intervention") {
+        "SHAPE" => Some(format!("the size {:?}", act.size())),
+        "DRIVE" => texts.get(act.reference()).cloned(),
+        "STOP" => Some("SIGTERM".into()),
+        _ => None,
+    }
+}
+
+/// The sizes, the lines and the signals of one run, each in the order of their arrival.
+fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Arrival<'a>>; 3] {
+    let mut causes = HashMap::<_, Vec<_>>::new();
+    for act in &life.acts {
+        causes.entry(trace(act, texts)).or_default().push(act);
+    }
+    let seen = life.testimony.cloned().unwrap_or_default();
+    let sizes = seen.sizes.iter().map(|size| format!("the size {size:?}")).collect();
+    [sizes, seen.lines, vec!["SIGTERM".into(); seen.terms]].map(|sort: Vec<String>| {
+        let arrival = |what: String| Arrival {
+            causes: causes.get(&Some(what.clone())).cloned().unwrap_or_default(),
+            what,
+        };
+        sort.into_iter().map(arrival).collect()
+    })
 }

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use stepin::{Answer, Code, Happened};
 
 use super::Findings;
-use crate::accounts::diary::{Deed, Heard, spell};
+use crate::accounts::call::{Deed, Heard, spell};
+use crate::accounts::journal::START;
 use crate::accounts::rule::{Rule, SENTINEL};
 use crate::accounts::{Case, Evidence};
 
@@ -45,11 +46,9 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
                 !arrived && unsent && (acts.is_empty() || !unrecorded)
             }
             Heard::Effect(_) | Heard::Pending | Heard::Reported(_) | Heard::Ruled => true,
-            Heard::Started { generation } => {
-                evidence.journal.of_kind("worker-start-attempt@1").any(|start| {
-                    start.label() == call.label && start.number("/worker_generation") == *generation
-                })
-            }
+            Heard::Started { generation } => evidence.journal.of_kind(START).any(|start| {
+                start.label() == call.label && start.number("/worker_generation") == *generation
+            }),
         };
         findings.require(agrees, || {
             let held: Vec<_> = acts.iter().chain(named.copied()).map(|act| act.brief()).collect();

@@ -10,10 +10,38 @@ use stepin::records::{Mode, Stance};
 
 use super::{Findings, is_signed};
 use crate::accounts::Evidence;
-use crate::accounts::diary::{Deed, Request};
+use crate::accounts::call::{Deed, Request};
 use crate::accounts::journal::{EFFECT_ATTEMPT, Entry};
 use crate::accounts::outside::{Way, mark};
 use crate::accounts::rule::Rule;
+
+/// Every attempt of an effect rests on an exact approval, a live grant or a valid quorum.
+pub fn authorised(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
+    let (mut rules, mut effects, mut votes) = (HashMap::new(), HashMap::new(), Vec::new());
+    for call in history.calls.values() {
+        let Request { worker, deed, id, .. } = &call.request;
+        match (*deed, id) {
+            (Deed::Rule(Rule::Vote(_, reference, _, Stance::Approve)), _) => {
+                votes.push(reference.to_string());
+            }
+            (Deed::Rule(rule), _) => drop(rules.insert(&*call.label, (&**worker, rule))),
+            (Deed::Effect { .. }, Some(id)) => drop(effects.insert(mark(worker, id), *deed)),
+            _ => {}
+        }
+    }
+    let mut standing = Standing::default();
+    for entry in &journal.entries {
+        let label = [entry.label(), entry.text("/decided_by/label")].concat();
+        let verdict = match entry.kind() {
+            EFFECT_ATTEMPT => standing.spend(entry, effects.get(&entry.mark())),
+            "capability-effect-vote@1" => {
+                standing.vote(entry, votes.iter().any(|vote| vote == entry.text("/effect_ref")))
+            }
+            _ => standing.follow(entry, rules.get(&*label).copied()),
+        };
+        findings.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
+    }
+}
 
 /// A request that has not been denied, voided or spent.
 struct Open<'a> {
@@ -45,34 +73,6 @@ struct Standing<'a> {
     seats: BTreeMap<&'a str, &'a Value>,
     grants: HashMap<&'a str, Grant<'a>>,
     open: HashMap<&'a str, Open<'a>>,
-}
-
-/// Every attempt of an effect rests on an exact approval, a live grant or a valid quorum.
-pub fn authorised(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
-    let (mut rules, mut effects, mut votes) = (HashMap::new(), HashMap::new(), Vec::new());
-    for call in history.calls.values() {
-        let Request { worker, deed, id, .. } = &call.request;
-        match (*deed, id) {
-            (Deed::Rule(Rule::Vote(_, reference, _, Stance::Approve)), _) => {
-                votes.push(reference.to_string());
-            }
-            (Deed::Rule(rule), _) => drop(rules.insert(&*call.label, (&**worker, rule))),
-            (Deed::Effect { .. }, Some(id)) => drop(effects.insert(mark(worker, id), *deed)),
-            _ => {}
-        }
-    }
-    let mut standing = Standing::default();
-    for entry in &journal.entries {
-        let label = [entry.label(), entry.text("/decided_by/label")].concat();
-        let verdict = match entry.kind() {
-            EFFECT_ATTEMPT => standing.spend(entry, effects.get(&entry.mark())),
-            "capability-effect-vote@1" => {
-                standing.vote(entry, votes.iter().any(|vote| vote == entry.text("/effect_ref")))
-            }
-            _ => standing.follow(entry, rules.get(&*label).copied()),
-        };
-        findings.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
-    }
 }
 
 type Verdict = Result<(), &'static str>;
@@ -164,9 +164,8 @@ impl<'a> Standing<'a> {
         let key = self.seats.get(seat).and_then(|member| member["public_key"].as_str());
         let (world, incarnation, epoch) = (self.world, self.incarnation, self.epoch);
         let hash = open.request.text("/display_hash");
-        let message = format!(
-            "stepin-vote-v1\n{world}\n{incarnation}\n{epoch}\n{seat}\n{reference}\n{hash}\n{verdict}\n"
-        );
+        let message = format!("stepin-vote-v1\n{world}\n{incarnation}\n{epoch}\n")
+            + &format!("{seat}\n{reference}\n{hash}\n{verdict}\n");
         let signed = key.and_then(|key| is_signed(key, &message, vote.text("/signature")));
         demand(signed.is_some(), "the vote is not its seat's, for this request and epoch")?;
         open.contested |= verdict != "approve";

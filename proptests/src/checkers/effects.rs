@@ -6,13 +6,9 @@ use stepin::{EffectAnswer, Outcome, Reported};
 
 use super::Findings;
 use crate::accounts::Evidence;
-use crate::accounts::diary::Heard;
+use crate::accounts::call::Heard;
 use crate::accounts::journal::{Act, RECEIPT, RECONCILIATION};
 use crate::accounts::outside::mark;
-
-fn by_mark(evidence: &Evidence) -> HashMap<String, Act<'_>> {
-    evidence.journal.effects().into_iter().map(|effect| (effect.attempt.mark(), effect)).collect()
-}
 
 /// Law 1: whatever ran has an attempt, which the root held before its runtime died.
 pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
@@ -79,4 +75,8 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
         };
         findings.require(agrees, || format!("{mark} heard \"{}\", falsely", heard.brief()));
     }
+}
+
+fn by_mark(evidence: &Evidence) -> HashMap<String, Act<'_>> {
+    evidence.journal.effects().into_iter().map(|effect| (effect.attempt.mark(), effect)).collect()
 }

@@ -14,20 +14,7 @@ use crate::rig::Rig;
 /// Small, so that a short history takes several pages.
 const PAGE: usize = 7;
 
-/// What `fetch` gives from the oldest page to the newest.
-async fn every_page<T>(
-    query: Query,
-    fetch: impl AsyncFn(Query) -> Result<Page<T>, Refusal>,
-) -> Result<Vec<T>> {
-    let (mut items, mut next) = (Vec::new(), Some(query.limit(PAGE)));
-    while let Some(query) = next {
-        let page = fetch(query.clone()).await?;
-        next = query.next(&page).map(|next| next.limit(PAGE.max(items.len())));
-        items.extend(page.items);
-    }
-    Ok(items)
-}
-
+/// Asks every question. The world must be at rest.
 pub async fn question(rig: &Rig) -> Result<Vec<Violation>> {
     let (world, journal) = (rig.world(), Journal::read(&rig.durable_files()));
     let peers = old_peer_ids(world, &journal).await?.under("old-peer-id");
@@ -151,4 +138,18 @@ async fn unresolved(world: &World, journal: &Journal) -> Result<Findings> {
     let listed: Vec<_> = stories.iter().map(|story| story.lead().seq).collect();
     findings.require(listed == held, || format!("{listed:?} are listed, and {held:?} are unknown"));
     Ok(findings)
+}
+
+/// What `fetch` gives from the oldest page to the newest.
+async fn every_page<T>(
+    query: Query,
+    fetch: impl AsyncFn(Query) -> Result<Page<T>, Refusal>,
+) -> Result<Vec<T>> {
+    let (mut items, mut next) = (Vec::new(), Some(query.limit(PAGE)));
+    while let Some(query) = next {
+        let page = fetch(query.clone()).await?;
+        next = query.next(&page).map(|next| next.limit(PAGE.max(items.len())));
+        items.extend(page.items);
+    }
+    Ok(items)
 }

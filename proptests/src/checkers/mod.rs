@@ -17,7 +17,7 @@ use std::fmt;
 use ed25519_dalek::{Signature, VerifyingKey};
 
 pub use self::live::question;
-use crate::accounts::{Evidence, Files};
+use crate::accounts::{Evidence, Files, write_files};
 
 /// A way in which a run broke a law.
 #[derive(Clone, Debug)]
@@ -77,6 +77,7 @@ const OF_STORAGE: &[(&str, Checker)] = &[
 const OF_ACTS: &[(&str, Checker)] = &[
     ("attempt-first", acts::attempt_first),
     ("only-measured", acts::only_measured),
+    ("only-measured", records::only_measured),
     (REPEATED, acts::never_repeat),
     ("ledger-order", acts::ledger_order),
     ("told-the-truth", answers::told_the_truth),
@@ -88,22 +89,6 @@ const OF_ACTS: &[(&str, Checker)] = &[
     ("told-the-truth", effects::told_the_truth),
     ("authorised", authority::authorised),
 ];
-
-/// Whether the key has signed the message. It and the signature are in hex.
-fn is_signed(key: &str, message: &str, signature: &str) -> Option<()> {
-    let key = VerifyingKey::from_bytes(&hex::decode(key).ok()?.try_into().ok()?).ok()?;
-    let signature = Signature::from_slice(&hex::decode(signature).ok()?).ok()?;
-    key.verify_strict(message.as_bytes(), &signature).ok()
-}
-
-fn run(checkers: &[(&'static str, Checker)], evidence: &Evidence) -> Vec<Violation> {
-    let findings = checkers.iter().flat_map(|(name, checker)| {
-        let mut findings = Findings::default();
-        checker(evidence, &mut findings);
-        findings.under(name)
-    });
-    findings.collect()
-}
 
 /// For a run of the ledger alone.
 pub fn check_storage(evidence: &Evidence) -> Vec<Violation> {
@@ -122,12 +107,25 @@ pub fn check_authority(evidence: &Evidence) -> Vec<Violation> {
 
 /// The product's own verification must agree that a home with these files is sound.
 pub fn verify(files: &Files) -> anyhow::Result<Option<Violation>> {
-    let home = tempfile::tempdir()?;
-    for (path, bytes) in files.iter().filter(|(path, _)| !path.starts_with("index")) {
-        let path = home.path().join(path);
-        std::fs::create_dir_all(path.with_file_name(""))?;
-        std::fs::write(path, bytes)?;
-    }
+    let (home, mut files) = (tempfile::tempdir()?, files.clone());
+    files.retain(|path, _| !path.starts_with("index"));
+    write_files(home.path(), &files)?;
     let flaw = stepin::Verify::new(&home).run().flaw;
     Ok(flaw.map(|flaw| Violation { check: "verify", what: flaw.to_string() }))
+}
+
+fn run(checkers: &[(&'static str, Checker)], evidence: &Evidence) -> Vec<Violation> {
+    let findings = checkers.iter().flat_map(|(name, checker)| {
+        let mut findings = Findings::default();
+        checker(evidence, &mut findings);
+        findings.under(name)
+    });
+    findings.collect()
+}
+
+/// Whether the key has signed the message. It and the signature are in hex.
+fn is_signed(key: &str, message: &str, signature: &str) -> Option<()> {
+    let key = VerifyingKey::from_bytes(&const_hex::decode_to_array(key).ok()?).ok()?;
+    let signature = Signature::from_slice(&const_hex::decode(signature).ok()?).ok()?;
+    key.verify_strict(message.as_bytes(), &signature).ok()
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Findings;
 use crate::accounts::Evidence;
-use crate::accounts::diary::KEYS;
+use crate::accounts::call::KEYS;
 use crate::accounts::journal::{ACKNOWLEDGEMENT, ATTEMPT, OBSERVATION, OUTCOME};
 
 /// Law 2: one attempt, then one outcome at most, and none from a later runtime.
@@ -32,6 +32,24 @@ pub fn append_only(Evidence { journal, history, .. }: &Evidence, findings: &mut 
                 format!("{reference} was alone when its runtime died, and has an outcome now")
             });
         }
+    }
+}
+
+/// Law 3: each outcome gives its grounds, and only an APPLIED one is committed.
+pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
+    for entry in &evidence.journal.entries {
+        let (outcome, has) = (entry.text("/outcome"), |key| entry.json.get(key).is_some());
+        let grounded = match entry.kind() {
+            ATTEMPT => entry.json["committed"] == false,
+            OUTCOME => {
+                entry.json["committed"] == (outcome == "APPLIED")
+                    && has("refused_as") == (outcome == "REFUSED")
+                    && has("reason") == (outcome == "INDETERMINATE")
+                    && (outcome != "APPLIED" || entry.text("/attested_by") == "host")
+            }
+            _ => true,
+        };
+        findings.require(grounded, || format!("record {} claims more than it shows", entry.seq));
     }
 }
 

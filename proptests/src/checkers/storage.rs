@@ -1,5 +1,6 @@
 //! What the disk must hold after any crash.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use ed25519_dalek::SigningKey;
@@ -7,8 +8,8 @@ use stepin::Code;
 
 use super::{Findings, is_signed};
 use crate::accounts::Evidence;
-use crate::accounts::diary::Heard;
-use crate::accounts::journal::{self, sha256};
+use crate::accounts::call::Heard;
+use crate::accounts::journal::{self, OUTCOME, START, sha256};
 
 /// A recovered journal is one unbroken chain.
 pub fn chain(Evidence { journal, .. }: &Evidence, findings: &mut Findings) {
@@ -23,15 +24,15 @@ pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
         let kept = journal.get(*seq).is_some_and(|entry| entry.line.contains(text));
         findings.require(kept, || format!("record {seq} was acknowledged, and is gone or changed"));
     }
-    let outcomes: std::collections::HashSet<_> =
-        journal.of_kind(journal::OUTCOME).map(|entry| entry.text("/intervention_ref")).collect();
+    let outcomes: HashSet<_> =
+        journal.of_kind(OUTCOME).map(|entry| entry.text("/intervention_ref")).collect();
     for outcome in history.heard.values().filter_map(|heard| heard.recorded()) {
         let reference = outcome.intervention_ref.to_string();
         findings.require(outcomes.contains(&*reference), || {
             format!("the outcome of {reference} was acknowledged, and is gone")
         });
     }
-    let commands = journal.of_kind("worker-start-attempt@1").map(|s| s.text("/command_hash"));
+    let commands = journal.of_kind(START).map(|s| s.text("/command_hash"));
     for hash in history.stored.iter().map(String::as_str).chain(commands) {
         let stored = files.get(&Path::new("payloads").join(hash));
         let forgotten =
@@ -80,13 +81,13 @@ pub fn root(evidence: &Evidence, findings: &mut Findings) {
 
 fn signature_holds(Evidence { files, journal, .. }: &Evidence) -> Option<()> {
     let (root, seed) = (journal::root(files), files.get(Path::new("key"))?.trim_ascii());
-    let key = SigningKey::from_bytes(&hex::decode(seed).ok()?.try_into().ok()?).verifying_key();
+    let key = SigningKey::from_bytes(&const_hex::decode_to_array(seed).ok()?).verifying_key();
     let (seq, world) = (root["seq"].as_u64()?, journal.get(1)?.text("/world_ref"));
     let (hash, generation) = (journal.get(seq)?.text("/hash"), &root["world_generation"]);
     let message = format!("stepin-checkpoint-v1\n{world}\n{generation}\n{seq}\n{hash}\n");
     let named = journal.entries.iter().rfind(|entry| {
         entry.kind().starts_with("world-") && !entry.text("/public_key").is_empty()
     })?;
-    (named.text("/public_key") == hex::encode(key) && root["hash"] == hash).then_some(())?;
-    is_signed(&hex::encode(key), &message, root["signature"].as_str()?)
+    (named.text("/public_key") == const_hex::encode(key) && root["hash"] == hash).then_some(())?;
+    is_signed(&const_hex::encode(key), &message, root["signature"].as_str()?)
 }

@@ -7,7 +7,8 @@ use stepin::records::{Mode, Stance};
 use stepin::{Code, Run, Size};
 
 use super::*;
-use crate::accounts::diary::{Call, Death, Deed, Heard, History, KEYS, Request};
+use crate::accounts::call::{Call, Deed, Heard, KEYS, Request};
+use crate::accounts::diary::{Death, History};
 use crate::accounts::journal::{OBSERVATION, OUTCOME, sha256};
 use crate::accounts::outside::Way;
 use crate::accounts::rule::Rule;
@@ -136,8 +137,7 @@ impl Forgery {
 
 type Forge = fn(&mut Forgery);
 
-#[rustfmt::skip]
-const FORGERIES: &[(&str, Forge)] = &[
+const OF_INTERVENTIONS: &[(&str, Forge)] = &[
     ("chain", |f| drop(f.files.insert("ledger/2".into(), b"{\"id\"".into()))),
     (LOST, |f| drop(f.records.pop())),
     (LOST, |f| f.files.retain(|path, _| !path.starts_with("payloads"))),
@@ -161,6 +161,8 @@ const FORGERIES: &[(&str, Forge)] = &[
     ("attempt-first", |f| f.records[SHAPE]["target"]["worker_generation"] = json!(2)),
     ("only-measured", |f| f.witness.lines.clear()),
     ("only-measured", |f| f.witness.sizes.clear()),
+    ("only-measured", |f| f.records[SHAPE]["committed"] = json!(true)),
+    ("only-measured", |f| f.records[SHAPE + 1]["attested_by"] = json!("runtime")),
     (REPEATED, |f| f.witness.lines.push(f.witness.lines[0].clone())),
     (REPEATED, |f| f.records[SHAPE]["caller_id"] = json!("id")),
     ("ledger-order", |f| {
@@ -180,7 +182,6 @@ const FORGERIES: &[(&str, Forge)] = &[
 const AUTHORISED: &str = "authorised";
 const PAST: &str = "2000-01-01T00:00:00Z";
 
-#[rustfmt::skip]
 const OF_EFFECTS: &[(&str, Forge)] = &[
     ("attempt-first", |f| f.runs.push("agent.other".into())),
     ("attempt-first", |f| f.history.deaths.push(Death { journal: 99, root: 1, calls: 0 })),
@@ -193,8 +194,20 @@ const OF_EFFECTS: &[(&str, Forge)] = &[
     (AUTHORISED, |f| f.record("authority-grant", "")["expires_at"] = json!(PAST)),
     (AUTHORISED, |f| f.record("authority-grant", "")["initiator"]["label"] = json!("nobody")),
     (AUTHORISED, |f| f.record("request", "grant")["may_have_run"] = json!(true)),
-    (AUTHORISED, |f| f.ask(|deed| if let Deed::Rule(Rule::Grant { budget, .. }) = deed { *budget = 0 })),
-    (AUTHORISED, |f| f.ask(|deed| if let Deed::Effect { in_scope, .. } = deed { *in_scope = false })),
+    (AUTHORISED, |f| {
+        f.ask(|deed| {
+            if let Deed::Rule(Rule::Grant { budget, .. }) = deed {
+                *budget = 0
+            }
+        })
+    }),
+    (AUTHORISED, |f| {
+        f.ask(|deed| {
+            if let Deed::Effect { in_scope, .. } = deed {
+                *in_scope = false
+            }
+        })
+    }),
     (AUTHORISED, |f| drop(f.records.remove(f.at("vote", "quorum")))),
     (AUTHORISED, |f| f.record("vote", "quorum")["seat"] = json!("s3")),
     (AUTHORISED, |f| f.record("enrolment", "")["member"]["holder"] = json!("agent")),
@@ -230,10 +243,10 @@ async fn each_checker_objects_to_its_forgery_and_none_to_the_truth() -> anyhow::
     let mut later = sound.clone();
     later.records.push(json!({ "kind": "of-a-later-version@1", "actor": "agent" }));
     assert_eq!(later.objections(), [""; 0]);
-    assert_caught(&sound, FORGERIES);
+    assert_caught(&sound, OF_INTERVENTIONS);
     for (check, _) in OF_STORAGE.iter().chain(OF_ACTS) {
         assert!(
-            FORGERIES.iter().chain(OF_EFFECTS).any(|(forged, _)| forged == check),
+            OF_INTERVENTIONS.iter().chain(OF_EFFECTS).any(|(forged, _)| forged == check),
             "{check} has no forgery"
         );
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 
-use crate::accounts::{Files, read_files};
+use crate::accounts::{Files, read_files, write_files};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum IndexFault {
@@ -84,10 +84,5 @@ fn restore(directory: &Path, files: &Files) -> Result<()> {
     if directory.exists() {
         std::fs::remove_dir_all(directory)?;
     }
-    for (path, bytes) in files {
-        let path = directory.join(path);
-        std::fs::create_dir_all(path.parent().context("a file has a directory")?)?;
-        std::fs::write(path, bytes)?;
-    }
-    Ok(())
+    Ok(write_files(directory, files)?)
 }

@@ -6,11 +6,10 @@ use anyhow::{Result, bail, ensure};
 use stepin::faults::{Armed, LinkPoint, Point, StoragePoint};
 use stepin::{Name, Participant};
 
-use crate::accounts::diary::{Heard, Request};
+use crate::accounts::call::{Heard, Request};
 use crate::accounts::journal::{Journal, root};
 use crate::caller::Caller;
-use crate::patience::until;
-use crate::patience::within;
+use crate::patience::{until, within};
 use crate::rig::Rig;
 
 /// What keeps a record from being appended.

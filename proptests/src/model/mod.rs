@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunne
 use tokio::runtime::Runtime;
 
 use crate::checkers::Violation;
-use crate::workloads::Tally;
+use crate::tally::Tally;
 
 /// Tries `cases` lists of steps. The first that fails is shrunk, and printed with the seed.
 pub fn run(runtime: &Runtime, cases: u32, seed: u64) -> Tally {

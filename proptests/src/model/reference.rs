@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use stepin::faults::Point;
 
-use crate::accounts::diary::{Deed, Request};
+use crate::accounts::call::{Deed, Request};
 use crate::faults::traps::{Blow, Fault};
 
 const UNKNOWN: &str = "INDETERMINATE";

@@ -7,14 +7,14 @@ use tokio::task::JoinHandle;
 
 use super::reference::{Admission, Model, Terminal};
 use super::steps::{CALLERS, Kind, Step, Victim, WORKERS, Wish};
-use crate::accounts::diary::{Deed, Heard, Request};
+use crate::accounts::call::{Deed, Heard, Request};
 use crate::accounts::journal::{ACKNOWLEDGEMENT, OBSERVATION};
 use crate::caller::Caller;
 use crate::faults::disk::SimulatedDisk;
 use crate::faults::traps::{Blow, Fault, strike};
 use crate::patience::{until, within};
 use crate::rig::{Rig, SMALL};
-use crate::workloads::Tally;
+use crate::tally::Tally;
 
 /// An act that is stalled.
 struct Held {
@@ -50,7 +50,7 @@ struct Subject {
 pub async fn play(steps: &[Step], tally: &mut Tally) -> Result<()> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     // A new file begins with a sync of the old, and the model does not say which sync fails.
-    rig.builder = rig.builder.clone().limits(Limits { segment_bytes: u64::MAX, ..SMALL });
+    rig.adjust(|builder| builder.limits(Limits { segment_bytes: u64::MAX, ..SMALL }));
     rig.start().await?;
     let mut subject =
         Subject { rig, model: Model::default(), callers: Default::default(), held: Vec::new() };

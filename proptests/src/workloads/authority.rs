@@ -1,4 +1,4 @@
-//! Effects and authority under load, while participants are killed, the disk fails and runtimes die.
+//! Effects and authority under load, while participants and runtimes die and the disk fails.
 
 use std::io::ErrorKind;
 
@@ -7,13 +7,13 @@ use fastrand::Rng;
 use stepin::faults::{Point, StoragePoint};
 use stepin::{Name, Participant};
 
-use super::Tally;
 use super::load::{Load, worth_repeating};
 use crate::caller::AGENTS;
 use crate::checkers::Violation;
 use crate::faults::disk::SimulatedDisk;
 use crate::patience::{until, within};
 use crate::rig::Rig;
+use crate::tally::Tally;
 
 const CALLERS: u64 = 5;
 const CRASHES: usize = 3;

@@ -7,9 +7,8 @@ use fastrand::Rng;
 use stepin_actors::ledger::Closing;
 use tokio::task::spawn_blocking;
 
-use super::Tally;
 use super::ledger::Bench;
-use crate::accounts::diary::{Deed, Request};
+use crate::accounts::call::{Deed, Request};
 use crate::accounts::journal::Journal;
 use crate::accounts::outside::Way;
 use crate::accounts::{Files, read_files};
@@ -19,6 +18,7 @@ use crate::faults::index::Donors;
 use crate::faults::index::IndexFault::{self, *};
 use crate::patience::within;
 use crate::rig::Rig;
+use crate::tally::Tally;
 
 const WORKER: &str = "agent";
 /// What each world suffers, in turn.

@@ -71,18 +71,22 @@ impl Bench {
 
     pub fn open(&mut self) -> Result<(), Refusal> {
         let ledger = self.ledger.insert(Ledger::open(self.options.clone())?);
-        ledger.damage().into_iter().for_each(|why| self.diary.note(Event::Sealed(why.to_string())));
+        if let Some(why) = ledger.damage() {
+            self.diary.note(Event::Sealed(why.to_string()));
+        }
         // Readers see only what is durable, so a record that a recovery shows must stay.
         let newest = ledger.records(&stepin::Query::newest().limit(1))?.items;
-        newest
-            .into_iter()
-            .for_each(|record| self.diary.note(Event::Shown(record.seq, record.line)));
+        for record in newest {
+            self.diary.note(Event::Shown(record.seq, record.line));
+        }
         Ok(())
     }
 
     /// After an abrupt close, as after a process's death, what was not synced stays so.
     pub fn close(&mut self, closing: Closing) {
-        self.ledger.take().into_iter().for_each(|ledger| ledger.close(closing));
+        if let Some(ledger) = self.ledger.take() {
+            ledger.close(closing);
+        }
     }
 
     /// Appends a batch of attempts, and notes each if that succeeds.
@@ -94,7 +98,9 @@ impl Bench {
         ledger.append(after, &records)?;
         for (seq, (number, has_id)) in (after + 1..).zip(batch) {
             diary.note(Event::Shown(seq, reference(number)));
-            has_id.then(|| diary.note(Event::Anchored(seq)));
+            if has_id {
+                diary.note(Event::Anchored(seq));
+            }
         }
         Ok(())
     }
@@ -148,12 +154,13 @@ fn reference(number: u64) -> String {
 }
 
 fn attempt(number: u64, has_id: bool) -> Arc<Body> {
+    // Its length varies, so that lines begin and end anywhere in a sector.
+    let label = "x".repeat(1 + number as usize * 37 % 128);
     let attempt = json!({
         "intervention_ref": reference(number),
         "intervention": "STOP",
         "target_actor": "agent",
-        // Its length varies, so that lines begin and end anywhere in a sector.
-        "initiator": { "kind": "human-control", "label": "x".repeat(1 + number as usize * 37 % 128) },
+        "initiator": { "kind": "human-control", "label": label },
         "target": { "worker_ref": "wk", "worker_generation": 1, "locus_ref": "lc" },
         "basis": { "world_incarnation": "wi", "world_generation": 1 },
         "request": {},

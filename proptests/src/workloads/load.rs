@@ -6,8 +6,10 @@ use fastrand::Rng;
 use stepin::{EffectAnswer, WorkerState, World};
 
 use super::steward;
-use crate::accounts::diary::{Deed, Diary, Heard, History, Request};
-use crate::accounts::rule::Rule;
+use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::diary::{Diary, History};
+use crate::accounts::outside::Way;
+use crate::accounts::rule::{Rule, release};
 use crate::caller::{AGENTS, Caller};
 
 /// The latest requests that had an id, which a caller who lost the reply would make again.
@@ -71,7 +73,7 @@ impl Load<'_> {
         let is_frozen = reader.authority().frozen
             || worker.as_ref().is_some_and(|worker| worker.state == WorkerState::Frozen);
         if is_frozen && rng.bool() {
-            return ruling(name, steward::release(&reader));
+            return ruling(name, release(&reader));
         }
         let lives = |state| matches!(state, WorkerState::Running | WorkerState::Frozen);
         let Some(worker) = worker.filter(|worker| lives(worker.state)) else {
@@ -81,7 +83,7 @@ impl Load<'_> {
             return match rng.u8(..4) {
                 0 => ruling(name, steward::govern(&reader, rng).await),
                 _ => {
-                    vec![Request::new(name, 0, steward::effect(rng)).with_id(format!("e{number}"))]
+                    vec![Request::new(name, 0, effect(rng)).with_id(format!("e{number}"))]
                 }
             };
         }
@@ -97,4 +99,9 @@ impl Load<'_> {
 
 fn ruling(worker: &str, rules: Vec<Rule>) -> Vec<Request> {
     rules.into_iter().map(|rule| Request::new(worker, 0, Deed::Rule(rule))).collect()
+}
+
+/// An effect that a grant would most often reach.
+fn effect(rng: &mut Rng) -> Deed {
+    Deed::Effect { way: Way::ALL[rng.usize(..3)], in_scope: rng.u8(..6) > 0 }
 }

@@ -1,11 +1,12 @@
 //! Power cuts: at every storage call of a workload, and again during the recovery.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use nix::errno::Errno;
 use stepin_actors::ledger::Closing;
 
-use super::Tally;
 use super::ledger::Bench;
 use super::load::{Load, worth_repeating};
 use super::repair::Wreck;
@@ -13,6 +14,7 @@ use crate::checkers::Violation;
 use crate::faults::disk::{Mishap, SimulatedDisk};
 use crate::patience::within;
 use crate::rig::Rig;
+use crate::tally::Tally;
 
 const LEDGER_STEPS: usize = 14;
 /// Each of a world's callers makes this many calls.
@@ -91,7 +93,7 @@ impl Plan {
         let mut rng = Rng::with_seed(!self.luck);
         disk.plan(self.cut, Mishap::PowerCut);
         let errors = if self.cut > 0 { [0, 0, 1, 3][rng.usize(..4)] } else { 0 };
-        let places: std::collections::BTreeSet<_> =
+        let places: BTreeSet<_> =
             (0..errors).map(|_| rng.u64(self.cut.saturating_sub(60)..self.cut)).collect();
         for place in &places {
             disk.plan(*place, Mishap::Error([Errno::EIO, Errno::ENOSPC][rng.usize(..2)]));

@@ -17,7 +17,7 @@ use crate::faults::disk::SimulatedDisk;
 
 /// A ledger that is damaged past what a crash can do.
 pub struct Wreck {
-    pub bench: Bench,
+    bench: Bench,
     disk: SimulatedDisk,
     /// The files as the damage left them.
     found: Files,

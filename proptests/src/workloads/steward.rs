@@ -4,9 +4,9 @@ use fastrand::Rng;
 use stepin::records::{Mode, Stance};
 use stepin::{Query, Reader};
 
-use crate::accounts::diary::{Deed, Request};
-use crate::accounts::outside::Way;
-use crate::accounts::rule::{Rule, SEATS};
+use crate::accounts::call::{Deed, Request};
+
+use crate::accounts::rule::{Rule, SEATS, release};
 
 /// What to do about `effect`, which awaits a decision. The first comes first.
 pub async fn decide(reader: &Reader, effect: &Request, rng: &mut Rng) -> Vec<Rule> {
@@ -41,12 +41,6 @@ pub async fn decide(reader: &Reader, effect: &Request, rng: &mut Rng) -> Vec<Rul
     rules
 }
 
-/// The steps that lift every latch.
-pub fn release(reader: &Reader) -> Vec<Rule> {
-    let is_red = reader.authority().sentinels.values().any(|sentinel| sentinel.red.is_some());
-    is_red.then_some(Rule::Green).into_iter().chain([Rule::Thaw { all: true }]).collect()
-}
-
 /// Mostly builds authority up, and now and then takes it away or reconciles an effect.
 pub async fn govern(reader: &Reader, rng: &mut Rng) -> Vec<Rule> {
     let now = reader.authority();
@@ -75,9 +69,4 @@ pub async fn reconciliation(reader: &Reader) -> Option<Rule> {
         lead["effect_ref"].as_str()?.parse().ok()
     })?;
     Some(Rule::Reconcile(reference, reader.show(reference).await.ok()?.snapshot))
-}
-
-/// An effect that a grant would most often reach.
-pub fn effect(rng: &mut Rng) -> Deed {
-    Deed::Effect { way: Way::ALL[rng.usize(..3)], in_scope: rng.u8(..6) > 0 }
 }

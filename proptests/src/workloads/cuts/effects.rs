@@ -1,4 +1,4 @@
-//! The cuts that apply to effects. Each id is tried again before and after restarts, and reconciled.
+//! The cuts of an effect. Each id is tried again before and after restarts, and reconciled.
 
 use std::time::Duration;
 
@@ -7,9 +7,8 @@ use futures_util::{StreamExt, stream};
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 use stepin::{Deadlines, Validity};
 
-use super::cuts::{AT_ONCE, WORKER, row, stop};
-use super::{Tally, steward};
-use crate::accounts::diary::{Deed, Request};
+use super::{AT_ONCE, UNKNOWN, UNWRITABLE, WORKER, row, stop};
+use crate::accounts::call::{Deed, Request};
 use crate::accounts::journal::Journal;
 use crate::accounts::outside::Way::{self, *};
 use crate::accounts::outside::{ABSENT, CUT, DIES, HANGS};
@@ -19,50 +18,8 @@ use crate::faults::traps::Fault::{self, *};
 use crate::faults::traps::strike;
 use crate::patience::until;
 use crate::rig::Rig;
-
-struct Cut {
-    number: u8,
-    story: &'static str,
-    ways: &'static [Way],
-    /// It strikes the call that spends the approval. In cut 8 it strikes an agent's report.
-    fault: Option<Fault>,
-    id: &'static str,
-    /// How the agent's answer begins.
-    heard: &'static str,
-    ledger: &'static str,
-    runs: usize,
-}
-
-#[rustfmt::skip]
-fn table() -> Vec<Cut> {
-    let cut = |number, story, ways, fault, heard, ledger, runs| {
-        Cut { number, story, ways, fault, id: "once", heard, ledger, runs }
-    };
-    let under = |id, cut| Cut { id, ..cut };
-    let (all, carried): (&[Way], &[Way]) = (&Way::ALL, &[Exec, Http]);
-    let (unwritable, unknown) = ("refusal ledger-unwritable", "INDETERMINATE");
-    let lost = "refusal participant-indeterminate";
-    vec![
-        cut(1, "the attempt's write is torn", all, Some(Attempt(WriteTorn)), unwritable, "nothing", 0),
-        cut(1, "the attempt's sync fails", all, Some(Attempt(SyncFails)), unwritable, "alone", 0),
-        cut(1, "the root's write fails", all, Some(Attempt(RootFails)), unwritable, "alone", 0),
-        cut(2, "the runtime dies before the send", all, Some(RuntimeDies(BeforeSend)), lost, "alone", 0),
-        cut(3, "the write to the host fails", &[Exec], Some(RequestFails), unknown, unknown, 0),
-        under(ABSENT, cut(4, "no such program or server", carried, None, "REFUSED", "REFUSED", 0)),
-        cut(4, "the link is replaced before the send", &[Exec], Some(LinkReplaced), "REFUSED", "REFUSED", 0),
-        cut(5, "none", all, None, "APPLIED", "APPLIED", 1),
-        cut(6, "the link breaks under the reply", &[Exec], Some(ReplyFails), unknown, unknown, 1),
-        under(DIES, cut(6, "it is killed or closed after acting", carried, None, unknown, unknown, 1)),
-        under(CUT, cut(6, "the response is cut short", &[Http], None, unknown, unknown, 1)),
-        under(HANGS, cut(7, "it acts and outlasts its timeout", carried, None, unknown, unknown, 1)),
-        cut(7, "the request lands after the deadline", &[Exec], Some(RequestLate), unknown, unknown, 1),
-        cut(8, "the outcome's write fails", carried, Some(Outcome(WriteFails)), "unrecorded APPLIED", "alone", 1),
-        cut(8, "the report's write fails", &[Own], Some(Attempt(WriteFails)), unwritable, "alone", 1),
-        cut(9, "the runtime dies after the act", carried, Some(RuntimeDies(BeforeSettle)), lost, "alone", 1),
-        cut(9, "the agent never reports", &[Own], None, "go ahead", "alone", 1),
-        cut(11, "the generation moves before recovery", all, Some(BracketDies(BeforeSend)), lost, "alone", 0),
-    ]
-}
+use crate::tally::Tally;
+use crate::workloads::steward;
 
 pub async fn run(tally: &mut Tally) {
     let table = table();
@@ -79,15 +36,101 @@ pub async fn run(tally: &mut Tally) {
     }
 }
 
+struct Cut {
+    number: u8,
+    story: &'static str,
+    ways: &'static [Way],
+    /// It strikes the call that spends the approval. In cut 8 it strikes an agent's report.
+    fault: Option<Fault>,
+    id: &'static str,
+    /// How the agent's answer begins.
+    heard: &'static str,
+    ledger: &'static str,
+    runs: usize,
+}
+
+impl Cut {
+    fn new(number: u8, story: &'static str, ways: &'static [Way]) -> Self {
+        Self { number, story, ways, id: "once", fault: None, heard: "", ledger: "", runs: 0 }
+    }
+
+    fn fault(self, fault: Fault) -> Self {
+        Self { fault: Some(fault), ..self }
+    }
+
+    fn id(self, id: &'static str) -> Self {
+        Self { id, ..self }
+    }
+
+    fn gives(self, heard: &'static str, ledger: &'static str, runs: usize) -> Self {
+        Self { heard, ledger, runs, ..self }
+    }
+}
+
+fn table() -> Vec<Cut> {
+    let (all, carried): (&[Way], &[Way]) = (&Way::ALL, &[Exec, Http]);
+    let lost = "refusal participant-indeterminate";
+    vec![
+        Cut::new(1, "the attempt's write is torn", all)
+            .fault(Attempt(WriteTorn))
+            .gives(UNWRITABLE, "nothing", 0),
+        Cut::new(1, "the attempt's sync fails", all)
+            .fault(Attempt(SyncFails))
+            .gives(UNWRITABLE, "alone", 0),
+        Cut::new(1, "the root's write fails", all)
+            .fault(Attempt(RootFails))
+            .gives(UNWRITABLE, "alone", 0),
+        Cut::new(2, "the runtime dies before the send", all)
+            .fault(RuntimeDies(BeforeSend))
+            .gives(lost, "alone", 0),
+        Cut::new(3, "the write to the host fails", &[Exec])
+            .fault(RequestFails)
+            .gives(UNKNOWN, UNKNOWN, 0),
+        Cut::new(4, "no such program or server", carried).id(ABSENT).gives("REFUSED", "REFUSED", 0),
+        Cut::new(4, "the link is replaced before the send", &[Exec])
+            .fault(LinkReplaced)
+            .gives("REFUSED", "REFUSED", 0),
+        Cut::new(5, "none", all).gives("APPLIED", "APPLIED", 1),
+        Cut::new(6, "the link breaks under the reply", &[Exec])
+            .fault(ReplyFails)
+            .gives(UNKNOWN, UNKNOWN, 1),
+        Cut::new(6, "it is killed or closed after acting", carried)
+            .id(DIES)
+            .gives(UNKNOWN, UNKNOWN, 1),
+        Cut::new(6, "the response is cut short", &[Http]).id(CUT).gives(UNKNOWN, UNKNOWN, 1),
+        Cut::new(7, "it acts and outlasts its timeout", carried)
+            .id(HANGS)
+            .gives(UNKNOWN, UNKNOWN, 1),
+        Cut::new(7, "the request lands after the deadline", &[Exec])
+            .fault(RequestLate)
+            .gives(UNKNOWN, UNKNOWN, 1),
+        Cut::new(8, "the outcome's write fails", carried).fault(Outcome(WriteFails)).gives(
+            "unrecorded APPLIED",
+            "alone",
+            1,
+        ),
+        Cut::new(8, "the report's write fails", &[Own])
+            .fault(Attempt(WriteFails))
+            .gives(UNWRITABLE, "alone", 1),
+        Cut::new(9, "the runtime dies after the act", carried)
+            .fault(RuntimeDies(BeforeSettle))
+            .gives(lost, "alone", 1),
+        Cut::new(9, "the agent never reports", &[Own]).gives("go ahead", "alone", 1),
+        Cut::new(11, "the generation moves before recovery", all)
+            .fault(BracketDies(BeforeSend))
+            .gives(lost, "alone", 0),
+    ]
+}
+
 /// Gives the call's name and what its agent heard, and fails unless all is as the table says.
 async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violation>)> {
     let mut rig = Rig::new(None)?;
     if cut.fault == Some(RequestLate) {
-        rig.builder = rig.builder.clone().deadlines(Deadlines::divided_by(4));
+        rig.adjust(|builder| builder.deadlines(Deadlines::divided_by(4)));
     } else if cut.ledger == "alone" {
         // Nobody may reconcile what an agent still has time to report.
         let report = Duration::from_millis(1);
-        rig.builder = rig.builder.clone().validity(Validity { report, ..Validity::default() });
+        rig.adjust(|builder| builder.validity(Validity { report, ..Validity::default() }));
     }
     rig.start().await?;
     rig.run(WORKER).await?;

@@ -1,15 +1,15 @@
-//! The eleven cuts, each against a real runtime, journal and PTY, for SHAPE, DRIVE and STOP.
+//! The cuts of a SHAPE, a DRIVE and a STOP.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 use stepin::Deadlines;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 
-use super::{Tally, effect_cuts};
-use crate::accounts::diary::{Deed, Request};
+use super::{AT_ONCE, UNKNOWN, UNWRITABLE, WORKER, row, stop};
+use crate::accounts::call::{Deed, Request};
 use crate::accounts::journal::{Act, Journal, OBSERVATION, OUTCOME};
 use crate::accounts::witness::{Order, Testimony};
 use crate::caller::Caller;
@@ -19,10 +19,36 @@ use crate::faults::traps::Fault::{self, *};
 use crate::faults::traps::strike;
 use crate::patience::until;
 use crate::rig::Rig;
+use crate::tally::Tally;
 
-pub const WORKER: &str = "agent";
-/// Most of a cut's time is spent waiting.
-pub const AT_ONCE: usize = 8;
+pub async fn run(tally: &mut Tally) {
+    let (table, mut alike) = (table(), Vec::new());
+    let deeds = |cut: &Cut| match cut.twist {
+        Twist::Degenerate => vec![Deed::Shape { rows: 0, cols: 0 }],
+        _ => vec![Deed::shape(1), Deed::Drive, Deed::Stop],
+    };
+    let all = table.iter().flat_map(|cut| deeds(cut).into_iter().map(move |deed| (cut, deed)));
+    let mut results = stream::iter(all)
+        .map(async |(cut, deed)| (cut, deed, make(cut, deed).await))
+        .buffered(AT_ONCE);
+    while let Some((cut, deed, seen)) = results.next().await {
+        let name = format!("cut {}, {}, {}", cut.number, deed.name(), cut.story);
+        let found = seen.map(|seen| {
+            let ledger = [&*seen.ledger, &seen.observation].join("");
+            let (number, arrivals) = (cut.number.to_string(), seen.arrivals.to_string());
+            row([&number, deed.name(), cut.story, &seen.heard, &ledger, &arrivals]);
+            alike.extend(matches!(cut.number, 2 | 8 | 9).then_some((deed, seen.records)));
+            seen.violations
+        });
+        tally.judge(&name, found);
+    }
+    let differs =
+        |(deed, one): &(Deed, _)| alike.iter().any(|(d, other)| d == deed && other != one);
+    if alike.iter().any(differs) {
+        tally.judge("cuts 2, 8 and 9", Err(anyhow!("their records can be told apart: {alike:?}")));
+    }
+    tally.add("cuts", table.iter().map(|cut| cut.number).collect::<BTreeSet<_>>().len());
+}
 
 /// What else happens, around the act.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,36 +71,100 @@ struct Cut {
     arrives: bool,
 }
 
-#[rustfmt::skip]
+impl Cut {
+    fn new(number: u8, story: &'static str) -> Self {
+        Self {
+            number,
+            story,
+            twist: Twist::None,
+            fault: None,
+            heard: "",
+            ledger: "",
+            arrives: false,
+        }
+    }
+
+    fn fault(self, fault: Fault) -> Self {
+        Self { fault: Some(fault), ..self }
+    }
+
+    fn twist(self, twist: Twist) -> Self {
+        Self { twist, ..self }
+    }
+
+    fn gives(self, heard: &'static str, ledger: &'static str, arrives: bool) -> Self {
+        Self { heard, ledger, arrives, ..self }
+    }
+}
+
 fn table() -> Vec<Cut> {
-    let cut = |number, story, fault, heard, ledger, arrives| {
-        Cut { number, story, fault, twist: Twist::None, heard, ledger, arrives }
-    };
-    let with = |twist, cut| Cut { twist, ..cut };
-    let (unwritable, unknown) = ("refusal ledger-unwritable", "INDETERMINATE");
     let (exited, stale) = ("REFUSED worker-exited", "REFUSED terminal-attachment-stale");
     let (degenerate, unrecorded) = ("REFUSED terminal-resize-degenerate", "unrecorded APPLIED");
     vec![
-        cut(1, "the attempt's write fails", Some(Attempt(WriteFails)), unwritable, "nothing", false),
-        cut(1, "the disk is full", Some(Attempt(DiskFull)), unwritable, "nothing", false),
-        cut(1, "the attempt's write is torn", Some(Attempt(WriteTorn)), unwritable, "nothing", false),
-        cut(1, "the attempt's sync fails", Some(Attempt(SyncFails)), unwritable, "alone", false),
-        cut(1, "the root's write fails", Some(Attempt(RootFails)), unwritable, "alone", false),
-        cut(1, "receipts dies with the attempt", Some(Attempt(ReceiptsDies)), "refusal participant-", "nothing", false),
-        cut(2, "the runtime dies before the send", Some(RuntimeDies(BeforeSend)), "unresolved", "alone", false),
-        cut(3, "the write to the host fails", Some(RequestFails), unknown, unknown, false),
-        cut(3, "the terminal dies with the request", Some(TerminalDies), unknown, unknown, false),
-        with(Twist::Degenerate, cut(4, "the size is 0x0", None, degenerate, degenerate, false)),
-        with(Twist::StoppedBefore, cut(4, "the program has ended", None, exited, exited, false)),
-        cut(4, "the link is replaced before the send", Some(LinkReplaced), stale, stale, false),
-        cut(5, "none", None, "APPLIED", "APPLIED", true),
-        cut(6, "the link breaks under the reply", Some(ReplyFails), unknown, unknown, true),
-        cut(6, "the reply is lost", Some(ReplyLost), unknown, unknown, true),
-        cut(7, "the request lands after the deadline", Some(RequestLate), unknown, unknown, true),
-        cut(8, "the outcome's write fails", Some(Outcome(WriteFails)), unrecorded, "alone", true),
-        cut(9, "the runtime dies after the act", Some(RuntimeDies(BeforeSettle)), "unresolved", "alone", true),
-        with(Twist::DisconnectsAfter, cut(10, "the person leaves before recovery", Some(BracketDies(BeforeSend)), "unresolved", "alone", false)),
-        with(Twist::RunsAgainAfter, cut(11, "the generation moves before recovery", Some(BracketDies(BeforeSend)), "unresolved", "alone", false)),
+        Cut::new(1, "the attempt's write fails")
+            .fault(Attempt(WriteFails))
+            .gives(UNWRITABLE, "nothing", false),
+        Cut::new(1, "the disk is full")
+            .fault(Attempt(DiskFull))
+            .gives(UNWRITABLE, "nothing", false),
+        Cut::new(1, "the attempt's write is torn")
+            .fault(Attempt(WriteTorn))
+            .gives(UNWRITABLE, "nothing", false),
+        Cut::new(1, "the attempt's sync fails")
+            .fault(Attempt(SyncFails))
+            .gives(UNWRITABLE, "alone", false),
+        Cut::new(1, "the root's write fails")
+            .fault(Attempt(RootFails))
+            .gives(UNWRITABLE, "alone", false),
+        Cut::new(1, "receipts dies with the attempt").fault(Attempt(ReceiptsDies)).gives(
+            "refusal participant-",
+            "nothing",
+            false,
+        ),
+        Cut::new(2, "the runtime dies before the send").fault(RuntimeDies(BeforeSend)).gives(
+            "unresolved",
+            "alone",
+            false,
+        ),
+        Cut::new(3, "the write to the host fails")
+            .fault(RequestFails)
+            .gives(UNKNOWN, UNKNOWN, false),
+        Cut::new(3, "the terminal dies with the request")
+            .fault(TerminalDies)
+            .gives(UNKNOWN, UNKNOWN, false),
+        Cut::new(4, "the size is 0x0")
+            .twist(Twist::Degenerate)
+            .gives(degenerate, degenerate, false),
+        Cut::new(4, "the program has ended")
+            .twist(Twist::StoppedBefore)
+            .gives(exited, exited, false),
+        Cut::new(4, "the link is replaced before the send")
+            .fault(LinkReplaced)
+            .gives(stale, stale, false),
+        Cut::new(5, "none").gives("APPLIED", "APPLIED", true),
+        Cut::new(6, "the link breaks under the reply")
+            .fault(ReplyFails)
+            .gives(UNKNOWN, UNKNOWN, true),
+        Cut::new(6, "the reply is lost").fault(ReplyLost).gives(UNKNOWN, UNKNOWN, true),
+        Cut::new(7, "the request lands after the deadline")
+            .fault(RequestLate)
+            .gives(UNKNOWN, UNKNOWN, true),
+        Cut::new(8, "the outcome's write fails")
+            .fault(Outcome(WriteFails))
+            .gives(unrecorded, "alone", true),
+        Cut::new(9, "the runtime dies after the act").fault(RuntimeDies(BeforeSettle)).gives(
+            "unresolved",
+            "alone",
+            true,
+        ),
+        Cut::new(10, "the person leaves before recovery")
+            .twist(Twist::DisconnectsAfter)
+            .fault(BracketDies(BeforeSend))
+            .gives("unresolved", "alone", false),
+        Cut::new(11, "the generation moves before recovery")
+            .twist(Twist::RunsAgainAfter)
+            .fault(BracketDies(BeforeSend))
+            .gives("unresolved", "alone", false),
     ]
 }
 
@@ -89,46 +179,10 @@ struct Seen {
     violations: Vec<Violation>,
 }
 
-pub async fn run() -> Tally {
-    let (table, mut tally, mut alike) = (table(), Tally::default(), Vec::new());
-    let deeds = |cut: &Cut| match cut.twist {
-        Twist::Degenerate => vec![Deed::Shape { rows: 0, cols: 0 }],
-        _ => vec![Deed::shape(1), Deed::Drive, Deed::Stop],
-    };
-    let all = table.iter().flat_map(|cut| deeds(cut).into_iter().map(move |deed| (cut, deed)));
-    let mut results = stream::iter(all)
-        .map(async |(cut, deed)| (cut, deed, make(cut, deed).await))
-        .buffered(AT_ONCE);
-    row(["cut", "act", "fault", "the caller heard", "the ledger holds", "arrived"]);
-    while let Some((cut, deed, seen)) = results.next().await {
-        let name = format!("cut {}, {}, {}", cut.number, deed.name(), cut.story);
-        let found = seen.map(|seen| {
-            let ledger = [&*seen.ledger, &seen.observation].join("");
-            let (number, arrivals) = (cut.number.to_string(), seen.arrivals.to_string());
-            row([&number, deed.name(), cut.story, &seen.heard, &ledger, &arrivals]);
-            alike.extend(matches!(cut.number, 2 | 8 | 9).then_some((deed, seen.records)));
-            seen.violations
-        });
-        tally.judge(&name, found);
-    }
-    let differs =
-        |(deed, one): &(Deed, _)| alike.iter().any(|(d, other)| d == deed && other != one);
-    if alike.iter().any(differs) {
-        tally.judge("cuts 2, 8 and 9", Err(anyhow!("their records can be told apart: {alike:?}")));
-    }
-    effect_cuts::run(&mut tally).await;
-    tally.add("cuts", table.iter().map(|cut| cut.number).collect::<BTreeSet<_>>().len());
-    tally
-}
-
-pub fn row([cut, act, fault, heard, ledger, arrived]: [&str; 6]) {
-    println!("{cut:>3}  {act:7}  {fault:36}  {heard:34}  {ledger:34}  {arrived}");
-}
-
 async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
     let mut rig = Rig::new(None)?;
     if matches!(cut.fault, Some(ReplyLost | RequestLate)) {
-        rig.builder = rig.builder.clone().deadlines(Deadlines::divided_by(4));
+        rig.adjust(|builder| builder.deadlines(Deadlines::divided_by(4)));
     }
     rig.start().await?;
     rig.run(WORKER).await?;
@@ -224,12 +278,6 @@ async fn recover(
     let fresh = rig.ask(Request::new(WORKER, 1, request.deed)).await?.brief();
     findings.require(fresh == expected, || format!("a new act heard {fresh}"));
     Ok(1)
-}
-
-pub async fn stop(rig: &Rig) -> Result<()> {
-    let heard = rig.ask(Request::new(WORKER, 1, Deed::Stop)).await?;
-    ensure!(heard.brief() == "APPLIED", "the worker did not stop: {heard:?}");
-    rig.settle().await
 }
 
 fn arrivals(testimonies: &[Testimony]) -> usize {

@@ -1,0 +1,153 @@
+//! What a caller can ask for, and what it can be told.
+
+use serde::{Deserialize, Serialize};
+use stepin::records::InterventionOutcome;
+use stepin::{Answer, Code, EffectAnswer, Refusal, Reported};
+
+use super::outside::Way;
+use super::rule::Rule;
+
+/// Begins every text that is typed, so that a search for it finds any of them.
+pub const KEYS: &str = "typed-keys-";
+
+/// What a caller can ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Deed {
+    /// Runs a witness as the worker's next generation.
+    Run,
+    Shape {
+        rows: u32,
+        cols: u32,
+    },
+    /// Types the call's own [`Call::text`].
+    Drive,
+    Stop,
+    /// The worker's agent asks for an effect, under the request's id.
+    Effect {
+        way: Way,
+        in_scope: bool,
+    },
+    /// It says that it has carried out the effect with that id.
+    Report,
+    Rule(Rule),
+}
+
+impl Deed {
+    /// A resize that no other `n` gives, and that no terminal starts with.
+    pub fn shape(n: u64) -> Self {
+        Self::Shape { rows: 25 + (n % 100) as u32, cols: 81 + (n / 100) as u32 }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Run => "run",
+            Self::Shape { .. } => "SHAPE",
+            Self::Drive => "DRIVE",
+            Self::Stop => "STOP",
+            Self::Effect { way: Way::Exec, .. } => "exec",
+            Self::Effect { way: Way::Http, .. } => "http",
+            Self::Effect { way: Way::Own, .. } => "request",
+            Self::Report => "report",
+            Self::Rule(Rule::Freeze { .. }) => "FREEZE",
+            Self::Rule(Rule::Thaw { .. }) => "THAW",
+            Self::Rule(_) => "rule",
+        }
+    }
+}
+
+/// A deed and its target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub worker: String,
+    pub generation: u64,
+    pub deed: Deed,
+    pub id: Option<String>,
+}
+
+impl Request {
+    pub fn new(worker: &str, generation: u64, deed: Deed) -> Self {
+        Self { worker: worker.into(), generation, deed, id: None }
+    }
+
+    pub fn with_id(self, id: impl ToString) -> Self {
+        Self { id: Some(id.to_string()), ..self }
+    }
+}
+
+/// A request, as one connection made it once.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Call {
+    pub number: u64,
+    /// Names the connection, here and in the ledger.
+    pub label: String,
+    pub request: Request,
+}
+
+impl Call {
+    /// What a DRIVE types. A repeat of an id types its own, which shows whose text arrived.
+    pub fn text(&self) -> String {
+        format!("{KEYS}{}", self.number)
+    }
+}
+
+/// What a caller was told.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Heard {
+    Answer(Answer),
+    Refusal(Refusal),
+    Started {
+        generation: u64,
+    },
+    Effect(EffectAnswer),
+    /// The effect awaits a decision.
+    Pending,
+    Reported(Reported),
+    Ruled,
+}
+
+impl Heard {
+    pub fn reference(&self) -> Option<String> {
+        if let Self::Answer(answer) = self { Some(answer.reference().to_string()) } else { None }
+    }
+
+    /// The outcome that the caller was told is in the ledger.
+    pub fn recorded(&self) -> Option<&InterventionOutcome> {
+        if let Self::Answer(answer) = self { answer.recorded() } else { None }
+    }
+
+    pub fn is_running(&self) -> bool {
+        matches!(self, Self::Refusal(refusal) if refusal.code == Code::InvocationInProgress)
+    }
+
+    pub fn brief(&self) -> String {
+        match self {
+            Self::Answer(Answer::Settled(outcome)) => spell(outcome),
+            Self::Answer(Answer::Repeated(outcome)) => format!("repeated {}", spell(outcome)),
+            Self::Answer(Answer::Unrecorded { measured, .. }) => {
+                format!("unrecorded {}", spell(measured))
+            }
+            Self::Answer(Answer::Unresolved(_)) => "unresolved".into(),
+            Self::Refusal(refusal) => format!("refusal {}", refusal.code),
+            Self::Started { generation } => format!("started {generation}"),
+            Self::Effect(EffectAnswer::Done(done)) => match (done.repeated, done.recorded) {
+                (true, _) => format!("repeated {}", done.outcome),
+                (_, false) => format!("unrecorded {}", done.outcome),
+                _ => done.outcome.to_string(),
+            },
+            Self::Effect(EffectAnswer::GoAhead) => "go ahead".into(),
+            Self::Effect(EffectAnswer::Reconciled { .. }) => "reconciled".into(),
+            Self::Pending => "pending".into(),
+            Self::Reported(Reported::Outcome) => "APPLIED, as reported".into(),
+            Self::Reported(other) => format!("reported {other:?}"),
+            Self::Ruled => "ruled".into(),
+        }
+    }
+}
+
+/// An outcome with any `refused_as`.
+pub fn spell(outcome: &InterventionOutcome) -> String {
+    match outcome.refused_as {
+        Some(code) => format!("{} {code}", outcome.outcome),
+        None => outcome.outcome.to_string(),
+    }
+}

@@ -1,0 +1,92 @@
+//! The harness's end of the witnesses' sockets.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{UnixListener, UnixStream};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+
+use super::{Order, Report, Testimony};
+use crate::patience::within;
+
+/// Hears witnesses. Dropping it ends them.
+pub struct Witnesses {
+    pub socket: PathBuf,
+    stands: Stands,
+    _listener: JoinSet<()>,
+}
+
+struct Stand {
+    testimony: Testimony,
+    orders: mpsc::UnboundedSender<Order>,
+    outstanding: usize,
+}
+
+type Stands = Arc<watch::Sender<Vec<Stand>>>;
+
+impl Witnesses {
+    pub fn listen(socket: PathBuf) -> Result<Self> {
+        let (listener, stands) = (UnixListener::bind(&socket)?, Stands::default());
+        let (mut _listener, shared) = (JoinSet::new(), stands.clone());
+        _listener.spawn(async move {
+            let mut hearings = JoinSet::new();
+            while let Ok((stream, _)) = listener.accept().await {
+                hearings.spawn(hear(stream, shared.clone()));
+            }
+        });
+        Ok(Self { socket, stands, _listener })
+    }
+
+    pub fn testimonies(&self) -> Vec<Testimony> {
+        self.stands.borrow().iter().map(|stand| stand.testimony.clone()).collect()
+    }
+
+    /// Gives every witness an order, and waits until each has confirmed it or gone.
+    pub async fn order(&self, order: Order) -> Result<()> {
+        self.stands.send_modify(|stands| {
+            for stand in stands {
+                stand.outstanding += usize::from(stand.orders.send(order).is_ok());
+            }
+        });
+        let is_done = |stand: &Stand| stand.outstanding == 0 || stand.testimony.gone;
+        let mut stands = self.stands.subscribe();
+        within("the witnesses", stands.wait_for(|all| all.iter().all(is_done))).await??;
+        Ok(())
+    }
+}
+
+async fn hear(stream: UnixStream, stands: Stands) {
+    let ((reader, mut writer), (orders, mut queued)) =
+        (stream.into_split(), mpsc::unbounded_channel());
+    let (mut lines, mut nth) = (BufReader::new(reader).lines(), 0);
+    stands.send_modify(|stands| {
+        nth = stands.len();
+        stands.push(Stand { testimony: Testimony::default(), orders, outstanding: 0 });
+    });
+    loop {
+        let line = tokio::select! {
+            line = lines.next_line() => line,
+            Some(order) = queued.recv() => {
+                let _ = writer.write_u8(order as u8).await;
+                continue;
+            }
+        };
+        let Ok(Some(line)) = line else { break };
+        stands.send_modify(|stands| {
+            let Stand { testimony, outstanding, .. } = &mut stands[nth];
+            match serde_json::from_str(&line).expect("a witness writes whole reports") {
+                Report::Hello(label, pid) => (testimony.label, testimony.pid) = (label, pid),
+                Report::Size(rows, cols) => testimony.sizes.push((rows, cols)),
+                Report::Line(line) => testimony.lines.push(line),
+                Report::Term => testimony.terms += 1,
+                Report::Done => *outstanding -= 1,
+            }
+        });
+    }
+    stands.send_modify(|stands| {
+        stands[nth].testimony.gone = true;
+    });
+}
