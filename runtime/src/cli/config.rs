@@ -135,6 +135,6 @@ impl TryFrom<String> for Time {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        super::effects::parse_time(&text).map(Self)
+        super::input::parse_time(&text).map(Self)
     }
 }

@@ -10,9 +10,8 @@ use stepin::records::Mode;
 use stepin::server::{PersonCall, Reading};
 use stepin::{Authority, Class, GrantInfo, Granting, Name, Refusal, escape};
 
-use super::deciding::time_left;
-use super::effects::parse_time;
-use super::output::{BOLD, DIM, DOUBT, Output, PLAIN, counted};
+use super::input::parse_time;
+use super::output::{BOLD, DIM, DOUBT, Output, PLAIN, counted, listed, time_left};
 use super::session::Session;
 use super::{Ended, Exit};
 
@@ -127,7 +126,6 @@ fn print(grants: &[GrantInfo], session: &mut Session, out: &mut Output) -> Ended
 
 fn print_one(GrantInfo { grant, scopes }: &GrantInfo, out: &mut Output) -> io::Result<()> {
     let (terms, now) = (&grant.terms, Timestamp::now());
-    let actors: Vec<_> = terms.actors.iter().map(Name::as_str).collect();
     let time = if now < terms.expires_at {
         format!("for {} more", time_left(terms.expires_at))
     } else {
@@ -135,7 +133,7 @@ fn print_one(GrantInfo { grant, scopes }: &GrantInfo, out: &mut Output) -> io::R
     };
     let mut rows = vec![
         (if terms.shadow { "shadow" } else { "grant" }, (BOLD, terms.grant_ref.to_string())),
-        ("agents", (PLAIN, actors.join(", "))),
+        ("agents", (PLAIN, listed(&terms.actors))),
         (
             "budget",
             (

@@ -12,6 +12,7 @@ mod grants;
 mod help;
 mod hook;
 mod inbox;
+mod input;
 mod intervene;
 mod latches;
 mod log;

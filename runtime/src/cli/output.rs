@@ -1,15 +1,18 @@
 //! Output, for people or as JSON.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Read, Stdout, Write};
+use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
 use std::os::fd::AsFd;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
+use jiff::Timestamp;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::Serialize;
-use stepin::{Code, Refusal, escape};
+use stepin::{Refusal, escape};
 use unicode_width::UnicodeWidthStr;
+
+pub use super::input::read_stdin;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -121,31 +124,22 @@ pub fn counted(count: u64, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }
 
+/// `items`, with commas between them.
+pub fn listed(items: impl IntoIterator<Item: Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// How long it is until then, [`roughly`].
+pub fn time_left(until: Timestamp) -> String {
+    roughly(until.duration_since(Timestamp::now()).as_secs().try_into().unwrap_or(0))
+}
+
 /// A length of time, in its one largest unit.
 pub fn roughly(seconds: u64) -> String {
     let unit =
         [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(unit, _)| seconds >= *unit);
     let (unit, letter) = unit.unwrap_or((1, 's'));
     format!("{}{letter}", seconds / unit)
-}
-
-/// All of standard input, which is refused as soon as it passes `limit`.
-pub fn read_stdin(limit: usize) -> anyhow::Result<Vec<u8>> {
-    read_limited(io::stdin(), limit)
-}
-
-/// All of `input`, which is refused as soon as it passes `limit`.
-pub fn read_limited(input: impl Read, limit: usize) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    input.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit {
-        return Err(Refusal::new(
-            Code::InputTooLarge,
-            format!("the input is past the limit of {} MiB", limit >> 20),
-        )
-        .into());
-    }
-    Ok(bytes)
 }
 
 /// Ends the command quietly once its output has no reader, though it may have nothing to write.

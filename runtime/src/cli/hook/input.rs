@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use stepin::approval::MAX_PAYLOAD_BYTES;
 use stepin::{Code, Refusal};
 
-use crate::cli::output::read_limited;
+use crate::cli::input::read_limited;
 
 /// The event after a call holds its input again, and a response that may quote that twice.
 const MAX_INPUT: usize = 4 * MAX_PAYLOAD_BYTES;

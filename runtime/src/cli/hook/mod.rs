@@ -18,7 +18,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand, ValueEnum};
 
 use self::call::Call;
-use super::effects::parse_time;
+use super::input::parse_time;
 use super::output::Output;
 use super::{Ended, Exit};
 

@@ -15,8 +15,8 @@ use unicode_width::UnicodeWidthStr;
 use super::arming::Hold;
 use super::desk::{Case, Desk, Step};
 use super::pager::fitting;
-use crate::cli::deciding::{time_left, warnings};
-use crate::cli::output::counted;
+use crate::cli::deciding::warnings;
+use crate::cli::output::{counted, time_left};
 use crate::cli::screen::key;
 
 const LABEL: usize = 17;

@@ -1,0 +1,46 @@
+//! `pending`: the requests that await a decision.
+
+use std::io;
+
+use stepin::RequestInfo;
+use stepin::server::Reading;
+
+use crate::cli::output::{BOLD, DOUBT, Output, PLAIN, time_left};
+use crate::cli::session::Session;
+use crate::cli::{Ended, Exit};
+
+pub fn pending(out: &mut Output) -> Ended {
+    print_requests(&Session::person()?.call::<Vec<_>>(Reading::Pending)?, out)?;
+    Ok(Exit::Done)
+}
+
+pub fn print_requests(requests: &[RequestInfo], out: &mut Output) -> io::Result<()> {
+    if out.json {
+        return requests.iter().try_for_each(|request| out.object(request));
+    } else if requests.is_empty() {
+        out.remark("No request is pending.");
+        return Ok(());
+    }
+    let row = |request: &RequestInfo| {
+        vec![
+            (PLAIN, request.reference.to_string()),
+            (BOLD, request.actor.to_string()),
+            (PLAIN, request.id.to_string()),
+            (PLAIN, request.class.to_string()),
+            (PLAIN, time_left(request.expires_at)),
+            (DOUBT, warnings(request).join(", ")),
+            (PLAIN, request.summary.clone()),
+        ]
+    };
+    let rows: Vec<_> = requests.iter().map(row).collect();
+    out.table(&["REF", "AGENT", "ID", "CLASS", "LEFT", "", "WHAT"], &rows)
+}
+
+/// What a person must know of a request besides its text.
+pub fn warnings(request: &RequestInfo) -> Vec<&'static str> {
+    let all = [
+        (request.may_have_run, "may already have run"),
+        (request.contested, "a seat did not approve"),
+    ];
+    all.into_iter().filter_map(|(holds, warning)| holds.then_some(warning)).collect()
+}

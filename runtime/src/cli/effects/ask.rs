@@ -1,0 +1,173 @@
+//! Asking for an effect, waiting for it across a daemon's restart, and saying what came of it.
+
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use serde_json::{Value, json};
+use stepin::server::{AgentCall, Job};
+use stepin::{
+    Bytes, Claim, Code, EffectAnswer, Happened, Outcome, Performed, Progress, Refusal, Stream,
+    escape,
+};
+
+use crate::cli::output::Output;
+use crate::cli::session::{Session, is_cut_off};
+use crate::cli::timeline::reason_in_words;
+use crate::cli::{Ended, Exit};
+
+/// How long a request that was waiting looks for a daemon that has gone, as in a restart.
+const RECONNECT_TIME: Duration = Duration::from_secs(10);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Args)]
+pub struct Asking {
+    /// Your id for this one effect. Under one id, it runs at most once
+    #[arg(long)]
+    id: String,
+    /// What it does, for the person who decides
+    #[arg(long)]
+    summary: Option<String>,
+    /// Why, for the person who decides
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+impl Asking {
+    pub fn into_parts(self) -> (String, Claim) {
+        (self.id, Claim { summary: self.summary, reason: self.reason })
+    }
+}
+
+/// Asks for `job`, passes its output on, and says what came of it.
+pub fn ask(job: Job, out: &mut Output) -> Ended {
+    match await_answer(&job, out)? {
+        EffectAnswer::GoAhead => {
+            let text = "Go ahead, once. Then say what became of it, with `stepin report`.";
+            out.either(&json!({ "go_ahead": true }), text)?;
+            Ok(Exit::Done)
+        }
+        EffectAnswer::Reconciled { finding, reason, record } => {
+            let record: Value = serde_json::from_str(&record.json)?;
+            let id = &record["invocation_id"];
+            let object =
+                json!({ "id": id, "finding": finding, "reason": reason, "reconciliation": record });
+            let printed = if out.json { out.object(&object) } else { Ok(()) };
+            let reason = reason.map(|reason| format!(": {}", escape(&reason))).unwrap_or_default();
+            out.remark(format_args!(
+                "stepin: nothing ran now. This id's outcome is unknown, \
+                 and a person's signed finding is {finding}{reason}"
+            ));
+            Ok(Exit::Unknown.despite(printed, out))
+        }
+        EffectAnswer::Done(done) => {
+            let printed = print_done(&job, &done, out);
+            Ok(exit_of(&job, &done).despite(printed, out))
+        }
+    }
+}
+
+fn await_answer(job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
+    let mut session = Session::agent()?;
+    let mut has_told = false;
+    let mut give_up_at = None;
+    let mut doubt = None;
+    loop {
+        let mut is_waiting = false;
+        let answer = session.call_watching(AgentCall::Effect(Box::new(job.clone())), |progress| {
+            // The daemon is back, and knows how the effect stands.
+            (give_up_at, doubt) = (None, None);
+            is_waiting = progress == Progress::Waiting;
+            match progress {
+                Progress::Waiting if !has_told => {
+                    has_told = true;
+                    out.remark("stepin: waiting for a decision");
+                }
+                Progress::Output(stream, bytes) if !out.json => pass_on(stream, &bytes),
+                _ => {}
+            }
+        });
+        let refusal = match answer {
+            // It may have been begun just before the end, which failing to connect cannot undo.
+            Err(refusal) if is_cut_off(&refusal) => doubt.take().unwrap_or(refusal),
+            answer => return answer,
+        };
+        if is_waiting {
+            give_up_at = Some(Instant::now() + RECONNECT_TIME);
+        }
+        if give_up_at.is_none_or(|at| Instant::now() >= at) {
+            return Err(refusal);
+        }
+        doubt = (refusal.happened != Happened::Nothing).then_some(refusal);
+        // Asking again under the same id joins the same wait, and can run nothing twice.
+        std::thread::sleep(RECONNECT_PAUSE);
+    }
+}
+
+fn exit_of(job: &Job, done: &Performed) -> Exit {
+    match (done.outcome, job) {
+        _ if !done.recorded => Exit::Unknown,
+        (Outcome::Indeterminate, _) => Exit::Unknown,
+        (Outcome::Refused, _) => Exit::Refused,
+        (Outcome::Applied, Job::Exec(_)) => Exit::Program(done.status.unwrap_or(0) as u8),
+        (Outcome::Applied, Job::Http(_)) => Exit::Done,
+        // Only the one call that may go ahead exits 0, so a saved result does not.
+        (Outcome::Applied, Job::Request(_)) => Exit::Refused,
+    }
+}
+
+fn print_done(job: &Job, done: &Performed, out: &mut Output) -> io::Result<()> {
+    let refusal = done.refused_as.map(|code| match &done.cause {
+        Some(cause) => Refusal::from(code).with_detail(cause),
+        None => Refusal::from(code),
+    });
+    if out.json {
+        let mut object = json!(done);
+        if let Some(refusal) = refusal {
+            object["refusal"] = json!(refusal);
+        }
+        return out.object(&object);
+    }
+    if done.repeated {
+        print_saved(done, out);
+    }
+    if let Some(refusal) = refusal {
+        out.refusal(&refusal);
+    }
+    if let (Job::Http(_), Some(status @ 300..)) = (job, done.status) {
+        out.remark(format_args!("stepin: the response has status {status}"));
+    }
+    if let Some(doubt) = doubt_about(done) {
+        let advice = Code::InvocationRequiresReconciliation.advice();
+        out.remark(format_args!("stepin: {doubt}. It will not run again under this id. {advice}"));
+    }
+    Ok(())
+}
+
+fn print_saved(done: &Performed, out: &mut Output) {
+    pass_on(Stream::Stdout, &done.stdout);
+    pass_on(Stream::Stderr, &done.stderr);
+    let cut = if done.cut { ", whose output is cut" } else { "" };
+    let status = done.status.map(|status| format!(" with status {status}")).unwrap_or_default();
+    out.remark(format_args!(
+        "stepin: nothing ran now. This is the saved result of this id{cut}: {}{status}.",
+        done.outcome
+    ));
+}
+
+/// Why the ledger cannot say what became of it, if it cannot.
+fn doubt_about(done: &Performed) -> Option<String> {
+    let Some(reason) = done.reason else {
+        return (!done.recorded).then(|| "its outcome could not be recorded".into());
+    };
+    let cause = done.cause.as_ref().map(|cause| format!(" ({})", escape(cause)));
+    Some(format!("INDETERMINATE: {}{}", reason_in_words(reason), cause.unwrap_or_default()))
+}
+
+/// A reader that has gone away does not stop an effect, so errors are of no use here.
+fn pass_on(stream: Stream, Bytes(bytes): &Bytes) {
+    let _ = match stream {
+        Stream::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+        Stream::Stderr => io::stderr().write_all(bytes),
+    };
+}

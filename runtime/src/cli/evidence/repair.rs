@@ -1,0 +1,68 @@
+//! `repair`: leaving a sealed world for a new generation.
+
+use std::io::{self, IsTerminal, Write};
+
+use clap::Args;
+use serde_json::json;
+use stepin::server::{PersonCall, Reading};
+use stepin::{RecordId, RepairPlan, escape};
+
+use crate::cli::output::{BAD, DOUBT, Output, PLAIN};
+use crate::cli::session::Session;
+use crate::cli::{Ended, Exit};
+
+#[derive(Args)]
+pub struct Repair {
+    /// Only say what would be set aside
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask first. Without a terminal it never asks
+    #[arg(long, short)]
+    yes: bool,
+}
+
+impl Repair {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
+        print_plan(&session.call(Reading::RepairPlan)?, out)?;
+        out.flush()?;
+        if self.dry_run {
+            return Ok(Exit::Done);
+        }
+        let can_ask = !out.json && io::stdin().is_terminal() && io::stderr().is_terminal();
+        if !self.yes && can_ask && !confirm("Repair?")? {
+            out.remark("Nothing was done.");
+            return Ok(Exit::Refused);
+        }
+        let done: RepairPlan = session.call(PersonCall::Repair)?;
+        let text = "Repaired. The old files are whole under aside/ in the home. \
+                    `stepin thaw` lets the workers go on.";
+        out.either(&json!({ "repaired": true, "world_generation": done.world_generation }), text)?;
+        Ok(Exit::Done)
+    }
+}
+
+fn print_plan(plan: &RepairPlan, out: &mut Output) -> io::Result<()> {
+    if out.json {
+        return out.object(&json!({ "plan": plan }));
+    }
+    let mut fields = vec![
+        ("sealed", (BAD, escape(&plan.damage.to_string()))),
+        ("keeps", (PLAIN, format!("the ledger up to {}", RecordId(plan.damage.last_good)))),
+    ];
+    fields.extend(plan.set_aside.iter().map(|file| ("sets aside", (PLAIN, escape(file)))));
+    if plan.new_key {
+        let text = "the old one is lost, so verifiers must pin the new one";
+        fields.push(("new key", (DOUBT, text.into())));
+    }
+    let next = format!("generation {}, frozen, with no approvals or grants", plan.world_generation);
+    fields.push(("begins", (PLAIN, next)));
+    out.fields(fields)
+}
+
+fn confirm(question: &str) -> io::Result<bool> {
+    write!(io::stderr(), "{question} [y/N] ")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)))
+}
