@@ -11,7 +11,7 @@ use stepin::server::{PersonCall, Reading};
 use stepin::{Authority, Class, GrantInfo, Granting, Name, Refusal, escape};
 
 use super::input::parse_time;
-use super::output::{BOLD, DIM, DOUBT, Output, PLAIN, counted, listed, time_left};
+use super::output::{BOLD, Cell, DIM, DOUBT, Output, PLAIN, counted, listed, time_left};
 use super::session::Session;
 use super::{Ended, Exit};
 
@@ -76,26 +76,26 @@ impl Preset {
 
 impl Grant {
     pub fn run(self, out: &mut Output) -> Ended {
-        let presets = self.preset.iter().map(|preset| preset.contents());
-        let presets = presets.flat_map(|(class, scopes)| {
-            scopes.iter().map(move |scope| (class, (*scope).to_owned()))
-        });
-        let scopes = self
-            .class
-            .into_iter()
-            .flat_map(|class| self.scope.iter().map(move |scope| (class, scope.clone())))
-            .chain(presets);
-        let granting = scopes.fold(
-            Granting::new(&self.actors, self.budget, self.duration),
-            |all, (class, scope)| all.scope(class, scope),
-        );
         let mut session = Session::person()?;
-        let made: Vec<_> = session.call(PersonCall::Grant(if self.shadow {
-            granting.shadow()
-        } else {
-            granting
-        }))?;
-        print(&made, &mut session, out)
+        let made: Vec<_> = session.call(PersonCall::Grant(self.granting()))?;
+        print(&made, out)?;
+        warn_if_dormant(&made, &mut session, out)?;
+        Ok(Exit::Done)
+    }
+
+    fn granting(&self) -> Granting {
+        let mut granting = Granting::new(&self.actors, self.budget, self.duration);
+        if let Some(class) = self.class {
+            for scope in &self.scope {
+                granting = granting.scope(class, scope);
+            }
+        }
+        for (class, scopes) in self.preset.iter().map(|preset| preset.contents()) {
+            for &scope in scopes {
+                granting = granting.scope(class, scope);
+            }
+        }
+        if self.shadow { granting.shadow() } else { granting }
     }
 }
 
@@ -105,56 +105,9 @@ pub fn list(out: &mut Output) -> Ended {
     if grants.is_empty() {
         out.remark("There are no grants.");
     }
-    print(&grants, &mut session, out)
-}
-
-fn print(grants: &[GrantInfo], session: &mut Session, out: &mut Output) -> Ended {
-    for (nth, grant) in grants.iter().enumerate() {
-        match out.json {
-            true => out.object(grant)?,
-            false if nth > 0 => out.line("").and_then(|()| print_one(grant, out))?,
-            false => print_one(grant, out)?,
-        }
-    }
-    if grants.iter().any(|info| !info.grant.terms.shadow)
-        && session.call::<Authority>(Reading::Authority)?.mode == Mode::HumanGated
-    {
-        out.remark("The mode is human-gated, so grants allow nothing until `stepin mode policy`.");
-    }
+    print(&grants, out)?;
+    warn_if_dormant(&grants, &mut session, out)?;
     Ok(Exit::Done)
-}
-
-fn print_one(GrantInfo { grant, scopes }: &GrantInfo, out: &mut Output) -> io::Result<()> {
-    let (terms, now) = (&grant.terms, Timestamp::now());
-    let time = if now < terms.expires_at {
-        format!("for {} more", time_left(terms.expires_at))
-    } else {
-        "expired".into()
-    };
-    let mut rows = vec![
-        (if terms.shadow { "shadow" } else { "grant" }, (BOLD, terms.grant_ref.to_string())),
-        ("agents", (PLAIN, listed(&terms.actors))),
-        (
-            "budget",
-            (
-                if grant.is_live(now) { PLAIN } else { DIM },
-                format!("{} of {} left, {time}", terms.budget - grant.used, terms.budget),
-            ),
-        ),
-    ];
-    let summary = format!(
-        "{}, of which a person approved {} and denied {}",
-        counted(grant.used, "request"),
-        grant.approved,
-        grant.denied
-    );
-    rows.extend(
-        terms
-            .shadow
-            .then_some(("would allow", (if grant.denied > 0 { DOUBT } else { PLAIN }, summary))),
-    );
-    rows.extend(scopes.iter().map(|scope| (terms.class.as_str(), (PLAIN, escape(scope)))));
-    out.fields(rows)
 }
 
 #[derive(Args)]
@@ -179,4 +132,56 @@ impl Revoke {
         )?;
         Ok(Exit::Done)
     }
+}
+
+fn print(grants: &[GrantInfo], out: &mut Output) -> io::Result<()> {
+    if out.json {
+        return grants.iter().try_for_each(|grant| out.object(grant));
+    }
+    for (nth, grant) in grants.iter().enumerate() {
+        if nth > 0 {
+            out.line("")?;
+        }
+        out.fields(fields(grant))?;
+    }
+    Ok(())
+}
+
+fn fields(GrantInfo { grant, scopes }: &GrantInfo) -> Vec<(&'static str, Cell)> {
+    let (terms, now) = (&grant.terms, Timestamp::now());
+    let time = if now < terms.expires_at {
+        format!("for {} more", time_left(terms.expires_at))
+    } else {
+        "expired".into()
+    };
+    let budget = format!("{} of {} left, {time}", terms.budget - grant.used, terms.budget);
+    let mut fields = vec![
+        (if terms.shadow { "shadow" } else { "grant" }, (BOLD, terms.grant_ref.to_string())),
+        ("agents", (PLAIN, listed(&terms.actors))),
+        ("budget", (if grant.is_live(now) { PLAIN } else { DIM }, budget)),
+    ];
+    if terms.shadow {
+        let summary = format!(
+            "{}, of which a person approved {} and denied {}",
+            counted(grant.used, "request"),
+            grant.approved,
+            grant.denied
+        );
+        fields.push(("would allow", (if grant.denied > 0 { DOUBT } else { PLAIN }, summary)));
+    }
+    fields.extend(scopes.iter().map(|scope| (terms.class.as_str(), (PLAIN, escape(scope)))));
+    fields
+}
+
+fn warn_if_dormant(
+    grants: &[GrantInfo],
+    session: &mut Session,
+    out: &mut Output,
+) -> Result<(), Refusal> {
+    if grants.iter().any(|info| !info.grant.terms.shadow)
+        && session.call::<Authority>(Reading::Authority)?.mode == Mode::HumanGated
+    {
+        out.remark("The mode is human-gated, so grants allow nothing until `stepin mode policy`.");
+    }
+    Ok(())
 }

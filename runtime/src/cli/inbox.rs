@@ -1,4 +1,4 @@
-//! An agent's own records, in the agent's view.
+//! `inbox` and `receipts`: an agent's own records, in the agent's view.
 
 use clap::Args;
 use serde_json::Value;
@@ -54,7 +54,18 @@ impl Inbox {
     }
 }
 
-/// One line for a record. Each of its members is a name, a number or a code, so none needs escaping.
+/// A record in a few words, for where there is little room.
+pub fn gist(record: &AgentRecord) -> String {
+    let (_, kind, words) = members(record, &["intervention", "outcome"]);
+    format!("{:2} {kind} {}", record.id.0, words.join(" "))
+}
+
+/// A record's members, by name.
+pub fn view(record: &AgentRecord) -> Value {
+    serde_json::from_str(&record.json).unwrap_or_default()
+}
+
+/// One line for a record. Its members are names, numbers and codes, so none needs escaping.
 fn in_words(record: &AgentRecord) -> String {
     const TELLING: [&str; 14] = [
         "intervention_ref",
@@ -76,15 +87,9 @@ fn in_words(record: &AgentRecord) -> String {
     format!("{}  {at:.19}Z  {kind:11}  {}", record.id, words.join("  "))
 }
 
-/// The same in a few words, for where there is little room.
-pub fn gist(record: &AgentRecord) -> String {
-    let (_, kind, words) = members(record, &["intervention", "outcome"]);
-    format!("{:2} {kind} {}", record.id.0, words.join(" "))
-}
-
 /// A record's time, the last word of its kind, and those of `keys` that it has, with any size.
 fn members(record: &AgentRecord, keys: &[&str]) -> (String, String, Vec<String>) {
-    let view: Value = serde_json::from_str(&record.json).unwrap_or_default();
+    let view = view(record);
     let text = |key: &str| view[key].as_str().unwrap_or_default();
     let word = |key: &&str| {
         view.get(key)

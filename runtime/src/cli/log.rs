@@ -1,15 +1,17 @@
-//! The ledger, as a timeline or as it is stored.
+//! `log`: the ledger, as a timeline or as it is stored.
+
+use std::io;
 
 use clap::Args;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
 use stepin::server::Reading;
-use stepin::{Page, Query, Record, RecordId, Story};
+use stepin::{Page, Query, Record, RecordId, Refusal, Story};
 
-use super::output::{BOLD, Cell, DIM, Output, PLAIN, end_with_reader, widen};
+use super::output::{BOLD, DIM, Output, PLAIN, end_with_reader, widen};
 use super::session::Session;
-use super::timeline::describe;
+use super::timeline::{Line, describe};
 use super::{Ended, Exit};
 
 #[derive(Args)]
@@ -43,97 +45,101 @@ impl Log {
         let query = self.kind.iter().fold(query, Query::kind);
         let mut printer =
             Printer { session: Session::person()?, timeline: Timeline::default(), out };
-        let as_of = match (self.unresolved, printer.out.json) {
-            (true, _) => self.print(&query, &mut printer, Reading::Unresolved, Printer::stories)?,
-            (false, false) => {
-                self.print(&query, &mut printer, Reading::Stories, Printer::stories)?
-            }
-            (false, true) => self.print(
-                &query,
-                &mut printer,
-                |query| Reading::Records { query, wait: false },
-                Printer::records,
-            )?,
+        let as_of = if self.unresolved {
+            self.print::<Story>(&query, Reading::Unresolved, &mut printer)?
+        } else if printer.out.json {
+            let read = |query| Reading::Records { query, wait: false };
+            self.print::<Record>(&query, read, &mut printer)?
+        } else {
+            self.print::<Story>(&query, Reading::Stories, &mut printer)?
         };
-        if !self.follow {
-            return Ok(Exit::Done);
+        if self.follow {
+            return printer.follow(query.after(as_of), self.kind.is_some());
         }
-        end_with_reader();
-        let mut query = query.after(as_of).limit(Query::MAX_PAGE);
-        loop {
-            printer.out.flush()?;
-            let page: Page<Record> = printer
-                .session
-                .persist(|| Reading::Records { query: query.clone(), wait: true })?;
-            (query, _) = query.onward(&page);
-            printer.news(page.items, self.kind.is_some())?;
-        }
+        Ok(Exit::Done)
     }
 
     /// Prints what is there now, and gives the record that it reaches to.
-    fn print<'a, T: Item>(
+    fn print<T: Item>(
         &self,
         query: &Query,
-        printer: &mut Printer<'a>,
-        call: impl Fn(Query) -> Reading,
-        print: impl Fn(&mut Printer<'a>, Vec<T>) -> anyhow::Result<()>,
+        read: Read,
+        printer: &mut Printer,
     ) -> anyhow::Result<RecordId> {
-        let mut query = self.before.iter().fold(query.clone(), Query::before);
-        let mut wanted = self.limit.unwrap_or(Query::WINDOW);
-        let first: Page<T> = printer.session.call(call(query.clone().limit(wanted)))?;
-        let (as_of, total) = (first.as_of, first.total);
+        let query = self.before.iter().fold(query.clone(), Query::before);
         if self.all {
-            // It is read from the oldest on, so that memory does not grow with the ledger.
-            let end = first.items.last().map_or(RecordId(0), Item::id);
-            let mut next = Some(query.after(RecordId(0)).limit(Query::MAX_PAGE));
-            while let Some(query) = next {
-                let mut page: Page<T> = printer.session.call(call(query.clone()))?;
-                next = query.next(&page).filter(|_| page.next_cursor < Some(end));
-                page.items.retain(|item| item.id() <= end);
-                print(printer, page.items)?;
-            }
-            return Ok(as_of);
+            return printer.all::<T>(query, read);
         }
-        let (mut page, mut items) = (first, Vec::new());
-        let more = loop {
-            let (next, taken) = (query.next(&page), page.items.len().min(wanted));
-            items.extend(page.items.into_iter().rev().take(taken));
-            wanted -= taken;
-            let Some(next) = next.filter(|_| wanted > 0) else { break page.more };
-            query = next.limit(wanted);
-            page = printer.session.call(call(query.clone()))?;
-        };
-        items.reverse();
-        match items.first().map(Item::id) {
-            Some(oldest) if more => {
-                printer.out.remark(format_args!(
-                    "{} of {total}. For earlier ones, add --all or --before {oldest}.",
-                    items.len()
-                ));
-            }
+        let wanted = self.limit.unwrap_or(Query::WINDOW);
+        let page: Page<T> = newest(&mut printer.session, query, read, wanted)?;
+        match page.items.first().map(Item::id) {
+            Some(oldest) if page.more => printer.out.remark(format_args!(
+                "{} of {}. For earlier ones, add --all or --before {oldest}.",
+                page.items.len(),
+                page.total
+            )),
             None if self.unresolved => printer.out.remark("Nothing is unresolved."),
             None if !self.follow => printer.out.remark("No record matches."),
             _ => {}
         }
-        print(printer, items)?;
-        Ok(as_of)
+        T::print(page.items, printer)?;
+        Ok(page.as_of)
     }
+}
+
+/// The call that gives a page.
+type Read = fn(Query) -> Reading;
+
+/// The newest `wanted` items as one page, however many the daemon gives them in.
+fn newest<T: Item>(
+    session: &mut Session,
+    query: Query,
+    read: Read,
+    wanted: usize,
+) -> Result<Page<T>, Refusal> {
+    let mut all: Page<T> = session.call(read(query.clone().limit(wanted)))?;
+    all.items.reverse();
+    while all.items.len() < wanted
+        && let Some(next) = query.next(&all)
+    {
+        let page: Page<T> = session.call(read(next.limit(wanted - all.items.len())))?;
+        all.items.extend(page.items.into_iter().rev());
+        (all.more, all.next_cursor) = (page.more, page.next_cursor);
+    }
+    // The daemon gives one where none is wanted.
+    all.items.truncate(wanted);
+    all.items.reverse();
+    Ok(all)
 }
 
 /// What a page holds.
 trait Item: DeserializeOwned {
     fn id(&self) -> RecordId;
+    fn print(items: Vec<Self>, printer: &mut Printer) -> io::Result<()>;
 }
 
 impl Item for Record {
     fn id(&self) -> RecordId {
         Self::id(self)
     }
+
+    fn print(records: Vec<Self>, printer: &mut Printer) -> io::Result<()> {
+        records.iter().try_for_each(|record| printer.out.line(&record.line))
+    }
 }
 
 impl Item for Story {
     fn id(&self) -> RecordId {
         self.lead().id()
+    }
+
+    fn print(stories: Vec<Self>, printer: &mut Printer) -> io::Result<()> {
+        if !printer.out.json {
+            return printer.timeline.print(&stories, printer.out);
+        }
+        let mut records: Vec<_> = stories.into_iter().flat_map(|story| story.records).collect();
+        records.sort_by_key(|record| record.seq);
+        Record::print(records, printer)
     }
 }
 
@@ -144,31 +150,46 @@ struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    fn records(&mut self, records: Vec<Record>) -> anyhow::Result<()> {
-        Ok(records.iter().try_for_each(|record| self.out.line(&record.line))?)
+    /// Reads from the oldest on, so that memory does not grow with the ledger.
+    fn all<T: Item>(&mut self, query: Query, read: Read) -> anyhow::Result<RecordId> {
+        let last: Page<T> = self.session.call(read(query.clone().limit(1)))?;
+        let end = last.items.last().map_or(RecordId(0), Item::id);
+        let mut next = Some(query.after(RecordId(0)).limit(Query::MAX_PAGE));
+        while let Some(query) = next {
+            let mut page: Page<T> = self.session.call(read(query.clone()))?;
+            next = query.next(&page).filter(|_| page.next_cursor < Some(end));
+            page.items.retain(|item| item.id() <= end);
+            T::print(page.items, self)?;
+        }
+        Ok(last.as_of)
     }
 
-    fn stories(&mut self, stories: Vec<Story>) -> anyhow::Result<()> {
-        if !self.out.json {
-            return Ok(self.timeline.print(&stories, self.out)?);
+    /// Prints each new record, until something fails.
+    fn follow(&mut self, query: Query, each_counts: bool) -> Ended {
+        end_with_reader();
+        let mut query = query.limit(Query::MAX_PAGE);
+        loop {
+            self.out.flush()?;
+            let page: Page<Record> =
+                self.session.persist(|| Reading::Records { query: query.clone(), wait: true })?;
+            (query, _) = query.onward(&page);
+            if self.out.json {
+                Record::print(page.items, self)?;
+            } else {
+                self.stories_of(page.items, each_counts)?;
+            }
         }
-        let mut records: Vec<_> = stories.into_iter().flat_map(|story| story.records).collect();
-        records.sort_by_key(|record| record.seq);
-        self.records(records)
     }
 
-    /// Prints new records. For a person, each gives its story so far, unless a later one will.
-    fn news(&mut self, records: Vec<Record>, each_counts: bool) -> anyhow::Result<()> {
-        if self.out.json {
-            return self.records(records);
-        }
+    /// Prints each record's story so far, unless a later record will and not `each_counts`.
+    fn stories_of(&mut self, records: Vec<Record>, each_counts: bool) -> anyhow::Result<()> {
         for record in records {
             let story = match record.body.subject().reference() {
                 Some(reference) => self.session.persist(|| Reading::Story(reference))?,
                 None => Story { records: vec![record.clone()], in_flight: false },
             };
             if each_counts || story.records.last() == Some(&record) {
-                self.stories(vec![story])?;
+                self.timeline.print(&[story], self.out)?;
             }
         }
         Ok(())
@@ -183,25 +204,16 @@ struct Timeline {
 }
 
 impl Timeline {
-    fn print(&mut self, stories: &[Story], out: &mut Output) -> std::io::Result<()> {
+    fn print(&mut self, stories: &[Story], out: &mut Output) -> io::Result<()> {
         let zone = TimeZone::system();
-        let row = |story| {
-            let line = describe(story);
-            let at = line.at.to_zoned_datetime(zone.clone());
+        let mut rows = Vec::new();
+        for Line { at, worker, what, verdict, note } in stories.iter().map(describe) {
+            let at = at.to_zoned_datetime(zone.clone());
             let time = at.strftime("%H:%M:%S").to_string();
-            (
-                at,
-                vec![
-                    (DIM, time),
-                    (BOLD, line.worker),
-                    (PLAIN, line.what),
-                    line.verdict,
-                    (DIM, line.note),
-                ],
-            )
-        };
-        let rows: Vec<(_, Vec<Cell>)> = stories.iter().map(row).collect();
-        rows.iter().for_each(|(_, row)| widen(&mut self.widths, row));
+            let row = [(DIM, time), (BOLD, worker), (PLAIN, what), verdict, (DIM, note)];
+            widen(&mut self.widths, &row);
+            rows.push((at, row));
+        }
         for (at, row) in rows {
             if self.date.replace(at.date()) != Some(at.date()) {
                 out.line(out.paint(BOLD, at.strftime("%A %Y-%m-%d, %Z")))?;

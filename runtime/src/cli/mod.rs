@@ -8,14 +8,15 @@ mod deciding;
 mod demo;
 mod effects;
 mod evidence;
+mod freeze;
 mod grants;
 mod help;
 mod hook;
 mod inbox;
 mod input;
 mod intervene;
-mod latches;
 mod log;
+mod mode;
 mod notify;
 mod output;
 mod review;
@@ -91,11 +92,11 @@ enum Command {
     /// Record what you found of an effect whose outcome is unknown
     Reconcile(deciding::Reconcile),
     /// Hold workers still, and void their grants and approvals
-    Freeze(latches::Freeze),
+    Freeze(freeze::Freeze),
     /// Let frozen workers go on
-    Thaw(latches::Thaw),
+    Thaw(freeze::Thaw),
     /// Show or set what, besides a person, can allow an effect
-    Mode(latches::SetMode),
+    Mode(mode::SetMode),
     /// Let agents act within a scope, a budget and a time
     Grant(grants::Grant),
     /// List the grants, and what shadow grants would have allowed

@@ -56,17 +56,12 @@ fn variables(notice: Notice) -> Vec<(&'static str, String)> {
         Notice::Bell { worker, title } => {
             ("bell", worker, "rang its bell".into(), ("STEPIN_TITLE", escape(&title)))
         }
-        Notice::Ended { worker, end: End::Exited(exit) } => {
-            let status = exit.status();
-            (
-                "exit",
-                worker,
-                format!("exited with status {status}"),
-                ("STEPIN_STATUS", status.to_string()),
-            )
-        }
         Notice::Request { actor, reference } => {
             ("request", actor, "asks for approval".into(), ("STEPIN_REF", reference.to_string()))
+        }
+        Notice::Ended { worker, end: End::Exited(exit) } => {
+            let status = exit.status().to_string();
+            ("exit", worker, format!("exited with status {status}"), ("STEPIN_STATUS", status))
         }
         Notice::Ended { worker, .. } => {
             ("exit", worker, "was lost".into(), ("STEPIN_STATUS", String::new()))

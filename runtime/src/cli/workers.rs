@@ -1,4 +1,4 @@
-//! Starting, listing and removing workers.
+//! Starting workers, listing them, looking at them, and removing them.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -10,7 +10,7 @@ use stepin::{Protections, Size, WorkerInfo, WorkerState, escape};
 
 use super::attach::{self, Sitting};
 use super::config::Config;
-use super::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, counted, roughly};
+use super::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, counted, listed, roughly};
 use super::session::Session;
 use super::{Ended, Exit};
 
@@ -41,7 +41,9 @@ impl Run {
         let mut session = Session::person()?;
         let mut run = stepin::Run::new(self.command)
             .size(self.size.or_else(attach::window_size).unwrap_or_default());
-        run = self.name.into_iter().fold(run, stepin::Run::name);
+        if let Some(name) = self.name {
+            run = run.name(name);
+        }
         if self.confine {
             run = run.confine(self.writable);
             out.remark(protections_in_words(Protections::of_this_kernel()));
@@ -60,14 +62,6 @@ impl Run {
         let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
         Sitting { session, config, read_only: false, fresh: true }.sit(worker.name.as_str(), out)
     }
-}
-
-fn protections_in_words(Protections { abi, files, tracing, signals }: Protections) -> String {
-    let word = |protected| if protected { "yes" } else { "NO" };
-    let (files, tracing, signals) = (word(files), word(tracing), word(signals));
-    format!(
-        "Landlock {abi} protects files: {files}; against tracing: {tracing}; against signals: {signals}. The network stays open."
-    )
 }
 
 #[derive(Args)]
@@ -100,6 +94,7 @@ impl Named {
     }
 
     pub fn restart(self, out: &mut Output) -> Ended {
+        // Only its environment and size are used.
         let like = Box::new(stepin::Run::new([""]));
         let worker: WorkerInfo =
             Session::person()?.call(PersonCall::Restart { worker: self.name, like })?;
@@ -155,7 +150,16 @@ fn row(worker: &WorkerInfo) -> Vec<Cell> {
         (PLAIN, worker.generation.to_string()),
         (PLAIN, worker.size().map_or("-".into(), |size| size.to_string())),
         (PLAIN, worker.idle_s.map_or("-".into(), roughly)),
-        (DOUBT, wants.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+        (DOUBT, listed(wants.into_iter().flatten())),
         (PLAIN, escape(&worker.title)),
     ]
+}
+
+fn protections_in_words(Protections { abi, files, tracing, signals }: Protections) -> String {
+    let word = |protected| if protected { "yes" } else { "NO" };
+    let (files, tracing, signals) = (word(files), word(tracing), word(signals));
+    format!(
+        "Landlock {abi} protects files: {files}; against tracing: {tracing}; \
+         against signals: {signals}. The network stays open."
+    )
 }

@@ -10,7 +10,7 @@ use stepin::{Name, Swept};
 
 use super::keys::Signatory;
 use super::members::{Enrolling, enrol, list};
-use crate::cli::latches::print_swept;
+use crate::cli::freeze::print_swept;
 use crate::cli::output::Output;
 use crate::cli::{Ended, Exit};
 

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
 use stepin::approval::Payload;
 use stepin::server::{AgentCall, Client, Job, Side};
 use stepin::{
@@ -12,6 +11,7 @@ use stepin::{
 
 use super::call::PATIENCE;
 use super::reply::{Block, Verdict};
+use crate::cli::inbox::view;
 use crate::cli::session::is_cut_off;
 
 pub fn decide(
@@ -50,8 +50,7 @@ pub fn decide(
 fn was_frozen_since(client: &mut Client, cursor: RecordId) -> Result<bool, Refusal> {
     // Of a freeze that could not be recorded, there is only the thaw.
     let shows_it = |record: &AgentRecord| {
-        let view: Value = serde_json::from_str(&record.json).unwrap_or_default();
-        matches!(view["intervention"].as_str(), Some("FREEZE" | "THAW"))
+        matches!(view(record)["intervention"].as_str(), Some("FREEZE" | "THAW"))
     };
     let mut next = Some(Query::newest().after(cursor).limit(Query::MAX_PAGE));
     while let Some(query) = next {

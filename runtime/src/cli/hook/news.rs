@@ -1,8 +1,9 @@
 //! The news as short facts. They stay in the agent's context, so each has its absolute time.
 
 use serde_json::Value;
-use stepin::{AgentRecord, News};
+use stepin::News;
 
+use crate::cli::inbox::view;
 use crate::cli::output::counted;
 use crate::cli::timeline::reason_in_words;
 
@@ -26,10 +27,6 @@ pub fn in_words(news: &News, room: usize) -> Option<String> {
     }
     lines.reverse();
     (!lines.is_empty()).then(|| format!("{HEADING}{}", lines.concat()))
-}
-
-fn view(record: &AgentRecord) -> Value {
-    serde_json::from_str(&record.json).unwrap_or_default()
 }
 
 /// Each member that is quoted is a name, a number or a code.
