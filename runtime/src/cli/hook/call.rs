@@ -12,12 +12,10 @@ use stepin_host::sys::identity;
 
 use super::input::{self, Event, Input};
 use super::reply::{self, Block, Verdict};
-use super::{DECLARED_TIMEOUT, Options, Program, gate, tools};
+use super::{DECLARED_TIMEOUT, Options, PATIENCE, Program, gate, tools};
 use crate::cli::config::{self, Config};
 
 const USUAL_DEADLINE: Duration = Duration::from_secs(600);
-/// How long anything but a decision is waited for.
-pub const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Call {
     program: Program,

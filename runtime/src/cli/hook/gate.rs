@@ -9,7 +9,7 @@ use stepin::{
     Refusal, Reported,
 };
 
-use super::call::PATIENCE;
+use super::PATIENCE;
 use super::reply::{Block, Verdict};
 use crate::cli::inbox::view;
 use crate::cli::session::is_cut_off;

@@ -15,6 +15,7 @@ use crate::cli::input::read_limited;
 /// The event after a call holds its input again, and a response that may quote that twice.
 const MAX_INPUT: usize = 4 * MAX_PAYLOAD_BYTES;
 
+/// Each is named as the programs name it, in an event and in their settings.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Event {
     SessionStart,
@@ -57,16 +58,17 @@ impl<'a> Input<'a> {
 
 /// All of standard input, if it ends in time.
 pub fn read(until: Instant) -> Result<Vec<u8>, Refusal> {
-    read_limited(Timely(until), MAX_INPUT).map_err(|error| {
+    read_limited(StdinUntil(until), MAX_INPUT).map_err(|error| {
         error.downcast().unwrap_or_else(|error| {
             Refusal::new(Code::RequestInvalid, format!("the hook's input was not read: {error}"))
         })
     })
 }
 
-struct Timely(Instant);
+/// Standard input, which times out at this moment.
+struct StdinUntil(Instant);
 
-impl Read for Timely {
+impl Read for StdinUntil {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (stdin, left) = (io::stdin(), self.0.saturating_duration_since(Instant::now()));
         let left = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);

@@ -1,11 +1,12 @@
 //! The hook that Claude Code and Codex CLI run around a prompt or a tool call.
 //!
 //! `call` is one run of it: `input` reads the event, `tools` says what a tool call asks for, `gate`
-//! waits for the decision, and `news` and `reply` word the answer. `install` writes it into the
-//! program's `settings`.
+//! waits for the decision, and `news` and `reply` word the answer. `install` writes its
+//! `handlers` into the program's `settings`.
 
 mod call;
 mod gate;
+mod handlers;
 mod input;
 mod install;
 mod news;
@@ -25,6 +26,8 @@ use super::{Ended, Exit};
 /// The timeout that a gate declares. Its caller's clock runs on through a freeze, and the tool runs
 /// when that is up. A JavaScript timer holds little more than this.
 const DECLARED_TIMEOUT: Duration = Duration::from_secs(2_000_000);
+/// How long anything but a decision is waited for.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Subcommand)]
 pub enum Hook {

@@ -14,12 +14,14 @@ const ROOM_FOR_THE_COUNT: usize = 120;
 pub fn in_words(news: &News, room: usize) -> Option<String> {
     let views: Vec<_> = news.records.iter().map(view).collect();
     let mut room = room.saturating_sub(HEADING.len() + ROOM_FOR_THE_COUNT);
-    let facts = views.iter().rev().map(|record| {
-        format!("\n- {:.19}Z: {}", record["at"].as_str().unwrap_or_default(), fact(record, &views))
-    });
-    let mut lines: Vec<_> = facts
-        .take_while(|fact| room.checked_sub(fact.len()).map(|left| room = left).is_some())
-        .collect();
+    let mut lines = Vec::new();
+    for record in views.iter().rev() {
+        let at = record["at"].as_str().unwrap_or_default();
+        let line = format!("\n- {at:.19}Z: {}", fact(record, &views));
+        let Some(left) = room.checked_sub(line.len()) else { break };
+        room = left;
+        lines.push(line);
+    }
     let omitted = news.omitted + (views.len() - lines.len()) as u64;
     if omitted > 0 {
         let count = counted(omitted, "earlier event");
@@ -42,10 +44,12 @@ fn fact(record: &Value, all: &[Value]) -> String {
             format!("a person looked into the call {id}, and signed the finding \"{finding}\".")
         }
         (_, Some(_)) => format!(
-            "the approved call {id} ended with an unknown outcome{why}. It may have taken effect, and repeating it could do so twice."
+            "the approved call {id} ended with an unknown outcome{why}. \
+             It may have taken effect, and repeating it could do so twice."
         ),
         _ => format!(
-            "the approved call {id} began, and has no result. Unless it still runs, its outcome is unknown: it may have taken effect, and repeating it could do so twice."
+            "the approved call {id} began, and has no result. Unless it still runs, its outcome \
+             is unknown: it may have taken effect, and repeating it could do so twice."
         ),
     }
 }

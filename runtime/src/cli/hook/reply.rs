@@ -73,13 +73,19 @@ fn block_by_status(reason: &str) -> u8 {
 impl Block {
     fn in_words(&self) -> String {
         let words = match self {
-            Self::Refused(refusal) => refused(refusal),
-            Self::Undecided(deadline) => format!(
-                "expired. Nobody decided within {}, so this call did not run. The request may still be waiting, and the same call made again joins it.",
+            Self::Refused(refusal) => &refused(refusal),
+            Self::Undecided(deadline) => &format!(
+                "expired. Nobody decided within {}, so this call did not run. \
+                 The request may still be waiting, and the same call made again joins it.",
                 humantime::format_duration(*deadline)
             ),
-            Self::TooLate => "expired. Its approval came after the hook's deadline, so this call did not run. It can be asked for again.".into(),
-            Self::Spent => "blocked. A call under this id has a result already, and does not run twice.".into(),
+            Self::TooLate => {
+                "expired. Its approval came after the hook's deadline, so this call did not run. \
+                 It can be asked for again."
+            }
+            Self::Spent => {
+                "blocked. A call under this id has a result already, and does not run twice."
+            }
         };
         format!("stepin: {words}")
     }
@@ -88,11 +94,24 @@ impl Block {
 fn refused(Refusal { code, message, .. }: &Refusal) -> String {
     let cut = message.floor_char_boundary(MAX_CAUSE);
     let cause = format!("{}{}", &message[..cut], if cut < message.len() { "…" } else { "" });
-    match code {
-        Code::ApprovalDenied => format!("denied. This call did not run, because {cause}"),
-        Code::ApprovalExpired => "expired. The request's time ran out, so this call did not run. It can be asked for again.".into(),
-        Code::ApprovalVoided | Code::WorkerFrozen => "voided. A freeze or a repair took this agent's requests away, so this call did not run. It can be asked for again after a thaw.".into(),
-        Code::InvocationInProgress | Code::InvocationRequiresReconciliation => "unknown. A call under this id was let through before, and its outcome is unknown: it may have taken effect. It did not run again.".into(),
-        _ => format!("blocked. No decision could be had, so this call did not run ({code}: {cause}). That is no person's answer."),
-    }
+    let words = match code {
+        Code::ApprovalDenied => &format!("denied. This call did not run, because {cause}"),
+        Code::ApprovalExpired => {
+            "expired. The request's time ran out, so this call did not run. \
+             It can be asked for again."
+        }
+        Code::ApprovalVoided | Code::WorkerFrozen => {
+            "voided. A freeze or a repair took this agent's requests away, so this call did not \
+             run. It can be asked for again after a thaw."
+        }
+        Code::InvocationInProgress | Code::InvocationRequiresReconciliation => {
+            "unknown. A call under this id was let through before, and its outcome is unknown: \
+             it may have taken effect. It did not run again."
+        }
+        _ => &format!(
+            "blocked. No decision could be had, so this call did not run ({code}: {cause}). \
+             That is no person's answer."
+        ),
+    };
+    words.into()
 }
