@@ -1,11 +1,11 @@
 //! A private world to play with and crash. It uses only the public API and `stepin::faults`.
 //!
-//! `stage` is the world and its faults, `order` is an effect on it, and `account` says what an act
-//! left known. `tour` narrates them, and `play` puts them under keys,
-//! on the screen that `draw` and `panes` paint.
+//! `stage` is the world and its faults, `order` is an effect on it, and `knowledge` says what an
+//! act left known. `tour` narrates them, and `play` puts them under keys, on the screen that `draw`
+//! and `panes` paint.
 
-mod account;
 mod draw;
+mod knowledge;
 mod order;
 mod panes;
 mod play;
@@ -21,8 +21,8 @@ use clap::Args;
 use stepin::{Code, Refusal, Size, escape};
 
 use self::stage::Stage;
+use super::fullscreen::interruption;
 use super::output::Output;
-use super::screen::interruption;
 use super::{Ended, Exit};
 
 #[derive(Args)]

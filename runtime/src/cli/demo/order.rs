@@ -6,7 +6,7 @@ use stepin::{Digest, EffectAnswer, Exec, Findings, Ref, Refusal};
 use tempfile::TempDir;
 use tokio::sync::mpsc;
 
-use super::account::Account;
+use super::knowledge::Knowledge;
 use super::stage::{Fault, Stage};
 use crate::cli::output::counted;
 use crate::cli::timeline::reason_in_words;
@@ -52,7 +52,7 @@ impl<'a> Order<'a> {
     }
 
     /// A refusal, as when the demo's program has ended, is told like any other answer.
-    pub async fn take(&mut self, step: Step) -> anyhow::Result<Account> {
+    pub async fn take(&mut self, step: Step) -> anyhow::Result<Knowledge> {
         let taken = match step {
             Step::Approve => self.approve().await,
             Step::LoseAcknowledgement => {
@@ -67,7 +67,7 @@ impl<'a> Order<'a> {
             let known = format!("Refused as {}. {}", refusal.code, self.tally()?);
             let is_doubt = refusal.happened == stepin::Happened::Unknown;
             let doubt = "To the agent, whether its order was placed. A person must find out.";
-            Ok(Account { known, not_known: is_doubt.then(|| doubt.into()) })
+            Ok(Knowledge { known, not_known: is_doubt.then(|| doubt.into()) })
         })
     }
 
@@ -77,7 +77,7 @@ impl<'a> Order<'a> {
     }
 
     /// The agent stops waiting once it has asked, so that the approval is spent in the next step.
-    async fn approve(&mut self) -> anyhow::Result<Account> {
+    async fn approve(&mut self) -> anyhow::Result<Knowledge> {
         let (progress, mut progressed) = mpsc::channel(1);
         let agent = self.stage.agent.watched(progress);
         tokio::select! {
@@ -94,14 +94,14 @@ impl<'a> Order<'a> {
             "The approval is for one run of {}, and names its text's hash, {hash:.8}.",
             request.summary
         );
-        Ok(Account { known, not_known: None })
+        Ok(Knowledge { known, not_known: None })
     }
 
-    async fn ask(&self) -> anyhow::Result<Account> {
+    async fn ask(&self) -> anyhow::Result<Knowledge> {
         self.told(self.stage.agent.exec(self.exec()).await?)
     }
 
-    async fn reconcile(&self) -> anyhow::Result<Account> {
+    async fn reconcile(&self) -> anyhow::Result<Knowledge> {
         if let Some(reference) = self.reference {
             let (person, book) = (&self.stage.person, self.book()?);
             let findings = Findings {
@@ -115,7 +115,7 @@ impl<'a> Order<'a> {
         self.ask().await
     }
 
-    fn told(&self, answer: EffectAnswer) -> anyhow::Result<Account> {
+    fn told(&self, answer: EffectAnswer) -> anyhow::Result<Knowledge> {
         let (heard, not_known) = match answer {
             EffectAnswer::Done(done) => match done.reason {
                 Some(reason) => (
@@ -130,7 +130,7 @@ impl<'a> Order<'a> {
             ),
             EffectAnswer::GoAhead => anyhow::bail!("a command was left to the agent to run"),
         };
-        Ok(Account { known: format!("{heard} {}", self.tally()?), not_known })
+        Ok(Knowledge { known: format!("{heard} {}", self.tally()?), not_known })
     }
 
     fn book(&self) -> anyhow::Result<String> {

@@ -7,10 +7,10 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph, Wrap};
 use stepin::{Participant, Story, WorkerState};
 
-use super::play::Sight;
+use super::play::View;
+use crate::cli::fullscreen::KEY;
 use crate::cli::inbox::gist;
 use crate::cli::output::counted;
-use crate::cli::screen::KEY;
 use crate::cli::timeline::describe;
 
 const GLASS: Style = Style::new().fg(Color::Indexed(255)).bg(Color::Indexed(24));
@@ -31,11 +31,11 @@ fn pane(frame: &mut Frame, area: Rect, title: &str, aside: Span) -> Rect {
     inside(area)
 }
 
-pub fn terminal(frame: &mut Frame, area: Rect, sight: &Sight) {
-    let size = sight.worker.as_ref().and_then(|worker| worker.size());
-    let aside = match sight.worker.as_ref().zip(size) {
+pub fn terminal(frame: &mut Frame, area: Rect, view: &View) {
+    let size = view.worker.as_ref().and_then(|worker| worker.size());
+    let aside = match view.worker.as_ref().zip(size) {
         Some((worker, _)) if worker.state != WorkerState::Running => worker.state.to_string().red(),
-        Some((_, size)) if size.rows > sight.room.rows || size.cols > sight.room.cols => {
+        Some((_, size)) if size.rows > view.room.rows || size.cols > view.room.cols => {
             format!("part of {size}").into()
         }
         Some((_, size)) => size.to_string().into(),
@@ -49,12 +49,12 @@ pub fn terminal(frame: &mut Frame, area: Rect, sight: &Sight) {
         frame.buffer_mut()[place].set_char('·').set_style(Style::new().dim());
     }
     // The screen model has already taken out every control character.
-    frame.render_widget(Paragraph::new(sight.screen.as_str()).style(GLASS), glass);
+    frame.render_widget(Paragraph::new(view.screen.as_str()).style(GLASS), glass);
 }
 
-pub fn tree(frame: &mut Frame, area: Rect, sight: &Sight) {
+pub fn tree(frame: &mut Frame, area: Rect, view: &View) {
     let area = pane(frame, area, "Supervision", "restarts".dim());
-    let actors = sight.status.iter().flat_map(|status| &status.actors).map(|actor| {
+    let actors = view.status.iter().flat_map(|status| &status.actors).map(|actor| {
         let (branch, role) = match actor.participant {
             Participant::Receipts => ("├ ", "writes the ledger"),
             Participant::Peers => ("├ ", "knows who asks"),
@@ -95,8 +95,8 @@ pub fn tree(frame: &mut Frame, area: Rect, sight: &Sight) {
     }
 }
 
-pub fn ledger(frame: &mut Frame, area: Rect, sight: &Sight) {
-    let aside = match &sight.status {
+pub fn ledger(frame: &mut Frame, area: Rect, view: &View) {
+    let aside = match &view.status {
         Some(status) if status.unresolved > 0 => {
             format!("{} unresolved", status.unresolved).yellow()
         }
@@ -104,7 +104,7 @@ pub fn ledger(frame: &mut Frame, area: Rect, sight: &Sight) {
         None => Span::default(),
     };
     let area = pane(frame, area, "The ledger: attempts and outcomes", aside);
-    let stories = newest(&sight.stories, area);
+    let stories = newest(&view.stories, area);
     let digits = stories.last().map_or(0, |story| story.lead().seq.to_string().len());
     let lines: Vec<_> =
         stories.iter().map(|story| story_line(story, digits, area.width.into())).collect();
@@ -132,10 +132,10 @@ fn story_line(story: &Story, digits: usize, width: usize) -> Line<'static> {
     line
 }
 
-pub fn inbox(frame: &mut Frame, area: Rect, sight: &Sight) {
+pub fn inbox(frame: &mut Frame, area: Rect, view: &View) {
     let area = pane(frame, area, "What the agent sees", Span::default());
     let line = |record| Line::from(shortened(gist(record), area.width.into()));
-    let mut lines: Vec<_> = newest(&sight.inbox, area).iter().map(line).collect();
+    let mut lines: Vec<_> = newest(&view.inbox, area).iter().map(line).collect();
     lines.extend(lines.is_empty().then(|| "Nobody has stepped in.".dim().into()));
     frame.render_widget(Paragraph::new(lines), area);
 }

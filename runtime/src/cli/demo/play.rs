@@ -10,11 +10,11 @@ use stepin::{AgentRecord, Query, Size, Status, Story, WorkerInfo};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use super::account::Account;
 use super::draw;
+use super::knowledge::Knowledge;
 use super::order::{Order, Step};
 use super::stage::{Fault, Stage, WORKER};
-use crate::cli::screen::Screen;
+use crate::cli::fullscreen::Screen;
 
 const FRAME: Duration = Duration::from_millis(60);
 /// Keys beyond these are dropped, so that a held key does not go on acting once it is let go.
@@ -34,14 +34,14 @@ pub const FAULTS: [(char, &str, Fault); 5] = [
 
 /// All that the picture shows.
 #[derive(Default)]
-pub struct Sight {
+pub struct View {
     pub worker: Option<WorkerInfo>,
     pub screen: String,
     pub status: Option<Status>,
     pub stories: Vec<Story>,
     pub inbox: Vec<AgentRecord>,
     /// What the person last did, and what came of it once that is in.
-    pub latest: Option<(String, Option<Account>)>,
+    pub latest: Option<(String, Option<Knowledge>)>,
     /// The largest terminal that can be shown whole.
     pub room: Size,
 }
@@ -55,16 +55,16 @@ pub fn first_size() -> io::Result<Size> {
 
 pub async fn run(stage: &Stage) -> anyhow::Result<()> {
     let mut screen = Screen::take()?;
-    let sight = RefCell::new(Sight::default());
+    let view = RefCell::new(View::default());
     let (keys, pressed) = mpsc::channel(KEYS_AHEAD);
     let (quit, quitted) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || quit.send(read_keys(&keys)));
     tokio::select! {
         biased;
         quit = quitted => Ok(quit??),
-        failed = paint(stage, &mut screen, &sight) => failed,
-        () = watch_terminal(stage, &sight) => Ok(()),
-        failed = act(stage, pressed, &sight) => failed,
+        failed = paint(stage, &mut screen, &view) => failed,
+        () = watch_terminal(stage, &view) => Ok(()),
+        failed = act(stage, pressed, &view) => failed,
     }
 }
 
@@ -82,36 +82,36 @@ fn read_keys(keys: &mpsc::Sender<KeyCode>) -> io::Result<()> {
     }
 }
 
-async fn paint(stage: &Stage, screen: &mut Screen, sight: &RefCell<Sight>) -> anyhow::Result<()> {
+async fn paint(stage: &Stage, screen: &mut Screen, view: &RefCell<View>) -> anyhow::Result<()> {
     loop {
         let (status, window) = (stage.person.status().await?, Query::newest());
-        let is_behind = |sight: &Sight| {
-            sight.status.as_ref().is_none_or(|seen| seen.records != status.records)
-                || sight.stories.iter().any(|story| story.in_flight)
+        let is_behind = |view: &View| {
+            view.status.as_ref().is_none_or(|seen| seen.records != status.records)
+                || view.stories.iter().any(|story| story.in_flight)
         };
-        if is_behind(&sight.borrow()) {
+        if is_behind(&view.borrow()) {
             let (stories, inbox) =
                 tokio::try_join!(stage.person.stories(window.clone()), stage.agent.inbox(window))?;
-            let sight = &mut *sight.borrow_mut();
-            (sight.stories, sight.inbox) = (stories.items, inbox.items);
+            let view = &mut *view.borrow_mut();
+            (view.stories, view.inbox) = (stories.items, inbox.items);
         }
         screen.draw(|frame| {
-            let sight = &mut *sight.borrow_mut();
-            (sight.status, sight.room) = (Some(status), draw::room(frame.area()));
-            draw::everything(frame, sight);
+            let view = &mut *view.borrow_mut();
+            (view.status, view.room) = (Some(status), draw::room(frame.area()));
+            draw::everything(frame, view);
         })?;
         sleep(FRAME).await;
     }
 }
 
 /// Apart from painting, so that a stalled host stalls only its own pane.
-async fn watch_terminal(stage: &Stage, sight: &RefCell<Sight>) {
+async fn watch_terminal(stage: &Stage, view: &RefCell<View>) {
     loop {
         if let (Ok(worker), Ok(screen)) =
             tokio::join!(stage.person.worker(WORKER), stage.person.screen(WORKER))
         {
-            let sight = &mut *sight.borrow_mut();
-            (sight.worker, sight.screen) = (Some(worker), screen);
+            let view = &mut *view.borrow_mut();
+            (view.worker, view.screen) = (Some(worker), screen);
         }
         sleep(FRAME).await;
     }
@@ -120,41 +120,61 @@ async fn watch_terminal(stage: &Stage, sight: &RefCell<Sight>) {
 async fn act(
     stage: &Stage,
     mut pressed: mpsc::Receiver<KeyCode>,
-    sight: &RefCell<Sight>,
+    view: &RefCell<View>,
 ) -> anyhow::Result<()> {
-    let (mut order, mut taken) = (None, 0);
+    let mut orders = Orders::default();
     while let Some(key) = pressed.recv().await {
-        if key == KeyCode::Char(ORDER) {
-            let (number, nth) = (taken / Step::ALL.len(), taken % Step::ALL.len());
-            let order = match &mut order {
-                Some(order) if nth > 0 => order,
-                done => done.insert(Order::new(stage, number + 1)?),
-            };
-            let step = Step::ALL[nth];
-            let deed = format!("{} ({ORDER}: {} of {})", step.deed(), nth + 1, Step::ALL.len());
-            sight.borrow_mut().latest = Some((deed.clone(), None));
-            let account = order.take(step).await?;
-            sight.borrow_mut().latest = Some((deed, Some(account)));
-            taken += 1;
-            continue;
+        match key {
+            KeyCode::Char(ORDER) => orders.step(stage, view).await?,
+            key => resize(stage, key, view).await?,
         }
-        let now = stage.size().await?;
-        let Some((size, fault)) = meaning(key, now, &sight.borrow()) else { continue };
-        let (how, fault) = fault.unzip();
-        let deed = format!(
-            "Resize to {size}{}",
-            how.map(|how| format!(", and {how}")).unwrap_or_default()
-        );
-        sight.borrow_mut().latest = Some((deed.clone(), None));
-        let resized = stage.resize(size, fault).await?;
-        let deed = if resized.spared { deed + " (it never came to that)" } else { deed };
-        sight.borrow_mut().latest = Some((deed, Some(Account::of(&resized))));
     }
     Ok(())
 }
 
+/// One order after another, a step at a time.
+#[derive(Default)]
+struct Orders<'a> {
+    latest: Option<Order<'a>>,
+    steps_taken: usize,
+}
+
+impl<'a> Orders<'a> {
+    async fn step(&mut self, stage: &'a Stage, view: &RefCell<View>) -> anyhow::Result<()> {
+        let steps = Step::ALL.len();
+        let (number, nth) = (self.steps_taken / steps, self.steps_taken % steps);
+        let order = match &mut self.latest {
+            Some(order) if nth > 0 => order,
+            done => done.insert(Order::new(stage, number + 1)?),
+        };
+        let step = Step::ALL[nth];
+        let deed = format!("{} ({ORDER}: {} of {steps})", step.deed(), nth + 1);
+        view.borrow_mut().latest = Some((deed.clone(), None));
+        let knowledge = order.take(step).await?;
+        view.borrow_mut().latest = Some((deed, Some(knowledge)));
+        self.steps_taken += 1;
+        Ok(())
+    }
+}
+
+async fn resize(stage: &Stage, key: KeyCode, view: &RefCell<View>) -> anyhow::Result<()> {
+    let now = stage.size().await?;
+    let Some((size, fault)) = meaning(key, now, &view.borrow()) else { return Ok(()) };
+    let (mut deed, fault) = match fault {
+        Some((how, fault)) => (format!("Resize to {size}, and {how}"), Some(fault)),
+        None => (format!("Resize to {size}"), None),
+    };
+    view.borrow_mut().latest = Some((deed.clone(), None));
+    let resized = stage.resize(size, fault).await?;
+    if resized.spared {
+        deed += " (it never came to that)";
+    }
+    view.borrow_mut().latest = Some((deed, Some(Knowledge::of(&resized))));
+    Ok(())
+}
+
 /// The size that a key asks for, and its fault with the words for it.
-fn meaning(key: KeyCode, now: Size, sight: &Sight) -> Option<(Size, Option<(String, Fault)>)> {
+fn meaning(key: KeyCode, now: Size, view: &View) -> Option<(Size, Option<(String, Fault)>)> {
     let moved = |rows, cols| {
         Size::new(now.rows.saturating_add_signed(rows), now.cols.saturating_add_signed(cols))
             .clamped()
@@ -167,12 +187,12 @@ fn meaning(key: KeyCode, now: Size, sight: &Sight) -> Option<(Size, Option<(Stri
         KeyCode::Char('0') => Size::new(0, 0),
         KeyCode::Char(key) => {
             // A broken resize is always to a new size, so that its effect can be seen.
-            let size = if now.cols + 3 <= sight.room.cols || now.cols <= 18 {
+            let size = if now.cols + 3 <= view.room.cols || now.cols <= 18 {
                 moved(0, 3)
             } else {
                 moved(0, -18)
             };
-            return Some((size, Some(fault_of(key.to_ascii_lowercase(), sight)?)));
+            return Some((size, Some(fault_of(key.to_ascii_lowercase(), view)?)));
         }
         _ => return None,
     };
@@ -180,14 +200,14 @@ fn meaning(key: KeyCode, now: Size, sight: &Sight) -> Option<(Size, Option<(Stri
 }
 
 /// A digit kills the line of the tree that bears it.
-fn fault_of(key: char, sight: &Sight) -> Option<(String, Fault)> {
+fn fault_of(key: char, view: &View) -> Option<(String, Fault)> {
     let Some(digit) = key.to_digit(10) else {
         return FAULTS
             .into_iter()
             .find(|(own, ..)| *own == key)
             .map(|(_, how, fault)| (how.into(), fault));
     };
-    let (actors, line) = (&sight.status.as_ref()?.actors, digit as usize - 1);
+    let (actors, line) = (&view.status.as_ref()?.actors, digit as usize - 1);
     match actors.get(line) {
         Some(actor) => Some((
             format!("kill {} meanwhile", actor.participant),

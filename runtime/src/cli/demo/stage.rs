@@ -19,7 +19,9 @@ pub const WORKER: &str = "agent";
 /// A real program that says what the kernel tells it. A signal ends its `read`, as does a hang-up.
 const SHOW_SIZE: &str = r#"
 signals=0
-show() { printf '\033[H\033[2JI am %s rows by %s columns.\nSIGWINCH so far: %s' $(stty size) $signals; }
+show() {
+    printf '\033[H\033[2JI am %s rows by %s columns.\nSIGWINCH so far: %s' $(stty size) $signals
+}
 trap 'signals=$((signals + 1)); show' WINCH
 show
 while read -r line || [ -t 0 ]; do :; done
@@ -126,7 +128,8 @@ impl Stage {
         let attempts = Query::oldest().after(before).kind("terminal-intervention-attempt");
         let told =
             async || self.person.stories(attempts.clone()).await.map(|mut page| page.items.pop());
-        if matches!(&answer, Ok(Answer::Settled(outcome)) if outcome.outcome == Outcome::Indeterminate)
+        if let Ok(Answer::Settled(settled)) = &answer
+            && settled.outcome == Outcome::Indeterminate
         {
             let is_look =
                 |record: &stepin::Record| matches!(*record.body, Body::InterventionObservation(_));

@@ -3,10 +3,10 @@
 use std::io;
 
 use anstyle::Style;
-use serde_json::json;
+use serde_json::{Value, json};
 use stepin::{Participant, Query, Size, escape};
 
-use super::account::Account;
+use super::knowledge::Knowledge;
 use super::order::{Order, Step};
 use super::stage::{Fault, Stage};
 use crate::cli::inbox::gist;
@@ -37,12 +37,14 @@ type Finding = (Style, &'static str, String);
 const SCENES: &[Scene] = &[
     Scene {
         title: "A real program in a real terminal",
-        narration: "It stands in for an AI agent. A person will now step in and resize its terminal, while things break.",
+        narration: "It stands in for an AI agent. \
+                    A person will now step in and resize its terminal, while things break.",
         action: Action::Meet,
     },
     Scene {
         title: "A resize",
-        narration: "The attempt is written to disk, the request is sent once, and what was measured is written after it.",
+        narration: "The attempt is written to disk, the request is sent once, and \
+                    what was measured is written after it.",
         action: Action::Resize(Size::new(30, 100), None),
     },
     Scene {
@@ -57,7 +59,8 @@ const SCENES: &[Scene] = &[
     },
     Scene {
         title: "The request is lost",
-        narration: "The person asks for that size again, and the link breaks under the request. Compare this with the scene before.",
+        narration: "The person asks for that size again, and the link breaks under the request. \
+                    Compare this with the scene before.",
         action: Action::Resize(Size::new(40, 120), Some(Fault::CutLink)),
     },
     Scene {
@@ -72,7 +75,8 @@ const SCENES: &[Scene] = &[
     },
     Scene {
         title: "An order that must not be placed twice",
-        narration: "Now the agent acts. Its command adds a line to a shop's order book, and would add another if it ran again.",
+        narration: "Now the agent acts. Its command adds a line to a shop's order book, and \
+                    would add another if it ran again.",
         action: Action::Order,
     },
     Scene {
@@ -82,7 +86,8 @@ const SCENES: &[Scene] = &[
     },
     Scene {
         title: "What is left",
-        narration: "Doubts stay on a list until a person has seen them. To break things yourself, run `stepin demo` in a terminal.",
+        narration: "Doubts stay on a list until a person has seen them. \
+                    To break things yourself, run `stepin demo` in a terminal.",
         action: Action::TakeStock,
     },
 ];
@@ -91,23 +96,11 @@ pub async fn run(stage: &Stage, out: &mut Output) -> anyhow::Result<()> {
     let mut tour = Tour { stage, screen: String::new() };
     for (scene, number) in SCENES.iter().zip(1..) {
         if !out.json {
-            let gap = if number > 1 { "\n" } else { "" };
-            out.line(format!(
-                "{gap}{}",
-                out.paint(BOLD, format_args!("{number}. {}", scene.title))
-            ))?;
-            wrap(scene.narration, WIDTH - 3)
-                .iter()
-                .try_for_each(|line| out.line(format_args!("   {line}")))?;
-            out.flush()?;
+            introduce(scene, number, out)?;
         }
         let findings = tour.play(&scene.action).await?;
         if out.json {
-            let findings: Vec<_> = findings
-                .iter()
-                .map(|(_, label, text)| json!({ "label": label, "text": text }))
-                .collect();
-            out.object(&json!({ "scene": scene.title, "narration": scene.narration, "findings": findings }))?;
+            out.object(&object(scene, &findings))?;
         } else {
             findings.iter().try_for_each(|finding| print(finding, out))?;
         }
@@ -163,7 +156,7 @@ impl Tour<'_> {
                 (line.verdict.0, "Ledger", format!("{}  {}", line.what, line.verdict.1))
             }),
         );
-        findings.extend(in_findings(&Account::of(&resized)));
+        findings.extend(in_findings(&Knowledge::of(&resized)));
         Ok(findings)
     }
 
@@ -178,9 +171,26 @@ impl Tour<'_> {
     }
 }
 
-fn in_findings(account: &Account) -> impl Iterator<Item = Finding> + use<> {
-    let halves = account.halves().map(|(label, text)| (PLAIN, label, text.into()));
-    halves.into_iter().take(1 + usize::from(account.not_known.is_some()))
+fn in_findings(knowledge: &Knowledge) -> impl Iterator<Item = Finding> + use<> {
+    let halves = knowledge.halves().map(|(label, text)| (PLAIN, label, text.into()));
+    halves.into_iter().take(1 + usize::from(knowledge.not_known.is_some()))
+}
+
+fn object(scene: &Scene, findings: &[Finding]) -> Value {
+    let findings: Vec<_> =
+        findings.iter().map(|(_, label, text)| json!({ "label": label, "text": text })).collect();
+    json!({ "scene": scene.title, "narration": scene.narration, "findings": findings })
+}
+
+fn introduce(scene: &Scene, number: usize, out: &mut Output) -> io::Result<()> {
+    if number > 1 {
+        out.line("")?;
+    }
+    out.line(out.paint(BOLD, format_args!("{number}. {}", scene.title)))?;
+    for line in wrap(scene.narration, WIDTH - 3) {
+        out.line(format_args!("   {line}"))?;
+    }
+    out.flush()
 }
 
 fn print((style, label, text): &Finding, out: &mut Output) -> io::Result<()> {

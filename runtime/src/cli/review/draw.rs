@@ -13,41 +13,42 @@ use stepin::{RequestInfo, escape};
 use unicode_width::UnicodeWidthStr;
 
 use super::arming::Hold;
-use super::desk::{Case, Desk, Step};
 use super::pager::fitting;
+use super::state::{Current, State, Step};
 use crate::cli::deciding::warnings;
+use crate::cli::fullscreen::key;
 use crate::cli::output::{counted, time_left};
-use crate::cli::screen::key;
 
 const LABEL: usize = 17;
 const CLAIM_ROWS: usize = 2;
 
-pub fn everything(frame: &mut Frame, desk: &mut Desk, now: Instant) {
+pub fn everything(frame: &mut Frame, state: &mut State, now: Instant) {
     let area = frame.area();
     let listed =
-        if desk.queue.len() > 1 { desk.queue.len().min((area.height / 6).into()) } else { 0 };
-    let beside = desk.case.as_ref().map(|case| beside(case, area.width)).unwrap_or_default();
-    let heights = [1, listed, beside.len()].map(|height| Length(height as u16));
-    let [title, list, about, text, status, keys] =
+        if state.queue.len() > 1 { state.queue.len().min((area.height / 6).into()) } else { 0 };
+    let about =
+        state.current.as_ref().map(|current| about(current, area.width)).unwrap_or_default();
+    let heights = [1, listed, about.len()].map(|height| Length(height as u16));
+    let [title, list, above, text, status, keys] =
         Layout::vertical(heights.into_iter().chain([Fill(1), Length(2), Length(1)])).areas(area);
-    frame.render_widget(heading(desk), title);
-    frame.render_widget(Paragraph::new(queue(desk, listed)), list);
-    frame.render_widget(Paragraph::new(beside), about);
-    draw_text(frame, text, desk);
+    frame.render_widget(heading(state), title);
+    frame.render_widget(Paragraph::new(queue(state, listed)), list);
+    frame.render_widget(Paragraph::new(about), above);
+    draw_text(frame, text, state);
     frame.render_widget(
-        Paragraph::new(state(desk, now, area.width)).wrap(Wrap { trim: true }),
+        Paragraph::new(status_lines(state, now, area.width)).wrap(Wrap { trim: true }),
         status,
     );
-    frame.render_widget(offered_keys(desk, now), keys);
+    frame.render_widget(offered_keys(state, now), keys);
 }
 
-fn heading(desk: &Desk) -> Line<'static> {
-    let agents: HashSet<_> = desk.queue.iter().map(|request| &request.actor).collect();
-    let words = match (&desk.away, desk.queue.len()) {
+fn heading(state: &State) -> Line<'static> {
+    let agents: HashSet<_> = state.queue.iter().map(|request| &request.actor).collect();
+    let words = match (&state.away, state.queue.len()) {
         (Some(why), _) => format!(" Waiting for the daemon: {why}").yellow(),
         (None, 0) => Span::default(),
         (None, length) => {
-            let place = desk.place().map(|place| format!("{} of ", place + 1)).unwrap_or_default();
+            let place = state.place().map(|place| format!("{} of ", place + 1)).unwrap_or_default();
             let (all, agents) =
                 (counted(length as u64, "request"), counted(agents.len() as u64, "agent"));
             format!(" {place}{all} from {agents}").into()
@@ -57,10 +58,10 @@ fn heading(desk: &Desk) -> Line<'static> {
 }
 
 /// The part of the queue that is around the request in hand.
-fn queue(desk: &Desk, rows: usize) -> Vec<Line<'static>> {
-    let place = desk.place();
-    let first = place.unwrap_or(0).saturating_sub(rows / 2).min(desk.queue.len() - rows);
-    let shown = &desk.queue[first..first + rows];
+fn queue(state: &State, rows: usize) -> Vec<Line<'static>> {
+    let place = state.place();
+    let first = place.unwrap_or(0).saturating_sub(rows / 2).min(state.queue.len() - rows);
+    let shown = &state.queue[first..first + rows];
     let width = shown.iter().map(|request| request.actor.as_str().len()).max().unwrap_or(0).min(24);
     let line = |(request, nth): (&RequestInfo, usize)| {
         let (actor, left) = (request.actor.as_str(), time_left(request.expires_at));
@@ -76,7 +77,7 @@ fn queue(desk: &Desk, rows: usize) -> Vec<Line<'static>> {
 }
 
 /// Who asks, the warnings, and the agent's claim. None of it is what is approved.
-fn beside(Case { request, sheet, .. }: &Case, width: u16) -> Vec<Line<'static>> {
+fn about(Current { request, details, .. }: &Current, width: u16) -> Vec<Line<'static>> {
     let labelled = |label: &str, words: Span<'static>| {
         Line::from(vec![format!("{label:LABEL$}").dim(), words])
     };
@@ -86,8 +87,8 @@ fn beside(Case { request, sheet, .. }: &Case, width: u16) -> Vec<Line<'static>> 
     lines.extend(
         warnings(request).into_iter().map(|words| labelled("beware", words.yellow().bold())),
     );
-    let claims = sheet.iter().flat_map(|sheet| {
-        [("agent's summary", &sheet.claim.summary), ("agent's reason", &sheet.claim.reason)]
+    let claims = details.iter().flat_map(|details| {
+        [("agent's summary", &details.claim.summary), ("agent's reason", &details.claim.reason)]
     });
     let room = usize::from(width).saturating_sub(LABEL + 1).max(1);
     for (label, claim) in claims {
@@ -104,24 +105,24 @@ fn beside(Case { request, sheet, .. }: &Case, width: u16) -> Vec<Line<'static>> 
     lines
 }
 
-fn draw_text(frame: &mut Frame, area: Rect, desk: &mut Desk) {
+fn draw_text(frame: &mut Frame, area: Rect, state: &mut State) {
     let mut rules =
         Block::new().borders(Borders::TOP | Borders::BOTTOM).border_style(Style::new().dim());
     let inside = rules.inner(area);
-    match &mut desk.case {
+    match &mut state.current {
         None => {
             frame.render_widget("No request is waiting. Each will show here as it comes.", inside)
         }
-        Some(case) => {
-            let title = match case.step {
+        Some(current) => {
+            let title = match current.step {
                 Step::Granting(..) => "── The grant ".into(),
                 _ => format!(
                     "── {}, display hash {:.8} ",
-                    case.request.reference, case.request.display_hash
+                    current.request.reference, current.request.display_hash
                 ),
             };
             rules = rules.title(title);
-            match case.pager() {
+            match current.pager() {
                 None => frame.render_widget("Reading…".dim(), inside),
                 Some(pager) => {
                     pager.draw(frame, inside);
@@ -136,16 +137,18 @@ fn draw_text(frame: &mut Frame, area: Rect, desk: &mut Desk) {
     frame.render_widget(rules, area);
 }
 
-fn state(desk: &Desk, now: Instant, width: u16) -> Vec<Line<'static>> {
-    let hint =
-        match desk.case.as_ref().filter(|case| case.sheet.is_some()).and(desk.arming.hold(now)) {
-            Some(Hold::Unread) => {
-                Some("y works once you have seen the end: Space pages, End jumps.")
-            }
-            Some(Hold::Noise) => Some("Keys were ignored. y works after 2 s without any."),
-            Some(Hold::Fresh) | None => None,
-        };
-    if let Some(Case { step: Step::Denying(reason), .. }) = &desk.case {
+fn status_lines(state: &State, now: Instant, width: u16) -> Vec<Line<'static>> {
+    let hint = match state
+        .current
+        .as_ref()
+        .filter(|current| current.details.is_some())
+        .and(state.arming.hold(now))
+    {
+        Some(Hold::Unread) => Some("y works once you have seen the end: Space pages, End jumps."),
+        Some(Hold::Noise) => Some("Keys were ignored. y works after 2 s without any."),
+        Some(Hold::Fresh) | None => None,
+    };
+    if let Some(Current { step: Step::Denying(reason), .. }) = &state.current {
         let escaped = escape(reason);
         let mut tail = escaped.chars();
         while tail.as_str().width() > usize::from(width).saturating_sub(1) {
@@ -155,19 +158,21 @@ fn state(desk: &Desk, now: Instant, width: u16) -> Vec<Line<'static>> {
         return vec!["Reason for the agent, if any:".bold().into(), typed];
     }
     let notice =
-        desk.notice.clone().map(|notice| notice.map_or_else(Stylize::yellow, Stylize::green));
+        state.notice.clone().map(|notice| notice.map_or_else(Stylize::yellow, Stylize::green));
     notice.into_iter().chain(hint.map(Stylize::dim)).map(Line::from).collect()
 }
 
-fn offered_keys(desk: &Desk, now: Instant) -> Line<'static> {
-    let yes = |does| match desk.arming.hold(now) {
+fn offered_keys(state: &State, now: Instant) -> Line<'static> {
+    let yes = |does| match state.arming.hold(now) {
         None => key("y", does),
         Some(_) => ["y".dim(), " not yet   ".dim()],
     };
-    let keys = match &desk.case {
+    let keys = match &state.current {
         None => vec![key("q", "quit")],
-        Some(Case { step: Step::Denying(_), .. }) => vec![key("Enter", "deny"), key("Esc", "back")],
-        Some(Case { step: Step::Granting(offer, _), .. }) => {
+        Some(Current { step: Step::Denying(_), .. }) => {
+            vec![key("Enter", "deny"), key("Esc", "back")]
+        }
+        Some(Current { step: Step::Granting(offer, _), .. }) => {
             let does =
                 if offer.raises_the_mode() { "grant, and set the mode to policy" } else { "grant" };
             vec![yes(does), key("Esc", "back"), key("q", "quit")]

@@ -9,37 +9,38 @@ use stepin::{Answer, Happened, Outcome, Refusal, Size, escape};
 use super::stage::Resized;
 use crate::cli::timeline::outcome_note;
 
-#[derive(serde::Serialize)]
-pub struct Account {
+pub struct Knowledge {
     pub known: String,
     /// Nothing, if nothing is in doubt.
     pub not_known: Option<String>,
 }
 
-impl Account {
+impl Knowledge {
     pub fn of(Resized { size, answer, story, .. }: &Resized) -> Self {
         let bodies = || story.iter().flat_map(|story| &story.records).map(|record| &*record.body);
         let outcome = bodies().find_map(|body| match body {
             Body::InterventionOutcome(outcome) => Some(outcome),
             _ => None,
         });
-        let mut account = match (answer, outcome) {
+        let mut knowledge = match (answer, outcome) {
             (Err(refusal), _) => unsent(refusal, story.is_some()),
             (Ok(_), Some(outcome)) => recorded(*size, outcome),
             (Ok(answer), None) => alone(*size, answer),
         };
         for body in bodies() {
             let Body::InterventionObservation(seen) = body else { continue };
-            account.known += &format!(" A later look saw {}.", Size::new(seen.rows, seen.cols));
+            knowledge.known += &format!(" A later look saw {}.", Size::new(seen.rows, seen.cols));
             let doubt = match seen.observation {
                 Observation::RequestedGeometryObserved => {
                     " The size matches, but a look cannot tell what set it."
                 }
                 Observation::NotConverged => " The size differs, but a look shows only one moment.",
             };
-            account.not_known.iter_mut().for_each(|text| *text += doubt);
+            if let Some(text) = &mut knowledge.not_known {
+                *text += doubt;
+            }
         }
-        account
+        knowledge
     }
 
     /// The two halves, each with its label.
@@ -51,7 +52,7 @@ impl Account {
     }
 }
 
-fn unsent(refusal: &Refusal, attempted: bool) -> Account {
+fn unsent(refusal: &Refusal, attempted: bool) -> Knowledge {
     let ledger =
         if attempted { "The ledger holds a lone attempt" } else { "The ledger shows no attempt" };
     let not_known = match (attempted, refusal.happened) {
@@ -61,7 +62,7 @@ fn unsent(refusal: &Refusal, attempted: bool) -> Account {
         }
         (false, Happened::Nothing) => None,
     };
-    Account {
+    Knowledge {
         known: format!(
             "Nothing was sent: {} ({}). {ledger}.",
             escape(&refusal.message),
@@ -71,11 +72,12 @@ fn unsent(refusal: &Refusal, attempted: bool) -> Account {
     }
 }
 
-fn recorded(size: Size, outcome: &InterventionOutcome) -> Account {
+fn recorded(size: Size, outcome: &InterventionOutcome) -> Knowledge {
     let (word, by, why) = (outcome.outcome, outcome.attested_by, outcome_note(outcome));
     let known = match word {
         Outcome::Applied => format!(
-            "{word}: the {by} saw the kernel accept {size}. The attempt and its outcome are both on disk."
+            "{word}: the {by} saw the kernel accept {size}. \
+             The attempt and its outcome are both on disk."
         ),
         Outcome::Refused => {
             format!("{word} by the {by} as {why}. It did not happen, and the ledger says so.")
@@ -84,18 +86,20 @@ fn recorded(size: Size, outcome: &InterventionOutcome) -> Account {
     };
     let not_known = (word == Outcome::Indeterminate)
         .then(|| "Whether this request ran. It is never sent again.".into());
-    Account { known, not_known }
+    Knowledge { known, not_known }
 }
 
-fn alone(size: Size, answer: &Answer) -> Account {
+fn alone(size: Size, answer: &Answer) -> Knowledge {
     let why = match answer {
         Answer::Unrecorded { measured, cause } => {
             format!("{} was measured, but could not be recorded ({})", measured.outcome, cause.code)
         }
         _ => "The act ended before it had an outcome".into(),
     };
-    Account {
+    let doubt = "To a reader of the ledger, whether it ran. \
+                 Nothing will ever fill that in, or send it again.";
+    Knowledge {
         known: format!("{why}. The ledger holds a lone attempt at {size}."),
-        not_known: Some("To a reader of the ledger, whether it ran. Nothing will ever fill that in, or send it again.".into()),
+        not_known: Some(doubt.into()),
     }
 }

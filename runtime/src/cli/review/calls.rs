@@ -11,7 +11,7 @@ use stepin::{
 };
 use tokio::sync::mpsc::Sender;
 
-use super::Happening;
+use super::Message;
 use super::offer::{self, Offer};
 use crate::cli::session::{Session, Start};
 
@@ -19,7 +19,7 @@ use crate::cli::session::{Session, Start};
 const PACE: Duration = Duration::from_millis(40);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
-pub enum Heard {
+pub enum Reply {
     Pending(Result<Vec<RequestInfo>, Refusal>),
     Opened(Ref, Result<Opened, Refusal>),
     Authority(Ref, Result<Box<Authority>, Refusal>),
@@ -35,48 +35,52 @@ pub struct Opened {
     pub scopes: Option<Vec<String>>,
 }
 
-pub struct Errands {
+pub struct Calls {
     home: Home,
-    tell: Sender<Happening>,
+    tell: Sender<Message>,
 }
 
-impl Errands {
+impl Calls {
     /// Begins to watch for requests.
-    pub fn start(mut session: Session, tell: Sender<Happening>) -> Self {
-        let errands = Self { home: session.home.clone(), tell: tell.clone() };
+    pub fn start(mut session: Session, tell: Sender<Message>) -> Self {
+        let calls = Self { home: session.home.clone(), tell: tell.clone() };
         thread::spawn(move || {
-            let tell = |list| drop(tell.blocking_send(Happening::Daemon(Heard::Pending(list))));
+            let tell = |list| drop(tell.blocking_send(Message::Daemon(Reply::Pending(list))));
             loop {
-                let waited = await_change(&mut session, |list| tell(Ok(list)));
-                thread::sleep(if waited.is_ok() { PACE } else { RECONNECT_PAUSE });
-                let _ = waited.map_err(|refusal| tell(Err(refusal)));
+                match await_change(&mut session, |list| tell(Ok(list))) {
+                    Ok(()) => thread::sleep(PACE),
+                    Err(refusal) => {
+                        thread::sleep(RECONNECT_PAUSE);
+                        tell(Err(refusal));
+                    }
+                }
             }
         });
-        errands
+        calls
     }
 
     pub fn open(&self, reference: Ref) {
-        self.send(move |session| Heard::Opened(reference, open(session, reference)));
+        self.send(move |session| Reply::Opened(reference, open(session, reference)));
     }
 
     pub fn read_authority(&self, reference: Ref) {
-        self.send(move |session| Heard::Authority(reference, session.call(Reading::Authority)));
+        self.send(move |session| Reply::Authority(reference, session.call(Reading::Authority)));
     }
 
     /// Makes a call once. `done` is what to say if it succeeds.
     pub fn decide(&self, call: PersonCall, done: String) {
-        self.send(move |session| Heard::Decided(session.call(call).map(|()| done)));
+        self.send(move |session| Reply::Decided(session.call(call).map(|()| done)));
     }
 
     pub fn grant(&self, offer: Offer) {
-        self.send(move |session| Heard::Decided(grant(session, &offer)));
+        self.send(move |session| Reply::Decided(grant(session, &offer)));
     }
 
     /// Each has a connection of its own, which no earlier restart can have broken.
-    fn send(&self, errand: impl FnOnce(&mut Session) -> Heard + Send + 'static) {
-        let (mut session, tell) =
-            (Session::new(self.home.clone(), Start::IfCrashed), self.tell.clone());
-        thread::spawn(move || drop(tell.blocking_send(Happening::Daemon(errand(&mut session)))));
+    fn send(&self, call: impl FnOnce(&mut Session) -> Reply + Send + 'static) {
+        let mut session = Session::new(self.home.clone(), Start::IfCrashed);
+        let tell = self.tell.clone();
+        thread::spawn(move || drop(tell.blocking_send(Message::Daemon(call(&mut session)))));
     }
 }
 
