@@ -1,13 +1,11 @@
-//! Help, completions and manual pages, all from the one definition of the commands.
+//! The main help, with the commands under headings.
 
 use std::fmt::Write;
-use std::path::PathBuf;
 
-use anyhow::Context;
-use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
-use super::output::{BOLD, Output};
-use super::{Cli, Ended, Exit};
+use super::Cli;
+use super::output::BOLD;
 
 const HEADINGS: [(&str, &[&str]); 7] = [
     ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
@@ -25,7 +23,8 @@ const HEADINGS: [(&str, &[&str]); 7] = [
     ("Set-up", &["hook", "daemon", "completions", "man"]),
 ];
 
-const AFTER: &str = "State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin or ~/.local/state/stepin.\n\
+pub const AFTER: &str = "\
+    State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin or ~/.local/state/stepin.\n\
     Exit status: 0 done, 1 refused, 2 usage, 3 unknown. Commands that pass on a program's status \
     use 125 for refused and 124 for unknown.";
 
@@ -48,44 +47,6 @@ fn with_headings() -> clap::Command {
     }
     let _ = write!(template, "\n{heading}Options:{heading:#}\n{{options}}{{after-help}}");
     command.help_template(template).after_help(AFTER)
-}
-
-#[derive(Args)]
-pub struct Completions {
-    /// The shell
-    shell: clap_complete::Shell,
-}
-
-impl Completions {
-    pub fn run(self, out: &mut Output) -> Ended {
-        let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "stepin", &mut script);
-        let script = String::from_utf8(script)?;
-        out.either(&serde_json::json!({ "script": script }), script.trim_end())?;
-        Ok(Exit::Done)
-    }
-}
-
-#[derive(Args)]
-pub struct Man {
-    /// Where to write them, such as ~/.local/share/man/man1
-    directory: PathBuf,
-}
-
-impl Man {
-    pub fn run(self, out: &mut Output) -> Ended {
-        let shown = self.directory.display().to_string();
-        std::fs::create_dir_all(&self.directory)
-            .and_then(|()| {
-                clap_mangen::generate_to(Cli::command().after_help(AFTER), &self.directory)
-            })
-            .with_context(|| format!("cannot write to {shown}"))?;
-        out.either(
-            &serde_json::json!({ "directory": shown }),
-            format_args!("Wrote the manual pages to {shown}."),
-        )?;
-        Ok(Exit::Done)
-    }
 }
 
 #[cfg(test)]

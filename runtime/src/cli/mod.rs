@@ -1,6 +1,7 @@
 //! The commands, and what each outcome means as an exit status.
 
 mod attach;
+mod completions;
 mod config;
 mod council;
 mod daemon;
@@ -17,6 +18,7 @@ mod inbox;
 mod input;
 mod intervene;
 mod log;
+mod man;
 mod mode;
 mod notify;
 mod output;
@@ -144,9 +146,9 @@ enum Command {
     #[command(subcommand)]
     Hook(hook::Hook),
     /// Print completions for a shell
-    Completions(help::Completions),
+    Completions(completions::Completions),
     /// Write the manual pages into a directory
-    Man(help::Man),
+    Man(man::Man),
 }
 
 /// How a command ended, short of an error.

@@ -109,3 +109,27 @@ fn colour_is_only_for_a_terminal_that_wants_it() {
         assert!(shown.contains("running") && !shown.contains('\x1b'), "{shown:?}");
     }
 }
+
+#[test]
+fn a_manual_page_shows_which_options_take_a_value() {
+    let world = World::new();
+    world.stepin("man pages").exits(0);
+    let synopsis = |page: &str| {
+        let page = std::fs::read_to_string(world.path(format!("pages/{page}.1"))).unwrap();
+        let mut lines = page.lines().skip_while(|line| *line != ".SH SYNOPSIS");
+        lines.nth(1).unwrap().replace(r"\-", "-")
+    };
+    let run = synopsis("stepin-run");
+    assert!(run.contains("[--name <NAME>] [--detach] [--size <ROWSxCOLS>]"), "{run}");
+    assert_eq!(synopsis("stepin-approve").matches("--hash <H>").count(), 1);
+    assert!(!synopsis("stepin-daemon-run").contains("--background"));
+}
+
+#[test]
+fn completions_offer_no_hidden_option() {
+    let world = World::new();
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = world.stepin(&format!("completions {shell}")).exits(0).stdout;
+        assert!(script.contains("read-only") && !script.contains("background"), "{shell}");
+    }
+}
