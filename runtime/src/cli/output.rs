@@ -9,6 +9,7 @@ use anstyle::{AnsiColor, Style};
 use jiff::Timestamp;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 use stepin::{Refusal, escape};
 use unicode_width::UnicodeWidthStr;
 
@@ -41,7 +42,7 @@ impl Output {
     }
 
     pub fn object(&mut self, value: &impl Serialize) -> io::Result<()> {
-        serde_json::to_writer(&mut self.stdout, value)?;
+        value.serialize(&mut Serializer::with_formatter(&mut self.stdout, NoControls))?;
         self.line("")
     }
 
@@ -159,5 +160,21 @@ pub fn show_progress(what: &str, done: u64, total: u64) {
         let line =
             if done < total { format!("{what}: {}%", done * 100 / total) } else { String::new() };
         let _ = write!(io::stderr(), "\r\x1b[K{line}");
+    }
+}
+
+/// JSON with no raw control character. JSON itself allows DEL and C1, which terminals may obey.
+struct NoControls;
+
+impl Formatter for NoControls {
+    fn write_string_fragment<W>(&mut self, writer: &mut W, mut rest: &str) -> io::Result<()>
+    where
+        W: Write + ?Sized,
+    {
+        while let Some((at, control)) = rest.char_indices().find(|(_, c)| c.is_control()) {
+            write!(writer, "{}\\u{:04x}", &rest[..at], u32::from(control))?;
+            rest = &rest[at + control.len_utf8()..];
+        }
+        writer.write_all(rest.as_bytes())
     }
 }

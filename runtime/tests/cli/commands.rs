@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Launch, Terminal, World};
+use crate::support::{Inside, Launch, Terminal, World};
 
 #[test]
 fn each_command_gives_its_members_when_it_is_done() {
@@ -132,4 +132,15 @@ fn completions_offer_no_hidden_option() {
         let script = world.stepin(&format!("completions {shell}")).exits(0).stdout;
         assert!(script.contains("read-only") && !script.contains("background"), "{shell}");
     }
+}
+
+#[test]
+fn json_holds_no_control_character_that_a_terminal_might_obey() {
+    let world = World::new();
+    let summary = "a\u{9b}2J\u{7f}é";
+    let agent = Inside::start(&world);
+    let (_task, request) = agent.ask(&format!("stepin exec --id x --summary '{summary}' -- true"));
+    let shown = world.stepin(&format!("--json show {}", request["ref"].as_str().unwrap())).exits(0);
+    assert!(!shown.stdout.trim_end().contains(char::is_control), "{shown:?}");
+    assert_eq!(shown.object()["claim"]["summary"], summary);
 }
