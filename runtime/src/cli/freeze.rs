@@ -27,7 +27,7 @@ impl Freeze {
         let what = self.name.as_deref().map_or("Everything".into(), escape);
         let swept: Vec<Swept> = Session::person()?
             .call(PersonCall::Freeze { worker: self.name, unrecorded: self.unrecorded })?;
-        let exit = print_swept(&swept, out)?;
+        let exit = print_swept(&swept, out);
         if self.unrecorded {
             out.remark(
                 "None of this is recorded. The hosts hold the processes until `stepin thaw`.",
@@ -56,7 +56,7 @@ impl Thaw {
             None => "Nothing is frozen".into(),
         };
         let swept: Vec<Swept> = Session::person()?.call(PersonCall::Thaw(self.name))?;
-        let exit = print_swept(&swept, out)?;
+        let exit = print_swept(&swept, out);
         out.remark(format_args!("{what} now."));
         warn_of_the_rest(&swept, "Not seen to go on, and may need another thaw", out);
         Ok(exit)
@@ -64,9 +64,9 @@ impl Thaw {
 }
 
 /// Prints each worker's answer, and gives the worst.
-pub fn print_swept(swept: &[Swept], out: &mut Output) -> Ended {
-    print(swept, out)?;
-    Ok(worst(swept))
+pub fn print_swept(swept: &[Swept], out: &mut Output) -> Exit {
+    let printed = print(swept, out);
+    worst(swept).despite(printed, out)
 }
 
 fn print(swept: &[Swept], out: &mut Output) -> io::Result<()> {

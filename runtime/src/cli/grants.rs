@@ -78,9 +78,10 @@ impl Grant {
     pub fn run(self, out: &mut Output) -> Ended {
         let mut session = Session::person()?;
         let made: Vec<_> = session.call(PersonCall::Grant(self.granting()))?;
-        print(&made, out)?;
-        warn_if_dormant(&made, &mut session, out)?;
-        Ok(Exit::Done)
+        let printed = print(&made, out);
+        // The grants are made, so no failure here may pass for a refusal.
+        let _ = warn_if_dormant(&made, &mut session, out);
+        Ok(Exit::Done.despite(printed, out))
     }
 
     fn granting(&self) -> Granting {

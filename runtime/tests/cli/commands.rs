@@ -144,3 +144,22 @@ fn json_holds_no_control_character_that_a_terminal_might_obey() {
     assert!(!shown.stdout.trim_end().contains(char::is_control), "{shown:?}");
     assert_eq!(shown.object()["claim"]["summary"], summary);
 }
+
+#[test]
+fn a_long_result_that_cannot_be_written_does_not_pass_for_a_refusal() {
+    let world = World::new();
+    let name = |nth: usize| format!("{nth:w<128}");
+    for nth in 0..24 {
+        world.start(&name(nth), "cat");
+    }
+    let status = |words: &str| {
+        let mut command = world.command(words);
+        command.stdout(File::create("/dev/full").unwrap()).stderr(Stdio::null());
+        command.status().unwrap().code().unwrap()
+    };
+    let scopes: String = (0..60).map(|nth| format!(" --scope {}{nth}", name(nth))).collect();
+    assert_eq!(status(&format!("grant {} --class command{scopes}", name(0))), 3);
+    assert_eq!(world.json("grants").len(), 1);
+    assert_eq!(status("--json freeze"), 3);
+    assert_eq!(status("--json thaw"), 3);
+}

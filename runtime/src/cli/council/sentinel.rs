@@ -64,7 +64,7 @@ fn red(Signatory { mut session, signer, seal, .. }: Signatory, out: &mut Output)
         None => "This sentinel's RED stands already.",
     };
     out.either(&json!({ "red": true, "new": swept.is_some() }), text)?;
-    print_swept(&swept.unwrap_or_default(), out)
+    Ok(print_swept(&swept.unwrap_or_default(), out))
 }
 
 fn green(Signatory { mut session, signer, seal, red }: Signatory, out: &mut Output) -> Ended {
