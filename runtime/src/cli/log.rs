@@ -78,6 +78,7 @@ impl Log {
                 page.items.len(),
                 page.total
             )),
+            None if wanted == 0 => {}
             None if self.unresolved => printer.out.remark("Nothing is unresolved."),
             None if !self.follow => printer.out.remark("No record matches."),
             _ => {}

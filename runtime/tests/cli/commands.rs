@@ -163,3 +163,16 @@ fn a_long_result_that_cannot_be_written_does_not_pass_for_a_refusal() {
     assert_eq!(status("--json freeze"), 3);
     assert_eq!(status("--json thaw"), 3);
 }
+
+#[test]
+fn a_log_of_no_lines_does_not_claim_that_nothing_matches() {
+    let ran = World::new().stepin("log --limit 0").exits(0);
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("", ""));
+}
+
+#[test]
+fn the_command_that_a_kept_demo_suggests_can_be_pasted() {
+    let world = World::new();
+    let told = world.shell("stepin demo --script --keep 'a b'").exits(0).stderr;
+    assert!(told.contains("STEPIN_HOME='a b' stepin log"), "{told}");
+}

@@ -68,7 +68,7 @@ impl Demo {
         };
         stage.close().await;
         if let (Some(kept), Ok(_)) = (&self.keep, &ended) {
-            let kept = escape(&kept.to_string_lossy());
+            let kept = escape(&shlex::try_quote(&kept.to_string_lossy())?);
             out.remark(format_args!(
                 "The world is kept. To read its record: STEPIN_HOME={kept} stepin log"
             ));
