@@ -10,6 +10,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
 use stepin::{RequestInfo, escape};
+use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::arming::Hold;
@@ -138,28 +139,31 @@ fn draw_text(frame: &mut Frame, area: Rect, state: &mut State) {
 }
 
 fn status_lines(state: &State, now: Instant, width: u16) -> Vec<Line<'static>> {
-    let hint = match state
-        .current
-        .as_ref()
-        .filter(|current| current.details.is_some())
-        .and(state.arming.hold(now))
-    {
+    if let Some(Current { step: Step::Denying(reason), .. }) = &state.current {
+        let room = usize::from(width).saturating_sub(1);
+        let typed = Line::from(vec![tail(&escape(reason), room).to_owned().into(), "_".bold()]);
+        return vec!["Reason for the agent, if any:".bold().into(), typed];
+    }
+    let is_open = state.current.as_ref().is_some_and(|current| current.details.is_some());
+    let hint = match state.arming.hold(now).filter(|_| is_open) {
         Some(Hold::Unread) => Some("y works once you have seen the end: Space pages, End jumps."),
         Some(Hold::Noise) => Some("Keys were ignored. y works after 2 s without any."),
         Some(Hold::Fresh) | None => None,
     };
-    if let Some(Current { step: Step::Denying(reason), .. }) = &state.current {
-        let escaped = escape(reason);
-        let mut tail = escaped.chars();
-        while tail.as_str().width() > usize::from(width).saturating_sub(1) {
-            tail.next();
-        }
-        let typed = Line::from(vec![tail.as_str().to_owned().into(), "_".bold()]);
-        return vec!["Reason for the agent, if any:".bold().into(), typed];
-    }
     let notice =
         state.notice.clone().map(|notice| notice.map_or_else(Stylize::yellow, Stylize::green));
     notice.into_iter().chain(hint.map(Stylize::dim)).map(Line::from).collect()
+}
+
+/// As much of the end of `text` as fits in one row.
+fn tail(text: &str, columns: usize) -> &str {
+    let mut used = 0;
+    let is_past = |(_, grapheme): &(usize, &str)| {
+        used += grapheme.width();
+        used > columns
+    };
+    let past = text.grapheme_indices(true).rfind(is_past);
+    past.map_or(text, |(at, grapheme)| &text[at + grapheme.len()..])
 }
 
 fn offered_keys(state: &State, now: Instant) -> Line<'static> {
@@ -187,4 +191,17 @@ fn offered_keys(state: &State, now: Instant) -> Line<'static> {
         ],
     };
     Line::from(keys.concat())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tail;
+
+    #[test]
+    fn a_tail_is_the_whole_characters_that_fit() {
+        assert_eq!(tail("abc", 3), "abc");
+        assert_eq!(tail("abc", 2), "bc");
+        assert_eq!(tail("a日本", 3), "本");
+        assert_eq!(tail("abc", 0), "");
+    }
 }
