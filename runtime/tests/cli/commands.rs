@@ -176,3 +176,10 @@ fn the_command_that_a_kept_demo_suggests_can_be_pasted() {
     let told = world.shell("stepin demo --script --keep 'a b'").exits(0).stderr;
     assert!(told.contains("STEPIN_HOME='a b' stepin log"), "{told}");
 }
+
+#[test]
+fn the_tour_never_shows_a_size_that_the_program_has_left_behind() {
+    let tour = World::new().stepin("demo --script").exits(0).stdout;
+    let rows: Vec<_> = tour.split("I am ").skip(1).map(|rest| &rest[..2]).collect();
+    assert_eq!(rows, ["24", "30", "30", "40", "40", "40", "50"], "{tour}");
+}

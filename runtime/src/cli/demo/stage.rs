@@ -17,10 +17,12 @@ use tokio::time::{sleep, timeout};
 pub const WORKER: &str = "agent";
 
 /// A real program that says what the kernel tells it. A signal ends its `read`, as does a hang-up.
+/// It wipes the scrollback too, or a terminal that grows would bring old sizes back into view.
 const SHOW_SIZE: &str = r#"
 signals=0
+wipe='\033[H\033[2J\033[3J'
 show() {
-    printf '\033[H\033[2JI am %s rows by %s columns.\nSIGWINCH so far: %s' $(stty size) $signals
+    printf "$wipe"'I am %s rows by %s columns.\nSIGWINCH so far: %s' $(stty size) $signals
 }
 trap 'signals=$((signals + 1)); show' WINCH
 show
