@@ -11,7 +11,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use tokio::io::BufReader;
 use tokio::net::unix::OwnedWriteHalf;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::frame::{self, MAX_FRAME};
@@ -80,7 +80,7 @@ pub enum ViewerAsk {
 #[derive(Debug)]
 pub struct Viewer {
     number: u64,
-    asks: OwnedWriteHalf,
+    asks: Mutex<OwnedWriteHalf>,
     state: watch::Receiver<ViewerState>,
     _reader: AbortOnDropHandle<()>,
 }
@@ -113,7 +113,7 @@ impl Viewer {
                 publish.send_replace(state);
             }
         });
-        Ok(Self { number, asks, state, _reader: AbortOnDropHandle::new(reader) })
+        Ok(Self { number, asks: Mutex::new(asks), state, _reader: AbortOnDropHandle::new(reader) })
     }
 
     /// The number by which a span is opened for this viewer.
@@ -127,7 +127,7 @@ impl Viewer {
     }
 
     /// Asks something of the host. If that has died, [`Self::state`] says so.
-    pub async fn ask(&mut self, ask: ViewerAsk) {
-        let _ = frame::write(&mut self.asks, &ask).await;
+    pub async fn ask(&self, ask: ViewerAsk) {
+        let _ = frame::write(&mut *self.asks.lock().await, &ask).await;
     }
 }

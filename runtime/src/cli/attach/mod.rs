@@ -4,18 +4,22 @@
 //! what needs a record, a span for keys or a SHAPE for the window, and to put the terminal back.
 
 mod broker;
+mod errands;
 mod terminal;
+mod typing;
+mod window;
 
 use std::io;
 use std::time::Duration;
 
 use clap::Args;
-use stepin::server::{Deed, Located, PersonCall, Reading};
-use stepin::viewer::{Viewer, ViewerEnd, ViewerOptions};
+use stepin::server::{Deed, Located, Reading};
+use stepin::viewer::{Viewer, ViewerEnd, ViewerOptions, ViewerState};
 use stepin::{Answer, Code, Home, Refusal, WorkerInfo, WorkerState};
 use tokio::time::timeout;
 
 use self::broker::Broker;
+use self::errands::intervention;
 use self::terminal::Terminal;
 pub use self::terminal::window_size;
 use super::config::Config;
@@ -103,23 +107,16 @@ impl Sitting {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let entered = runtime.enter();
         // Signals are caught before the terminal is changed, so that it is always put back.
-        let mut broker = Broker::new(self.session.home.clone(), worker)?;
+        let broker = Broker::new(&self.session.home, worker)?;
         let terminal = Terminal::take(!self.read_only, self.fresh)?;
         let size = size.filter(|_| terminal.is_real());
 
         // The window is fitted first, so that the repaint is drawn for it.
         let fits = self.fresh || self.read_only || worker.status.is_some();
         if let Some(size) = size.filter(|size| !fits && worker.size() != Some(*size)) {
-            let (generation, deed) = (Some(worker.generation), Deed::Shape(size));
-            let fitted = self.session.call::<Answer>(PersonCall::Intervene {
-                worker: name.into(),
-                generation,
-                id: None,
-                deed,
-            });
-            broker.window_is_due = fitted.is_err_and(|refusal| refusal.retryable);
+            // If this fails, the broker tries again.
+            let _ = self.session.call::<Answer>(intervention(worker, Deed::Shape(size)));
         }
-        broker.window_is_due |= self.fresh && size != window_size();
         let home = self.session.home.clone();
         drop((self.session, entered));
         if !self.read_only {
@@ -140,34 +137,44 @@ impl Sitting {
                 .await
                 .unwrap_or_else(|_| Err(io::Error::other("the host does not answer")))
                 .map_err(|error| Refusal::from(Code::TerminalNotAttached).with_detail(error))?;
-            Ok::<_, Refusal>(broker.run(viewer, size).await)
+            Ok::<_, Refusal>(broker.run(viewer, size.is_some()).await)
         });
         runtime.shutdown_background();
         let (state, signal) = sat?;
+        Ok(get_up(name, terminal, &state, signal, out))
+    }
+}
 
-        let exited = matches!(state.end, Some(ViewerEnd::Exited(_)));
-        // A terminal is repainted, but a pipe's reader would take what it got for the whole.
-        let has_gap = state.output_lost && !terminal.is_real();
-        terminal.give_back(&state.undo, !exited);
-        if has_gap {
-            out.remark("Some output was skipped, because nothing read it for a second.");
+/// Gives the terminal back, and says how the sitting ended.
+fn get_up(
+    name: &str,
+    terminal: Terminal,
+    state: &ViewerState,
+    signal: Option<u8>,
+    out: &mut Output,
+) -> Exit {
+    let exited = matches!(state.end, Some(ViewerEnd::Exited(_)));
+    // A terminal is repainted, but a pipe's reader would take what it got for the whole.
+    let has_gap = state.output_lost && !terminal.is_real();
+    terminal.give_back(&state.undo, !exited);
+    if has_gap {
+        out.remark("Some output was skipped, because nothing read it for a second.");
+    }
+    if state.keys_lost && !exited {
+        out.remark("Some of what you typed never reached the program.");
+    }
+    match (state.end, signal) {
+        (Some(ViewerEnd::Exited(exit)), _) => Exit::Program(exit.status()),
+        (Some(ViewerEnd::Detached), _) | (None, Some(_)) => {
+            out.remark(format_args!("[detached; `stepin attach {name}` returns]"));
+            signal.map_or(Exit::Done, |signal| Exit::Program(128 + signal))
         }
-        if state.keys_lost && !exited {
-            out.remark("Some of what you typed never reached the program.");
+        (None, None) => {
+            out.remark(format_args!(
+                "[the host of {name} is gone, so how its program ended is unknown]"
+            ));
+            Exit::Unknown
         }
-        Ok(match (state.end, signal) {
-            (Some(ViewerEnd::Exited(exit)), _) => Exit::Program(exit.status()),
-            (Some(ViewerEnd::Detached), _) | (None, Some(_)) => {
-                out.remark(format_args!("[detached; `stepin attach {name}` returns]"));
-                signal.map_or(Exit::Done, |signal| Exit::Program(128 + signal))
-            }
-            (None, None) => {
-                out.remark(format_args!(
-                    "[the host of {name} is gone, so how its program ended is unknown]"
-                ));
-                Exit::Unknown
-            }
-        })
     }
 }
 
