@@ -10,11 +10,23 @@
 //! | [`participants`] | the supervised actors, which only carry messages |
 //! | [`orchestration`] | the tree, the bracket, and each thing that a caller can do |
 
+/// Shows each unit variant of these enums as its record spells it.
+macro_rules! display_as_stored {
+    ($($type:ty),*) => {$(
+        impl std::fmt::Display for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, f)
+            }
+        }
+    )*};
+}
+
 pub mod ledger;
 pub mod model;
 pub mod orchestration;
 pub mod otp;
 pub mod participants;
+mod text;
 
 /// 64 random bits, for an id.
 pub(crate) fn entropy() -> u64 {

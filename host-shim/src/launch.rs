@@ -7,8 +7,9 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, DuplexStream};
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -75,7 +76,8 @@ impl Launcher {
         let listener = socket::bind(socket)?;
         match &self.0 {
             Place::Here(residents) => {
-                let ((door, links), mut doors) = (mpsc::unbounded_channel(), residents.doors());
+                let ((door, links), mut doors) =
+                    (mpsc::unbounded_channel(), residents.doors.lock());
                 doors.retain(|_, door| !door.is_closed());
                 doors.insert(socket.into(), door);
                 let (entrances, end) =
@@ -104,7 +106,7 @@ impl Launcher {
     ) -> impl Future<Output = io::Result<(LinkReader, LinkWriter)>> + use<> {
         let (near, far) = tokio::io::duplex(MAX_FRAME);
         let door = if let Place::Here(residents) = &self.0 {
-            residents.doors().get(socket).cloned()
+            residents.doors.lock().get(socket).cloned()
         } else {
             None
         };
@@ -129,12 +131,6 @@ impl Launcher {
             hosts.close();
             hosts.wait().await;
         }
-    }
-}
-
-impl Residents {
-    fn doors(&self) -> MutexGuard<'_, HashMap<PathBuf, mpsc::UnboundedSender<DuplexStream>>> {
-        self.doors.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -10,6 +10,9 @@ use super::segment::Segment;
 use super::storage::{Access, Stamp, Storage, StoredFile};
 use crate::model::records::{Body, Head};
 
+/// A file ends only between batches, so this keeps it short enough to be read whole.
+const MAX_BATCH_BYTES: usize = 4 << 20;
+
 /// After any error but one of [`Self::make_room`], the journal must be recovered and opened anew.
 pub(super) struct Journal {
     storage: Arc<dyn Storage>,
@@ -57,11 +60,15 @@ impl Journal {
         Ok(Self::new(storage, directory, limits, file, 0, head))
     }
 
-    pub fn encode<'a>(&self, records: impl Iterator<Item = &'a Body>) -> Batch {
+    /// Encodes as many of `records` as one batch takes.
+    pub fn encode(&self, records: &[Arc<Body>]) -> Batch {
         let (at, first) = (now(), self.head.seq + 1);
         let mut batch =
             Batch { bytes: Vec::with_capacity(2048), starts: Vec::new(), head: self.head };
         for record in records {
+            if batch.bytes.len() >= MAX_BATCH_BYTES {
+                break;
+            }
             batch.starts.push(batch.bytes.len() as u32);
             batch.head = encode(&mut batch.bytes, batch.head, first, &at, record);
         }

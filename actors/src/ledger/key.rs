@@ -6,6 +6,7 @@ use ed25519_dalek::{Signer, SigningKey};
 
 use crate::model::records::{Checkpoint, Head};
 use crate::model::{Hex, Name, PublicKey, Signature};
+use crate::text::without_bom;
 
 /// An Ed25519 private key. Its file holds the seed in hex.
 #[derive(Clone)]
@@ -21,7 +22,7 @@ impl SecretKey {
 
     /// The key in a file's contents, if they are one.
     pub fn parse(contents: &[u8]) -> Option<Self> {
-        let contents = contents.strip_prefix("\u{feff}".as_bytes()).unwrap_or(contents);
+        let contents = without_bom(contents);
         Some(Self(SigningKey::from_bytes(&Hex::<32>::from_hex(contents.trim_ascii())?.0)))
     }
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::model::records::{Body, FORMAT, Head, Record};
+use crate::model::records::{Body, Head, Record, foreign_format};
 use crate::model::{Digest, RecordId};
 
 /// No record comes near this length.
@@ -97,13 +97,8 @@ impl<'a> Line<'a> {
 
     /// What it says.
     pub fn body(&self) -> Result<Body, LineError> {
-        #[derive(serde::Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
         if self.seq == 1
-            && let Ok(Versioned { format }) = serde_json::from_str(self.text)
-            && format != FORMAT
+            && let Some(format) = foreign_format(self.text.as_bytes())
         {
             return Err(LineError::Unknown(format!("format {format}")));
         }

@@ -10,11 +10,14 @@
 
 mod damage;
 mod evidence;
+mod growth;
 mod home;
 mod index;
 mod journal;
 mod key;
 pub mod line;
+mod notary;
+mod options;
 mod payloads;
 mod query;
 mod read;
@@ -25,6 +28,7 @@ mod reserve;
 mod root;
 mod segment;
 pub mod storage;
+mod upkeep;
 mod view;
 mod write;
 
@@ -38,8 +42,11 @@ use tokio::sync::watch;
 
 pub use self::damage::Damage;
 pub use self::evidence::{Flaw, Report, Verify};
+use self::growth::Growth;
 pub use self::home::Home;
 pub use self::key::SecretKey;
+use self::notary::Notary;
+pub use self::options::{Limits, Options, Progress, RootPlace};
 pub use self::payloads::{MAX_PAYLOAD, Payloads};
 pub use self::query::{Page, Query, Story};
 use self::recover::Indexes;
@@ -47,88 +54,15 @@ pub use self::repair::RepairPlan;
 use self::reserve::Reserve;
 use self::root::LocalRoot;
 pub use self::root::{Assurance, Root};
-use self::storage::{Disk, Storage};
+use self::storage::Storage;
+pub use self::upkeep::Closing;
 use self::view::View;
-pub use self::write::Closing;
-use self::write::{Notary, Writer};
-use crate::model::{Code, Refusal, State};
-
-/// The sizes at which the ledger does things. Tests make them small, to reach those paths soon.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    /// A journal file is left for a new one past this size, which is at most 16 MiB.
-    pub segment_bytes: u64,
-    /// The journal's end is padded with spaces to a multiple of this.
-    pub write_ahead_bytes: u64,
-    /// The indexes are written out after this many records, which a start after a crash reads again.
-    pub index_every: u64,
-    /// The disk space held back for people.
-    pub reserve_bytes: u64,
-}
-
-impl Limits {
-    const MAX_SEGMENT_BYTES: u64 = 16 << 20;
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            segment_bytes: 8 << 20,
-            write_ahead_bytes: 256 << 10,
-            index_every: 8192,
-            reserve_bytes: 2 << 20,
-        }
-    }
-}
-
-/// Hears how many bytes of how many have been read.
-pub type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;
-
-/// Where the root is.
-#[derive(Clone, Default)]
-pub enum RootPlace {
-    /// The file `root` in the home.
-    #[default]
-    Home,
-    /// A file elsewhere, best on another disk.
-    File(PathBuf),
-    /// The embedder's own.
-    Custom(Arc<dyn Root>),
-}
-
-/// How to open a ledger.
-#[derive(Clone)]
-pub struct Options {
-    /// Its directory.
-    pub home: Home,
-    /// Its disk.
-    pub storage: Arc<dyn Storage>,
-    /// Its root.
-    pub root: RootPlace,
-    /// The least that the root must promise.
-    pub assurance: Assurance,
-    /// Its sizes.
-    pub limits: Limits,
-    /// Hears how far the reading of the journal has come.
-    pub progress: Progress,
-}
-
-impl Options {
-    /// The real disk, with the root in `home`.
-    pub fn new(home: Home) -> Self {
-        let (root, assurance, limits) = Default::default();
-        Self {
-            home,
-            storage: Arc::new(Disk),
-            root,
-            assurance,
-            limits,
-            progress: Arc::new(|_, _| {}),
-        }
-    }
-}
+use self::write::Writer;
+use crate::model::{Code, Name, Refusal, State};
 
 /// One world's ledger.
+///
+/// Locks are taken in this order: `writer`, `flushing`, `notary`, `view`.
 pub struct Ledger {
     home: Home,
     storage: Arc<dyn Storage>,
@@ -143,7 +77,7 @@ pub struct Ledger {
     flushing: Mutex<()>,
     notary: Mutex<Option<Notary>>,
     view: RwLock<View>,
-    durable: watch::Sender<u64>,
+    growth: Growth,
     retired: AtomicBool,
 }
 
@@ -199,7 +133,7 @@ impl Ledger {
             view: RwLock::new(View::empty(&home)),
             flushing: Mutex::default(),
             notary: Mutex::default(),
-            durable: watch::Sender::new(0),
+            growth: Growth::new(),
             retired: AtomicBool::new(false),
             home,
             storage,
@@ -228,12 +162,12 @@ impl Ledger {
 
     /// The `seq` of the last durable record.
     pub fn head(&self) -> u64 {
-        *self.durable.borrow()
+        self.growth.head()
     }
 
-    /// Follows [`Self::head`].
-    pub fn watch(&self) -> watch::Receiver<u64> {
-        self.durable.subscribe()
+    /// Follows [`Self::head`]. For an actor, it may pass over records that cannot concern that one.
+    pub fn watch(&self, actor: Option<&Name>) -> watch::Receiver<u64> {
+        self.growth.watch(actor)
     }
 
     /// Looks at the state of the durable records. `look` must be quick: it holds up appends.
@@ -265,7 +199,7 @@ impl Ledger {
         let seq = view.head.seq;
         // The old view is dropped after the lock, since closing sled takes a while.
         let _old = std::mem::replace(&mut *self.view.write(), view);
-        self.durable.send_replace(seq);
+        self.growth.announce_to_all(seq);
     }
 
     /// Closes sled, which handles that outlive the world would otherwise keep locked.

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
@@ -20,11 +21,20 @@ pub struct Payloads {
     /// Two writers of one payload would share its draft. They are told apart by their hashes.
     /// Each lock holds the last payload that was made durable under it.
     writing: [Mutex<Option<Digest>>; 16],
+    /// The bytes that were there at the start, worked out when they are first asked for.
+    bytes_at_start: OnceLock<i64>,
+    bytes_added: AtomicI64,
 }
 
 impl Payloads {
     pub(super) fn new(storage: Arc<dyn Storage>, directory: PathBuf) -> Self {
-        Self { storage, directory, writing: Default::default() }
+        Self {
+            storage,
+            directory,
+            writing: Default::default(),
+            bytes_at_start: OnceLock::new(),
+            bytes_added: AtomicI64::new(0),
+        }
     }
 
     /// Stores `bytes` durably.
@@ -37,7 +47,7 @@ impl Payloads {
             Ok(_) => self.storage.sync_dir(&self.directory)?,
             Err(_) => {
                 *durable = None;
-                self.storage.replace(&self.path(hash), bytes)?;
+                self.count(hash, || self.storage.replace(&self.path(hash), bytes))?;
             }
         }
         *durable = Some(hash);
@@ -62,6 +72,16 @@ impl Payloads {
         Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
     }
 
+    /// The bytes that are stored. Only the first call looks at every file.
+    pub(crate) fn bytes(&self) -> u64 {
+        let added = || self.bytes_added.load(Ordering::Relaxed);
+        let at_start = self.bytes_at_start.get_or_init(|| {
+            let files = self.storage.list(&self.directory).unwrap_or_default();
+            files.iter().map(|file| file.stamp.length as i64).sum::<i64>() - added()
+        });
+        (at_start + added()).max(0) as u64
+    }
+
     /// Whether anything may be stored under this hash. A failed look does not show that it is gone.
     pub(crate) fn holds(&self, hash: Digest) -> bool {
         !matches!(found(self.storage.open(&self.path(hash), Access::Read)), Ok(None))
@@ -69,7 +89,9 @@ impl Payloads {
 
     /// Deletes payloads whose deletion is on record already.
     pub(crate) fn delete(&self, hashes: &[Digest]) -> Result<(), Refusal> {
-        let remove = |hash: &Digest| found(self.storage.remove(&self.path(*hash))).map(drop);
+        let remove = |hash: &Digest| {
+            self.count(*hash, || found(self.storage.remove(&self.path(*hash))).map(drop))
+        };
         let removed = hashes
             .iter()
             .try_for_each(remove)
@@ -79,6 +101,18 @@ impl Payloads {
         removed.map_err(|error| {
             Refusal::new(Code::ParticipantIndeterminate, message).with_detail(error)
         })
+    }
+
+    /// Runs `change`, and notes what it does to the length of this payload's file.
+    fn count(&self, hash: Digest, change: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+        let length = || {
+            let file = self.storage.open(&self.path(hash), Access::Read);
+            file.and_then(|file| file.stamp()).map_or(0, |stamp| stamp.length as i64)
+        };
+        let before = length();
+        let changed = change();
+        self.bytes_added.fetch_add(length() - before, Ordering::Relaxed);
+        changed
     }
 
     fn path(&self, hash: Digest) -> PathBuf {

@@ -78,12 +78,14 @@ impl Ledger {
     /// The records of one story, or none.
     pub fn story(&self, key: &Key) -> Result<Vec<Record>, Refusal> {
         self.read(|reader| match key {
-            Key::Ref(reference) => reader.story(*reference),
+            Key::Ref(reference) => reader.story(*reference, None),
             Key::Id(..) => {
-                let mut leads = reader.tagged(key)?;
+                let mut leads = reader.tagged(key, None)?;
                 leads.retain(|lead| lead.body.subject().id_key().as_ref() == Some(key));
-                let reference = leads.last().and_then(|lead| lead.body.subject().reference());
-                reference.map_or(Ok(Vec::new()), |reference| reader.story(reference))
+                match leads.last().and_then(|lead| lead.body.subject().reference()) {
+                    Some(reference) => reader.story(reference, leads.pop()),
+                    None => Ok(Vec::new()),
+                }
             }
         })
     }
@@ -162,31 +164,36 @@ impl Reader<'_> {
         let mut page = page.map(|record| Story { records: vec![record], in_flight: false });
         for story in &mut page.items {
             if let Some(reference) = story.lead().body.subject().reference() {
-                story.records = self.story(reference)?;
+                story.records = self.story(reference, story.records.pop())?;
             }
         }
         Ok(page)
     }
 
-    fn story(&mut self, reference: Ref) -> Result<Vec<Record>, Stale> {
-        let mut records = self.tagged(&Key::Ref(reference))?;
+    fn story(&mut self, reference: Ref, known: Option<Record>) -> Result<Vec<Record>, Stale> {
+        let mut records = self.tagged(&Key::Ref(reference), known)?;
         records.retain(|record| record.body.subject().reference() == Some(reference));
         Ok(records)
     }
 
-    /// The records under `key`, and any others whose key has the same hash.
-    fn tagged(&mut self, key: &Key) -> Result<Vec<Record>, Stale> {
+    /// The records under `key`, and any others whose key has the same hash. One that is `known`
+    /// is not read again.
+    fn tagged(&mut self, key: &Key, mut known: Option<Record>) -> Result<Vec<Record>, Stale> {
         let ((list, tag), index) = (List::holding(key), &self.view.index);
         let entries = match self.lists.entry(list) {
-            Slot::Occupied(known) => known.into_mut(),
-            Slot::Vacant(unknown) => {
-                let entries = index.slice(unknown.key(), 0..index.len(unknown.key()))?;
-                unknown.insert(entries)
+            Slot::Occupied(read) => read.into_mut(),
+            Slot::Vacant(unread) => {
+                let entries = index.slice(unread.key(), 0..index.len(unread.key()))?;
+                unread.insert(entries)
             }
         };
         let entries: Vec<Entry> =
             entries.iter().copied().filter(|entry| entry.tag == tag).collect();
-        entries.iter().map(|entry| self.record(entry)).collect()
+        let record = |entry: &Entry| match known.take_if(|known| known.seq == entry.seq) {
+            Some(known) => Ok(known),
+            None => self.record(entry),
+        };
+        entries.iter().map(record).collect()
     }
 
     fn record(&mut self, entry: &Entry) -> Result<Record, Stale> {

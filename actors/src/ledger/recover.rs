@@ -7,12 +7,13 @@ use stepin_host::sys::identity::Mark;
 
 use super::journal::Journal;
 use super::key::SecretKey;
+use super::notary::Notary;
 use super::replay::{Replay, Tail, torn_name};
 use super::root::read_or_nothing;
 use super::segment::Segment;
 use super::storage::{Access, found};
 use super::view::View;
-use super::write::{Notary, Writer};
+use super::write::Writer;
 use super::{Damage, Fault, Ledger};
 use crate::entropy;
 use crate::model::records::{Body, Checkpoint, DamageKind, FORMAT, Head, SetAside, WorldCreated};
@@ -171,7 +172,7 @@ impl Ledger {
             return Err(io::Error::other("the root moved while a world was being made"));
         }
         self.storage.replace(&self.home.key(), key.file_contents().as_bytes())?;
-        self.write_batch(writer, &[Arc::new(first_record(world_ref, key.public()))])?;
+        self.write(writer, &[Arc::new(first_record(world_ref, key.public()))])?;
         Ok(Notary { key, root })
     }
 
@@ -189,7 +190,7 @@ impl Ledger {
                 .filter(|hash| !known.contains(hash))?;
             Some(Arc::new(Body::TailSetAside(SetAside { bytes: file.stamp.length, sha256 })))
         });
-        self.write_batch(writer, &records.collect::<Vec<_>>())
+        self.write(writer, &records.collect::<Vec<_>>())
     }
 }
 

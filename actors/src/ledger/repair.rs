@@ -10,13 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Inventory, Item};
 use super::recover::{Indexes, first_record};
-use super::root::{self, read_or_nothing};
+use super::root::read_or_nothing;
 use super::segment::{Chain, Segment};
 use super::storage::{Access, found};
 use super::{Damage, Fault, Ledger, SecretKey, line};
 use crate::entropy;
 use crate::model::records::{Body, Checkpoint, Head, Lapse, WorldRepaired};
 use crate::model::{Code, Digest, Name, Refusal, WorldState};
+use crate::text::json_line;
 
 /// What a repair does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,7 +128,7 @@ impl Ledger {
     fn root_as_found(&self, remains: &Remains) -> io::Result<Option<Vec<u8>>> {
         match &self.root_file {
             Some(file) => found(self.storage.read(file, u64::MAX)),
-            None => Ok(remains.root.as_ref().map(root::spell)),
+            None => Ok(remains.root.as_ref().map(json_line)),
         }
     }
 

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::storage::{Storage, found};
 use crate::model::records::Checkpoint;
+use crate::text::{json_line, without_bom};
 
 /// A file that is longer holds no checkpoint.
 pub(super) const MAX_ROOT: u64 = 4096;
@@ -23,11 +24,7 @@ pub enum Assurance {
     Protected,
 }
 
-impl std::fmt::Display for Assurance {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(Assurance);
 
 /// A place that holds one checkpoint and only moves forward.
 pub trait Root: Send + Sync + 'static {
@@ -65,7 +62,7 @@ impl Root for LocalRoot {
         if read_or_nothing(self)?.as_ref() != expected {
             return Ok(false);
         }
-        self.storage.replace(&self.path, &spell(next)).map_err(|error| {
+        self.storage.replace(&self.path, &json_line(next)).map_err(|error| {
             let path = self.path.display();
             io::Error::new(error.kind(), format!("its root, {path}, cannot be written: {error}"))
         })?;
@@ -81,14 +78,7 @@ pub(super) fn read_or_nothing(root: &dyn Root) -> io::Result<Option<Checkpoint>>
     }
 }
 
-/// A checkpoint as a file holds it.
-pub(super) fn spell(checkpoint: &Checkpoint) -> Vec<u8> {
-    let mut bytes = serde_json::to_vec(checkpoint).expect("a checkpoint serialises");
-    bytes.push(b'\n');
-    bytes
-}
-
 pub(super) fn parse(bytes: &[u8]) -> io::Result<Checkpoint> {
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let json = without_bom(bytes);
     serde_json::from_slice(json).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }

@@ -133,6 +133,9 @@ pub(crate) fn is_full(error: &io::Error) -> bool {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Disk;
 
+/// [`Disk`], with the methods that every storage has.
+pub(crate) const DISK: &dyn Storage = &Disk;
+
 impl Storage for Disk {
     fn create_dir(&self, path: &Path) -> io::Result<()> {
         DirBuilder::new().recursive(true).mode(0o700).create(path)

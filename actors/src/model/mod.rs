@@ -3,20 +3,10 @@
 //! Each domain has commands, whose [`Command::decide`] turns the state into records or a refusal,
 //! and an `apply`, which folds a record into the state. Live appends and replay share that fold.
 
-/// Shows each unit variant of these enums as its record spells it.
-macro_rules! display_as_stored {
-    ($($type:ty),*) => {$(
-        impl std::fmt::Display for $type {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                serde::Serialize::serialize(self, f)
-            }
-        }
-    )*};
-}
-
 pub mod approval;
 pub mod audit;
 pub mod authority;
+mod code;
 mod command;
 pub mod custody;
 pub mod effects;
@@ -31,8 +21,9 @@ mod state;
 pub mod view;
 pub mod workers;
 
+pub use self::code::Code;
 pub use self::command::{Admission, Command, Decision, Facts, Key, Side, TerminalFacts};
 pub use self::ids::{Digest, Hex, PeerId, PublicKey, RecordId, Ref, RefKind, Signature};
 pub use self::name::Name;
-pub use self::refusal::{Code, Component, Happened, Refusal};
+pub use self::refusal::{Component, Happened, Refusal};
 pub use self::state::{State, WorldState};

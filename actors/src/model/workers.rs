@@ -20,6 +20,10 @@ pub struct Worker {
     pub phase: Phase,
     /// Whether it has been listed since before a repair, which may have set its effects aside.
     pub predates_repair: bool,
+    /// The highest generation that the name has been given, also to a program that never started.
+    pub last_generation: u64,
+    /// While it is starting, the listed run that comes back if its program never does.
+    replaces: Option<Box<Worker>>,
 }
 
 /// How far a run has come.
@@ -52,31 +56,41 @@ impl Workers {
     }
 
     pub(super) fn apply(&mut self, body: &Body) {
-        let mut put = |launch: &Launch, phase| {
-            let before = self.0.get(&launch.worker);
-            // A run that turns up with no start of its own had that set aside.
-            let turned_up =
-                phase == Phase::Running && before.is_none_or(|before| before.launch != *launch);
-            let predates_repair = turned_up
-                || before
-                    .is_some_and(|before| before.predates_repair && before.phase != Phase::Removed);
-            self.0.insert(
-                launch.worker.clone(),
-                Worker { launch: launch.clone(), phase, predates_repair },
-            );
-        };
-        let (name, phase) = match body {
-            Body::WorkerStartAttempt(attempt) => return put(&attempt.launch, Phase::Starting),
-            Body::WorkerStarted(launch) => return put(launch, Phase::Running),
+        match body {
+            Body::WorkerStartAttempt(attempt) => self.begin(&attempt.launch, Phase::Starting),
+            Body::WorkerStarted(launch) => self.begin(launch, Phase::Running),
+            Body::WorkerEnded(ended) => self.end(&ended.worker, Phase::Ended(ended.end)),
+            Body::WorkerRemoved(removed) => self.end(&removed.worker, Phase::Removed),
             Body::WorldRepaired(_) => {
-                return self.0.values_mut().for_each(|worker| worker.predates_repair = true);
+                self.0.values_mut().for_each(|worker| worker.predates_repair = true);
             }
-            Body::WorkerEnded(ended) => (&ended.worker, Phase::Ended(ended.end)),
-            Body::WorkerRemoved(removed) => (&removed.worker, Phase::Removed),
-            _ => return,
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, launch: &Launch, phase: Phase) {
+        let before = self.0.remove(&launch.worker);
+        // A run that turns up with no start of its own had that set aside.
+        let turned_up = phase == Phase::Running
+            && before.as_ref().is_none_or(|before| before.launch != *launch);
+        let before = before.filter(|before| before.phase != Phase::Removed);
+        let predates_repair = turned_up || before.as_ref().is_some_and(|it| it.predates_repair);
+        let replaces = before.filter(|before| phase == Phase::Starting && before.is_listed());
+        let worker = Worker {
+            launch: launch.clone(),
+            phase,
+            predates_repair,
+            last_generation: launch.worker_generation,
+            replaces: replaces.map(|before| Box::new(Worker { replaces: None, ..before })),
         };
-        if let Some(worker) = self.0.get_mut(name) {
-            worker.phase = phase;
+        self.0.insert(launch.worker.clone(), worker);
+    }
+
+    fn end(&mut self, name: &Name, phase: Phase) {
+        let Some(worker) = self.0.get_mut(name) else { return };
+        match worker.replaces.take().filter(|_| phase == Phase::Ended(End::NotStarted)) {
+            Some(before) => (worker.launch, worker.phase) = (before.launch, before.phase),
+            None => worker.phase = phase,
         }
     }
 }
@@ -133,12 +147,13 @@ impl Command for Start {
         }
         let locus =
             Digest::of(format!("{}\n{}", state.world()?.world_ref, self.directory).as_bytes());
-        let before = before.map(|worker| &worker.launch);
         let launch = Launch {
             worker: self.name,
-            worker_ref: before
-                .map_or_else(|| Name::opaque("wk", facts.entropy()), |run| run.worker_ref.clone()),
-            worker_generation: before.map_or(1, |run| run.worker_generation + 1),
+            worker_ref: before.map_or_else(
+                || Name::opaque("wk", facts.entropy()),
+                |run| run.launch.worker_ref.clone(),
+            ),
+            worker_generation: before.map_or(1, |run| run.last_generation + 1),
             locus_ref: Name::opaque("lc", locus.prefix()),
             command_hash: self.command_hash,
             confined: self.confined,
@@ -166,8 +181,8 @@ impl Command for Seen {
     fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<bool>, Refusal> {
         let Launch { worker, worker_generation, .. } = self.launch.clone();
         let phase = match state.workers.latest(&worker) {
-            Some(known) if known.launch.worker_generation > worker_generation => Phase::Removed,
             Some(known) if known.launch.worker_generation == worker_generation => known.phase,
+            Some(known) if known.last_generation >= worker_generation => Phase::Removed,
             // A repair set its start aside.
             _ => Phase::Starting,
         };

@@ -6,7 +6,6 @@ use std::thread;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use stepin_host::Launcher;
 use stepin_host::protocol::{Ask, Reply};
 use stepin_host::sys::identity::Mark;
@@ -14,12 +13,13 @@ use tokio::sync::{RwLock, Semaphore, broadcast};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::authority::Listeners;
 use super::flights::Flights;
-use super::latches::Listeners;
 use super::news::Heard;
-use super::{Deadlines, HostLink, Killed, Passage, Point, Probe, Settings, Validity};
+use super::{
+    Deadlines, HostLink, Killed, Notice, Passage, Point, Probe, Refused, Settings, Validity,
+};
 use crate::ledger::{Home, Ledger};
-use crate::model::records::End;
 use crate::model::{Code, Command, Component, Name, Ref, RefKind, Refusal};
 use crate::otp::{Address, Census, Order};
 use crate::participants::coordinator::{self, Committed};
@@ -62,46 +62,6 @@ pub struct Context {
     notices: broadcast::Sender<Notice>,
     first_notices: Mutex<Option<broadcast::Receiver<Notice>>>,
     refusals: Mutex<VecDeque<Refused>>,
-}
-
-/// Something that may want a person's attention. It is never stored.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
-    /// A worker rang its bell.
-    Bell {
-        /// The worker.
-        worker: Name,
-        /// Its terminal's title, which is the agent's text.
-        title: String,
-    },
-    /// An agent's new request awaits a decision.
-    Request {
-        /// The agent.
-        actor: Name,
-        /// The request.
-        reference: Ref,
-    },
-    /// A worker's run ended.
-    Ended {
-        /// The worker.
-        worker: Name,
-        /// How.
-        end: End,
-    },
-}
-
-/// A refusal that some caller was given.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Refused {
-    /// When.
-    pub at: Timestamp,
-    /// The call.
-    pub call: String,
-    /// The agent that made it, if one did.
-    pub actor: Option<Name>,
-    /// The refusal.
-    #[serde(flatten)]
-    pub refusal: Refusal,
 }
 
 impl Context {
@@ -169,9 +129,9 @@ impl Context {
         self.first_notices.lock().take().unwrap_or_else(|| self.notices())
     }
 
-    /// Ready once the world has ended.
-    pub async fn halted(&self) {
-        self.halted.cancelled().await;
+    /// Cancelled once the world has ended.
+    pub fn halted(&self) -> &CancellationToken {
+        &self.halted
     }
 
     /// Keeps a refusal among the latest, for a person to see.
@@ -206,9 +166,9 @@ impl Context {
         tokio::task::spawn_blocking(move || read(&ledger)).await.unwrap_or_else(|_| Err(died()))
     }
 
-    /// Waits until the ledger has a record past `seq`.
-    pub async fn grown_past(&self, seq: u64) -> Result<(), Refusal> {
-        let mut head = self.ledger.watch();
+    /// Waits until the ledger has a record past `seq`: any, or one that may concern `actor`.
+    pub async fn grown_past(&self, seq: u64, actor: Option<&Name>) -> Result<(), Refusal> {
+        let mut head = self.ledger.watch(actor);
         let grown = self.halted.run_until_cancelled(head.wait_for(|head| *head > seq)).await;
         grown.map(drop).ok_or_else(|| stopped(Code::ParticipantUnavailable))
     }

@@ -12,6 +12,7 @@ use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{ForkResult, dup2_stdin, fork, setsid};
 use tokio::io::unix::AsyncFd;
@@ -25,8 +26,10 @@ use crate::protocol::{Exit, Program};
 pub fn detach(command: &mut Command) {
     let prepare = || {
         setsid()?;
+        // A signal that is blocked or ignored would stay so after `exec`.
+        SigSet::empty().thread_set_mask()?;
         // SAFETY: these calls take no pointers. Descriptors are only flagged, so none is closed
-        // under its owner. `std` has unblocked all signals, but an ignored one would outlive exec.
+        // under its owner.
         unsafe {
             for signal in 1..=libc::SIGRTMAX() {
                 libc::signal(signal, libc::SIG_DFL);

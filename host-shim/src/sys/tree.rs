@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 use std::io;
 use std::process::Command;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::{Pid, getpgrp};
+use parking_lot::Mutex;
 use procfs::process::Stat;
 
 use super::freezer::Freezer;
@@ -42,13 +43,13 @@ impl Tree {
     ) -> io::Result<(u32, impl Future<Output = Option<Exit>> + use<>)> {
         let mut child = command.spawn()?;
         let (tree, pid) = (self.clone(), child.id());
-        self.leaders().insert(pid, false);
+        self.leaders.lock().insert(pid, false);
         let ended =
             Watch::new(pid).and_then(Watch::into_async).inspect_err(|_| drop(child.kill()))?;
         Ok((pid, async move {
             let _ = ended.readable().await;
             let exit = peek_ended(Some(pid)).ok().flatten().map(|(_, exit)| exit);
-            tree.leaders().insert(pid, true);
+            tree.leaders.lock().insert(pid, true);
             tree.reap();
             exit
         }))
@@ -56,7 +57,7 @@ impl Tree {
 
     /// Reaps every child whose end nobody still needs.
     pub fn reap(&self) {
-        let mut leaders = self.leaders();
+        let mut leaders = self.leaders.lock();
         let reap = |pid| waitpid(to_pid(pid), Some(WaitPidFlag::WNOHANG));
         match self.reach {
             Reach::Tree => {
@@ -116,7 +117,7 @@ impl Tree {
     /// Kills and reaps what is left, for a host that cannot wait for anything else.
     pub fn end_now(&self) {
         self.signal_all(Signal::SIGKILL);
-        for (pid, _) in self.leaders().drain() {
+        for (pid, _) in self.leaders.lock().drain() {
             // A killed child ends at once, unless the kernel holds it or it has changed its user.
             std::thread::spawn(move || waitpid(to_pid(pid), None));
         }
@@ -134,7 +135,7 @@ impl Tree {
 
     /// The processes in reach, parents first.
     fn members(&self) -> Vec<Stat> {
-        let mut members = match (self.reach, self.leaders()) {
+        let mut members = match (self.reach, self.leaders.lock()) {
             (Reach::Tree, _) => descendants(),
             (Reach::Session, leaders) if leaders.is_empty() => Vec::new(),
             (Reach::Session, leaders) => scan(|stat| leaders.contains_key(&(stat.session as u32))),
@@ -143,10 +144,6 @@ impl Tree {
         let own = getpgrp().as_raw();
         members.retain(|member| member.pgrp > 1 && member.pgrp != own);
         members
-    }
-
-    fn leaders(&self) -> MutexGuard<'_, HashMap<u32, bool>> {
-        self.leaders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

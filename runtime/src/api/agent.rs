@@ -119,7 +119,7 @@ impl Agent {
 
     pub(crate) fn follow(&self, side: Side, query: Query) -> Tail<AgentRecord> {
         let agent = self.clone();
-        Tail::new(self.context.clone(), query, move |query| {
+        Tail::new(self.context.clone(), Some(self.name.clone()), query, move |query| {
             let agent = agent.clone();
             Box::pin(async move { agent.page(side, query).await })
         })

@@ -79,7 +79,7 @@ impl Person {
         keys: BorrowedFd<'_>,
         output: BorrowedFd<'_>,
     ) -> Result<Viewer, Refusal> {
-        let (socket, _) = self.context().host_socket(worker)?;
+        let socket = self.context().host_socket(worker)?;
         let attached = Viewer::attach(&socket, options, keys, output).await;
         attached.map_err(|error| Refusal::from(Code::TerminalNotAttached).with_detail(error))
     }

@@ -29,7 +29,7 @@ impl Reader {
     /// The records that `query` gives, and each later one that it would match.
     pub fn follow(&self, query: Query) -> Tail<Record> {
         let reader = self.clone();
-        Tail::new(self.0.clone(), query, move |query| {
+        Tail::new(self.0.clone(), None, query, move |query| {
             let reader = reader.clone();
             Box::pin(async move { reader.records(query).await })
         })

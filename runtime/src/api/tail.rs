@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use stepin_actors::orchestration::Context;
 
-use crate::{Page, Query, RecordId, Refusal};
+use crate::{Name, Page, Query, RecordId, Refusal};
 
 type Fetch<T> = Box<dyn Fn(Query) -> BoxFuture<'static, Result<Page<T>, Refusal>> + Send + Sync>;
 
@@ -16,6 +16,8 @@ type Fetch<T> = Box<dyn Fn(Query) -> BoxFuture<'static, Result<Page<T>, Refusal>
 /// and holds nothing up.
 pub struct Tail<T> {
     context: Arc<Context>,
+    /// The agent whose records these are, if they are one's.
+    actor: Option<Name>,
     fetch: Fetch<T>,
     query: Query,
     /// Set once everything up to this record has been fetched.
@@ -26,10 +28,18 @@ pub struct Tail<T> {
 impl<T> Tail<T> {
     pub(super) fn new(
         context: Arc<Context>,
+        actor: Option<Name>,
         query: Query,
         fetch: impl Fn(Query) -> BoxFuture<'static, Result<Page<T>, Refusal>> + Send + Sync + 'static,
     ) -> Self {
-        Self { context, fetch: Box::new(fetch), query, caught_up: None, ready: VecDeque::new() }
+        Self {
+            context,
+            actor,
+            fetch: Box::new(fetch),
+            query,
+            caught_up: None,
+            ready: VecDeque::new(),
+        }
     }
 
     /// The next record, waiting for one if need be. Neither an error nor cancelling loses its place.
@@ -39,7 +49,7 @@ impl<T> Tail<T> {
                 return Ok(item);
             }
             if let Some(RecordId(seq)) = self.caught_up {
-                self.context.grown_past(seq).await?;
+                self.context.grown_past(seq, self.actor.as_ref()).await?;
             }
             let page = (self.fetch)(self.query.clone()).await?;
             (self.query, self.caught_up) = self.query.onward(&page);

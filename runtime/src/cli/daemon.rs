@@ -161,7 +161,7 @@ fn stop(home: &Home) -> anyhow::Result<bool> {
         client => client.map_err(|error| home.unusable(&error))?,
     };
     client.set_patience(Deadlines::default().witness)?;
-    if let Err(refusal) = client.call::<serde::de::IgnoredAny>(Reading::Workers)
+    if let Err(refusal) = client.call::<()>(Reading::MayStop)
         && matches!(refusal.code, Code::HumanConsentRequired | Code::HomeUnusable)
     {
         return Err(Refusal::new(

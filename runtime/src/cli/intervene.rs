@@ -9,7 +9,8 @@ use stepin::server::{Deed, PersonCall};
 use stepin::{Answer, MAX_TEXT, Outcome, Ref, Refusal, Size};
 use stepin_host::protocol::Bytes;
 
-use super::output::{DIM, Output, counted, explain, read_stdin};
+use super::input::read_stdin;
+use super::output::{DIM, Output, counted, explain};
 use super::session::Session;
 use super::timeline::{outcome_note, style_of};
 use super::{Ended, Exit};

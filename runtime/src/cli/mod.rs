@@ -256,15 +256,12 @@ impl Exit {
 }
 
 fn report(error: anyhow::Error, out: &mut Output) -> Exit {
-    if error
-        .downcast_ref()
-        .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
-    {
-        return Exit::Done;
+    let is_output = |error: &io::Error| out.has_failed || error.kind() == io::ErrorKind::BrokenPipe;
+    if error.downcast_ref().is_some_and(is_output) {
+        return Exit::Done.despite(error.downcast().map_or(Ok(()), Err), out);
     }
-    let refusal = error
-        .downcast()
-        .unwrap_or_else(|error| Refusal::new(Code::RequestInvalid, format!("{error:#}")));
+    let invalid = |error| Refusal::new(Code::RequestInvalid, format!("{error:#}"));
+    let refusal = error.downcast().unwrap_or_else(invalid);
     out.refusal(&refusal);
     if refusal.happened == Happened::Nothing { Exit::Refused } else { Exit::Unknown }
 }

@@ -13,8 +13,6 @@ use serde_json::ser::{Formatter, Serializer};
 use stepin::{Refusal, escape};
 use unicode_width::UnicodeWidthStr;
 
-pub use super::input::read_stdin;
-
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -27,6 +25,8 @@ pub type Cell = (Style, String);
 
 pub struct Output {
     pub json: bool,
+    /// Whether a write has failed, which says nothing against what the command did.
+    pub has_failed: bool,
     coloured: bool,
     stdout: BufWriter<Stdout>,
 }
@@ -34,15 +34,16 @@ pub struct Output {
 impl Output {
     pub fn new(json: bool) -> Self {
         let coloured = !json && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { json, coloured, stdout: BufWriter::new(io::stdout()) }
+        Self { json, has_failed: false, coloured, stdout: BufWriter::new(io::stdout()) }
     }
 
     pub fn line(&mut self, text: impl Display) -> io::Result<()> {
-        writeln!(self.stdout, "{text}")
+        writeln!(self.stdout, "{text}").inspect_err(|_| self.has_failed = true)
     }
 
     pub fn object(&mut self, value: &impl Serialize) -> io::Result<()> {
-        value.serialize(&mut Serializer::with_formatter(&mut self.stdout, NoControls))?;
+        let mut json = Serializer::with_formatter(&mut self.stdout, NoControls);
+        value.serialize(&mut json).inspect_err(|_| self.has_failed = true)?;
         self.line("")
     }
 
@@ -84,7 +85,7 @@ impl Output {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        self.stdout.flush()
+        self.stdout.flush().inspect_err(|_| self.has_failed = true)
     }
 
     /// Tells a person something that is not the command's result.

@@ -84,8 +84,9 @@ impl Client {
                 Ok(Response::Refused(refusal)) => return Err(refusal),
                 Err(error) => {
                     // The kernel resets a connection that is closed with some of the call unread.
-                    let unread = sent.is_err()
-                        || matches!(&error, FrameError::Io(error) if error.kind() == io::ErrorKind::ConnectionReset);
+                    let reset = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionReset;
+                    let unread =
+                        sent.is_err() || matches!(&error, FrameError::Io(error) if reset(error));
                     return Err(lost(&error, !unread && call.may_change()));
                 }
             }

@@ -3,17 +3,16 @@
 use std::pin::pin;
 use std::sync::Arc;
 
-use serde_json::value::RawValue;
 use stepin_actors::orchestration::{Context, Listening};
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::identity::{Caller, Lineage, peer_pid};
-use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncWrite, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use super::admission::{Admission, Share};
+use super::admission::{Admission, Place, Share};
 use super::dispatch::{self, Json};
 use super::wire::{AgentCall, Call, Envelope, Job, PROTOCOL, Response};
 use crate::{Agent, Code, Component, Council, Name, Person, Progress, Refusal};
@@ -38,104 +37,105 @@ pub(super) async fn serve(
     context: Arc<Context>,
     admission: Arc<Admission>,
 ) {
-    let mut shares = vec![Share::Process(peer_pid(&stream).unwrap_or(0)), Share::Everyone];
-    let who = match context.mark().identify(&stream) {
-        Caller::Person => Ok(Who::Person(Person::new(context.clone(), None))),
-        Caller::NotPerson(lineage) => {
-            shares.extend([Share::Agent(context.worker_of(&lineage)), Share::AllAgents]);
-            Ok(Who::Marked(lineage))
-        }
-        Caller::OtherUser => {
-            Err(Refusal::new(Code::HomeUnusable, "this daemon is another user's")
-                .by(Component::Server))
-        }
-    };
-    match who.and_then(|who| Ok((who, admission.admit(shares)?))) {
+    match admit(&stream, &context, &admission) {
         Ok((who, _place)) => {
             let (reader, writer) = stream.into_split();
-            let mut connection = Connection {
-                context,
-                who,
-                reader: BufReader::with_capacity(1024, reader),
-                writer,
-                listening: None,
-            };
+            let reader = BufReader::with_capacity(1024, reader);
+            let mut connection = Connection { context, who, reader, writer, listening: None };
             while connection.serve_call().await.is_some() {}
         }
         Err(refusal) => {
             context.note_refusal("connect", None, &refusal);
-            let _ = frame::write(&mut stream, &Response::<()>::Refused(refusal)).await;
+            send(&mut stream, Response::Refused(refusal)).await;
         }
     }
+}
+
+/// Asks the kernel who the client is, and gives it a place if there is one.
+fn admit(
+    stream: &UnixStream,
+    context: &Arc<Context>,
+    admission: &Arc<Admission>,
+) -> Result<(Who, Place), Refusal> {
+    let mut shares = vec![Share::Process(peer_pid(stream).unwrap_or(0)), Share::Everyone];
+    let who = match context.mark().identify(stream) {
+        Caller::Person => Who::Person(Person::new(context.clone(), None)),
+        Caller::NotPerson(lineage) => {
+            shares.extend([Share::Agent(context.worker_of(&lineage)), Share::AllAgents]);
+            Who::Marked(lineage)
+        }
+        Caller::OtherUser => {
+            let refusal = Refusal::new(Code::HomeUnusable, "this daemon is another user's");
+            return Err(refusal.by(Component::Server));
+        }
+    };
+    Ok((who, admission.admit(shares)?))
 }
 
 impl Connection {
     /// Serves one call. `None` ends the connection.
     async fn serve_call(&mut self) -> Option<()> {
         // A client may be idle for as long as it likes, but not in the middle of a frame.
-        tokio::select! {
-            biased;
-            bytes = self.reader.fill_buf() => bytes.ok().filter(|bytes| !bytes.is_empty()).map(drop)?,
-            () = self.context.halted() => return None,
-        }
-        let call = match self.read_call().await {
-            Ok(call) => call,
+        let next = self.context.halted().run_until_cancelled(self.reader.fill_buf());
+        next.await?.ok()?.first()?;
+        let call = self.read_call().await;
+        let actor = self.actor().await;
+        match call {
+            Ok(call) => self.respond(actor, call).await,
             Err(refusal) => {
-                self.context.note_refusal("connect", self.actor().await.as_ref(), &refusal);
-                let _ = frame::write(&mut self.writer, &Response::<()>::Refused(refusal)).await;
-                return None;
+                self.context.note_refusal("connect", actor.as_ref(), &refusal);
+                send(&mut self.writer, Response::Refused(refusal)).await;
+                None
             }
-        };
-        let (actor, pulse) = (self.actor().await, self.context.deadlines().client / 10);
+        }
+    }
+
+    /// Sends a call's progress, and signs of life, and then its answer.
+    async fn respond(&mut self, actor: Option<Name>, call: Call) -> Option<()> {
         if let (Some(actor), Call::Agent(AgentCall::Effect(job))) = (&actor, &call)
             && matches!(**job, Job::Request(_))
         {
             self.listening = Some(self.context.listening(actor));
         }
+        let pulse = self.context.deadlines().client / 10;
         let (progress, mut progressed) = mpsc::channel(4);
         let mut answer = pin!(answer(&self.context, &self.who, actor, call, progress));
         let mut watching = true;
-        let response = loop {
-            tokio::select! {
+        let answer = loop {
+            let interim = tokio::select! {
                 biased;
-                Some(progress) = progressed.recv() => frame::write(&mut self.writer, &Response::<()>::Progress(progress)).await.ok()?,
-                answer = &mut answer => break answer.map_or_else(Response::Refused, Response::Done),
-                () = sleep(pulse) => frame::write(&mut self.writer, &Response::<()>::Working).await.ok()?,
+                Some(progress) = progressed.recv() => Response::Progress(progress),
+                answer = &mut answer => break answer,
+                () = sleep(pulse) => Response::Working,
                 // A client that has only stopped writing still reads, so try it with a write.
                 _ = self.reader.fill_buf(), if watching => {
                     watching = false;
-                    frame::write(&mut self.writer, &Response::<()>::Working).await.ok()?;
+                    Response::Working
                 }
-            }
+            };
+            send(&mut self.writer, interim).await?;
         };
         while let Ok(progress) = progressed.try_recv() {
-            frame::write(&mut self.writer, &Response::<()>::Progress(progress)).await.ok()?;
+            send(&mut self.writer, Response::Progress(progress)).await?;
         }
-        frame::write(&mut self.writer, &response).await.ok()
+        send(&mut self.writer, answer.map_or_else(Response::Refused, Response::Done)).await
     }
 
     async fn read_call(&mut self) -> Result<Call, Refusal> {
+        let read = frame::read(&mut self.reader, MAX_MESSAGE);
+        let read = timeout(self.context.deadlines().participant, read).await;
+        let stalled = |_| Refusal::new(Code::FrameInvalid, "the rest of a frame did not arrive");
         let invalid = |error: FrameError| Refusal::new(Code::FrameInvalid, error.to_string());
-        let read = timeout(
-            self.context.deadlines().participant,
-            frame::read(&mut self.reader, MAX_MESSAGE),
-        )
-        .await;
-        let stalled = || Refusal::new(Code::FrameInvalid, "the rest of a frame did not arrive");
-        let Envelope::<Box<RawValue>> { protocol, call } =
-            read.map_err(|_| stalled())?.map_err(invalid)?;
-        let incompatible = |what| {
-            Refusal::new(
-                Code::ProtocolIncompatible,
-                format!("this daemon, version {}, {what}", env!("CARGO_PKG_VERSION")),
-            )
+        let Envelope::<Json> { protocol, call } = read.map_err(stalled)?.map_err(invalid)?;
+        let incompatible = |what: &str| {
+            let message = format!("this daemon, version {}, {what}", env!("CARGO_PKG_VERSION"));
+            Refusal::new(Code::ProtocolIncompatible, message)
         };
         if protocol != PROTOCOL {
-            return Err(incompatible(format!(
-                "speaks protocol {PROTOCOL}, and the client speaks {protocol}"
-            )));
+            let what = format!("speaks protocol {PROTOCOL}, and the client speaks {protocol}");
+            return Err(incompatible(&what));
         }
-        serde_json::from_str(call.get()).map_err(|_| incompatible("does not know that call".into()))
+        serde_json::from_str(call.get()).map_err(|_| incompatible("does not know that call"))
     }
 
     async fn actor(&self) -> Option<Name> {
@@ -144,6 +144,10 @@ impl Connection {
             Who::Marked(lineage) => self.context.await_worker_of(lineage).await,
         }
     }
+}
+
+async fn send(to: &mut (impl AsyncWrite + Unpin), response: Response<Json>) -> Option<()> {
+    frame::write(to, &response).await.ok()
 }
 
 async fn answer(
@@ -160,11 +164,8 @@ async fn answer(
             return dispatch::person(person, call).await;
         }
         (_, Call::Agent(call), Some(actor)) => {
-            return dispatch::agent(
-                &Agent::new(context.clone(), actor.clone()).watched(progress),
-                call,
-            )
-            .await;
+            let agent = Agent::new(context.clone(), actor.clone()).watched(progress);
+            return dispatch::agent(&agent, call).await;
         }
         (_, Call::Council(call), _) => {
             return dispatch::council(&Council::new(context.clone(), actor), call).await;

@@ -5,21 +5,21 @@ use serde_json::value::{RawValue, to_raw_value};
 use stepin_actors::orchestration::Context;
 
 use super::wire::{AgentCall, CouncilCall, Located, PersonCall, Reading};
-use crate::{Agent, Aim, Council, Page, Person, Query, Reader, Refusal};
+use crate::{Agent, Aim, Council, Name, Page, Person, Query, Reader, Refusal};
 
 pub(super) type Json = Box<RawValue>;
 
 pub(super) async fn reading(reader: &Reader, call: Reading) -> Result<Json, Refusal> {
     match call {
         Reading::Records { query, wait } => {
-            json(page(reader.context(), query, wait, |query| reader.records(query)).await?)
+            json(page(reader.context(), None, query, wait, |query| reader.records(query)).await?)
         }
         Reading::Stories(query) => json(reader.stories(query).await?),
         Reading::Story(reference) => json(reader.story(reference).await?),
         Reading::Unresolved(query) => json(reader.unresolved(query).await?),
         Reading::Workers => json(reader.workers().await),
         Reading::Locate(name) => {
-            let (socket, _) = reader.context().host_socket(&name)?;
+            let socket = reader.context().host_socket(&name)?;
             json(Located { worker: reader.worker(&name).await?, socket: socket.into() })
         }
         Reading::Screen(worker) => json(reader.screen(&worker).await?),
@@ -30,6 +30,7 @@ pub(super) async fn reading(reader: &Reader, call: Reading) -> Result<Json, Refu
         Reading::Show(reference) => json(reader.show(reference).await?),
         Reading::Authority => json(reader.authority()),
         Reading::Grants => json(reader.grants().await?),
+        Reading::MayStop => json(()),
         Reading::Status => json(reader.status().await?),
     }
 }
@@ -41,15 +42,14 @@ pub(super) async fn person(person: &Person, call: PersonCall) -> Result<Json, Re
         PersonCall::Remove(worker) => json(person.remove(&worker).await?),
         PersonCall::Intervene { worker, generation, id, deed } => {
             // A worker that is not listed has no generation, but a spent id still gets its answer.
-            let current =
-                || person.context().host_socket(&worker).map_or(0, |(_, generation)| generation);
-            let aim = id
-                .into_iter()
-                .fold(Aim::new(&worker, generation.unwrap_or_else(current)), Aim::with_id);
+            let current = || person.context().generation_of(&worker).unwrap_or(0);
+            let aim = Aim::new(&worker, generation.unwrap_or_else(current));
+            let aim = id.into_iter().fold(aim, Aim::with_id);
             json(person.intervene(aim, deed).await?)
         }
         PersonCall::StopUnrecorded(worker) => json(person.stop_unrecorded(&worker).await?),
         PersonCall::Acknowledge(Some(references)) => json(person.acknowledge(references).await?),
+        PersonCall::Acknowledge(None) => json(person.acknowledge_all().await?),
         PersonCall::Forget(what) => json(person.forget(what).await?),
         PersonCall::Prune(age) => json(person.prune(age).await?),
         PersonCall::Repair => json(person.repair().await?),
@@ -71,7 +71,6 @@ pub(super) async fn person(person: &Person, call: PersonCall) -> Result<Json, Re
         PersonCall::Grant(granting) => json(person.grant(granting).await?),
         PersonCall::Revoke(which) => json(person.revoke_these(which).await?),
         PersonCall::Enrol { role, name, member } => json(person.enrol(role, name, member).await?),
-        PersonCall::Acknowledge(None) => json(person.acknowledge_all().await?),
     }
 }
 
@@ -81,7 +80,8 @@ pub(super) async fn agent(agent: &Agent, call: AgentCall) -> Result<Json, Refusa
         AgentCall::Report(account) => json(agent.report(account).await?),
         AgentCall::News => json(agent.news().await?),
         AgentCall::Page { side, query, wait } => {
-            json(page(agent.context(), query, wait, |query| agent.page(side, query)).await?)
+            let fetch = |query| agent.page(side, query);
+            json(page(agent.context(), Some(agent.name()), query, wait, fetch).await?)
         }
     }
 }
@@ -102,6 +102,7 @@ pub(super) async fn council(council: &Council, call: CouncilCall) -> Result<Json
 /// A page, and with `wait`, the first from there on that has something on it.
 async fn page<T, F: Future<Output = Result<Page<T>, Refusal>>>(
     context: &Context,
+    actor: Option<&Name>,
     mut query: Query,
     wait: bool,
     fetch: impl Fn(Query) -> F,
@@ -111,7 +112,7 @@ async fn page<T, F: Future<Output = Result<Page<T>, Refusal>>>(
         if !wait || !page.items.is_empty() {
             return Ok(page);
         }
-        context.grown_past(page.as_of.0).await?;
+        context.grown_past(page.as_of.0, actor).await?;
         (query, _) = query.onward(&page);
     }
 }

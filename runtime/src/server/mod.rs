@@ -37,19 +37,19 @@ pub fn serve(world: &World) -> Result<impl Future<Output = ()> + Send + use<>, R
     let listener = listen().map_err(|error: io::Error| world.home().unusable(&error))?;
     let (mut unlink, admission) = (Unlink(Some(path)), Arc::new(Admission::new()));
     Ok(async move {
-        loop {
-            tokio::select! {
-                accepted = listener.accept() => match accepted {
-                    Ok((stream, _)) => drop(tokio::spawn(connection::serve(stream, context.clone(), admission.clone()))),
-                    Err(error) => {
-                        tracing::warn!(%error, "cannot accept a connection");
-                        tokio::time::sleep(Duration::from_millis(50)).await;
-                    }
-                },
-                // By now the socket's name may be the next world's.
-                () = context.halted() => return unlink.cancel(),
+        while let Some(accepted) = context.halted().run_until_cancelled(listener.accept()).await {
+            match accepted {
+                Ok((stream, _)) => {
+                    tokio::spawn(connection::serve(stream, context.clone(), admission.clone()));
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
             }
         }
+        // By now the socket's name may be the next world's.
+        unlink.cancel();
     })
 }
 

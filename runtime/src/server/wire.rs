@@ -74,6 +74,8 @@ pub enum Reading {
     Show(Ref),
     Authority,
     Grants,
+    /// Gives nothing, unless it is refused: only a person may stop the server.
+    MayStop,
 }
 
 /// The calls of [`crate::Person`], by the same names.
@@ -195,6 +197,7 @@ impl Call {
             Self::Read(Reading::Screen(_)) => "screen",
             Self::Read(Reading::Wait(_)) => "wait",
             Self::Read(Reading::Status) => "status",
+            Self::Read(Reading::MayStop) => "daemon stop",
             Self::Read(Reading::Export(_)) => "export",
             Self::Read(Reading::RepairPlan) | Self::Person(PersonCall::Repair) => "repair",
             Self::Person(PersonCall::Forget(_)) => "forget",

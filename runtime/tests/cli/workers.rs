@@ -121,3 +121,29 @@ fn stop_ends_a_tree_that_ignores_term_and_has_left_its_session() {
     assert!(!is_alive(stray));
     world.stepin("wait w").exits(137);
 }
+
+#[test]
+fn a_restart_whose_program_does_not_start_leaves_the_worker_listed() {
+    let world = World::new();
+    world.shell("cp /bin/sh shell; stepin run --detach --name w -- ./shell -c 'exit 4'").exits(0);
+    world.stepin("wait w").exits(4);
+    fs::rename(world.path("shell"), world.path("aside")).unwrap();
+    for _ in 0..2 {
+        world.stepin("restart w --json").refused(1, "program-not-started");
+        world.worker_has("w", json!({ "state": "exited", "status": 4, "generation": 1 }));
+        world.crash_daemon();
+    }
+    fs::rename(world.path("aside"), world.path("shell")).unwrap();
+    assert_eq!(world.json("restart w")[0]["generation"], 4);
+    world.stepin("wait w").exits(4);
+}
+
+#[test]
+fn a_worker_inherits_no_blocked_signal_from_whoever_started_the_daemon() {
+    let world = World::new();
+    let block = "import os, signal; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH]); \
+        os.execvp('stepin', ['stepin', 'ls'])";
+    world.shell(&format!("python3 -c \"{block}\"")).exits(0);
+    let mask = world.stepin("run -- grep SigBlk /proc/self/status").exits(0).stdout;
+    assert_eq!(mask, "SigBlk:\t0000000000000000\r\n");
+}

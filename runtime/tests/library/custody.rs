@@ -2,10 +2,14 @@
 
 use std::fs;
 use std::io::ErrorKind::StorageFull;
+use std::sync::Arc;
 use std::time::Duration;
 
 use stepin::faults::StoragePoint;
-use stepin::{Account, Code, Digest, Forgotten, Outcome, Verify};
+use stepin::records::InitiatorKind::HumanControl;
+use stepin::records::{Body, Initiator, PayloadsForgotten};
+use stepin::{Account, Code, Digest, Forgotten, Home, Outcome, Verify};
+use stepin_actors::ledger::{Closing, Ledger, Options};
 
 use crate::support::*;
 
@@ -101,5 +105,41 @@ fn the_reserve_is_spent_on_people_and_never_on_agents() {
         assert_eq!(again.await, stepin::EffectAnswer::GoAhead);
         assert!(rig.person.status().await.unwrap().reserve_held);
         verifies(rig.home());
+    });
+}
+
+#[test]
+fn the_status_counts_payloads_as_they_come_and_go() {
+    in_world(async |rig| {
+        const LARGE: u64 = 4_000_000;
+        let used = async |rig: &Rig| rig.person.status().await.unwrap().disk_bytes / LARGE;
+        assert_eq!(used(rig).await, 0);
+        let reference = rig.ordered("first", &"x".repeat(LARGE as usize)).await;
+        rig.buyer().report(Account::new("first", Outcome::Applied)).await.unwrap();
+        assert_eq!(used(rig).await, 1);
+        rig.crash().await;
+        rig.start().await;
+        assert_eq!(used(rig).await, 1);
+        rig.person.forget(reference).await.unwrap();
+        assert_eq!(used(rig).await, 0);
+    });
+}
+
+#[test]
+fn a_decision_too_long_for_one_file_of_the_journal_is_read_back_whole() {
+    in_world(async |rig| {
+        rig.shutdown().await;
+        // What a prune of 800,000 payloads appends at once: 54 MB.
+        let initiator = Initiator { kind: HumanControl, control_peer_ref: None, label: None };
+        let payload_hashes = vec![Digest::ZERO; 256];
+        let record = Body::PayloadsForgotten(PayloadsForgotten { payload_hashes, initiator });
+        let ledger = Ledger::open(Options::new(Home::new(rig.home()))).unwrap();
+        let record = Arc::new(record);
+        ledger.append(1, &vec![record; 3125]).unwrap();
+        ledger.close(Closing::Abrupt);
+
+        rig.start().await;
+        let status = rig.person.status().await.unwrap();
+        assert_eq!((status.damage, status.records), (None, 3126));
     });
 }

@@ -7,9 +7,10 @@ use std::path::Path;
 use super::{Inventory, Item, Verify};
 use crate::ledger::segment::{Chain, MAX_SEGMENT};
 use crate::ledger::storage::{Disk, Storage, found};
-use crate::ledger::{Home, Ledger, root};
+use crate::ledger::{Home, Ledger};
 use crate::model::records::Checkpoint;
 use crate::model::{Code, Refusal};
+use crate::text::json_line;
 
 impl Ledger {
     /// Signs the last record, and exports everything up to it into `directory`, which must be new
@@ -66,7 +67,7 @@ impl Ledger {
                 self.payloads.get(hash).map_err(|refusal| io::Error::other(refusal.message))?;
             write(format!("payloads/{hash}"), &payload)?;
         }
-        write("root".into(), &root::spell(&checkpoint))?;
+        write("root".into(), &json_line(&checkpoint))?;
         files.sort_by(|a, b| a.path.cmp(&b.path));
         fs::write(export.path().join(Inventory::FILE), Inventory::spell(files))?;
         Ok(checkpoint)

@@ -1,9 +1,17 @@
 //! The list of an export's files. It is not signed: it shows accidents, and the chain shows the rest.
 
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
+use super::Flaw;
+use crate::ledger::storage::DISK;
 use crate::model::Digest;
-use crate::model::records::FORMAT;
+use crate::model::records::{FORMAT, foreign_format};
+use crate::text::json_line;
+
+const MAX_INVENTORY: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,10 +33,43 @@ impl Inventory {
 
     /// The file that lists `files`.
     pub fn spell(files: Vec<Item>) -> Vec<u8> {
-        let mut bytes =
-            serde_json::to_vec(&Self { format: FORMAT, files }).expect("an inventory serialises");
-        bytes.push(b'\n');
-        bytes
+        json_line(&Self { format: FORMAT, files })
+    }
+
+    pub(super) fn read(export: &Path) -> Result<Self, Flaw> {
+        let flaw = |what: String| Flaw::new(what).within(Self::FILE);
+        let bytes = DISK.read(&export.join(Self::FILE), MAX_INVENTORY);
+        let bytes = bytes.map_err(|error| flaw(format!("it cannot be read: {error}")))?;
+        if let Some(format) = foreign_format(&bytes) {
+            return Err(flaw(format!("this version does not know format {format}")));
+        }
+        serde_json::from_slice(&bytes)
+            .map_err(|error| flaw(format!("it is not an inventory: {error}")))
+    }
+
+    /// Checks that it lists just the files that were `seen`, and that `export` holds no other.
+    pub(super) fn check(&self, export: &Path, seen: &[Item]) -> Result<(), Flaw> {
+        let mut listed: BTreeMap<_, _> =
+            self.files.iter().map(|item| (&*item.path, item)).collect();
+        for item in seen {
+            if listed.remove(&*item.path) != Some(item) {
+                return Err(Flaw::new("it is not as the inventory lists it").within(&item.path));
+            }
+        }
+        if let Some(path) = listed.keys().next() {
+            let flaw = Flaw::new("the inventory lists it, but it is no part of the evidence");
+            return Err(flaw.within(path));
+        }
+        let expected: HashSet<_> =
+            seen.iter().map(|item| &*item.path).chain(["ledger", "payloads", Self::FILE]).collect();
+        for folder in ["", "ledger/", "payloads/"] {
+            let files = DISK.list(&export.join(folder)).unwrap_or_default();
+            let mut paths = files.iter().map(|file| format!("{folder}{}", file.name));
+            if let Some(stray) = paths.find(|path| !expected.contains(path.as_str())) {
+                return Err(Flaw::new("the inventory does not list it").within(stray));
+            }
+        }
+        Ok(())
     }
 }
 

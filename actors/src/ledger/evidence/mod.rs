@@ -3,6 +3,7 @@
 mod derived;
 mod export;
 mod inventory;
+mod pass;
 mod reading;
 mod report;
 mod verify;

@@ -8,7 +8,7 @@ use std::thread;
 
 use super::{Flaw, Item};
 use crate::ledger::segment::{Break, Chain, MAX_SEGMENT, Segment};
-use crate::ledger::storage::{Disk, Storage};
+use crate::ledger::storage::DISK;
 use crate::model::Digest;
 use crate::model::records::{Body, Head};
 
@@ -58,7 +58,7 @@ pub(super) fn read_in_order(
 
 fn read(directory: &Path, segment: &Segment, hash_file: bool) -> Result<Part, Flaw> {
     let path = format!("ledger/{}", segment.name);
-    let read = || (&Disk as &dyn Storage).read(&directory.join(&path), MAX_SEGMENT);
+    let read = || DISK.read(&directory.join(&path), MAX_SEGMENT);
     let bytes = match read() {
         // A running daemon has just trimmed it.
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => read(),

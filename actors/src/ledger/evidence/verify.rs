@@ -1,40 +1,23 @@
 //! Checks a home or an export. It needs no runtime, takes no lock and writes nothing.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::derived::Derived;
-use super::reading::{Part, read_in_order};
-use super::{Flaw, Inventory, Item, Report};
-use crate::ledger::segment::{Break, Segment};
-use crate::ledger::storage::{Disk, Storage};
-use crate::ledger::{Home, Payloads, Progress, SecretKey, root};
-use crate::model::audit::Audit;
-use crate::model::records::{Body, Checkpoint, FORMAT, Head, WorldRepaired};
-use crate::model::{Digest, PublicKey, RecordId};
-
-const DISK: &dyn Storage = &Disk;
-const MAX_INVENTORY: u64 = 1 << 30;
-const MAX_KEY: u64 = 1024;
+use super::pass::{Named, Pass};
+use super::{Flaw, Report};
+use crate::ledger::{Home, Progress};
+use crate::model::{Digest, PublicKey};
 
 /// A verification of a home or an export.
 #[derive(Clone)]
 #[must_use]
 pub struct Verify {
-    home: Home,
-    own_root: Option<PathBuf>,
-    key: Option<PublicKey>,
-    root: Option<PathBuf>,
-    progress: Progress,
-}
-
-/// A payload, as the records so far speak of it.
-pub(super) struct Named {
-    /// The last record that names it.
-    seq: u64,
-    pub forgotten: bool,
+    pub(super) home: Home,
+    pub(super) own_root: Option<PathBuf>,
+    pub(super) key: Option<PublicKey>,
+    pub(super) root: Option<PathBuf>,
+    pub(super) progress: Progress,
 }
 
 impl Verify {
@@ -72,282 +55,11 @@ impl Verify {
 
     /// Reads all the evidence. It blocks.
     pub fn run(&self) -> Report {
-        let mut pass = Pass::new(self);
-        let flaw = pass.check_all().err();
-        let world = pass.audit.state().world.clone();
-        Report {
-            ok: flaw.is_none(),
-            flaw,
-            world_generation: world.as_ref().map(|world| world.world_generation),
-            public_key: world.as_ref().map(|world| world.public_key),
-            world_ref: world.map(|world| world.world_ref),
-            records: pass.head.seq,
-            ..pass.report
-        }
+        Pass::new(self).report()
     }
 
     /// The payloads that the journal names.
     pub(super) fn named_payloads(&self) -> Result<HashMap<Digest, Named>, Flaw> {
-        let mut pass = Pass::new(self);
-        pass.check_chain(false)?;
-        Ok(pass.payloads)
-    }
-}
-
-struct Pass<'a> {
-    verify: &'a Verify,
-    report: Report,
-    audit: Audit,
-    head: Head,
-    /// The checkpoints that the chain has yet to reach, each with the name of its file.
-    checkpoints: Vec<(String, Checkpoint)>,
-    payloads: HashMap<Digest, Named>,
-    /// What records say can be derived from each payload, with the first record that says it.
-    derived: HashMap<Digest, HashMap<Derived, u64>>,
-    /// The files that were read, for an export's inventory.
-    seen: Vec<Item>,
-}
-
-impl<'a> Pass<'a> {
-    fn new(verify: &'a Verify) -> Self {
-        let (report, audit, head, checkpoints, payloads, derived, seen) = Default::default();
-        Self { verify, report, audit, head, checkpoints, payloads, derived, seen }
-    }
-
-    fn check_all(&mut self) -> Result<(), Flaw> {
-        let Verify { home, own_root, root, key, .. } = self.verify;
-        if !home.ledger().is_dir() {
-            return Err(Flaw::new(
-                "there is no ledger here, so this is neither a home nor an export",
-            ));
-        } else if home.repair().exists() {
-            return Err(Flaw::new("a repair was begun and has not finished"));
-        }
-        self.check_sorts()?;
-        let has_inventory = home.path().join(Inventory::FILE).exists();
-        let is_export = !home.key().exists() && (has_inventory || !home.lock_file().exists());
-        let inventory = is_export.then(|| self.read_inventory()).transpose()?;
-        // The root is read before the journal, which a running daemon keeps ahead of it.
-        let elsewhere = root.as_ref().filter(|_| !is_export && !home.root().exists());
-        let own = own_root.as_ref().or(elsewhere).cloned().unwrap_or_else(|| home.root());
-        let own = self.read_checkpoint(&own, "root");
-        let given = root
-            .as_ref()
-            .map(|file| self.read_checkpoint(file, &file.display().to_string()))
-            .transpose();
-        self.check_chain(is_export)?;
-
-        self.seen.push(own?);
-        given?;
-        if let Some((file, checkpoint)) = self.checkpoints.first() {
-            let what =
-                format!("it is missing: {file} signs records up to {}", RecordId(checkpoint.seq));
-            return Err(Flaw::new(what).at(self.head.seq + 1));
-        } else if is_export && self.report.signed_through < self.head.seq {
-            return Err(Flaw::new("no signature covers it").at(self.report.signed_through + 1));
-        }
-        let own_key = self
-            .audit
-            .state()
-            .world
-            .as_ref()
-            .ok_or_else(|| Flaw::new("the ledger is empty"))?
-            .public_key;
-        if key.is_some_and(|pinned| pinned != own_key) {
-            return Err(Flaw::new(format!(
-                "it is signed by {own_key}, which is not the pinned key"
-            ))
-            .within("root"));
-        }
-        // Only whoever holds the key is trusted with records that are not signed yet.
-        let held = || SecretKey::parse(&DISK.read(&home.key(), MAX_KEY).ok()?);
-        if !is_export && held().is_none_or(|key| key.public() != own_key) {
-            let what = "it is missing, or is not the key that signed the ledger";
-            return Err(Flaw::new(what).within("key"));
-        }
-        self.report.pinned = key.is_some();
-        self.check_payloads(is_export)?;
-        inventory.map_or(Ok(()), |inventory| self.check_inventory(inventory))
-    }
-
-    /// Opening a pipe or a device that stands in for a file could wait for ever.
-    fn check_sorts(&self) -> Result<(), Flaw> {
-        let directory = self.verify.home.path();
-        let within = |folder: &'static str| {
-            let entries = fs::read_dir(directory.join(folder)).into_iter().flatten().flatten();
-            entries
-                .filter(|entry| !entry.file_type().is_ok_and(|sort| sort.is_file()))
-                .map(move |entry| Path::new(folder).join(entry.file_name()))
-        };
-        let paths = ["root", "key", Inventory::FILE].map(PathBuf::from).into_iter();
-        let is_odd =
-            |path: &PathBuf| fs::metadata(directory.join(path)).is_ok_and(|it| !it.is_file());
-        match paths.chain(within("ledger")).chain(within("payloads")).find(is_odd) {
-            Some(path) => Err(Flaw::new("it is not a regular file").within(path.display())),
-            None => Ok(()),
-        }
-    }
-
-    fn read_inventory(&self) -> Result<Inventory, Flaw> {
-        let flaw = |what: String| Flaw::new(what).within(Inventory::FILE);
-        let bytes = DISK.read(&self.verify.home.path().join(Inventory::FILE), MAX_INVENTORY);
-        let bytes = bytes.map_err(|error| flaw(format!("it cannot be read: {error}")))?;
-        #[derive(serde::Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        match serde_json::from_slice(&bytes) {
-            Ok(Versioned { format }) if format != FORMAT => {
-                Err(flaw(format!("this version does not know format {format}")))
-            }
-            _ => serde_json::from_slice(&bytes)
-                .map_err(|error| flaw(format!("it is not an inventory: {error}"))),
-        }
-    }
-
-    fn read_checkpoint(&mut self, file: &Path, name: &str) -> Result<Item, Flaw> {
-        let flaw = |error| Flaw::new(format!("it holds no checkpoint: {error}")).within(name);
-        let bytes = DISK.read(file, root::MAX_ROOT).map_err(flaw)?;
-        self.checkpoints.push((name.into(), root::parse(&bytes).map_err(flaw)?));
-        Ok(Item::of(name.into(), &bytes))
-    }
-
-    fn check_chain(&mut self, is_export: bool) -> Result<(), Flaw> {
-        let Verify { home, progress, .. } = self.verify;
-        let segments = Segment::list(DISK, &home.ledger())
-            .map_err(|error| Flaw::new(error).within("ledger"))?;
-        let (total, mut done, mut left) =
-            (segments.iter().map(|segment| segment.stamp.length).sum(), 0, segments.len());
-        let read = read_in_order(home.path(), &segments, is_export, |part| {
-            (done, left) = (done + part.length, left - 1);
-            progress(done.min(total), total);
-            let path = part.path.clone();
-            self.take(part, left == 0 && !is_export)
-                .map_err(|flaw| Flaw { file: flaw.file.or(Some(path)), ..flaw })
-        });
-        progress(total, total);
-        read
-    }
-
-    fn take(&mut self, part: Part, may_be_torn: bool) -> Result<(), Flaw> {
-        let next = self.head.seq + 1;
-        if part.follows.seq != self.head.seq {
-            return Err(Flaw::new(Break::Misnamed).at(next));
-        } else if part.follows.hash != self.head.hash && !part.records.is_empty() {
-            return Err(Flaw::new(Break::Unchained).at(next));
-        }
-        self.seen.extend(part.item);
-        for (hash, body) in &part.records {
-            let seq = self.head.seq + 1;
-            self.audit.take(body).map_err(|breach| Flaw::new(breach).at(seq))?;
-            if let Body::WorldRepaired(WorldRepaired { follows, .. }) = body
-                && ![self.head, Head::default()].contains(follows)
-            {
-                return Err(Flaw::new("a repair does not follow the hash that it names").at(seq));
-            }
-            self.note(seq, body);
-            self.head = Head { seq, hash: *hash };
-            self.check_signatures()?;
-        }
-        match part.fault {
-            Some((_, Some(torn))) if may_be_torn && self.checkpoints.is_empty() => {
-                self.report.torn_bytes = torn
-            }
-            Some((fault, _)) => return Err(Flaw::new(fault).at(self.head.seq + 1)),
-            None => {}
-        }
-        Ok(())
-    }
-
-    fn note(&mut self, seq: u64, body: &Body) {
-        if let Some((payload, claim)) = Derived::claimed_by(body, self.audit.state()) {
-            self.derived.entry(payload).or_default().entry(claim).or_insert(seq);
-        }
-        self.payloads.extend(
-            body.payloads().into_iter().map(|hash| (hash, Named { seq, forgotten: false })),
-        );
-        match body {
-            Body::PayloadsForgotten(gone) => {
-                self.payloads.extend(
-                    gone.payload_hashes.iter().map(|hash| (*hash, Named { seq, forgotten: true })),
-                );
-            }
-            Body::WorldRepaired(repair) => self.report.repairs.push(repair.clone()),
-            _ => {}
-        }
-    }
-
-    /// Checks each checkpoint that the chain has now reached.
-    fn check_signatures(&mut self) -> Result<(), Flaw> {
-        let (head, Some(world)) = (self.head, &self.audit.state().world) else { return Ok(()) };
-        for (file, checkpoint) in
-            self.checkpoints.extract_if(.., |(_, checkpoint)| checkpoint.seq <= head.seq)
-        {
-            if checkpoint.world_ref != world.world_ref
-                || !checkpoint.is_signed_by(&world.public_key)
-            {
-                return Err(Flaw::new("its signature is not this world's").within(file));
-            } else if checkpoint.seq > 0 && checkpoint.head() != head {
-                let what = format!("it, or a record before it, is not the one that {file} signs");
-                return Err(Flaw::new(what).at(head.seq));
-            }
-            self.report.signed_through = self.report.signed_through.max(checkpoint.seq);
-        }
-        Ok(())
-    }
-
-    fn check_payloads(&mut self, is_export: bool) -> Result<(), Flaw> {
-        let store = Payloads::new(Arc::new(Disk), self.verify.home.payloads());
-        let mut named: Vec<_> = self.payloads.iter().collect();
-        named.sort_unstable_by_key(|(_, named)| named.seq);
-        for (&hash, named) in named {
-            let path = format!("payloads/{hash}");
-            match store.get(hash) {
-                Ok(bytes) => {
-                    self.derived
-                        .get(&hash)
-                        .map_or(Ok(()), |claims| Derived::check(claims, &bytes, &store))?;
-                    self.report.payloads += 1;
-                    self.seen.extend(is_export.then_some(Item {
-                        path,
-                        bytes: bytes.len() as u64,
-                        sha256: hash,
-                    }));
-                }
-                Err(_) if named.forgotten && !store.holds(hash) => {
-                    self.report.payloads_forgotten += 1
-                }
-                Err(refusal) => return Err(Flaw::new(refusal.message).at(named.seq).within(path)),
-            }
-        }
-        Ok(())
-    }
-
-    fn check_inventory(&self, inventory: Inventory) -> Result<(), Flaw> {
-        let mut listed: BTreeMap<_, _> =
-            inventory.files.iter().map(|item| (item.path.as_str(), item)).collect();
-        for item in &self.seen {
-            if listed.remove(item.path.as_str()) != Some(item) {
-                return Err(Flaw::new("it is not as the inventory lists it").within(&item.path));
-            }
-        }
-        if let Some(path) = listed.keys().next() {
-            return Err(
-                Flaw::new("the inventory lists it, but it is no part of the evidence").within(path)
-            );
-        }
-        let known: std::collections::HashSet<_> =
-            self.seen.iter().map(|item| item.path.as_str()).collect();
-        for folder in ["", "ledger/", "payloads/"] {
-            let files = DISK.list(&self.verify.home.path().join(folder)).unwrap_or_default();
-            let mut paths = files.iter().map(|file| format!("{folder}{}", file.name));
-            let expected = |path: &str| {
-                known.contains(path) || ["ledger", "payloads", Inventory::FILE].contains(&path)
-            };
-            if let Some(stray) = paths.find(|path| !expected(path)) {
-                return Err(Flaw::new("the inventory does not list it").within(stray));
-            }
-        }
-        Ok(())
+        Pass::new(self).named_payloads()
     }
 }

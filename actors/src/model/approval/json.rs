@@ -10,11 +10,12 @@ use serde_json::Value;
 use super::escape::excerpt;
 use super::glyph::Style;
 use super::{MAX_PAYLOAD_DEPTH, PayloadError};
+use crate::text::without_bom;
 
 const MAX_INTEGER: u64 = 1 << 53;
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Value, PayloadError> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = without_bom(bytes);
     let pass = |builds| {
         let mut source = serde_json::Deserializer::from_slice(bytes);
         read(builds, |strict| {

@@ -160,7 +160,7 @@ impl Ask {
 
     /// A waiting request that a retry under a new id may take up, an approved one first.
     fn twin<'a>(&self, state: &'a State, now: Timestamp) -> Option<&'a Effect> {
-        let twins = state.effects.waiting().filter(|effect| {
+        let twins = state.effects.waiting_of(&self.draft.actor).filter(|effect| {
             self.draft.joins_by_payload && self.is_same(effect) && !effect.has_expired(now)
         });
         twins.min_by_key(|effect| (effect.stage == Stage::Pending, effect.seq))
@@ -168,9 +168,8 @@ impl Ask {
 
     /// The lapses of this actor's expired requests. No timer writes them: expiry is checked on use.
     fn sweep(&self, state: &State, now: Timestamp) -> Vec<Body> {
-        let expired = state.effects.waiting().filter(|effect| {
-            effect.request.of.actor == self.draft.actor && effect.has_expired(now)
-        });
+        let expired =
+            state.effects.waiting_of(&self.draft.actor).filter(|effect| effect.has_expired(now));
         expired.map(|effect| effect.lapse(Lapse::Expired)).collect()
     }
 
@@ -179,10 +178,7 @@ impl Ask {
             (self.draft.clone(), facts.now());
         self.check_able(state, facts)?;
         let mut records = self.sweep(state, now);
-        if state.effects.waiting().filter(|effect| effect.request.of.actor == actor).count()
-            - records.len()
-            >= MAX_PENDING
-        {
+        if state.effects.waiting_of(&actor).count() - records.len() >= MAX_PENDING {
             return Err(Refusal::new(
                 Code::TooManyPending,
                 format!("{actor} has {MAX_PENDING} requests waiting already"),

@@ -9,7 +9,7 @@ mod ask;
 mod decide;
 mod settle;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -22,15 +22,17 @@ pub(crate) use self::settle::Settle;
 pub use self::settle::{MAX_EVIDENCE, Reconcile, Report, Reported};
 use super::records::{
     Body, Decider, EffectAttempt, EffectLapse, EffectReceipt, EffectReconciliation, EffectRequest,
-    Lapse, Outcome, Ruling, Stance,
+    Lapse, Latch, Outcome, Ruling, Stance,
 };
-use super::{Digest, Name, Ref};
+use super::{Digest, Facts, Name, Ref};
 
 /// The effects that are not over.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Effects {
     /// Pending, or approved and unspent.
     waiting: BTreeMap<Ref, Effect>,
+    /// The same, by agent.
+    waiting_by_actor: BTreeMap<Name, BTreeSet<Ref>>,
     /// Attempted, with no outcome or an INDETERMINATE one, and not reconciled.
     open: BTreeMap<Ref, Effect>,
 }
@@ -96,6 +98,11 @@ impl Effect {
     /// Whether it is too late to approve or spend it.
     pub fn has_expired(&self, now: Timestamp) -> bool {
         now >= self.request.expires_at
+    }
+
+    /// Whether it awaits a decision.
+    pub fn is_pending(&self, now: Timestamp) -> bool {
+        self.stage == Stage::Pending && !self.has_expired(now)
     }
 
     /// Whether the agent has been let go ahead, and still has time to report.
@@ -167,6 +174,12 @@ impl Effects {
         self.waiting.values()
     }
 
+    /// Those of them that are this agent's.
+    pub fn waiting_of(&self, actor: &Name) -> impl Iterator<Item = &Effect> {
+        let references = self.waiting_by_actor.get(actor).into_iter().flatten();
+        references.filter_map(|reference| self.waiting.get(reference))
+    }
+
     /// This one, if it is waiting.
     pub fn waiting_for(&self, reference: Ref) -> Option<&Effect> {
         self.waiting.get(&reference)
@@ -174,8 +187,7 @@ impl Effects {
 
     /// The requests that await a decision at `now`.
     pub fn pending(&self, now: Timestamp) -> impl Iterator<Item = &Effect> {
-        self.waiting()
-            .filter(move |effect| effect.stage == Stage::Pending && !effect.has_expired(now))
+        self.waiting().filter(move |effect| effect.is_pending(now))
     }
 
     /// The effects that have an attempt, no known outcome and no finding.
@@ -190,38 +202,58 @@ impl Effects {
 
     pub(super) fn apply(&mut self, seq: u64, body: &Body) {
         match body {
-            Body::WorldRepaired(_) | Body::Frozen(super::records::Latch { worker: None, .. }) => {
-                self.waiting.clear()
+            Body::WorldRepaired(_) | Body::Frozen(Latch { worker: None, .. }) => {
+                self.waiting.clear();
+                self.waiting_by_actor.clear();
             }
-            Body::Frozen(latch) => self
-                .waiting
-                .retain(|_, effect| Some(&effect.request.of.actor) != latch.worker.as_ref()),
+            Body::Frozen(Latch { worker: Some(actor), .. }) => {
+                for reference in self.waiting_by_actor.remove(actor).unwrap_or_default() {
+                    self.waiting.remove(&reference);
+                }
+            }
             _ => {}
         }
-        let Some(reference) = body.invocation().map(|of| of.effect_ref) else { return };
-        let known = self.waiting.remove(&reference).or_else(|| self.open.remove(&reference));
-        let Some(effect) = known.map_or_else(
-            || Effect::begin(seq, body),
-            |mut effect| {
-                effect.advance(seq, body);
-                Some(effect)
-            },
-        ) else {
-            return;
+        let Some(of) = body.invocation() else { return };
+        if let Some(mut effect) = self.take(of.effect_ref) {
+            effect.advance(seq, body);
+            self.put(effect);
+        } else if let Some(effect) = Effect::begin(seq, body) {
+            self.put(effect);
+        }
+    }
+
+    fn take(&mut self, reference: Ref) -> Option<Effect> {
+        let Some(effect) = self.waiting.remove(&reference) else {
+            return self.open.remove(&reference);
         };
+        let actor = &effect.request.of.actor;
+        let references = self.waiting_by_actor.get_mut(actor)?;
+        references.remove(&reference);
+        if references.is_empty() {
+            self.waiting_by_actor.remove(actor);
+        }
+        Some(effect)
+    }
+
+    /// Files an effect by its stage, or drops one that is over.
+    fn put(&mut self, effect: Effect) {
+        let of = &effect.request.of;
         match &effect.stage {
-            Stage::Pending | Stage::Approved(_) => self.waiting.insert(reference, effect),
+            Stage::Pending | Stage::Approved(_) => {
+                self.waiting_by_actor.entry(of.actor.clone()).or_default().insert(of.effect_ref);
+                self.waiting.insert(of.effect_ref, effect);
+            }
             Stage::Attempted
             | Stage::Settled(EffectReceipt { outcome: Outcome::Indeterminate, .. }) => {
-                self.open.insert(reference, effect)
+                self.open.insert(of.effect_ref, effect);
             }
-            Stage::Denied(_) | Stage::Lapsed(_) | Stage::Settled(_) | Stage::Reconciled(_) => None,
-        };
+            Stage::Denied(_) | Stage::Lapsed(_) | Stage::Settled(_) | Stage::Reconciled(_) => {}
+        }
     }
 }
 
 /// Whether an effect's executor is alive, or its report is not yet due.
-fn is_running(effect: &Effect, facts: &dyn super::Facts) -> bool {
+fn is_running(effect: &Effect, facts: &dyn Facts) -> bool {
     let of = &effect.request.of;
     let in_host = |(seq, _): &(u64, EffectAttempt)| {
         facts.terminal(&of.actor).is_some_and(|host| host.commands.contains(seq))

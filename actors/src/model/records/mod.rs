@@ -213,7 +213,12 @@ impl Body {
         match self {
             Self::InterventionAttempt(attempt) => attempt.caller_id.is_some(),
             Self::EffectAttempt(_) | Self::EffectReconciliation(_) => true,
-            _ => self.kind().starts_with("authority-"),
+            _ => self.changes_authority(),
         }
+    }
+
+    /// Whether the record changes who may decide.
+    pub fn changes_authority(&self) -> bool {
+        self.kind().starts_with("authority-")
     }
 }

@@ -8,6 +8,16 @@ use crate::model::{Digest, Name, PublicKey, Signature};
 /// The version of the stored format.
 pub const FORMAT: u32 = 1;
 
+/// The `format` that a JSON object gives, if that is not [`FORMAT`].
+pub(crate) fn foreign_format(json: &[u8]) -> Option<u32> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let Versioned { format } = serde_json::from_slice(json).ok()?;
+    (format != FORMAT).then_some(format)
+}
+
 /// The first record of every ledger.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorldCreated {

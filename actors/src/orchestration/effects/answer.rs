@@ -117,7 +117,7 @@ impl Performed {
         }
     }
 
-    pub(in crate::orchestration) fn saved(receipt: &EffectReceipt, ledger: &Ledger) -> Self {
+    pub(super) fn saved(receipt: &EffectReceipt, ledger: &Ledger) -> Self {
         let stored = receipt
             .result_hash
             .map(|hash| serde_json::from_slice(&ledger.payloads().get(hash).ok()?).ok());

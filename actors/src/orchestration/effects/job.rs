@@ -12,7 +12,7 @@ use super::http::Outgoing;
 use crate::model::approval::{Class, Payload};
 use crate::model::records::Executor;
 use crate::model::{Code, Digest, Name, Refusal};
-use crate::orchestration::run::{inheriting, set_variable};
+use crate::orchestration::workers::{inheriting, set_variable};
 
 /// The most bytes of an agent's claim, or of a person's reason.
 pub const MAX_WORDS: usize = 64 * 1024;

@@ -6,10 +6,12 @@
 mod answer;
 mod carry;
 mod command;
+mod deciding;
 mod http;
 mod job;
 mod report;
 mod scopes;
+mod shown;
 
 use std::sync::Arc;
 
@@ -18,10 +20,12 @@ use tokio::sync::mpsc;
 
 pub use self::answer::{EffectAnswer, MAX_SAVED_OUTPUT, Performed, Progress};
 use self::carry::{Carried, Carry};
+pub use self::deciding::Findings;
 pub(super) use self::job::MAX_WORDS;
 use self::job::Unstored;
 pub use self::job::{Claim, Exec, Http, Job, Proposal};
 pub use self::report::Account;
+pub use self::shown::{EffectState, RequestInfo, Shown};
 use super::{Context, Notice, bracket};
 use crate::model::approval::{Payload, PayloadError};
 use crate::model::effects::{Ask, Draft, Stage, Standing, Stored};
@@ -184,7 +188,8 @@ impl Context {
             left.filter(|_| unchanged).map(|left| (state.seq, left))
         };
         while let Some((seq, left)) = self.ledger.state(still_waits) {
-            tokio::time::timeout(left, self.grown_past(seq)).await.unwrap_or(Ok(()))?;
+            let grown = self.grown_past(seq, Some(&draft.actor));
+            tokio::time::timeout(left, grown).await.unwrap_or(Ok(()))?;
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ pub(super) struct Recipe {
 }
 
 /// A command with all that it would inherit from this process.
-pub(super) fn inheriting(argv: impl IntoIterator<Item = impl Into<OsString>>) -> Program {
+pub(crate) fn inheriting(argv: impl IntoIterator<Item = impl Into<OsString>>) -> Program {
     Program {
         argv: argv.into_iter().map(Bytes::from).collect(),
         directory: std::env::current_dir().unwrap_or_default().into(),
@@ -99,7 +99,7 @@ pub(super) fn inheriting(argv: impl IntoIterator<Item = impl Into<OsString>>) ->
     }
 }
 
-pub(super) fn set_variable(
+pub(crate) fn set_variable(
     program: &mut Program,
     name: impl Into<OsString>,
     value: impl Into<OsString>,

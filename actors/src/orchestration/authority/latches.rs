@@ -1,6 +1,5 @@
 //! Freezing and thawing: one ordered step in the ledger, and then a bracket for each worker.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,11 +9,11 @@ use stepin_host::protocol::{Act, Ask};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::{Connection, Context};
 use crate::model::authority::{Freeze, Red, Thaw};
 use crate::model::interventions::{Admit, Answer, Asker};
 use crate::model::records::{Intervention, Request, Signal};
 use crate::model::{Name, RefKind, Refusal};
+use crate::orchestration::{Connection, Context};
 use crate::participants::desk::Desk;
 
 /// How long a freeze lets waiting hooks hear that they are denied, before it stops them.
@@ -29,8 +28,8 @@ pub struct Swept {
     pub answer: Result<Answer, Refusal>,
 }
 
-/// How many callers of each actor are waiting to be told whether they may go ahead.
-pub(super) type Listeners = watch::Sender<HashMap<Name, usize>>;
+/// The actor of each caller that is waiting to be told whether it may go ahead.
+pub(crate) type Listeners = watch::Sender<Vec<Name>>;
 
 /// Held while a caller could still act on an answer that a freeze is about to change.
 pub struct Listening(Arc<Context>, Name);
@@ -38,8 +37,8 @@ pub struct Listening(Arc<Context>, Name);
 impl Drop for Listening {
     fn drop(&mut self) {
         self.0.listeners.send_modify(|listeners| {
-            if let Some(count @ 2..) = listeners.remove(&self.1) {
-                listeners.insert(self.1.clone(), count - 1);
+            if let Some(at) = listeners.iter().position(|actor| *actor == self.1) {
+                listeners.swap_remove(at);
             }
         });
     }
@@ -74,24 +73,6 @@ impl Context {
         .await
     }
 
-    /// Stops processes with no record, which is allowed only while the ledger takes none.
-    pub async fn freeze_unrecorded(
-        &self,
-        person: &Connection,
-        worker: Option<&str>,
-    ) -> Result<Vec<Swept>, Refusal> {
-        let cause = self.excuse_from_recording(person).await?;
-        let desks = worker.map_or_else(
-            || Ok(self.desks.all()),
-            |worker| self.desk(worker).map(|desk| vec![desk]),
-        )?;
-        let freeze = async |desk: &Arc<Desk>| {
-            let worker = desk.launch.worker.clone();
-            Swept { answer: self.act_unrecorded(&worker, Act::Freeze, cause.clone()).await, worker }
-        };
-        Ok(join_all(desks.iter().map(freeze)).await)
-    }
-
     /// Lifts the latch of one worker, or every latch, and lets their processes go on.
     pub async fn thaw(
         self: &Arc<Self>,
@@ -120,7 +101,7 @@ impl Context {
 
     /// Notes that a caller of `actor` waits to hear whether it may go ahead.
     pub fn listening(self: &Arc<Self>, actor: &Name) -> Listening {
-        self.listeners.send_modify(|listeners| *listeners.entry(actor.clone()).or_default() += 1);
+        self.listeners.send_modify(|listeners| listeners.push(actor.clone()));
         Listening(self.clone(), actor.clone())
     }
 
@@ -146,10 +127,9 @@ impl Context {
 
     async fn hold_all(self: &Arc<Self>, asker: Asker, worker: Option<&Name>) -> Vec<Swept> {
         // A hook that is stopped before it answers runs into its caller's timeout, which allows the tool.
-        let (mut listeners, heard) = (self.listeners.subscribe(), |all: &HashMap<Name, usize>| {
-            worker.map_or(all.is_empty(), |w| !all.contains_key(w))
-        });
-        let _ = timeout(LAST_WORD, listeners.wait_for(heard)).await.map(drop);
+        let have_heard =
+            |all: &Vec<Name>| worker.map_or(all.is_empty(), |worker| !all.contains(worker));
+        let _ = timeout(LAST_WORD, self.listeners.subscribe().wait_for(have_heard)).await;
         self.sweep(&self.desks_of(worker), &asker, Intervention::Freeze).await
     }
 

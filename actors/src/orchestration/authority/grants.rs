@@ -1,18 +1,17 @@
-//! Making and listing grants, and showing seats what they may vote on.
+//! Making and listing grants.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::effects::MAX_WORDS;
-use super::{Connection, Context, RequestInfo, Shown};
 use crate::ledger::Ledger;
 use crate::model::approval::Class;
-use crate::model::authority::{Authority, Grant, MakeGrants, Seal, Statement, Terms};
-use crate::model::records::Mode;
+use crate::model::authority::{Grant, MakeGrants, Terms};
 use crate::model::scope::Scope;
-use crate::model::{Code, Name, Ref, Refusal, Signature};
+use crate::model::{Code, Name, Refusal};
+use crate::orchestration::effects::MAX_WORDS;
+use crate::orchestration::{Connection, Context};
 
 /// What a person hands over.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,11 +67,6 @@ pub struct GrantInfo {
 }
 
 impl Context {
-    /// Who may decide, now.
-    pub fn authority(&self) -> Authority {
-        self.ledger.state(|state| state.authority.clone())
-    }
-
     /// Makes a grant for each class in `granting`.
     pub async fn grant(
         &self,
@@ -99,58 +93,6 @@ impl Context {
     pub async fn grants(&self) -> Result<Vec<GrantInfo>, Refusal> {
         let grants = self.authority().grants.into_values();
         self.read(move |ledger| Ok(grants.map(|grant| describe(grant, ledger)).collect())).await
-    }
-
-    /// What a seat or sentinel signs against now, and the epoch that this sentinel's RED began.
-    pub fn seal(&self, signer: &Name) -> Result<(Seal, Option<u64>), Refusal> {
-        self.ledger.state(|state| {
-            let red = state.authority.sentinels.get(signer).and_then(|sentinel| sentinel.red);
-            Ok((Seal::of(state, state.authority.epoch)?, red))
-        })
-    }
-
-    /// The pending requests, for a seat that has signed [`Statement::Docket`].
-    pub async fn docket(
-        &self,
-        seat: &Name,
-        signature: &Signature,
-    ) -> Result<Vec<RequestInfo>, Refusal> {
-        self.check_seat(seat, signature)?;
-        self.pending().await
-    }
-
-    /// One request that is waiting, for such a seat.
-    pub async fn docket_entry(
-        &self,
-        seat: &Name,
-        signature: &Signature,
-        reference: Ref,
-    ) -> Result<Shown, Refusal> {
-        self.check_seat(seat, signature)?;
-        if self.ledger.state(|state| state.effects.waiting_for(reference).is_none()) {
-            return Err(Refusal::new(
-                Code::ReferenceUnknown,
-                format!("{reference} is not a request that is waiting"),
-            ));
-        }
-        let mut shown = self.show(reference).await?;
-        // A seat may be an agent, and is not shown who else has decided.
-        shown.story.records.truncate(1);
-        Ok(shown)
-    }
-
-    fn check_seat(&self, seat: &Name, signature: &Signature) -> Result<(), Refusal> {
-        let (member, mode) = self
-            .ledger
-            .state(|state| (state.authority.seats.get(seat).cloned(), state.authority.mode));
-        self.seal(seat)?.0.check(seat, member.as_ref(), Statement::Docket, signature)?;
-        let idle = || {
-            Refusal::new(
-                Code::VoteRefused,
-                format!("the mode is {mode}, in which seats decide nothing"),
-            )
-        };
-        (mode == Mode::Quorum).then_some(()).ok_or_else(idle)
     }
 }
 

@@ -1,16 +1,15 @@
-//! A person looks at effects, decides them, and reconciles those whose outcome is unknown.
+//! Effects as a person is shown them.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Bytes;
 
-use super::effects::MAX_WORDS;
-use super::{Claim, Connection, Context, Performed};
 use crate::ledger::{Ledger, Story};
 use crate::model::approval::{Class, Payload};
-use crate::model::effects::{Deny, Effect, MAX_EVIDENCE, Reconcile, Stage};
-use crate::model::records::{EffectReconciliation, Finding, Lapse, Outcome};
+use crate::model::effects::{Effect, Stage};
+use crate::model::records::{Lapse, Outcome};
 use crate::model::{Code, Digest, Name, Ref, Refusal};
+use crate::orchestration::{Claim, Context, Performed};
 
 /// A list does not parse a payload longer than this for its one line.
 const SUMMARISED: usize = 256 * 1024;
@@ -66,11 +65,7 @@ pub enum EffectState {
     Reconciled,
 }
 
-impl std::fmt::Display for EffectState {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        self.serialize(f)
-    }
-}
+display_as_stored!(EffectState);
 
 /// All that is known of one effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -111,19 +106,6 @@ impl Shown {
             .filter(|text| Digest::of(text.as_bytes()) == self.request.display_hash)
             .ok_or_else(other)
     }
-}
-
-/// What a person found of an effect whose outcome is unknown.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Findings {
-    /// The effect's [`Shown::snapshot`] when they looked.
-    pub snapshot: Digest,
-    /// What they found.
-    pub finding: Finding,
-    /// Why they think so.
-    pub reason: String,
-    /// The hashes of their evidence files, which stepin does not keep.
-    pub evidence: Vec<Digest>,
 }
 
 impl Context {
@@ -205,48 +187,8 @@ impl Context {
         .await
     }
 
-    /// Denies a request. The agent is told the reason.
-    pub async fn deny(
-        &self,
-        person: &Connection,
-        reference: Ref,
-        reason: Option<String>,
-    ) -> Result<(), Refusal> {
-        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
-        let reason_hash = match reason {
-            Some(reason) => Some(self.keep_words(reason).await?),
-            None => None,
-        };
-        self.commit(Deny { peer, reference, reason_hash }).await
-    }
-
-    /// Records a person's signed finding.
-    pub async fn reconcile(
-        &self,
-        person: &Connection,
-        reference: Ref,
-        findings: Findings,
-    ) -> Result<EffectReconciliation, Refusal> {
-        let Findings { snapshot, finding, reason, evidence } = findings;
-        if reason.trim().is_empty() {
-            return Err(Refusal::new(Code::RequestInvalid, "a finding needs a reason"));
-        } else if evidence.len() > MAX_EVIDENCE {
-            return Err(Refusal::new(
-                Code::InputTooLarge,
-                format!("a finding names at most {MAX_EVIDENCE} evidence files"),
-            ));
-        }
-        if let Some(effect) = self.ledger.state(|state| state.effects.open_for(reference).cloned())
-        {
-            self.runs_in_host(&effect).await;
-        }
-        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
-        let reason_hash = self.keep_words(reason).await?;
-        self.commit(Reconcile { peer, reference, snapshot, finding, reason_hash, evidence }).await
-    }
-
     /// Asks the effect's host whether its command still runs. The next decision sees the answer too.
-    async fn runs_in_host(&self, effect: &Effect) -> bool {
+    pub(super) async fn runs_in_host(&self, effect: &Effect) -> bool {
         let Some(((seq, _), desk)) =
             effect.attempt.as_ref().zip(self.desks.get(&effect.request.of.actor))
         else {
@@ -254,16 +196,6 @@ impl Context {
         };
         self.look_at(&desk).await;
         desk.facts().is_some_and(|host| host.commands.contains(seq))
-    }
-
-    async fn keep_words(&self, words: String) -> Result<Digest, Refusal> {
-        if words.len() > MAX_WORDS {
-            return Err(Refusal::new(
-                Code::InputTooLarge,
-                format!("a reason is at most {} KiB", MAX_WORDS >> 10),
-            ));
-        }
-        self.read(move |ledger| ledger.put(words.as_bytes())).await
     }
 }
 

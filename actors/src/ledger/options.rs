@@ -1,0 +1,82 @@
+//! How to open a ledger.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::storage::{Disk, Storage};
+use super::{Assurance, Home, Root};
+
+/// How to open a ledger.
+#[derive(Clone)]
+pub struct Options {
+    /// Its directory.
+    pub home: Home,
+    /// Its disk.
+    pub storage: Arc<dyn Storage>,
+    /// Its root.
+    pub root: RootPlace,
+    /// The least that the root must promise.
+    pub assurance: Assurance,
+    /// Its sizes.
+    pub limits: Limits,
+    /// Hears how far the reading of the journal has come.
+    pub progress: Progress,
+}
+
+impl Options {
+    /// The real disk, with the root in `home`.
+    pub fn new(home: Home) -> Self {
+        let (root, assurance, limits) = Default::default();
+        Self {
+            home,
+            storage: Arc::new(Disk),
+            root,
+            assurance,
+            limits,
+            progress: Arc::new(|_, _| {}),
+        }
+    }
+}
+
+/// Where the root is.
+#[derive(Clone, Default)]
+pub enum RootPlace {
+    /// The file `root` in the home.
+    #[default]
+    Home,
+    /// A file elsewhere, best on another disk.
+    File(PathBuf),
+    /// The embedder's own.
+    Custom(Arc<dyn Root>),
+}
+
+/// The sizes at which the ledger does things. Tests make them small, to reach those paths soon.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// A journal file is left for a new one past this size, which is at most 16 MiB.
+    pub segment_bytes: u64,
+    /// The journal's end is padded with spaces to a multiple of this.
+    pub write_ahead_bytes: u64,
+    /// The indexes are written out after this many records, which a start after a crash reads again.
+    pub index_every: u64,
+    /// The disk space held back for people.
+    pub reserve_bytes: u64,
+}
+
+impl Limits {
+    pub(super) const MAX_SEGMENT_BYTES: u64 = 16 << 20;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            segment_bytes: 8 << 20,
+            write_ahead_bytes: 256 << 10,
+            index_every: 8192,
+            reserve_bytes: 2 << 20,
+        }
+    }
+}
+
+/// Hears how many bytes of how many have been read.
+pub type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;

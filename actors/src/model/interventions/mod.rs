@@ -1,0 +1,82 @@
+//! Interventions: a person's acts on a worker.
+//!
+//! ```text
+//! attempt ─▶ outcome
+//!    └─▶ (unknown) ─▶ observation, acknowledgement
+//! ```
+
+mod admit;
+mod answer;
+mod settle;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use stepin_host::protocol::Size;
+
+pub use self::admit::{Admit, Asker};
+pub use self::answer::Answer;
+pub use self::settle::Acknowledge;
+pub(crate) use self::settle::{Observe, Settle};
+use crate::model::records::{Body, InterventionAcknowledgement, InterventionOutcome, Outcome};
+use crate::model::{Name, Ref};
+
+/// The attempts that are alone or INDETERMINATE, and that no person has acknowledged.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Interventions(BTreeMap<Ref, Open>);
+
+/// An intervention that is not resolved.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Open {
+    /// Its attempt's place in the ledger.
+    pub seq: u64,
+    /// The worker.
+    pub target_actor: Name,
+    /// The run that it was aimed at.
+    pub worker_generation: u64,
+    /// Whether it has an outcome, which is then INDETERMINATE.
+    pub settled: bool,
+    /// For a SHAPE that nobody has looked at since, the size that it asked for.
+    pub unobserved: Option<Size>,
+}
+
+impl Interventions {
+    /// Each open intervention, in no useful order.
+    pub fn open(&self) -> impl Iterator<Item = (Ref, &Open)> {
+        self.0.iter().map(|(reference, open)| (*reference, open))
+    }
+
+    /// This intervention, if it is open.
+    pub fn get(&self, reference: Ref) -> Option<&Open> {
+        self.0.get(&reference)
+    }
+
+    pub(super) fn apply(&mut self, seq: u64, body: &Body) {
+        match body {
+            Body::InterventionAttempt(attempt) => {
+                let open = Open {
+                    seq,
+                    target_actor: attempt.target_actor.clone(),
+                    worker_generation: attempt.target.worker_generation,
+                    settled: false,
+                    unobserved: attempt.request.size(),
+                };
+                self.0.insert(attempt.intervention_ref, open);
+            }
+            Body::InterventionOutcome(outcome) if outcome.outcome == Outcome::Indeterminate => {
+                self.0.entry(outcome.intervention_ref).and_modify(|open| open.settled = true);
+            }
+            Body::InterventionObservation(seen) => {
+                self.0.entry(seen.intervention_ref).and_modify(|open| open.unobserved = None);
+            }
+            Body::InterventionOutcome(InterventionOutcome { intervention_ref, .. })
+            | Body::InterventionAcknowledgement(InterventionAcknowledgement {
+                intervention_ref,
+                ..
+            }) => {
+                self.0.remove(intervention_ref);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A world at one moment.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::stories::unresolved;
+use super::{Context, Refused};
+use crate::ledger::{Assurance, Damage};
+use crate::model::records::Mode;
+use crate::model::{Name, PublicKey, Refusal};
+use crate::otp::ParticipantStatus;
+
+/// A world at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The process that the runtime runs in.
+    pub pid: u32,
+    /// The runtime's version.
+    pub version: String,
+    /// The world's name, unless its first record is damaged.
+    pub world_ref: Option<Name>,
+    /// Its generation, likewise.
+    pub world_generation: Option<u64>,
+    /// The key that signs its checkpoints, likewise.
+    pub public_key: Option<PublicKey>,
+    /// What, besides a person, can allow an effect.
+    pub mode: Mode,
+    /// The authority epoch.
+    pub authority_epoch: u64,
+    /// Whether the whole world is frozen.
+    pub frozen: bool,
+    /// The workers that are frozen by name.
+    pub frozen_workers: Vec<Name>,
+    /// How many requests await a decision.
+    pub pending: u64,
+    /// Whether the ledger takes no more records.
+    pub sealed: bool,
+    /// What sealed it.
+    pub damage: Option<Damage>,
+    /// How many records it has.
+    pub records: u64,
+    /// How many acts are on the unresolved list.
+    pub unresolved: u64,
+    /// How many workers are listed.
+    pub workers: u64,
+    /// What the root promises.
+    pub root_assurance: Assurance,
+    /// The bytes that the home takes.
+    pub disk_bytes: u64,
+    /// Whether the disk reserve is held.
+    pub reserve_held: bool,
+    /// The supervised actors.
+    pub actors: Vec<ParticipantStatus>,
+    /// The latest refusals, oldest first.
+    pub refusals: Vec<Refused>,
+}
+
+impl Context {
+    /// The world at this moment.
+    pub async fn status(&self) -> Result<Status, Refusal> {
+        let (flights, actors, refusals) =
+            (self.flights.all(), self.census.all(), self.latest_refusals());
+        let (workers, unresolved) = (
+            self.desks.all().len() as u64,
+            self.ledger.state(|state| unresolved(state, &flights).len()),
+        );
+        self.read(move |ledger| {
+            let (world, damage) = (ledger.state(|state| state.world.clone()), ledger.damage());
+            let (authority, pending) = ledger.state(|state| {
+                (state.authority.clone(), state.effects.pending(Timestamp::now()).count() as u64)
+            });
+            Ok(Status {
+                mode: authority.mode,
+                authority_epoch: authority.epoch,
+                frozen: authority.frozen,
+                frozen_workers: authority.frozen_workers.into_iter().collect(),
+                pending,
+                pid: std::process::id(),
+                version: env!("CARGO_PKG_VERSION").into(),
+                world_generation: world.as_ref().map(|world| world.world_generation),
+                public_key: world.as_ref().map(|world| world.public_key),
+                world_ref: world.map(|world| world.world_ref),
+                sealed: damage.is_some(),
+                damage,
+                records: ledger.head(),
+                unresolved: unresolved as u64,
+                workers,
+                root_assurance: ledger.assurance(),
+                disk_bytes: disk_use(ledger.home().path(), &ledger.home().payloads())
+                    + ledger.payloads().bytes(),
+                reserve_held: ledger.has_reserve(),
+                actors,
+                refusals,
+            })
+        })
+        .await
+    }
+}
+
+/// The bytes under `path`, but for those under `except`.
+fn disk_use(path: &Path, except: &Path) -> u64 {
+    let entries = std::fs::read_dir(path).into_iter().flatten().flatten();
+    let size = |entry: std::fs::DirEntry| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => disk_use(&entry.path(), except),
+        metadata => metadata.map_or(0, |metadata| metadata.len()),
+    };
+    entries.filter(|entry| entry.path() != except).map(size).sum()
+}

@@ -1,0 +1,123 @@
+//! The writer's thread. It takes whatever has gathered during its last sync as the next batch, so
+//! that many appends share one.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ractor::ActorRef;
+
+use super::{Append, Lease, Message};
+use crate::ledger::Ledger;
+use crate::model::{Key, Ref, Refusal, State};
+
+/// A batch takes no further append once it has this many records.
+const MAX_BATCH: usize = 1024;
+
+/// How long the writer stays awake for what usually follows a lone record.
+const LINGER: Duration = Duration::from_micros(150);
+
+pub(super) struct Writer {
+    ledger: Arc<Ledger>,
+    /// Set when the actor dies. A dead actor starts nothing, and answers nobody.
+    dead: Arc<AtomicBool>,
+    lease: Lease,
+    owner: ActorRef<Message>,
+}
+
+impl Writer {
+    pub fn new(ledger: Arc<Ledger>, dead: Arc<AtomicBool>, owner: ActorRef<Message>) -> Self {
+        Self { ledger, dead, lease: Lease::default(), owner }
+    }
+
+    pub fn run(mut self, queue: &mpsc::Receiver<Message>) {
+        let (mut next, mut imminent) = (None, false);
+        while let Some(message) = next.take().or_else(|| next_message(queue, imminent))
+            && !self.dead.load(Ordering::Acquire)
+        {
+            imminent = false;
+            match message {
+                Message::Append(first) => {
+                    let batch;
+                    (batch, next) = gather(first, queue);
+                    imminent = matches!(&batch[..], [only] if only.records.len() == 1);
+                    self.commit(batch);
+                }
+                Message::Lease(call) => {
+                    if let Some(reply) = call.start() {
+                        reply.send(self.renew_lease());
+                    }
+                }
+                Message::Witness(reference, call) => {
+                    if let Some(reply) = call.start() {
+                        reply.send(self.count_records(reference));
+                    }
+                }
+            }
+        }
+    }
+
+    fn renew_lease(&mut self) -> Result<(Lease, State), Refusal> {
+        self.lease.lapse();
+        self.lease = Lease::new(self.dead.clone());
+        Ok((self.lease.clone(), self.ledger.writable_state()?))
+    }
+
+    fn count_records(&self, reference: Ref) -> Option<usize> {
+        // After a failed write, only a recovery shows what landed.
+        self.ledger.writable_state().ok()?;
+        Some(self.ledger.story(&Key::Ref(reference)).ok()?.len())
+    }
+
+    fn commit(&self, mut batch: Vec<Append>) {
+        let void =
+            |append: &mut Append| !append.lease.is_same(&self.lease) || self.lease.has_lapsed();
+        for append in batch.extract_if(.., void) {
+            append.refuse("an append ahead of this one failed");
+        }
+        let Some(after) = batch.first().map(|first| first.after) else { return };
+        let records: Vec<_> =
+            batch.iter_mut().flat_map(|append| std::mem::take(&mut append.records)).collect();
+        let result = self.ledger.append(after, &records);
+        if !self.dead.load(Ordering::Acquire) {
+            batch.into_iter().for_each(|append| append.finish(result.clone()));
+        }
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.lease.lapse();
+        // If the thread has panicked, its actor must be restarted with it.
+        self.owner.kill();
+    }
+}
+
+/// `first` and the appends that wait behind it, and any other message that ended them.
+fn gather(first: Append, queue: &mpsc::Receiver<Message>) -> (Vec<Append>, Option<Message>) {
+    let mut records = first.records.len();
+    let mut batch = vec![first];
+    while records < MAX_BATCH {
+        match queue.try_recv() {
+            Ok(Message::Append(append)) => {
+                records += append.records.len();
+                batch.push(append);
+            }
+            other => return (batch, other.ok()),
+        }
+    }
+    (batch, None)
+}
+
+/// Waits for the next message. If that is `imminent`, waking this thread would take as long.
+fn next_message(queue: &mpsc::Receiver<Message>, imminent: bool) -> Option<Message> {
+    let began = Instant::now();
+    while imminent && began.elapsed() < LINGER {
+        match queue.try_recv() {
+            Ok(message) => return Some(message),
+            Err(_) => thread::yield_now(),
+        }
+    }
+    queue.recv().ok()
+}
