@@ -125,7 +125,8 @@ impl Assembly {
 
     fn room_for(&mut self, header: [u8; 4]) -> Result<&mut [u8], FrameError> {
         let header = u32::from_be_bytes(header);
-        let (start, length) = (self.bytes.len(), (header & !CONTINUES) as usize);
+        let start = self.bytes.len();
+        let length = (header & !CONTINUES) as usize;
         for (announced, limit) in [(length, MAX_FRAME), (start + length, self.limit)] {
             if announced > limit {
                 return Err(FrameError::TooLong { announced, limit });

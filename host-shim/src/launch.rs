@@ -76,12 +76,12 @@ impl Launcher {
         let listener = socket::bind(socket)?;
         match &self.0 {
             Place::Here(residents) => {
-                let ((door, links), mut doors) =
-                    (mpsc::unbounded_channel(), residents.doors.lock());
+                let (door, links) = mpsc::unbounded_channel();
+                let mut doors = residents.doors.lock();
                 doors.retain(|_, door| !door.is_closed());
                 doors.insert(socket.into(), door);
-                let (entrances, end) =
-                    (Entrances::new(listener, Some(links))?, residents.end.clone());
+                let entrances = Entrances::new(listener, Some(links))?;
+                let end = residents.end.clone();
                 residents.hosts.spawn(host::run(entrances, mark, Reach::Session, end));
                 Ok(())
             }
@@ -110,8 +110,8 @@ impl Launcher {
         } else {
             None
         };
-        let (is_here, socket) =
-            (door.is_some_and(|door| door.send(far).is_ok()), socket.to_owned());
+        let is_here = door.is_some_and(|door| door.send(far).is_ok());
+        let socket = socket.to_owned();
         async move {
             if is_here {
                 let (reader, writer) = tokio::io::split(near);
@@ -123,7 +123,8 @@ impl Launcher {
         }
     }
 
-    /// Drops this clone. If it is the last of an in-process launcher, waits for its programs to end.
+    /// Drops this clone. If it is the last of an in-process launcher, waits for its programs to
+    /// end.
     pub async fn release(self) {
         let Place::Here(residents) = self.0 else { return };
         if let Some(Residents { hosts, ends_on_drop, .. }) = Arc::into_inner(residents) {

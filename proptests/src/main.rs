@@ -122,9 +122,10 @@ fn main() -> Result<ExitCode> {
     };
     tally.add("violations", tally.violations.len());
     let counts = tally.counts.iter().map(|(name, count)| format!("{name} {count}"));
-    match json {
-        true => println!("{}", serde_json::to_string(&tally.counts)?),
-        false => println!("{}", counts.collect::<Vec<_>>().join(", ")),
+    if json {
+        println!("{}", serde_json::to_string(&tally.counts)?);
+    } else {
+        println!("{}", counts.collect::<Vec<_>>().join(", "));
     }
     Ok(if tally.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

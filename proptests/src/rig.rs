@@ -53,7 +53,8 @@ impl Rig {
             .host_link(link.clone())
             .probe(probe.clone());
         let witnesses = Witnesses::listen(directory.path().join("witnesses"))?;
-        let ((outside, _server), diary) = (Outside::open(directory.path())?, Diary::default());
+        let (outside, _server) = Outside::open(directory.path())?;
+        let diary = Diary::default();
         Ok(Self {
             world: None,
             builder,

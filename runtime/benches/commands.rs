@@ -72,7 +72,8 @@ fn as_an_agent(directory: &Path) -> Fallible {
 }
 
 fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
-    let (directory, this) = (tempfile::tempdir()?, std::env::current_exe()?);
+    let directory = tempfile::tempdir()?;
+    let this = std::env::current_exe()?;
     daemon.run(&["mode", "policy"]);
     daemon.run(&["grant", "agent", "--class", "command", "--scope", "true", "--budget", "1000000"]);
     daemon.run(&[
@@ -92,11 +93,12 @@ fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
 fn freezing() -> Fallible<Value> {
     let daemon = Daemon::start()?;
     let pids: Vec<_> =
-        daemon.workers(100, &["cat"])?.iter().flat_map(|worker| worker.pid).collect();
+        daemon.workers(100, &["cat"])?.iter().filter_map(|worker| worker.pid).collect();
     let signal_all =
         |signal| pids.iter().try_for_each(|pid| kill(Pid::from_raw(*pid as i32), signal));
-    let (mut client, mut frozen, mut looped) =
-        (daemon.client(), Samples::default(), Samples::default());
+    let mut client = daemon.client();
+    let mut frozen = Samples::default();
+    let mut looped = Samples::default();
     for _ in 0..21 {
         let began = Instant::now();
         let swept: Vec<Swept> =
@@ -130,7 +132,7 @@ fn main() -> Fallible {
         "{}",
         parts
             .iter()
-            .flat_map(Value::as_object)
+            .filter_map(Value::as_object)
             .flatten()
             .map(|(name, figure)| (name, figure.clone()))
             .collect::<Value>()

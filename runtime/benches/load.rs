@@ -21,13 +21,15 @@ const READINGS: u32 = 10;
 
 fn main() -> Fallible {
     set_open_files(1024)?;
-    let (daemon, time) = (Daemon::start()?, Duration::from_secs(number_argument().unwrap_or(60)));
-    let (workers, pid, calls) =
-        (daemon.workers(WORKERS, &["cat"])?, daemon.client().server_pid()?, AtomicU64::new(0));
+    let daemon = Daemon::start()?;
+    let time = Duration::from_secs(number_argument().unwrap_or(60));
+    let workers = daemon.workers(WORKERS, &["cat"])?;
+    let pid = daemon.client().server_pid()?;
+    let calls = AtomicU64::new(0);
     let call = |nth: u32| {
         // A connection for each call, as commands make them.
-        let (mut client, worker) =
-            (daemon.client(), &workers[calls.fetch_add(1, Ordering::Relaxed) as usize % WORKERS]);
+        let mut client = daemon.client();
+        let worker = &workers[calls.fetch_add(1, Ordering::Relaxed) as usize % WORKERS];
         match nth % 100 {
             0 => drop(client.call::<IgnoredAny>(Reading::Workers).unwrap()),
             1..5 => drop(

@@ -33,7 +33,8 @@ const PHASE: Duration = Duration::from_millis(500);
 #[tokio::main]
 async fn originals(home: &Path) -> Fallible<Vec<Arc<Body>>> {
     let world = World::builder(home).start().await?;
-    let (person, agent) = (world.person(), world.agent(AGENT)?);
+    let person = world.person();
+    let agent = world.agent(AGENT)?;
     let worker = person.run(Run::new(["cat"]).name(AGENT)).await?;
     let mut requests = person.follow(Query::oldest().kind("capability-effect-request"));
     let approve = async {
@@ -52,7 +53,8 @@ async fn originals(home: &Path) -> Fallible<Vec<Arc<Body>>> {
 }
 
 fn copy(original: &Body, nth: u64, head: u64) -> Arc<Body> {
-    let (mut body, entropy) = (original.clone(), nth.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let mut body = original.clone();
+    let entropy = nth.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     match &mut body {
         Body::InterventionAttempt(InterventionAttempt { intervention_ref, .. })
         | Body::InterventionOutcome(InterventionOutcome { intervention_ref, .. }) => {
@@ -74,8 +76,9 @@ fn copy(original: &Body, nth: u64, head: u64) -> Arc<Body> {
 
 /// Gives how many copies it made.
 fn fill(home: &Path, records: u64) -> Fallible<u64> {
-    let (originals, ledger, mut copies) =
-        (originals(home)?, Ledger::open(Options::new(Home::new(home)))?, 0);
+    let originals = originals(home)?;
+    let ledger = Ledger::open(Options::new(Home::new(home)))?;
+    let mut copies = 0;
     while let head = ledger.head()
         && head < records
     {
@@ -93,16 +96,17 @@ fn fill(home: &Path, records: u64) -> Fallible<u64> {
 async fn measure(home: &Path, copies: u64) -> Fallible<serde_json::Value> {
     let began = Instant::now();
     let world = World::builder(home).start().await?;
-    let (person, agent) = (&world.person(), &world.agent(AGENT)?);
+    let person = &world.person();
+    let agent = &world.agent(AGENT)?;
     // A start is not over until the oldest part of the indexes can be read.
     assert!(matches!(agent.request(Proposal::new("id-0", PAYLOAD)).await?, EffectAnswer::Done(_)));
     let start = began.elapsed();
     let log = Samples::take(PHASE, |_| async {
-        assert!(person.stories(Query::newest()).await.unwrap().more)
+        assert!(person.stories(Query::newest()).await.unwrap().more);
     })
     .await;
     let inbox = Samples::take(PHASE, |_| async {
-        assert!(agent.inbox(Query::newest()).await.unwrap().more)
+        assert!(agent.inbox(Query::newest()).await.unwrap().more);
     })
     .await;
     let lookup = Samples::take(PHASE, |nth| async move {
@@ -112,7 +116,8 @@ async fn measure(home: &Path, copies: u64) -> Fallible<serde_json::Value> {
             Ok(EffectAnswer::Done(_))
         ));
     });
-    let (lookup, worker) = (lookup.await, &person.restart(AGENT).await?);
+    let lookup = lookup.await;
+    let worker = &person.restart(AGENT).await?;
     let shape = Samples::take(PHASE, |nth| async move {
         assert_eq!(
             person.shape(worker.aim(), nth_size(nth)).await.unwrap().outcome(),
@@ -144,8 +149,10 @@ fn main() -> Fallible {
         println!("{}", measure(Path::new(home), copies.parse()?)?);
         return Ok(());
     }
-    let (directory, records) = (tempfile::tempdir()?, number_argument().unwrap_or(10_000));
-    let (home, copies) = (Home::new(&directory), fill(directory.path(), records)?);
+    let directory = tempfile::tempdir()?;
+    let records = number_argument().unwrap_or(10_000);
+    let home = Home::new(&directory);
+    let copies = fill(directory.path(), records)?;
     let measured = Command::new(std::env::current_exe()?)
         .arg(home.path())
         .arg(copies.to_string())
@@ -162,7 +169,8 @@ fn main() -> Fallible {
         .arg(home.path())
         .stdout(std::process::Stdio::null())
         .spawn();
-    let (mut verify, mut peak) = (verify?, 0);
+    let mut verify = verify?;
+    let mut peak = 0;
     figures["verify_ms"] = timed(|| {
         while verify.try_wait().unwrap().is_none() {
             peak = peak.max(process_status(verify.id(), "VmHWM"));

@@ -73,7 +73,7 @@ fn through_the_daemon() -> Fallible<f64> {
             let mut client = daemon.client();
             scope.spawn(move || {
                 Samples::take_blocking(PHASE, |nth| {
-                    apply(&mut client, worker, Deed::Shape(nth_size(nth)))
+                    apply(&mut client, worker, Deed::Shape(nth_size(nth)));
                 })
             })
         };

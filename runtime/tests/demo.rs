@@ -73,7 +73,8 @@ async fn a_kept_home_is_a_whole_world_and_is_never_used_twice() {
     assert!(flowed(again.stderr).contains("new or empty"));
 
     let world = World::builder(scratch.path().join("home")).start().await.unwrap();
-    let (status, reader) = (world.reader().status().await.unwrap(), world.reader());
+    let status = world.reader().status().await.unwrap();
+    let reader = world.reader();
     assert_eq!((status.sealed, status.unresolved), (false, 3));
     let runs = reader.records(Query::newest().kind("worker-started")).await.unwrap();
     assert_eq!((runs.total, reader.worker("agent").await.unwrap().status), (1, Some(143)));
@@ -131,7 +132,8 @@ impl Seat {
     }
 
     async fn sees(&self, wanted: &[&str]) -> String {
-        let (began, mut pace) = (Instant::now(), interval(Duration::from_millis(10)));
+        let began = Instant::now();
+        let mut pace = interval(Duration::from_millis(10));
         loop {
             pace.tick().await;
             let screen = self.person.screen("seat").await.unwrap();

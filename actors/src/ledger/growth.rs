@@ -1,7 +1,7 @@
 //! Tells those who wait that the ledger has grown.
 //!
-//! Most wait for news of one actor, and there can be thousands. So that an append does not wake them
-//! all, each actor is hashed to one of many channels.
+//! Most wait for news of one actor, and there can be thousands. So that an append does not wake
+//! them all, each actor is hashed to one of many channels.
 
 use std::hash::BuildHasher;
 use std::sync::Arc;

@@ -81,7 +81,8 @@ impl Home {
         let mut options = File::options();
         let file =
             options.write(true).create(true).truncate(false).mode(0o600).open(self.lock_file());
-        let (file, began) = (file.map_err(|error| self.unusable(&error))?, Instant::now());
+        let file = file.map_err(|error| self.unusable(&error))?;
+        let began = Instant::now();
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(HomeLock(file)),

@@ -57,9 +57,10 @@ impl<'a> Line<'a> {
     /// Checks one line, given without its newline.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, LineError> {
         let line = Self::split(bytes).ok_or(LineError::Malformed)?;
-        match Digest::of(&bytes[..bytes.len() - HASH_MEMBER]) == line.hash {
-            true => Ok(line),
-            false => Err(LineError::HashMismatch),
+        if Digest::of(&bytes[..bytes.len() - HASH_MEMBER]) == line.hash {
+            Ok(line)
+        } else {
+            Err(LineError::HashMismatch)
         }
     }
 

@@ -57,7 +57,8 @@ pub struct Limits {
     pub segment_bytes: u64,
     /// The journal's end is padded with spaces to a multiple of this.
     pub write_ahead_bytes: u64,
-    /// The indexes are written out after this many records, which a start after a crash reads again.
+    /// The indexes are written out after this many records, which a start after a crash reads
+    /// again.
     pub index_every: u64,
     /// The disk space held back for people.
     pub reserve_bytes: u64,

@@ -30,8 +30,8 @@ impl Ledger {
         side: Side,
         query: &Query,
     ) -> Result<Page<Record>, Refusal> {
-        let (query, list) =
-            (query.check(self.head())?, List::Of(Some(actor.clone()), Facet::side(side)));
+        let query = query.check(self.head())?;
+        let list = List::Of(Some(actor.clone()), Facet::side(side));
         self.read(|reader| reader.page(&list, &query))
     }
 
@@ -137,7 +137,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn page(&mut self, list: &List, query: &Checked) -> Result<Page<Record>, Stale> {
-        let (index, total) = (&self.view.index, self.view.index.len(list));
+        let index = &self.view.index;
+        let total = self.view.index.len(list);
         let rank = if query.pivot() > self.view.head.seq {
             total
         } else {

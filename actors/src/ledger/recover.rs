@@ -1,4 +1,5 @@
-//! Opens the journal after a start or a failed write: makes a new world, mends a torn tail, or seals.
+//! Opens the journal after a start or a failed write: makes a new world, mends a torn tail, or
+//! seals.
 
 use std::io;
 use std::sync::Arc;
@@ -31,7 +32,8 @@ impl Ledger {
     pub(super) fn recover(&self, writer: &mut Writer, indexes: Indexes) -> Result<(), Fault> {
         let (_flushing, mut notary) = (self.flushing.lock(), self.notary.lock());
         (writer.journal, *notary) = (None, None);
-        let (root, key) = (read_or_nothing(&*self.root)?, self.read_key()?);
+        let root = read_or_nothing(&*self.root)?;
+        let key = self.read_key()?;
         // Whatever readers have been shown must still be there, signed yet or not.
         let shown = self.view.read().head;
         let heads: Vec<_> =
@@ -118,9 +120,10 @@ impl Ledger {
                 return Ok(Some(torn.clone()));
             }
             let (held, end) = (RecordId(lost.seq), RecordId(view.head.seq));
-            let what = match lost.seq > view.head.seq {
-                true => format!("the journal ends at {end}, but had reached {held}"),
-                false => format!("the journal's {held} is not the one that was signed"),
+            let what = if lost.seq > view.head.seq {
+                format!("the journal ends at {end}, but had reached {held}")
+            } else {
+                format!("the journal's {held} is not the one that was signed")
             };
             return damage(DamageKind::JournalBehindRoot, &what);
         }
@@ -166,7 +169,8 @@ impl Ledger {
 
     /// Makes a world in an empty journal. Each step's leftovers are overwritten by the next try.
     fn create(&self, writer: &mut Writer) -> io::Result<Notary> {
-        let (key, world_ref) = (SecretKey::generate()?, Name::opaque("wd", entropy()));
+        let key = SecretKey::generate()?;
+        let world_ref = Name::opaque("wd", entropy());
         let root = key.checkpoint(&world_ref, 1, Head::default());
         if !self.root.swap(read_or_nothing(&*self.root)?.as_ref(), &root)? {
             return Err(io::Error::other("the root moved while a world was being made"));
@@ -179,8 +183,8 @@ impl Ledger {
     /// Records each tail that is set aside and not yet in the ledger, from this recovery or one
     /// that a crash cut short.
     fn record_torn_tails(&self, writer: &mut Writer) -> io::Result<()> {
-        let (files, known) =
-            (self.storage.list(&self.home.aside())?, self.view.read().state.set_aside.clone());
+        let files = self.storage.list(&self.home.aside())?;
+        let known = self.view.read().state.set_aside.clone();
         let records = files.iter().filter_map(|file| {
             let sha256 = file
                 .name

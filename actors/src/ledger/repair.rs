@@ -135,8 +135,8 @@ impl Ledger {
     /// Makes the copies and the note. Until the note is written, nothing has changed that matters.
     fn prepare(&self, damage: Damage) -> io::Result<Note> {
         let remains = self.remains()?;
-        let (plan, world_incarnation) =
-            (self.plan(damage, &remains)?, Name::opaque("wi", entropy()));
+        let plan = self.plan(damage, &remains)?;
+        let world_incarnation = Name::opaque("wi", entropy());
         let aside = self.home.aside().join(format!("repair-{world_incarnation}"));
         let inventory_hash = self.copy_aside(&plan, &remains, aside)?;
 

@@ -66,7 +66,8 @@ impl Ledger {
 
     fn read_on(&self, view: View, segments: &[Segment], heads: &[Head]) -> Result<Replay, Fault> {
         let unread = &segments[view.segments.len()..];
-        let (total, mut done) = (unread.iter().map(|segment| segment.stamp.length).sum(), 0);
+        let total = unread.iter().map(|segment| segment.stamp.length).sum();
+        let mut done = 0;
         let passed = heads.iter().copied().filter(|head| *head == Head::default()).collect();
         let mut replay = Replay { view, tail: None, passed };
         for (nth, segment) in unread.iter().enumerate() {
@@ -81,9 +82,10 @@ impl Ledger {
                 bytes => bytes?,
             };
             // A snapshot's file is checked from its start, and tied to the snapshot by its head.
-            let chain = match nth == 0 && replay.view.head.seq > 0 {
-                true => Chain::trusting(&bytes, segment.first),
-                false => Chain::new(&bytes, replay.view.head),
+            let chain = if nth == 0 && replay.view.head.seq > 0 {
+                Chain::trusting(&bytes, segment.first)
+            } else {
+                Chain::new(&bytes, replay.view.head)
             };
             replay.read_file(chain, &bytes, segment, heads, nth + 1 == unread.len())?;
             let View { index, damage, .. } = &mut replay.view;

@@ -1,4 +1,5 @@
-//! Disk space that is held back, so that people can still step in when an agent has filled the disk.
+//! Disk space that is held back, so that people can still step in when an agent has filled the
+//! disk.
 
 use std::io;
 use std::path::PathBuf;

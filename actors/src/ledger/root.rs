@@ -37,8 +37,8 @@ pub trait Root: Send + Sync + 'static {
     /// Stores `next` durably, if it still holds `expected`. Says whether it did.
     ///
     /// `next` has a later generation, or the same one and a later `seq`. The same one is stored
-    /// again after a failed swap, or by a repair that is run again. A damaged root counts as holding
-    /// nothing.
+    /// again after a failed swap, or by a repair that is run again. A damaged root counts as
+    /// holding nothing.
     fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool>;
 }
 

@@ -92,7 +92,8 @@ impl<'a> Chain<'a> {
                 Err(LineError::Malformed.into())
             };
         };
-        let (offset, line) = (self.offset, Line::parse(&self.bytes[self.offset..][..length])?);
+        let offset = self.offset;
+        let line = Line::parse(&self.bytes[self.offset..][..length])?;
         if line.seq != self.head.seq + 1 {
             return Err(Break::Misplaced(line.seq));
         } else if line.prev != self.head.hash {

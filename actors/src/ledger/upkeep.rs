@@ -66,7 +66,8 @@ impl Ledger {
                 return Ok(());
             }
             let full = view.segments.partition_point(|segment| segment.first <= view.head.seq) - 1;
-            let (build, segments) = (view.index.pages.build, view.segments[..full].to_vec());
+            let build = view.index.pages.build;
+            let segments = view.segments[..full].to_vec();
             let snapshot = Snapshot {
                 build,
                 head: view.head,

@@ -116,7 +116,8 @@ impl Audit {
             .ok_or("it belongs to no attempt, or to one that is resolved already");
         match body {
             Body::EffectRequest(request) => {
-                let (id, payload) = ((&of.actor, &of.invocation_id), request.payload_hash.prefix());
+                let id = (&of.actor, &of.invocation_id);
+                let payload = request.payload_hash.prefix();
                 let bound = self.bound.entry(self.hasher.hash_one(id)).or_insert(payload);
                 require(*bound == payload, "an id is bound to another payload")?;
                 require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
@@ -140,7 +141,8 @@ impl Audit {
                 )
             }
             Body::EffectAttempt(attempt) => {
-                let (effect, request) = (waiting?, &waiting?.request);
+                let effect = waiting?;
+                let request = &waiting?.request;
                 let exact =
                     (
                         attempt.payload_hash,

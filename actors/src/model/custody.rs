@@ -40,7 +40,8 @@ impl Command for Forget {
         state: &State,
         facts: &dyn Facts,
     ) -> Result<Decision<Vec<Digest>>, Refusal> {
-        let (initiator, needed) = (facts.person(self.peer)?, needed(state, facts));
+        let initiator = facts.person(self.peer)?;
+        let needed = needed(state, facts);
         match (self.if_needed, self.hashes.iter().find(|hash| needed.contains(hash))) {
             (IfNeeded::Refuse, Some(hash)) => {
                 let message = format!(

@@ -132,7 +132,8 @@ impl Command for Start {
     type Answer = Launch;
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Launch>, Refusal> {
-        let (initiator, before) = (facts.person(self.peer)?, state.workers.latest(&self.name));
+        let initiator = facts.person(self.peer)?;
+        let before = state.workers.latest(&self.name);
         if before.is_some_and(|worker| worker.is_live(facts)) {
             return Err(Refusal::new(
                 Code::NameInUse,
@@ -208,7 +209,8 @@ impl Command for Remove {
     type Answer = ();
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
-        let (initiator, worker) = (facts.person(self.peer)?, state.workers.listed(&self.name)?);
+        let initiator = facts.person(self.peer)?;
+        let worker = state.workers.listed(&self.name)?;
         if worker.is_live(facts) {
             return Err(Refusal::new(
                 Code::WorkerRunning,

@@ -91,11 +91,13 @@ impl Context {
         };
         hashes.sort_unstable();
         hashes.dedup();
-        let (peer, context) = (person.peer().await?, self.clone());
+        let peer = person.peer().await?;
+        let context = self.clone();
         self.see_through(async move {
             let _gate = context.payload_gate.write().await;
             let present = move |ledger: &Ledger| {
-                // One that was lost by accident can be put on record as gone, so that the ledger verifies.
+                // One that was lost by accident can be put on record as gone, so that the ledger
+                // verifies.
                 let named = if hashes.iter().any(|hash| !ledger.payloads().holds(*hash)) {
                     Mentions::default().catch_up(ledger)?.last
                 } else {
@@ -120,7 +122,8 @@ impl Context {
         person: &Connection,
         age: Duration,
     ) -> Result<Forgotten, Refusal> {
-        let (peer, context) = (person.peer().await?, self.clone());
+        let peer = person.peer().await?;
+        let context = self.clone();
         let cutoff = Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN);
         // The long read comes first, so that agents are held up only for what arrived meanwhile.
         let mentions = self.read(|ledger| Mentions::default().catch_up(ledger)).await?;
@@ -128,7 +131,8 @@ impl Context {
             let _gate = context.payload_gate.write().await;
             let old = move |ledger: &Ledger| {
                 ledger.writable_state()?;
-                let (mentions, mut stored) = (mentions.catch_up(ledger)?, ledger.payloads().all()?);
+                let mentions = mentions.catch_up(ledger)?;
+                let mut stored = ledger.payloads().all()?;
                 stored.retain(|hash| !mentions.is_recent(hash, cutoff));
                 Ok(stored)
             };
@@ -139,7 +143,8 @@ impl Context {
 
     /// Leaves a sealed world for a new generation.
     pub async fn repair(self: &Arc<Self>, person: &Connection) -> Result<RepairPlan, Refusal> {
-        let (peer, context) = (person.peer().await?, self.clone());
+        let peer = person.peer().await?;
+        let context = self.clone();
         self.see_through(async move {
             let _gate = context.payload_gate.write().await;
             let plan = context.read(Ledger::repair).await?;

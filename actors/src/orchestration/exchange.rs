@@ -31,14 +31,16 @@ impl Context {
             Ok(sent) => sent.ok_or(unsent(Code::TerminalNotAttached)),
             Err(Failure::Overloaded(_)) => Err(unsent(Code::Overloaded)),
             Err(Failure::NeverStarted(_)) => Err(unsent(Code::ParticipantNotApplied)),
-            // Looking at the terminal could not tell whether it was written, so there is no witness.
+            // Looking at the terminal could not tell whether it was written, so there is no
+            // witness.
             Err(Failure::Died(_) | Failure::TimedOut(_)) => {
                 Err(Verdict::Indeterminate(Attester::Runtime, Reason::ParticipantIndeterminate))
             }
         }
     }
 
-    /// The host's next reply of substance. Each sign of progress moves `due` and the bracket's clock.
+    /// The host's next reply of substance. Each sign of progress moves `due` and the bracket's
+    /// clock.
     pub(super) async fn hear(
         &self,
         replies: &mut Replies,
@@ -54,7 +56,9 @@ impl Context {
                 };
                 Verdict::Indeterminate(Attester::Runtime, reason)
             })?;
-            clock.into_iter().for_each(|clock| clock.extend(Duration::ZERO));
+            if let Some(clock) = clock {
+                clock.extend(Duration::ZERO);
+            }
             match reply {
                 Reply::Working => due = Instant::now() + self.deadlines.host,
                 Reply::Refused(refused) => {

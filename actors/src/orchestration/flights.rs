@@ -1,4 +1,5 @@
-//! The attempts whose brackets are still at work. Any other attempt without an outcome never gets one.
+//! The attempts whose brackets are still at work. Any other attempt without an outcome never gets
+//! one.
 
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -36,7 +36,8 @@ impl Context {
     pub async fn news(&self, actor: &Name) -> Result<News, Refusal> {
         let cursor = self.heard.lock().entry(actor.clone()).or_default().clone();
         let mut cursor = cursor.lock().await;
-        let (head, latest) = (self.ledger.head(), self.ledger.latest_for(actor));
+        let head = self.ledger.head();
+        let latest = self.ledger.latest_for(actor);
         if cursor.is_some_and(|heard| latest.is_some_and(|latest| latest <= heard) && heard <= head)
         {
             return Ok(News::default());
@@ -47,7 +48,8 @@ impl Context {
             let stored = || std::fs::read_to_string(&file).ok()?.parse().ok();
             let heard = known.or_else(stored).unwrap_or(0).min(head);
             let news = select(unheard(ledger, &actor, heard, head)?, &flights);
-            // If this is lost the agent hears something twice, which is no reason to wait for a sync.
+            // If this is lost the agent hears something twice, which is no reason to wait for a
+            // sync.
             let _ = std::fs::write(file, head.to_string());
             Ok(news)
         };

@@ -61,14 +61,14 @@ pub struct Status {
 impl Context {
     /// The world at this moment.
     pub async fn status(&self) -> Result<Status, Refusal> {
-        let (flights, actors, refusals) =
-            (self.flights.all(), self.census.all(), self.latest_refusals());
-        let (workers, unresolved) = (
-            self.desks.all().len() as u64,
-            self.ledger.state(|state| unresolved(state, &flights).len()),
-        );
+        let flights = self.flights.all();
+        let actors = self.census.all();
+        let refusals = self.latest_refusals();
+        let workers = self.desks.all().len() as u64;
+        let unresolved = self.ledger.state(|state| unresolved(state, &flights).len());
         self.read(move |ledger| {
-            let (world, damage) = (ledger.state(|state| state.world.clone()), ledger.damage());
+            let world = ledger.state(|state| state.world.clone());
+            let damage = ledger.damage();
             let (authority, pending) = ledger.state(|state| {
                 (state.authority.clone(), state.effects.pending(Timestamp::now()).count() as u64)
             });

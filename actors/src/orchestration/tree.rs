@@ -133,7 +133,8 @@ impl Tree {
                 join_all(leftovers.iter().map(|desk| context.close_host(desk))),
             );
         }));
-        // The first caller should find the workers attached, but not be kept by one that is stalled.
+        // The first caller should find the workers attached, but not be kept by one that is
+        // stalled.
         let _ = timeout(patience, settling).await;
         Ok(tree)
     }
@@ -210,7 +211,8 @@ async fn wind_up(
     let _ = world.await;
     halt(&context);
     let closing = if crashed.load(Ordering::Acquire) { Closing::Abrupt } else { Closing::Clean };
-    let (ledger, writer) = (context.ledger.clone(), context.writer_thread.lock().take());
+    let ledger = context.ledger.clone();
+    let writer = context.writer_thread.lock().take();
     let _ = spawn_blocking(move || {
         let _ = writer.map(std::thread::JoinHandle::join);
         ledger.close(closing);

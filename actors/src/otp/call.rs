@@ -163,8 +163,8 @@ impl<M: Message> Address<M> {
         let component = self.component;
         let _queued =
             self.queue.clone().try_acquire_owned().map_err(|_| Failure::Overloaded(component))?;
-        let (ticket, (answer, answered)) =
-            (Arc::new(Mutex::new(Ticket::Queued)), oneshot::channel());
+        let ticket = Arc::new(Mutex::new(Ticket::Queued));
+        let (answer, answered) = oneshot::channel();
         let call = Call { reply: Reply { ticket: ticket.clone(), answer }, component, _queued };
         let exchange = async {
             self.deliver(message(call)).await;

@@ -96,7 +96,8 @@ impl Supervisor {
         spec: ChildSpec,
         restarts: VecDeque<Instant>,
     ) -> Result<Child, SpawnErr> {
-        // The children of a killed supervisor may still be dying, and must not undo their successors.
+        // The children of a killed supervisor may still be dying, and must not undo their
+        // successors.
         self.census.gone(&spec.participant).await;
         let (cell, task) = (spec.start)(myself.get_cell()).await?;
         let gone = CancellationToken::new();

@@ -68,8 +68,8 @@ impl<C: Command> Job for (C, Reply<Outcome<C>>) {
                 return None;
             }
         };
-        let (after, records) =
-            (books.state.seq, decision.records.into_iter().map(Arc::new).collect::<Vec<_>>());
+        let after = books.state.seq;
+        let records = decision.records.into_iter().map(Arc::new).collect::<Vec<_>>();
         for record in &records {
             books.state.apply(record);
             books.queued.push_back((books.state.seq, record.clone()));
@@ -157,7 +157,7 @@ impl Coordinator {
                     .receipts
                     .call(self.0.deadlines.participant, receipts::Message::Lease)
                     .await;
-                let (lease, state) = leased.map_err(|failure| failure.of_read())??;
+                let (lease, state) = leased.map_err(Failure::of_read)??;
                 books.insert(Books { lease, state, queued: VecDeque::new() })
             }
         };

@@ -134,7 +134,7 @@ async fn keep_attached(context: Arc<Context>, desk: Arc<Desk>, terminal: ActorRe
                 });
             }
             Err(error) => {
-                tracing::warn!(worker = %desk.launch.worker, %error, "cannot attach to the host")
+                tracing::warn!(worker = %desk.launch.worker, %error, "cannot attach to the host");
             }
         }
         sleep(pause).await;
@@ -143,7 +143,8 @@ async fn keep_attached(context: Arc<Context>, desk: Arc<Desk>, terminal: ActorRe
 }
 
 async fn listen(context: &Context, desk: &Desk, router: &Router, reader: LinkReader) {
-    let (mut reader, worker) = (BufReader::with_capacity(2048, reader), &desk.launch.worker);
+    let mut reader = BufReader::with_capacity(2048, reader);
+    let worker = &desk.launch.worker;
     while let Ok(report) = frame::read(&mut reader, MAX_MESSAGE).await {
         match report {
             Report::Reply(id, reply) => match context.incoming(worker, &reply).await {
@@ -158,7 +159,7 @@ async fn listen(context: &Context, desk: &Desk, router: &Router, reader: LinkRea
             },
             Report::Exited(exit) => {
                 desk.sight.send_modify(|sight| {
-                    (sight.end, sight.reported) = (Some(End::Exited(exit)), false)
+                    (sight.end, sight.reported) = (Some(End::Exited(exit)), false);
                 });
             }
             Report::Frozen(frozen) => note_status(desk, |status| status.frozen = frozen),
@@ -192,7 +193,7 @@ async fn keep_reported(context: Arc<Context>, desk: Arc<Desk>) {
             recorded.as_ref().is_err_and(|refusal| refusal.code != crate::model::Code::WorldSealed);
         match (recorded, end) {
             (Ok(true), Some(end)) => {
-                context.notify(Notice::Ended { worker: desk.launch.worker.clone(), end })
+                context.notify(Notice::Ended { worker: desk.launch.worker.clone(), end });
             }
             (Err(_), _) if due => {
                 sleep(pause).await;

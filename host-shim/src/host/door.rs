@@ -99,8 +99,8 @@ async fn serve_runtime(
     number: u64,
     events: &Events,
 ) -> Option<()> {
-    let ((reports, mut outbox), (welcome, welcomed)) =
-        (mpsc::unbounded_channel(), oneshot::channel());
+    let (reports, mut outbox) = mpsc::unbounded_channel();
+    let (welcome, welcomed) = oneshot::channel();
     events.send((number, Event::Runtime(reports, welcome))).await.ok()?;
     let (reader, mut writer) = tokio::io::split(stream);
     frame::write(&mut writer, &welcomed.await.ok()?).await.ok()?;

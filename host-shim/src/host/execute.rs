@@ -28,7 +28,8 @@ pub(super) async fn execute(
     window: Arc<Semaphore>,
     replier: &Replier,
 ) -> io::Result<Option<Executed>> {
-    let ((stdout, out), (stderr, err)) = (io::pipe()?, io::pipe()?);
+    let (stdout, out) = io::pipe()?;
+    let (stderr, err) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(out).stderr(err);
     let pipes =
         [(Stream::Stdout, Port::new(stdout.into())?), (Stream::Stderr, Port::new(stderr.into())?)];
@@ -64,7 +65,9 @@ pub(super) async fn execute(
                 Poll::Pending
             })
             .await;
-            permit.into_iter().for_each(|permit| permit.forget());
+            if let Some(permit) = permit {
+                permit.forget();
+            }
             replier.send(Reply::Output(stream, Bytes(buffer[..length].into())));
         }
     };

@@ -72,7 +72,8 @@ impl Keys {
 
     pub fn sort(&mut self, input: &[u8], modes: &Modes, owner: bool) -> Sorted {
         self.pasting &= std::mem::replace(&mut self.heard, Instant::now()).elapsed() < PASTE_TIME;
-        let (mut sorted, mut splitter) = (Sorted::default(), std::mem::take(&mut self.splitter));
+        let mut sorted = Sorted::default();
+        let mut splitter = std::mem::take(&mut self.splitter);
         splitter.split(input, |token| self.take(token, modes, owner, &mut sorted));
         self.splitter = splitter;
         // A lone ESC is the Escape key, unless something else is expected that begins with it.

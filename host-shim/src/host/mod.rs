@@ -117,7 +117,9 @@ impl Host {
         mark: Mark,
         reach: Reach,
     ) -> io::Result<(Self, impl Future<Output = Option<Exit>>)> {
-        let (pty, tree, now) = (Pty::open(start.size)?, Tree::new(reach), Instant::now());
+        let pty = Pty::open(start.size)?;
+        let tree = Tree::new(reach);
+        let now = Instant::now();
         let ruleset = start.confinement.map(|rules| Ruleset::new(&rules, &pty.path)).transpose()?;
         let mut command = worker_command(&start.program, mark, ruleset.clone())?;
         pty.connect(&mut command)?;
@@ -168,7 +170,8 @@ impl Host {
         let mut clock = interval(TICK);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         if self.tree.reach() == Reach::Tree {
-            let (mut orphans, tree) = (signal(SignalKind::child())?, self.tree.clone());
+            let mut orphans = signal(SignalKind::child())?;
+            let tree = self.tree.clone();
             self.tasks.spawn(async move {
                 loop {
                     tree.reap();
@@ -177,8 +180,8 @@ impl Host {
             });
         }
         while self.closing.is_none() {
-            let (needs_clock, running) =
-                (self.needs_clock(), self.exit.is_none() && self.awaiting_viewer.is_none());
+            let needs_clock = self.needs_clock();
+            let running = self.exit.is_none() && self.awaiting_viewer.is_none();
             tokio::select! {
                 biased;
                 () = &mut end => break,
@@ -218,12 +221,12 @@ impl Host {
         let linked = self.link.as_ref().is_some_and(|link| link.connection == number);
         match event {
             Event::Runtime(reports, welcome) => {
-                drop(welcome.send(Welcome::Attached(self.attach(number, reports))))
+                drop(welcome.send(Welcome::Attached(self.attach(number, reports))));
             }
             Event::Request(request) if linked => self.on_request(request),
             Event::Request(_) => {}
             Event::Viewer(options, descriptors, state) => {
-                self.admit_viewer(number, options, descriptors, state)
+                self.admit_viewer(number, options, descriptors, state);
             }
             Event::ViewerAsk(ask) => self.on_viewer_ask(number, ask),
             Event::Gone if linked => self.unlink(),

@@ -105,7 +105,10 @@ impl Host {
             Ask::More(request) => {
                 let window =
                     self.link.as_ref().and_then(|link| link.windows.get(&request)?.upgrade());
-                return window.into_iter().for_each(|window| window.add_permits(1));
+                if let Some(window) = window {
+                    window.add_permits(1);
+                }
+                return;
             }
             Ask::CloseSpans => return self.close_spans(|_| true),
             Ask::Close => return self.closing = Some(id),
@@ -123,7 +126,8 @@ impl Host {
     ) -> Result<Option<Reply>, Refused> {
         let link = self.link.as_mut().filter(|link| link.attachment == *basis);
         let link = link.ok_or(Refused::AttachmentStale)?;
-        let (replier, tree) = (Replier(id, link.reports.downgrade()), self.tree.clone());
+        let replier = Replier(id, link.reports.downgrade());
+        let tree = self.tree.clone();
         let reach = tree.reach();
         let signalled = move |confirmed| Reply::Signalled { confirmed, reach };
         // What an ended program left running can still be stopped and frozen.
@@ -185,7 +189,8 @@ impl Host {
 
     /// Takes the first step of `work` now, since tasks on several threads start in any order.
     fn begin(&mut self, work: impl Future<Output = ()> + Send + 'static) {
-        let (mut work, mut context) = (Box::pin(work), Context::from_waker(Waker::noop()));
+        let mut work = Box::pin(work);
+        let mut context = Context::from_waker(Waker::noop());
         if pin!(unconstrained(&mut work)).poll(&mut context).is_pending() {
             self.tasks.spawn(work);
         }
@@ -203,15 +208,15 @@ impl Host {
         window: Arc<Semaphore>,
         replier: Replier,
     ) {
-        let (command, tree) =
-            (worker_command(program, self.mark, self.ruleset.clone()), self.tree.clone());
+        let command = worker_command(program, self.mark, self.ruleset.clone());
+        let tree = self.tree.clone();
         self.begin(async move {
             match async { execute(command?, timeout, tree, window, &replier).await }.await {
                 Ok(Some(end)) => replier.send(Reply::Executed(end)),
                 // Its end could not be read, so there is nothing to claim.
                 Ok(None) => {}
                 Err(error) => {
-                    replier.send(Reply::Executed(Executed::NotStarted(error.to_string())))
+                    replier.send(Reply::Executed(Executed::NotStarted(error.to_string())));
                 }
             }
         });

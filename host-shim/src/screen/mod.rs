@@ -142,7 +142,7 @@ impl Contents {
             match number {
                 0 | 2 => {
                     self.title =
-                        text.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect()
+                        text.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
                 }
                 // Desktop notifications. `9;4` is a progress bar.
                 9 | 777 => calls.bell |= !text.starts_with("4;"),
@@ -154,7 +154,8 @@ impl Contents {
             self.backlog.push(format!("\x1b[{count}b{}", "\0".repeat(count)).as_bytes(), false);
         } else if !matches!(sequence[1], b']' | b'P' | b'X' | b'^' | b'_' | b'k') {
             calls.modes_changed = true;
-            let (alternate, had_margins) = (self.modes.alternate, self.modes.margins.is_some());
+            let alternate = self.modes.alternate;
+            let had_margins = self.modes.margins.is_some();
             self.modes.note(sequence, self.size.rows);
             self.backlog.push(sequence, false);
             let names = |csi: Csi<'_>| csi.numbers().any(|mode| ALTERNATE_SCREEN.contains(&mode));

@@ -59,7 +59,8 @@ impl Model {
     pub fn with_covered_screen(&mut self, visit: impl FnOnce(&mut Grid<Cell>)) -> bool {
         let covered = self.term.mode().contains(TermMode::ALT_SCREEN);
         if covered {
-            // The library shows only the active grid, and clears the alternate one on a switch to it.
+            // The library shows only the active grid, and clears the alternate one on a switch to
+            // it.
             let alternate = std::mem::replace(self.term.grid_mut(), Grid::new(1, 1, 0));
             self.term.swap_alt();
             visit(self.term.grid_mut());

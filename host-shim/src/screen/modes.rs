@@ -57,16 +57,18 @@ impl Modes {
             }
             return;
         };
-        let (first, stack) = (csi.number(0), &mut self.keyboard[usize::from(self.alternate)]);
+        let first = csi.number(0);
+        let stack = &mut self.keyboard[usize::from(self.alternate)];
         match (csi.marker, csi.intermediate, csi.last) {
             (Some(b'?'), None, b'h' | b'l') => {
-                csi.numbers().for_each(|n| self.set(n, csi.last == b'h'))
+                csi.numbers().for_each(|n| self.set(n, csi.last == b'h'));
             }
             (None, None, b'h' | b'l') if csi.numbers().any(|n| n == 4) => {
-                self.insert = csi.last == b'h'
+                self.insert = csi.last == b'h';
             }
             (None, None, b'r') => {
-                let (top, bottom) = (first.max(1), Some(csi.number(1)).filter(|n| *n > 0));
+                let top = first.max(1);
+                let bottom = Some(csi.number(1)).filter(|n| *n > 0);
                 let bottom = bottom.unwrap_or(rows).min(rows);
                 if top < bottom {
                     self.margins = Some((top, bottom)).filter(|margins| *margins != (1, rows));

@@ -149,7 +149,8 @@ impl Painter {
     }
 
     fn move_to(&mut self, cursor: &Cursor<Cell>, origin: i32) {
-        let (row, column) = ((cursor.point.line.0 - origin).max(0) + 1, cursor.point.column.0 + 1);
+        let row = (cursor.point.line.0 - origin).max(0) + 1;
+        let column = cursor.point.column.0 + 1;
         let _ = write!(self.out, "\x1b[{row};{column}H");
     }
 
@@ -194,7 +195,8 @@ fn used(grid: &Grid<Cell>, line: i32) -> &[Cell] {
 /// What fills exactly these cells. Half of a wide character, which editing can leave, is a space.
 fn glyphs(mut cells: &[Cell]) -> impl Iterator<Item = (&Cell, impl Iterator<Item = char>)> {
     std::iter::from_fn(move || {
-        let (cell, wide) = (cells.first()?, begins_wide(cells));
+        let cell = cells.first()?;
+        let wide = begins_wide(cells);
         cells = &cells[1 + usize::from(wide)..];
         let blank = cell.c.is_control() || cell.flags.contains(Flags::WIDE_CHAR) && !wide;
         let marks = cell.zerowidth().unwrap_or_default().iter().copied().take(MAX_MARKS);

@@ -58,8 +58,8 @@ impl Ruleset {
         if !Protections::of_this_kernel().files {
             return Err(io::Error::other("confinement needs Landlock from Linux 6.2 or later"));
         }
-        let (mut writable, mut hidden) =
-            (resolve(&confinement.writable)?, resolve(&confinement.hidden)?);
+        let mut writable = resolve(&confinement.writable)?;
+        let mut hidden = resolve(&confinement.hidden)?;
         for (given, open) in confinement.writable.iter().zip(&writable) {
             check_writable(given.as_path(), open, &hidden)?;
         }
@@ -171,9 +171,10 @@ fn all_but(hidden: &[PathBuf], directory: &Path, found: &mut Vec<PathBuf>) {
         if hidden.contains(&path) || entry.file_type().map_or(true, indirect) {
             continue;
         }
-        match hidden.iter().any(|secret| secret.starts_with(&path)) {
-            true => all_but(hidden, &path, found),
-            false => found.push(path),
+        if hidden.iter().any(|secret| secret.starts_with(&path)) {
+            all_but(hidden, &path, found)
+        } else {
+            found.push(path)
         }
     }
 }

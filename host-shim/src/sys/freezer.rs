@@ -76,7 +76,8 @@ impl Freezer {
         sent.filter(|sent| !matches!(sent, Ok(()) | Err(Errno::ESRCH))).count() == 0
     }
 
-    /// Whether no thread can run: each is stopped, dead, or held in the kernel with our stop waiting.
+    /// Whether no thread can run: each is stopped, dead, or held in the kernel with our stop
+    /// waiting.
     fn is_still(&self, stat: &Stat) -> bool {
         let is_still = |state| {
             matches!(state, 'T' | 't' | 'Z' | 'X')

@@ -123,7 +123,7 @@ fn own_limit() -> u64 {
 fn limit_of(pid: i32) -> Option<u64> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: no new limit is given, and `limit` is what the call writes to.
-    if unsafe { libc::prlimit(pid, libc::RLIMIT_LOCKS, std::ptr::null(), &mut limit) } == 0 {
+    if unsafe { libc::prlimit(pid, libc::RLIMIT_LOCKS, std::ptr::null(), &raw mut limit) } == 0 {
         return Some(limit.rlim_max);
     }
     // That call is refused for a process of another group, as after `newgrp`. This is slower.

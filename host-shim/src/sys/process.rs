@@ -19,7 +19,7 @@ use tokio::io::unix::AsyncFd;
 
 use super::confine::Ruleset;
 use super::identity::Mark;
-use crate::protocol::{Exit, Program};
+use crate::protocol::{Bytes, Exit, Program};
 
 /// Makes `command` start in a session of its own, with default signals and with no descriptor
 /// but its standard three.
@@ -84,7 +84,7 @@ pub(crate) fn worker_command(
     let (name, arguments) =
         program.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
     let mut command = Command::new(name.as_os_str());
-    command.args(arguments.iter().map(|argument| argument.as_os_str()));
+    command.args(arguments.iter().map(Bytes::as_os_str));
     command.current_dir(program.directory.as_path()).env_clear();
     command.envs(program.environment.iter().map(|(k, v)| (k.as_os_str(), v.as_os_str())));
     detach(&mut command);
@@ -146,7 +146,7 @@ pub(crate) fn peek_ended(pid: Option<u32>) -> Result<Option<(u32, Exit)>, Errno>
     // wrapper in `nix` fails on a real-time signal.
     let (pid, code, status) = unsafe {
         let mut info: libc::siginfo_t = std::mem::zeroed();
-        Errno::result(libc::waitid(kind, id, &mut info, flags))?;
+        Errno::result(libc::waitid(kind, id, &raw mut info, flags))?;
         (info.si_pid() as u32, info.si_code, info.si_status() as u8)
     };
     let exit = if code == libc::CLD_EXITED { Exit::Code(status) } else { Exit::Signal(status) };

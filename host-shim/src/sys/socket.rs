@@ -38,7 +38,8 @@ pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
 /// [`connect_blocking`], which gives up on a listener whose queue stays full.
 pub fn connect_within(path: &Path, patience: Duration) -> io::Result<net::UnixStream> {
     let socket = socket(AddressFamily::Unix, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?;
-    let (stream, address) = (net::UnixStream::from(socket), Address::of(path)?);
+    let stream = net::UnixStream::from(socket);
+    let address = Address::of(path)?;
     stream.set_write_timeout(Some(patience))?;
     nix::sys::socket::connect(stream.as_raw_fd(), &UnixAddr::new(&address.path)?)?;
     Ok(stream)
@@ -89,7 +90,8 @@ pub(crate) async fn send_descriptors(
 
 pub(crate) async fn receive_descriptors(over: &UnixStream) -> io::Result<[OwnedFd; 2]> {
     let receive = || {
-        let (mut byte, mut space) = ([0], nix::cmsg_space!([RawFd; 2]));
+        let mut byte = [0];
+        let mut space = nix::cmsg_space!([RawFd; 2]);
         let mut data = [IoSliceMut::new(&mut byte)];
         let flags = MsgFlags::MSG_CMSG_CLOEXEC;
         let message = recvmsg::<()>(over.as_raw_fd(), &mut data, Some(&mut space), flags)?;

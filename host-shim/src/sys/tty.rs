@@ -17,16 +17,17 @@ mod ioctl {
 pub fn size(terminal: impl AsFd) -> io::Result<Size> {
     let mut window = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
     // SAFETY: the descriptor is open, and `window` is what this request writes to.
-    unsafe { ioctl::get_window(terminal.as_fd().as_raw_fd(), &mut window) }?;
+    unsafe { ioctl::get_window(terminal.as_fd().as_raw_fd(), &raw mut window) }?;
     Ok(Size::new(window.ws_row.into(), window.ws_col.into()))
 }
 
 /// Sets the size of `terminal`. If that changes it, the kernel sends SIGWINCH.
 pub fn set_size(terminal: impl AsFd, size: Size) -> io::Result<()> {
     let narrow = |n: u32| u16::try_from(n).map_err(io::Error::other);
-    let (ws_row, ws_col) = (narrow(size.rows)?, narrow(size.cols)?);
+    let ws_row = narrow(size.rows)?;
+    let ws_col = narrow(size.cols)?;
     let window = libc::winsize { ws_row, ws_col, ws_xpixel: 0, ws_ypixel: 0 };
     // SAFETY: the descriptor is open, and `window` is what this request reads.
-    unsafe { ioctl::set_window(terminal.as_fd().as_raw_fd(), &window) }?;
+    unsafe { ioctl::set_window(terminal.as_fd().as_raw_fd(), &raw const window) }?;
     Ok(())
 }

@@ -103,7 +103,8 @@ impl Diary {
     pub fn note_death(&self, files: &Files) {
         let journal = Journal::read(files).entries.len() as u64;
         let history = &mut *self.history.lock();
-        let (root, calls) = (root(files)["seq"].as_u64().unwrap_or(0), history.next_number());
+        let root = root(files)["seq"].as_u64().unwrap_or(0);
+        let calls = history.next_number();
         history.deaths.push(Death { journal, root, calls });
     }
 

@@ -43,12 +43,14 @@ impl Evidence {
     pub fn cases(&self) -> (BTreeMap<u64, Case<'_>>, Vec<Act<'_>>) {
         let (mut cases, mut strays, mut owners) = (BTreeMap::new(), Vec::new(), HashMap::new());
         for call in self.history.calls.values() {
-            let reference = self.history.heard.get(&call.number).and_then(|h| h.reference());
+            let reference =
+                self.history.heard.get(&call.number).and_then(super::call::Heard::reference);
             owners.entry((call.label.as_str(), reference)).or_insert(call.number);
             cases.insert(call.number, Case { call, acts: Vec::new() });
         }
         for act in self.journal.acts() {
-            let (label, reference) = (act.attempt.label(), act.reference().to_owned());
+            let label = act.attempt.label();
+            let reference = act.reference().to_owned();
             let owner = owners.get(&(label, Some(reference))).or(owners.get(&(label, None)));
             match owner.and_then(|number| cases.get_mut(number)) {
                 Some(case) => case.acts.push(act),

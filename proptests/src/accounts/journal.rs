@@ -31,7 +31,8 @@ pub struct Entry {
 impl Entry {
     /// The record that `line` is, if it follows `before`.
     fn parse(line: &[u8], before: Option<&Entry>) -> Option<Self> {
-        let (line, seq) = (str::from_utf8(line).ok()?, before.map_or(1, |entry| entry.seq + 1));
+        let line = str::from_utf8(line).ok()?;
+        let seq = before.map_or(1, |entry| entry.seq + 1);
         let (hashed, hash) = line.strip_suffix("\"}\n")?.rsplit_once(",\"hash\":\"")?;
         let entry = Self { seq, line: line.trim_end().into(), json: line.parse().ok()? };
         let prev = before.map_or("0".repeat(64), |entry| entry.text("/hash").into());

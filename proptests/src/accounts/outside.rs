@@ -66,7 +66,8 @@ impl Outside {
             anyhow::Ok(socket)
         };
         // A port that is held and not listened on refuses, and cannot be anyone else's.
-        let (listener, deaf) = (bind("server")?.listen(64)?, bind(ABSENT)?);
+        let listener = bind("server")?.listen(64)?;
+        let deaf = bind(ABSENT)?;
         fs::write(directory.join("act"), SCRIPT)?;
         server.spawn(outside.clone().serve(listener, deaf));
         Ok((outside, server))

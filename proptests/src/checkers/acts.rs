@@ -72,7 +72,8 @@ pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
     }
     let (mut ids, mut programs) = (HashSet::new(), HashSet::new());
     for attempt in evidence.journal.of_kind(ATTEMPT) {
-        let (target, id) = (attempt.text("/target_actor"), attempt.text("/caller_id"));
+        let target = attempt.text("/target_actor");
+        let id = attempt.text("/caller_id");
         findings.require(id.is_empty() || ids.insert((target, id)), || {
             format!("the id {id} has a second attempt on {target}")
         });

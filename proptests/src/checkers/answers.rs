@@ -51,7 +51,11 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
             }),
         };
         findings.require(agrees, || {
-            let held: Vec<_> = acts.iter().chain(named.copied()).map(|act| act.brief()).collect();
+            let held: Vec<_> = acts
+                .iter()
+                .chain(named.copied())
+                .map(super::super::accounts::journal::Act::brief)
+                .collect();
             format!("call {number} heard \"{}\", and the ledger holds {held:?}", heard.brief())
         });
     }

@@ -89,7 +89,8 @@ fn in_time(attempt: &Entry, of: &Entry) -> bool {
 impl<'a> Standing<'a> {
     /// Takes in a record. `asked` is what the connection that it names asked for, and of whom.
     fn follow(&mut self, entry: &'a Entry, asked: Option<(&'a str, Rule)>) -> Verdict {
-        let (reference, worker) = (entry.text("/effect_ref"), entry.text("/worker"));
+        let reference = entry.text("/effect_ref");
+        let worker = entry.text("/worker");
         if entry.kind().starts_with("authority-") && entry.number("/authority_epoch") > 0 {
             let before = std::mem::replace(&mut self.epoch, entry.number("/authority_epoch"));
             demand(self.epoch > before, "the epoch does not rise")?;

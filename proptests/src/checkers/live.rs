@@ -16,7 +16,8 @@ const PAGE: usize = 7;
 
 /// Asks every question. The world must be at rest.
 pub async fn question(rig: &Rig) -> Result<Vec<Violation>> {
-    let (world, journal) = (rig.world(), Journal::read(&rig.durable_files()));
+    let world = rig.world();
+    let journal = Journal::read(&rig.durable_files());
     let peers = old_peer_ids(world, &journal).await?.under("old-peer-id");
     let inbox = agents_can_learn(world, &journal).await?.under("agent-can-learn");
     let listed = unresolved(world, &journal).await?.under("unresolved-list");

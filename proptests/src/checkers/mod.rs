@@ -107,7 +107,8 @@ pub fn check_authority(evidence: &Evidence) -> Vec<Violation> {
 
 /// The product's own verification must agree that a home with these files is sound.
 pub fn verify(files: &Files) -> anyhow::Result<Option<Violation>> {
-    let (home, mut files) = (tempfile::tempdir()?, files.clone());
+    let home = tempfile::tempdir()?;
+    let mut files = files.clone();
     files.retain(|path, _| !path.starts_with("index"));
     write_files(home.path(), &files)?;
     let flaw = stepin::Verify::new(&home).run().flaw;

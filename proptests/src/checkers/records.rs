@@ -13,7 +13,8 @@ use crate::accounts::journal::{ACKNOWLEDGEMENT, ATTEMPT, OBSERVATION, OUTCOME};
 pub fn append_only(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
     let mut begun = HashSet::new();
     for entry in &journal.entries {
-        let (reference, seq) = (entry.text("/intervention_ref"), entry.seq);
+        let reference = entry.text("/intervention_ref");
+        let seq = entry.seq;
         match entry.kind() {
             ATTEMPT => findings.require(begun.insert(reference), || {
                 format!("record {seq} is a second attempt of {reference}")
@@ -38,7 +39,8 @@ pub fn append_only(Evidence { journal, history, .. }: &Evidence, findings: &mut 
 /// Law 3: each outcome gives its grounds, and only an APPLIED one is committed.
 pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
     for entry in &evidence.journal.entries {
-        let (outcome, has) = (entry.text("/outcome"), |key| entry.json.get(key).is_some());
+        let outcome = entry.text("/outcome");
+        let has = |key| entry.json.get(key).is_some();
         let grounded = match entry.kind() {
             ATTEMPT => entry.json["committed"] == false,
             OUTCOME => {
@@ -57,7 +59,8 @@ pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
 pub fn looking_settles_nothing(evidence: &Evidence, findings: &mut Findings) {
     for act in evidence.journal.acts() {
         for (nth, look) in act.all(OBSERVATION).enumerate() {
-            let (seq, seen) = (look.seq, (look.number("/rows"), look.number("/cols")));
+            let seq = look.seq;
+            let seen = (look.number("/rows"), look.number("/cols"));
             let word =
                 if seen == act.size() { "REQUESTED_GEOMETRY_OBSERVED" } else { "NOT_CONVERGED" };
             let fits = nth == 0

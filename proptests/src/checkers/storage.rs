@@ -58,7 +58,8 @@ pub fn root(evidence: &Evidence, findings: &mut Findings) {
     findings.require(signature_holds(evidence).is_some(), || {
         "the root, the key and the journal do not fit each other".into()
     });
-    let (history, last) = (&evidence.history, journal::root(&evidence.files)["seq"].as_u64());
+    let history = &evidence.history;
+    let last = journal::root(&evidence.files)["seq"].as_u64();
     let roots: Vec<_> = history.deaths.iter().map(|death| death.root).chain(last).collect();
     findings.require(roots.is_sorted(), || format!("the root moved back: {roots:?}"));
     for death in &history.deaths {
@@ -80,10 +81,13 @@ pub fn root(evidence: &Evidence, findings: &mut Findings) {
 }
 
 fn signature_holds(Evidence { files, journal, .. }: &Evidence) -> Option<()> {
-    let (root, seed) = (journal::root(files), files.get(Path::new("key"))?.trim_ascii());
+    let root = journal::root(files);
+    let seed = files.get(Path::new("key"))?.trim_ascii();
     let key = SigningKey::from_bytes(&const_hex::decode_to_array(seed).ok()?).verifying_key();
-    let (seq, world) = (root["seq"].as_u64()?, journal.get(1)?.text("/world_ref"));
-    let (hash, generation) = (journal.get(seq)?.text("/hash"), &root["world_generation"]);
+    let seq = root["seq"].as_u64()?;
+    let world = journal.get(1)?.text("/world_ref");
+    let hash = journal.get(seq)?.text("/hash");
+    let generation = &root["world_generation"];
     let message = format!("stepin-checkpoint-v1\n{world}\n{generation}\n{seq}\n{hash}\n");
     let named = journal.entries.iter().rfind(|entry| {
         entry.kind().starts_with("world-") && !entry.text("/public_key").is_empty()

@@ -197,16 +197,16 @@ const OF_EFFECTS: &[(&str, Forge)] = &[
     (AUTHORISED, |f| {
         f.ask(|deed| {
             if let Deed::Rule(Rule::Grant { budget, .. }) = deed {
-                *budget = 0
+                *budget = 0;
             }
-        })
+        });
     }),
     (AUTHORISED, |f| {
         f.ask(|deed| {
             if let Deed::Effect { in_scope, .. } = deed {
-                *in_scope = false
+                *in_scope = false;
             }
-        })
+        });
     }),
     (AUTHORISED, |f| drop(f.records.remove(f.at("vote", "quorum")))),
     (AUTHORISED, |f| f.record("vote", "quorum")["seat"] = json!("s3")),

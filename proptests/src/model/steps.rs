@@ -56,7 +56,8 @@ pub enum Step {
 fn wish() -> impl Strategy<Value = Wish> {
     use Kind::*;
     let kind = select(&[Shape, Shape, Shape, Drive, Drive, Drive, Degenerate, Stop][..]);
-    let (stale, id) = (prop::bool::weighted(0.08), prop::option::weighted(0.4, 0..4u8));
+    let stale = prop::bool::weighted(0.08);
+    let id = prop::option::weighted(0.4, 0..4u8);
     (0..CALLERS, 0..WORKERS.len(), stale, kind, id)
         .prop_map(|(caller, worker, stale, kind, id)| Wish { caller, worker, stale, kind, id })
 }

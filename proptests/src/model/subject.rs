@@ -72,7 +72,7 @@ impl Subject {
     async fn take(&mut self, step: Step, tally: &mut Tally) -> Result<()> {
         match step {
             Step::Act(wish) | Step::Struck(wish, _) | Step::Hold(wish, _) => {
-                self.act(wish, step, tally).await?
+                self.act(wish, step, tally).await?;
             }
             Step::Release => self.release().await?,
             Step::Run(worker) => {
@@ -182,8 +182,9 @@ impl Subject {
         request: Request,
         at: Point,
     ) -> Result<()> {
-        let (stall, person, asked) =
-            (self.rig.probe.on(at).stall(), caller.person.clone(), request.clone());
+        let stall = self.rig.probe.on(at).stall();
+        let person = caller.person.clone();
+        let asked = request.clone();
         let answer = tokio::spawn(async move { caller.ask(asked).await });
         within("the stall to fire", stall.fired()).await?;
         let stage = match at {
@@ -235,10 +236,8 @@ impl Subject {
 
     async fn compare(&self) -> Result<()> {
         self.rig.settle().await?;
-        let (observed, mut evidence) = (
-            self.model.ledger.iter().filter(|attempt| attempt.observed).count(),
-            self.rig.evidence(),
-        );
+        let observed = self.model.ledger.iter().filter(|attempt| attempt.observed).count();
+        let mut evidence = self.rig.evidence();
         // Observations follow the caller's answer.
         let looked = until("an observation", async || {
             let is_done = evidence.journal.of_kind(OBSERVATION).count() >= observed;

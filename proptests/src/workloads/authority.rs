@@ -34,7 +34,8 @@ async fn suffer(rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violation>> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     for _ in 0..CRASHES {
         within("the world to start", rig.try_start()).await??;
-        let (repeats, witnesses) = (&worth_repeating(&rig.diary.history()), &rig.witnesses.socket);
+        let repeats = &worth_repeating(&rig.diary.history());
+        let witnesses = &rig.witnesses.socket;
         let (world, diary, seed) = (rig.world(), &rig.diary, rng.u64(..));
         let load = Load { world, diary, witnesses, repeats, stops: 40, interventions: 1 };
         tokio::select! {

@@ -51,8 +51,8 @@ async fn flip_bits(flips: usize, rng: &mut Rng, tally: &mut Tally) -> Result<()>
     let disk = SimulatedDisk::new(0);
     let mut bench = Bench::new(&disk, 1)?;
     (0..3).try_for_each(|_| bench.session(100, Closing::Clean))?;
-    let (sound, journal) =
-        (read_files(&bench.home().index()), Arc::new(Journal::read(&disk.files())));
+    let sound = read_files(&bench.home().index());
+    let journal = Arc::new(Journal::read(&disk.files()));
     for _ in 0..flips {
         BitFlipped.inflict(&bench.home().index(), &sound, &Donors::default(), rng)?;
         tally.add("faults", 1);
@@ -125,7 +125,8 @@ async fn suffer(
     rng: &mut Rng,
     tally: &mut Tally,
 ) -> Result<Vec<Violation>> {
-    let (mut patient, mut violations) = (Patient::new(sessions).await?, Vec::new());
+    let mut patient = Patient::new(sessions).await?;
+    let mut violations = Vec::new();
     let mut donors = Donors { earlier: Files::new(), foreign };
     // A rebuild leaves sled fresh, so only the first fault meets its old files.
     let mut faults = FAULTS;

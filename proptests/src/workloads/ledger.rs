@@ -29,7 +29,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(disk: &SimulatedDisk, seed: u64) -> Result<Self> {
-        let (home, mut rng) = (tempfile::tempdir()?, Rng::with_seed(seed));
+        let home = tempfile::tempdir()?;
+        let mut rng = Rng::with_seed(seed);
         let limits = Limits {
             segment_bytes: rng.u64(1000..8000),
             write_ahead_bytes: [1, 700, 4096][rng.usize(..3)],

@@ -73,7 +73,8 @@ impl Subject {
         match self {
             Self::Ledger => Bench::new(&disk, workload)?.work(LEDGER_STEPS),
             Self::Repair => {
-                let (mut wreck, before) = (Wreck::new(&disk, workload)?, disk.calls());
+                let mut wreck = Wreck::new(&disk, workload)?;
+                let before = disk.calls();
                 ensure!(wreck.repair(), "the repair failed");
                 return Ok(disk.calls() - before);
             }
@@ -173,7 +174,8 @@ async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
 /// Starts the world, if the disk lets it, and puts it under load.
 async fn work(rig: &mut Rig, seed: u64, goes_on: impl Fn(usize) -> bool) -> Result<()> {
     if within("the world to start", rig.try_start()).await?.is_ok() {
-        let (repeats, witnesses) = (&worth_repeating(&rig.diary.history()), &rig.witnesses.socket);
+        let repeats = &worth_repeating(&rig.diary.history());
+        let witnesses = &rig.witnesses.socket;
         let (world, diary) = (rig.world(), &rig.diary);
         let load = Load { world, diary, witnesses, repeats, stops: 12, interventions: 5 };
         within("the callers", load.run(2, seed, goes_on)).await?;

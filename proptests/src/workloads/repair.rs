@@ -25,13 +25,16 @@ pub struct Wreck {
 
 impl Wreck {
     pub fn new(disk: &SimulatedDisk, seed: u64) -> Result<Self> {
-        let (mut bench, mut rng) = (Bench::new(disk, seed)?, Rng::with_seed(seed));
+        let mut bench = Bench::new(disk, seed)?;
+        let mut rng = Rng::with_seed(seed);
         bench.session(4, Closing::Abrupt)?;
         disk.power_cycle();
-        let (home, files) = (bench.home().path().to_owned(), disk.files());
+        let home = bench.home().path().to_owned();
+        let files = disk.files();
         let journal: Vec<_> = files.iter().filter(|(path, _)| path.starts_with("ledger")).collect();
         let (path, bytes) = rng.choice(&journal).context("there is no journal")?;
-        let (file, at) = (disk.open(&home.join(path), Access::Write)?, rng.usize(..200));
+        let file = disk.open(&home.join(path), Access::Write)?;
+        let at = rng.usize(..200);
         match seed % 4 {
             0 => file.write_at(at as u64, &[bytes[at] ^ 1])?,
             1 => disk.remove(&home.join(path))?,
@@ -71,7 +74,8 @@ pub fn compare(found: &Files, files: &Files) -> Vec<Violation> {
     let (before, after) = (Journal::read(found), Journal::read(files));
     let repairs = after.of_kind("world-repaired@1").filter(|entry| before.get(entry.seq).is_none());
     let follows = repairs.map(|entry| entry.number("/follows/seq"));
-    let (follows, good) = (follows.collect::<Vec<_>>(), before.entries.len());
+    let follows = follows.collect::<Vec<_>>();
+    let good = before.entries.len();
     findings.require(follows == [good as u64], || format!("it follows {follows:?}, not {good}"));
     let lines = |journal: &Journal| -> Vec<_> {
         journal.entries.iter().take(good).map(|entry| entry.line.clone()).collect()

@@ -10,7 +10,8 @@ use crate::accounts::rule::{Rule, SEATS, release};
 
 /// What to do about `effect`, which awaits a decision. The first comes first.
 pub async fn decide(reader: &Reader, effect: &Request, rng: &mut Rng) -> Vec<Rule> {
-    let (pending, authority) = (reader.pending().await.unwrap_or_default(), reader.authority());
+    let pending = reader.pending().await.unwrap_or_default();
+    let authority = reader.authority();
     let own = pending.iter().find(|request| Some(request.id.as_str()) == effect.id.as_deref());
     let (Some(own), Deed::Effect { way, .. }) = (own, effect.deed) else { return Vec::new() };
     let (reference, hash) = (own.reference, own.display_hash);

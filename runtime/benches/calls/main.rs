@@ -147,7 +147,8 @@ async fn authority(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
     let line = |it: RequestInfo| format!("vote --seat signer --key key {} dissent", it.reference);
     watch.after("vote", async || stage.waiting_request().await, vote, line).await?;
 
-    let (freeze, thaw) = (async || person.freeze(None).await, async || person.thaw(None).await);
+    let freeze = async || person.freeze(None).await;
+    let thaw = async || person.thaw(None).await;
     watch.after("freeze", thaw, async |_| freeze().await, |_| "freeze".into()).await?;
     watch.after("thaw", freeze, async |_| thaw().await, |_| "thaw".into()).await?;
     person.sentinel("signer", key).await?;

@@ -157,7 +157,8 @@ impl Stage {
         let mut notices = self.person.notices();
         for worker in &workers {
             for _ in 0..WAITING_FOR_EACH {
-                let (agent, id) = (self.world.agent(worker.name.as_str())?, self.id());
+                let agent = self.world.agent(worker.name.as_str())?;
+                let id = self.id();
                 let payload = json!({ "command": format!("deploy {id}") }).to_string();
                 tokio::spawn(async move { agent.request(Proposal::new(id, payload)).await });
                 notices.recv().await?;

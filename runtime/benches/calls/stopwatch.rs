@@ -61,7 +61,8 @@ impl Stopwatch {
         line: impl Fn(P) -> String,
     ) -> Fallible {
         let in_library = median(async || {
-            let (prepared, began) = (prepare().await?, Instant::now());
+            let prepared = prepare().await?;
+            let began = Instant::now();
             library(prepared).await?;
             Ok(began.elapsed())
         });
@@ -90,7 +91,8 @@ impl Stopwatch {
 /// Serves the stopwatch and exits, if that started this process.
 pub fn run_if_deputy() {
     let serve = || -> Fallible {
-        let (stream, home) = (UnixStream::connect(DEPUTY)?, std::env::var("STEPIN_HOME")?);
+        let stream = UnixStream::connect(DEPUTY)?;
+        let home = std::env::var("STEPIN_HOME")?;
         for line in BufReader::new(&stream).lines() {
             writeln!(&stream, "{}", time(&line?, home.as_ref(), ".".as_ref())?.as_nanos())?;
         }

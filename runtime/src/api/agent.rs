@@ -63,12 +63,14 @@ impl Agent {
         self.effect(Job::Exec(exec)).await
     }
 
-    /// Asks to send an HTTP request, waits for a decision, and sends it with a [`Proof`](crate::Proof).
+    /// Asks to send an HTTP request, waits for a decision, and sends it with a
+    /// [`Proof`](crate::Proof).
     pub async fn http(&self, http: Http) -> Result<EffectAnswer, Refusal> {
         self.effect(Job::Http(http)).await
     }
 
-    /// Asks to carry an effect out itself. On [`EffectAnswer::GoAhead`] it may, and must then report.
+    /// Asks to carry an effect out itself. On [`EffectAnswer::GoAhead`] it may, and must then
+    /// report.
     pub async fn request(&self, proposal: Proposal) -> Result<EffectAnswer, Refusal> {
         self.effect(Job::Request(proposal)).await
     }

@@ -55,7 +55,8 @@ impl Person {
         self.command("mode", |peer| SetMode { peer, mode, epoch }).await
     }
 
-    /// Makes a grant for each class that has a scope. They allow nothing while the mode is human-gated.
+    /// Makes a grant for each class that has a scope. They allow nothing while the mode is
+    /// human-gated.
     pub async fn grant(&self, granting: Granting) -> Result<Vec<GrantInfo>, Refusal> {
         self.noted("grant", self.context().grant(&self.connection, granting).await)
     }

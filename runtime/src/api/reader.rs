@@ -103,7 +103,7 @@ impl Reader {
 
     /// What a repair of this sealed world would set aside.
     pub async fn repair_plan(&self) -> Result<RepairPlan, Refusal> {
-        self.0.read(|ledger| ledger.repair_plan()).await
+        self.0.read(stepin_actors::ledger::Ledger::repair_plan).await
     }
 
     /// Hears from now on of whatever may want a person's attention.

@@ -57,7 +57,8 @@ impl Signer {
     }
 }
 
-/// Where a [`Signer`]'s statements are handed in. It can do nothing without one, so anyone may have it.
+/// Where a [`Signer`]'s statements are handed in. It can do nothing without one, so anyone may have
+/// it.
 #[derive(Clone)]
 pub struct Council {
     context: Arc<Context>,
@@ -99,7 +100,8 @@ impl Council {
         self.noted("vote", self.context.commit((vote, self.bearer.clone())).await)
     }
 
-    /// Freezes the world. Gives nothing if this RED has been heard, or one of its sentinel's stands.
+    /// Freezes the world. Gives nothing if this RED has been heard, or one of its sentinel's
+    /// stands.
     pub async fn red(&self, red: Signal) -> Result<Option<Vec<Swept>>, Refusal> {
         self.noted("sentinel", self.context.red(red).await)
     }

@@ -8,7 +8,7 @@ use stepin_actors::orchestration::Context;
 
 use crate::{Name, Page, Query, RecordId, Refusal};
 
-type Fetch<T> = Box<dyn Fn(Query) -> BoxFuture<'static, Result<Page<T>, Refusal>> + Send + Sync>;
+type Fetching<T> = BoxFuture<'static, Result<Page<T>, Refusal>>;
 
 /// Records as they become durable.
 ///
@@ -18,7 +18,7 @@ pub struct Tail<T> {
     context: Arc<Context>,
     /// The agent whose records these are, if they are one's.
     actor: Option<Name>,
-    fetch: Fetch<T>,
+    fetch: Box<dyn Fn(Query) -> Fetching<T> + Send + Sync>,
     query: Query,
     /// Set once everything up to this record has been fetched.
     caught_up: Option<RecordId>,
@@ -30,7 +30,7 @@ impl<T> Tail<T> {
         context: Arc<Context>,
         actor: Option<Name>,
         query: Query,
-        fetch: impl Fn(Query) -> BoxFuture<'static, Result<Page<T>, Refusal>> + Send + Sync + 'static,
+        fetch: impl Fn(Query) -> Fetching<T> + Send + Sync + 'static,
     ) -> Self {
         Self {
             context,
@@ -42,7 +42,8 @@ impl<T> Tail<T> {
         }
     }
 
-    /// The next record, waiting for one if need be. Neither an error nor cancelling loses its place.
+    /// The next record, waiting for one if need be. Neither an error nor cancelling loses its
+    /// place.
     pub async fn next(&mut self) -> Result<T, Refusal> {
         loop {
             if let Some(item) = self.ready.pop_front() {

@@ -85,8 +85,8 @@ impl Daemon {
 }
 
 async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
-    let (mut terminate, mut interrupt) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     home.prepare()?;
     let config = Config::load(home)?;
     process::set_name();
@@ -94,9 +94,12 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     umask(Mode::S_IRWXG | Mode::S_IRWXO);
     keep_log(home, config.log_level)?;
 
-    let progress = move |done, total| match background {
-        true => drop(writeln!(io::stdout(), "{}", json!(Starting::Reading(done, total)))),
-        false => show_progress("Reading the ledger", done, total),
+    let progress = move |done, total| {
+        if background {
+            drop(writeln!(io::stdout(), "{}", json!(Starting::Reading(done, total))));
+        } else {
+            show_progress("Reading the ledger", done, total);
+        }
     };
     let world = config
         .builder(home)
@@ -120,7 +123,10 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     }
 
     tokio::select! {
-        () = server => return Err(Refusal::new(Code::DaemonUnavailable, "the world failed past its restart limit").into()),
+        () = server => {
+            let message = "the world failed past its restart limit";
+            return Err(Refusal::new(Code::DaemonUnavailable, message).into());
+        }
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

@@ -89,11 +89,10 @@ pub struct Stop {
 
 impl Stop {
     pub fn run(self, out: &mut Output) -> Ended {
-        match self.unrecorded {
-            true => {
-                print_answer(&Session::person()?.call(PersonCall::StopUnrecorded(self.name))?, out)
-            }
-            false => self.aimed.act(self.name, Deed::Stop, out),
+        if self.unrecorded {
+            print_answer(&Session::person()?.call(PersonCall::StopUnrecorded(self.name))?, out)
+        } else {
+            self.aimed.act(self.name, Deed::Stop, out)
         }
     }
 }
@@ -151,7 +150,8 @@ pub fn print_answer(answer: &Answer, out: &mut Output) -> Ended {
     match answer {
         Answer::Repeated(_) => out.remark("This id had been used before, so nothing was sent now."),
         Answer::Unrecorded { cause, .. } => {
-            let (code, message) = (cause.code, stepin::escape(&cause.message));
+            let code = cause.code;
+            let message = stepin::escape(&cause.message);
             out.remark(format_args!(
                 "This was measured, but not recorded ({code}: {message}). Do not repeat it."
             ));

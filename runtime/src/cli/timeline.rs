@@ -148,7 +148,7 @@ fn intervention(attempt: &InterventionAttempt, story: &Story) -> (Cell, String) 
                 open = outcome.outcome == Outcome::Indeterminate;
             }
             Body::InterventionObservation(seen) => {
-                notes.push(format!("later seen at {}x{}", seen.rows, seen.cols))
+                notes.push(format!("later seen at {}x{}", seen.rows, seen.cols));
             }
             _ => {
                 notes.push("acknowledged".into());
@@ -187,7 +187,7 @@ fn effect(request: &EffectRequest, story: &Story) -> (Cell, String) {
             }
             Body::EffectLapse(lapse) => verdict = (DIM, lapse.why.to_string()),
             Body::EffectAttempt(attempt) if story.in_flight || attempt.report_due > Some(now) => {
-                verdict = (DIM, "under way".into())
+                verdict = (DIM, "under way".into());
             }
             Body::EffectAttempt(_) => verdict = (DOUBT, "UNRESOLVED".into()),
             Body::EffectReceipt(receipt) => {
@@ -200,10 +200,10 @@ fn effect(request: &EffectRequest, story: &Story) -> (Cell, String) {
                 }
             }
             Body::EffectObservation(late) => {
-                notes.push(format!("reported late as {}", late.outcome))
+                notes.push(format!("reported late as {}", late.outcome));
             }
             Body::EffectReconciliation(found) => {
-                notes.push(format!("a person found: {}", found.finding))
+                notes.push(format!("a person found: {}", found.finding));
             }
             _ => {}
         }

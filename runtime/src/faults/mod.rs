@@ -2,7 +2,8 @@
 //!
 //! There are three ways in, and each must be handed to the [`Builder`](crate::Builder): a
 //! [`Storage`], a [`HostLink`] and a [`Probe`]. On each, `on(point)` begins a [`Trap`], and naming
-//! an action arms it. The trap fires once unless told otherwise, and lasts as long as its [`Armed`].
+//! an action arms it. The trap fires once unless told otherwise, and lasts as long as its
+//! [`Armed`].
 //!
 //! ```
 //! use stepin::faults::{HostLink, LinkPoint};

@@ -55,7 +55,8 @@ impl orchestration::Probe for Probe {
         point: Point,
         census: &Arc<Census>,
     ) -> BoxFuture<'static, Result<(), Killed>> {
-        let (sprung, census) = (self.0.spring(|site| *site == point), census.clone());
+        let sprung = self.0.spring(|site| *site == point);
+        let census = census.clone();
         Box::pin(async move {
             match sprung {
                 Some((Action::Stall, spring)) => spring.hold().await,

@@ -35,7 +35,8 @@ pub fn serve(world: &World) -> Result<impl Future<Output = ()> + Send + use<>, R
         UnixListener::from_std(listener)
     };
     let listener = listen().map_err(|error: io::Error| world.home().unusable(&error))?;
-    let (mut unlink, admission) = (Unlink(Some(path)), Arc::new(Admission::new()));
+    let mut unlink = Unlink(Some(path));
+    let admission = Arc::new(Admission::new());
     Ok(async move {
         while let Some(accepted) = context.halted().run_until_cancelled(listener.accept()).await {
             match accepted {

@@ -20,8 +20,8 @@ fn confined(world: &World, options: &str, script: &str) -> Option<()> {
     fs::create_dir_all(world.path("work")).unwrap();
     let options = format!("--json --detach --name a --confine {options}");
     let mut run = world.script(&options, &format!("{PRELUDE}\n{script}\ntrue"));
-    let (ran, kernel) =
-        (run.current_dir(world.path("work")).finish(), Protections::of_this_kernel());
+    let ran = run.current_dir(world.path("work")).finish();
+    let kernel = Protections::of_this_kernel();
     if !kernel.files {
         assert!(ran.refused(125, "program-not-started").stdout.contains("Landlock"));
         return None;
@@ -75,11 +75,10 @@ fn the_daemon_and_hosts_cannot_be_signalled_traced_or_limited() {
         world.shell("stepin mode policy; stepin grant a --class command --scope sh").exits(0);
         let others = [world.daemon_pid(), pid(&world.start("other", "cat")["host_pid"])];
         // Where the kernel cannot keep signals in, `run` has said so, and a null one is sent.
-        let signal = match Protections::of_this_kernel().signals {
-            true => {
-                r#"cannot "kill -KILL $pid"; can "stepin exec --id $pid -- sh -c '! kill $pid'""#
-            }
-            false => r#"can "kill -0 $pid""#,
+        let signal = if Protections::of_this_kernel().signals {
+            r#"cannot "kill -KILL $pid"; can "stepin exec --id $pid -- sh -c '! kill $pid'""#
+        } else {
+            r#"can "kill -0 $pid""#
         };
         let script = format!(
             r#"for pid in {} {} $PPID; do

@@ -34,7 +34,8 @@ fn it_holds_none_of_its_callers_directory_terminal_or_descriptors() {
     let shell = world.sh("exec 7>extra; stepin run --detach --name w -- cat");
     // This waits until nobody holds the terminal.
     Terminal::run(shell, 24, 80).exits(0);
-    let (daemon, host) = (world.daemon_pid(), pid(&world.worker("w")["host_pid"]));
+    let daemon = world.daemon_pid();
+    let host = pid(&world.worker("w")["host_pid"]);
     for process in [daemon, host] {
         assert_eq!(fs::read_link(format!("/proc/{process}/cwd")).unwrap().as_os_str(), "/");
         let descriptors = fs::read_dir(format!("/proc/{process}/fd")).unwrap().flatten();
@@ -50,7 +51,8 @@ fn stop_and_restart_end_no_worker() {
     let world = World::new();
     assert_eq!(world.json("daemon stop"), [json!({ "stopped": false })]);
     let worker = world.start("w", "read line; exit 5");
-    let (waiting, first) = (world.command("wait w").start(), world.daemon_pid());
+    let waiting = world.command("wait w").start();
+    let first = world.daemon_pid();
     let second = pid(&world.json("daemon restart")[0]["pid"]);
     assert!(!is_alive(first) && is_alive(second));
     assert_eq!(world.json("daemon stop"), [json!({ "stopped": true })]);

@@ -35,7 +35,8 @@ fn the_key_stays_private_and_verifying_needs_no_daemon_and_changes_nothing() {
 #[test]
 fn a_sealed_world_says_what_is_wrong_and_a_worker_past_the_damage_can_be_stopped() {
     let world = World::new();
-    let (runaway, _) = (world.start("runaway", "exec sleep 600"), world.start("calm", "exec cat"));
+    let runaway = world.start("runaway", "exec sleep 600");
+    let _ = world.start("calm", "exec cat");
     world.stepin("--json stop runaway --unrecorded").refused(1, "ledger-writable");
     world.stepin("--json repair").refused(1, "world-not-sealed");
     world.stepin("daemon stop").exits(0);

@@ -121,7 +121,8 @@ fn a_request_shows_in_ls_notifies_and_lets_one_caller_go_ahead() {
 #[test]
 fn a_result_that_cannot_be_printed_never_passes_for_a_go_ahead() {
     let world = World::new();
-    let (agent, call) = (Inside::start(&world), "echo 1 | stepin --json request --id a");
+    let agent = Inside::start(&world);
+    let call = "echo 1 | stepin --json request --id a";
     agent.allowed(call).exits(0);
     agent.run("seq 100000 | stepin report --id a --output @-").exits(0);
     assert_eq!(agent.run(&format!("({call}; echo $? >&2) | head -c 1")).stderr, "1\n");

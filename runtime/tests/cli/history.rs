@@ -12,7 +12,8 @@ use crate::support::{Launch, World, until_shown};
 fn resize(world: &World, worker: &str, widths: std::ops::Range<u32>) {
     let mut client = Client::connect(&Home::new(world.home())).unwrap();
     for cols in widths {
-        let (id, deed) = (Some(format!("by-person-{cols}")), Deed::Shape(Size::new(24, cols)));
+        let id = Some(format!("by-person-{cols}"));
+        let deed = Deed::Shape(Size::new(24, cols));
         let call = PersonCall::Intervene { worker: worker.into(), generation: None, id, deed };
         assert_eq!(client.call::<Answer>(call).unwrap().outcome(), Outcome::Applied);
     }
@@ -52,8 +53,8 @@ fn log_gives_the_stored_lines_that_its_options_pick() {
 fn log_follows_through_a_crash_without_a_gap_or_a_repeat() {
     let world = World::new();
     world.start("w", "cat");
-    let (lines, timeline) =
-        (world.command("log -f --json").start(), world.command("log -f").start());
+    let lines = world.command("log -f --json").start();
+    let timeline = world.command("log -f").start();
     until_shown("worker-started", || lines.stdout.so_far());
     until_shown("started", || timeline.stdout.so_far());
     resize(&world, "w", 1..4);

@@ -29,7 +29,8 @@ fn reply(path: &str) -> Option<&'static [u8]> {
 #[test]
 fn only_a_complete_response_is_applied_and_nothing_is_followed_or_retried() {
     let world = World::new();
-    let (shop, agent) = (Shop::open(&world, reply), Inside::start(&world));
+    let shop = Shop::open(&world, reply);
+    let agent = Inside::start(&world);
     let cases = [
         ("POST", "moved", Some(307), "gone"),
         ("GET", "moved-cut", None, ""),
@@ -59,7 +60,8 @@ fn only_a_complete_response_is_applied_and_nothing_is_followed_or_retried() {
 fn bytes_pass_unchanged_and_the_proof_binds_every_part_but_a_secret() {
     let world = World::new();
     world.configure("log_level = \"trace\"");
-    let (shop, agent) = (Shop::open(&world, reply), Inside::start(&world));
+    let shop = Shop::open(&world, reply);
+    let agent = Inside::start(&world);
     fs::write(world.path("sent"), b"\0\xfe\r\n").unwrap();
     let options = "-d @sent -H 'X-A: 1' -H 'x-a: caf\u{e9}' --header-env Authorization=TOKEN";
     let call = format!("stepin http --id a {options} GET '{}?q=1#part' >got", shop.origin);
@@ -101,8 +103,8 @@ fn a_request_that_never_connected_is_refused_for_good() {
     let held = tokio::net::TcpSocket::new_v4().unwrap();
     held.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = held.local_addr().unwrap();
-    let (agent, call) =
-        (Inside::start(&world), format!("stepin --json http --id a GET http://{address}"));
+    let agent = Inside::start(&world);
+    let call = format!("stepin --json http --id a GET http://{address}");
     agent.allowed(&call).refused(1, "connection-failed");
     assert_eq!(agent.run(&call).refused(1, "connection-failed").object()["repeated"], true);
 }
@@ -111,7 +113,8 @@ fn a_request_that_never_connected_is_refused_for_good() {
 fn credentials_and_malformed_requests_are_refused_before_anything_is_stored() {
     let world = World::new();
     world.configure("approval_expiry = \"1ms\"");
-    let (shop, agent) = (Shop::open(&world, reply), Inside::start(&world));
+    let shop = Shop::open(&world, reply);
+    let agent = Inside::start(&world);
     let (url, secret, invalid) = (&shop.origin, "secret-in-payload", "request-invalid");
     let cases = [
         (format!("GET {url} -H 'authorization: sesame'"), secret),

@@ -41,7 +41,8 @@ fn one_order_one_approval_and_an_export(world: &World, shop: &Shop) {
 #[test]
 fn a_complete_reply_is_saved() {
     let world = World::new();
-    let (shop, agent) = (Shop::open(&world, reply), Inside::start(&world));
+    let shop = Shop::open(&world, reply);
+    let agent = Inside::start(&world);
     let order = order(&shop, "/complete");
     let mut result = agent.allowed(&order).exits(0).object();
     assert_eq!((&result["status"], &result["stdout"]), (&json!(201), &json!("order 1")));
@@ -56,7 +57,8 @@ fn a_complete_reply_is_saved() {
 /// `lose` acts once the shop has accepted. The first caller's object has `told` at `pointer`.
 fn is_reconciled(path: &str, lose: impl Fn(&World), (pointer, told): (&str, &str)) {
     let world = World::new();
-    let (shop, agent) = (Shop::open(&world, reply), Inside::start(&world));
+    let shop = Shop::open(&world, reply);
+    let agent = Inside::start(&world);
     let order = order(&shop, path);
     let (task, request) = agent.ask(&order);
     let reference = reference(&request);
@@ -75,7 +77,8 @@ fn is_reconciled(path: &str, lose: impl Fn(&World), (pointer, told): (&str, &str
     let before = world.stepin("--json log --all").stdout;
     fs::write(world.path("invoice"), "2 teas, paid").unwrap();
     let reconcile = |snapshot: Value| {
-        let (snapshot, rest) = (snapshot.as_str().unwrap(), "--reason paid --evidence invoice");
+        let snapshot = snapshot.as_str().unwrap();
+        let rest = "--reason paid --evidence invoice";
         let words = format!("reconcile {reference} --snapshot {snapshot} --finding completed");
         world.stepin(&format!("--json {words} {rest}"))
     };

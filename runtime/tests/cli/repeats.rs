@@ -36,7 +36,8 @@ fn a_text_whose_reply_was_lost_arrives_once() {
 #[test]
 fn a_text_whose_outcome_was_lost_stays_unknown_until_acknowledged() {
     let world = World::new();
-    let (puppet, daemon) = (Puppet::start(&world, "w"), world.daemon_pid());
+    let puppet = Puppet::start(&world, "w");
+    let daemon = world.daemon_pid();
     let (job, host) = send_under_way(&world);
     kill(daemon);
     job.finish().refused(3, "participant-indeterminate");

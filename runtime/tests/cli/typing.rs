@@ -40,7 +40,8 @@ fn keys_arrive_unchanged_and_the_detach_key_works_in_each_form_but_not_in_a_past
 #[test]
 fn keys_that_begin_like_a_sequence_are_not_held_for_its_end() {
     let world = World::new();
-    let (puppet, mut all) = (Puppet::start(&world, "w"), String::new());
+    let puppet = Puppet::start(&world, "w");
+    let mut all = String::new();
     let terminal = world.attach("w");
     for key in ["\x1b", "\x1b[", "\x1b]", "\x1bP", "\x1b_", "\x1b\x1b", "\x1bk", "\x1b "] {
         terminal.press(key);

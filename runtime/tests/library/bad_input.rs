@@ -33,7 +33,8 @@ fn a_size_out_of_range_is_recorded_as_it_was_asked_and_refused() {
 #[test]
 fn with_nothing_to_attribute_nothing_is_appended() {
     in_world(async |rig| {
-        let (worker, gone) = (rig.cat("agent").await, rig.world().person());
+        let worker = rig.cat("agent").await;
+        let gone = rig.world().person();
         gone.peer().await.unwrap();
         gone.disconnect().await;
         let head = rig.head().await;
@@ -141,7 +142,8 @@ fn a_bad_cursor_is_refused_by_every_reader() {
 #[test]
 fn each_deadline_must_exceed_those_inside_it() {
     patiently(async {
-        let (scratch, usual) = (tempfile::tempdir().unwrap(), Deadlines::default());
+        let scratch = tempfile::tempdir().unwrap();
+        let usual = Deadlines::default();
         let home = scratch.path().join("home");
         for (name, deadlines) in [
             ("witness", Deadlines { witness: Duration::ZERO, ..usual }),

@@ -48,8 +48,8 @@ fn what_is_still_needed_is_kept() {
     in_world(async |rig| {
         rig.cat("buyer").await;
         completed(rig, "done", "tea").await;
-        let (pending, open) =
-            (rig.ordering("waits", "jam").await.0, rig.ordered("runs", "oil").await);
+        let pending = rig.ordering("waits", "jam").await.0;
+        let open = rig.ordered("runs", "oil").await;
         for reference in [pending.reference, open] {
             turned_away(rig.person.forget(reference).await, Code::PayloadInUse);
         }

@@ -25,7 +25,8 @@ fn edit_journal(rig: &Rig, edit: impl FnOnce(&mut Vec<String>)) {
 #[test]
 fn a_torn_tail_is_set_aside_and_recorded_once() {
     in_world(async |rig| {
-        let (worker, torn) = (lived_in(rig).await, r#"{"id":"rcpt-0000"#);
+        let worker = lived_in(rig).await;
+        let torn = r#"{"id":"rcpt-0000"#;
         let before = rig.verified_lines();
         edit_journal(rig, |lines| lines.push(torn.into()));
         rig.start().await;

@@ -9,7 +9,8 @@ use crate::support::*;
 #[test]
 fn typed_text_arrives_and_nothing_of_it_is_kept() {
     in_world(async |rig| {
-        let (worker, secret) = (rig.cat("agent").await, "correct-horse\n");
+        let worker = rig.cat("agent").await;
+        let secret = "correct-horse\n";
         let outcome = applied(rig.person.drive(worker.aim(), secret).await);
         assert_eq!(outcome.bytes_at_most, Some(64));
         assert_eq!(outcome.foreground.unwrap(), ["cat"]);
@@ -30,7 +31,8 @@ fn typed_text_arrives_and_nothing_of_it_is_kept() {
 fn text_whose_reply_was_lost_arrives_once_however_often_it_is_sent() {
     in_world(async |rig| {
         let worker = rig.sh("agent", "stty -echo; echo ready; exec cat").await;
-        let (once, _cut) = (worker.aim().with_id("x"), rig.link.on(LinkPoint::Reply).fail());
+        let once = worker.aim().with_id("x");
+        let _cut = rig.link.on(LinkPoint::Reply).fail();
         let lost = settled(rig.person.drive(once.clone(), "one\n").await, Outcome::Indeterminate);
         rig.crash().await;
         rig.start().await;

@@ -14,7 +14,8 @@ fn it_verifies_opens_whole_and_takes_a_new_record() {
         assert_eq!((report.records, report.signed_through), (OLD_RECORDS, OLD_RECORDS));
 
         let world = World::builder(&home).deadlines(generous()).start().await.unwrap();
-        let (person, buyer) = (world.person(), world.agent("buyer").unwrap());
+        let person = world.person();
+        let buyer = world.agent("buyer").unwrap();
         let status = person.status().await.unwrap();
         assert_eq!((status.damage, status.records, status.unresolved), (None, OLD_RECORDS, 1));
         let records = person.records(Query::oldest().limit(200)).await.unwrap().items;

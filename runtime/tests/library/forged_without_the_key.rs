@@ -92,7 +92,8 @@ fn a_changed_or_missing_payload() {
 
 #[test]
 fn a_changed_signature_or_another_key() {
-    let (mut forger, other) = (Forger::new(), SecretKey::generate().unwrap());
+    let mut forger = Forger::new();
+    let other = SecretKey::generate().unwrap();
     assert_eq!(forger.sign(&other).relist().flaw().file.unwrap(), "root");
 
     // With a key of their own in the ledger it holds together, and only the pin shows it.

@@ -28,7 +28,8 @@ fn a_repeat_gets_the_recorded_outcome_even_after_a_crash_without_indexes() {
 #[test]
 fn an_id_belongs_to_one_request_of_one_actor() {
     in_world(async |rig| {
-        let (one, other) = (rig.cat("one").await, rig.cat("other").await);
+        let one = rig.cat("one").await;
+        let other = rig.cat("other").await;
         rig.applies(one.aim().with_id("x"), WIDE).await;
         turned_away(rig.person.shape(one.aim().with_id("x"), TALL).await, Code::InvocationConflict);
         rig.applies(other.aim().with_id("x"), TALL).await;

@@ -21,7 +21,8 @@ fn reports_due_at_once(builder: Builder) -> Builder {
 fn a_hundred_calls_with_one_id_execute_once() {
     in_world(async |rig| {
         rig.cat("buyer").await;
-        let (buyer, work) = (rig.buyer(), tempfile::tempdir().unwrap());
+        let buyer = rig.buyer();
+        let work = tempfile::tempdir().unwrap();
         let exec = Exec::new("once", ["sh", "-c", "echo ran >> runs"]).directory(&work);
         let calls = join_all((0..100).map(|_| buyer.exec(exec.clone())));
         let (answers, request) = tokio::join!(calls, async {
@@ -169,10 +170,11 @@ fn an_approval_that_expired_unspent_is_not_spent() {
 #[test]
 fn a_late_report_is_only_an_observation_and_a_finding_never_reopens_the_id() {
     in_world_with(reports_due_at_once, async |rig| {
-        let (reference, buyer) = (rig.ordered("a", "tea").await, rig.buyer());
+        let reference = rig.ordered("a", "tea").await;
+        let buyer = rig.buyer();
         let again = async || buyer.request(order("a", "tea")).await;
-        let (before, late) =
-            (rig.findings(reference).await, Account::new("a", Outcome::Applied).output("placed"));
+        let before = rig.findings(reference).await;
+        let late = Account::new("a", Outcome::Applied).output("placed");
         for _ in 0..2 {
             assert_eq!(again().await.unwrap_err().code, Code::InvocationRequiresReconciliation);
             assert_eq!(buyer.report(late.clone()).await, Ok(Reported::Observation));

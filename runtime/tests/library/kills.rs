@@ -65,10 +65,12 @@ fn heard(answer: &Result<Answer, Refusal>) -> Heard {
 fn kill_in_each_phase(victim: Participant, allowed: fn(Phase) -> &'static [Heard]) {
     for (phase, point, skip) in PHASES {
         in_world(async |rig| {
-            let (worker, caller) = (rig.cat("agent").await, rig.world().person());
+            let worker = rig.cat("agent").await;
+            let caller = rig.world().person();
             let kill = rig.probe.on(point).skip(skip).kill(victim.clone());
             let answer = caller.shape(worker.aim(), WIDE).await;
-            let (heard, case) = (heard(&answer), format!("{phase:?}: {answer:?}"));
+            let heard = heard(&answer);
+            let case = format!("{phase:?}: {answer:?}");
             assert!(kill.has_fired() && allowed(phase).contains(&heard), "{case}");
             let terminal = Participant::Terminal(worker.name.clone());
             let last_back = if victim == Participant::Terminals { &terminal } else { &victim };
@@ -140,8 +142,7 @@ fn a_terminal() {
 #[test]
 fn the_terminals_supervisor() {
     // Its children die a moment after it.
-    kill_in_each_phase(Participant::Terminals, |phase| match phase <= Sending {
-        true => &[APPLIED, REFUSED, INDETERMINATE],
-        false => &[APPLIED],
+    kill_in_each_phase(Participant::Terminals, |phase| {
+        if phase <= Sending { &[APPLIED, REFUSED, INDETERMINATE] } else { &[APPLIED] }
     });
 }

@@ -25,7 +25,8 @@ fn every_refusal_is_listed_with_its_meaning() {
 
 #[test]
 fn the_format_page_has_every_kind_and_every_member_in_it() {
-    let (page, files) = (page("format.md"), contents(&old_home().path().join("ledger")));
+    let page = page("format.md");
+    let files = contents(&old_home().path().join("ledger"));
     let text: String = files.iter().map(|(_, bytes)| str::from_utf8(bytes).unwrap()).collect();
     assert!(!text.is_empty());
     let members = |line| json(line).as_object().unwrap().keys().cloned().collect::<Vec<_>>();

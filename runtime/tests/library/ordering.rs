@@ -10,7 +10,8 @@ use crate::support::*;
 #[test]
 fn a_stalled_host_delays_no_other_worker() {
     in_world(async |rig| {
-        let (slow, quick) = (rig.cat("slow").await, rig.cat("quick").await);
+        let slow = rig.cat("slow").await;
+        let quick = rig.cat("quick").await;
         let stall = rig.link.on(LinkPoint::Request).worker("slow").stall();
         let held = rig.shape_aside(slow.aim(), WIDE);
         stall.fired().await;
@@ -61,7 +62,8 @@ fn an_act_admitted_under_an_older_link_is_stale() {
 #[test]
 fn a_caller_that_goes_away_does_not_cancel_its_act() {
     in_world(async |rig| {
-        let (worker, caller) = (rig.cat("agent").await, rig.world().person());
+        let worker = rig.cat("agent").await;
+        let caller = rig.world().person();
         let stall = rig.probe.on(Point::BeforeSend).stall();
         tokio::select! {
             answer = caller.shape(worker.aim(), WIDE) => panic!("it was not held: {answer:?}"),
@@ -92,7 +94,8 @@ fn a_clean_stop_lets_an_act_under_way_settle() {
 fn overload_is_refused_without_a_record_and_a_stop_still_gets_through() {
     const CALLS: usize = 1100;
     in_world(async |rig| {
-        let (busy, runaway) = (rig.cat("busy").await, rig.cat("runaway").await);
+        let busy = rig.cat("busy").await;
+        let runaway = rig.cat("runaway").await;
         let stall = rig.link.on(LinkPoint::Request).worker("busy").stall();
         let mut calls: futures_util::stream::FuturesUnordered<_> =
             (0..CALLS).map(|_| rig.shape_aside(busy.aim(), WIDE)).collect();

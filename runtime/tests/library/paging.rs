@@ -26,7 +26,8 @@ async fn pages<T>(
 #[test]
 fn an_agent_pages_and_tails_all_its_own_and_nothing_else_across_seq_10_000() {
     in_world(async |rig| {
-        let (mine, other) = (rig.cat("mine").await, rig.cat("other").await);
+        let mine = rig.cat("mine").await;
+        let other = rig.cat("other").await;
         let agent = rig.world().agent("mine").unwrap();
         let mut tail = agent.follow_inbox(Query::oldest());
         let tailed = tokio::spawn(async move {
@@ -62,7 +63,8 @@ fn an_agent_pages_and_tails_all_its_own_and_nothing_else_across_seq_10_000() {
         let mut backward = pages(Query::newest(), inbox).await;
         assert_eq!(backward[0].len(), 50);
         backward.reverse();
-        let (forward, tailed) = (forward.concat(), tailed.await.unwrap());
+        let forward = forward.concat();
+        let tailed = tailed.await.unwrap();
         assert_eq!(forward.iter().map(|record| record.id.0).collect::<Vec<_>>(), stored);
         assert_eq!(forward, backward.concat());
         assert_eq!(forward[..forward.len() - 1], tailed);
@@ -99,7 +101,8 @@ fn the_agents_view_leaves_out_who_asked_and_names_the_worker() {
 
 /// What every sort of index answers.
 async fn answers(rig: &Rig) -> String {
-    let (reader, agent) = (&rig.person, rig.world().agent("one").unwrap());
+    let reader = &rig.person;
+    let agent = rig.world().agent("one").unwrap();
     let outcomes = Query::oldest().kind("terminal-intervention-outcome").worker("two");
     let answers = (
         pages(Query::oldest(), async |query| reader.records(query).await).await,
@@ -128,13 +131,14 @@ fn the_same_answers_come_back_from_many_files_whatever_befalls_the_indexes() {
         |index| rewrite(index, Vec::clear),
         |index| rewrite(index, |bytes| bytes.fill(0xa5)),
         |index| {
-            rewrite(index, |bytes| bytes.iter_mut().skip(700).step_by(97).for_each(|b| *b ^= 4))
+            rewrite(index, |bytes| bytes.iter_mut().skip(700).step_by(97).for_each(|b| *b ^= 4));
         },
         |index| fs::remove_dir_all(index).and_then(|()| fs::write(index, "a file")).unwrap(),
     ];
     let limits = Limits { segment_bytes: 8 << 10, index_every: 16, ..Limits::default() };
     let body = async |rig: &mut Rig| {
-        let (one, two) = (rig.cat("one").await, rig.cat("two").await);
+        let one = rig.cat("one").await;
+        let two = rig.cat("two").await;
         for id in 0..15 {
             rig.applies(one.aim().with_id(id), WIDE).await;
             rig.applies(two.aim(), TALL).await;

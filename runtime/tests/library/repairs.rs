@@ -144,7 +144,8 @@ fn a_repair_that_fails_at_any_storage_call_is_finished_by_the_next() {
             let damaged = contents(rig.home());
 
             for call in 1.. {
-                let (home, disk) = (tempfile::tempdir().unwrap(), Countdown::default());
+                let home = tempfile::tempdir().unwrap();
+                let disk = Countdown::default();
                 copy_files(rig.home(), home.path());
                 let builder = World::builder(&home).deadlines(generous()).limits(limits);
                 let builder = builder.storage(disk.clone());

@@ -38,7 +38,8 @@ fn two_worlds_in_one_process_share_nothing() {
     in_world(async |rig| {
         let home = tempfile::tempdir().unwrap();
         let other = World::builder(&home).start().await.unwrap();
-        let (here, neighbour) = (rig.cat("agent").await, other.person());
+        let here = rig.cat("agent").await;
+        let neighbour = other.person();
         let there = neighbour.run(Run::new(["cat"]).name("agent")).await.unwrap();
 
         assert!(other.kill(&Participant::Coordinator).await);

@@ -1,4 +1,5 @@
-//! Writes an export: the journal up to a checkpoint, its payloads, that checkpoint and an inventory.
+//! Writes an export: the journal up to a checkpoint, its payloads, that checkpoint and an
+//! inventory.
 
 use std::fs;
 use std::io;
@@ -40,7 +41,8 @@ impl Ledger {
     }
 
     fn write_export(&self, export: &Home) -> io::Result<Checkpoint> {
-        let (checkpoint, mut files) = (self.checkpoint()?, Vec::new());
+        let checkpoint = self.checkpoint()?;
+        let mut files = Vec::new();
         let mut write = |path: String, contents: &[u8]| {
             fs::write(export.path().join(&path), contents)?;
             files.push(Item::of(path, contents));

@@ -1,4 +1,5 @@
-//! The list of an export's files. It is not signed: it shows accidents, and the chain shows the rest.
+//! The list of an export's files. It is not signed: it shows accidents, and the chain shows the
+//! rest.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;

@@ -151,8 +151,9 @@ impl<'a> Pass<'a> {
         let Verify { home, progress, .. } = self.verify;
         let segments = Segment::list(DISK, &home.ledger())
             .map_err(|error| Flaw::new(error).within("ledger"))?;
-        let (total, mut done, mut left) =
-            (segments.iter().map(|segment| segment.stamp.length).sum(), 0, segments.len());
+        let total = segments.iter().map(|segment| segment.stamp.length).sum();
+        let mut done = 0;
+        let mut left = segments.len();
         let read = read_in_order(home.path(), &segments, is_export, |part| {
             (done, left) = (done + part.length, left - 1);
             progress(done.min(total), total);
@@ -186,7 +187,7 @@ impl<'a> Pass<'a> {
         }
         match part.fault {
             Some((_, Some(torn))) if may_be_torn && self.checkpoints.is_empty() => {
-                self.report.torn_bytes = torn
+                self.report.torn_bytes = torn;
             }
             Some((fault, _)) => return Err(Flaw::new(fault).at(self.head.seq + 1)),
             None => {}
@@ -250,7 +251,7 @@ impl<'a> Pass<'a> {
                     }));
                 }
                 Err(_) if named.forgotten && !store.holds(hash) => {
-                    self.report.payloads_forgotten += 1
+                    self.report.payloads_forgotten += 1;
                 }
                 Err(refusal) => return Err(Flaw::new(refusal.message).at(named.seq).within(path)),
             }

@@ -116,10 +116,9 @@ impl Index {
             [Facet::All, kind].into_iter().chain((!subject.follows).then_some(Facet::Leads))
         {
             post(List::Of(None, facet), 0);
-            subject
-                .worker
-                .into_iter()
-                .for_each(|worker| post(List::Of(Some(worker.clone()), facet), 0));
+            if let Some(worker) = subject.worker {
+                post(List::Of(Some(worker.clone()), facet), 0);
+            }
         }
         if let Some((side, reference)) = subject.story {
             post(List::Of(subject.worker.cloned(), Facet::side(side)), 0);
@@ -165,9 +164,10 @@ impl Index {
         let (mut low, mut high) = (0, *stored);
         while low < high {
             let middle = low.midpoint(high);
-            match self.slice(list, middle..middle + 1)?[0].seq < seq {
-                true => low = middle + 1,
-                false => high = middle,
+            if self.slice(list, middle..middle + 1)?[0].seq < seq {
+                low = middle + 1;
+            } else {
+                high = middle;
             }
         }
         Ok(low)

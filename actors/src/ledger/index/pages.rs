@@ -82,7 +82,8 @@ impl Pages {
 
     /// Adds `entries` to a list that has `length` so far. One flush at a time calls this.
     pub fn extend(&self, list: &List, length: u64, entries: &[Entry]) -> Result<(), Stale> {
-        let (files, mut rest) = (self.files()?, entries.iter());
+        let files = self.files()?;
+        let mut rest = entries.iter();
         for run in self.runs(list, length..length + entries.len() as u64) {
             let start = files.find(&run)?.map_or_else(|| files.allocate(&run), Ok)?;
             let bytes: Vec<u8> = run

@@ -35,7 +35,8 @@ impl Snapshot {
     }
 
     pub fn save(&self, index: &Path) -> io::Result<()> {
-        let (json, draft) = (serde_json::to_vec(self)?, index.join("draft"));
+        let json = serde_json::to_vec(self)?;
+        let draft = index.join("draft");
         Disk.create_dir(index)?;
         fs::write(&draft, [Self::seal(&json).as_bytes(), &json].concat())?;
         fs::rename(draft, index.join(FILE))

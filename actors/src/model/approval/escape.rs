@@ -62,7 +62,7 @@ pub(super) fn push_line(out: &mut String, mut text: &str, style: Style) {
             ' '..='~' if token.is_ascii() => out.push_str(token),
             _ if glyph::is_word_part(first) => push_word(out, token, style),
             _ if glyph::is_plain(first, style) || glyph::punctuates(first, previous) => {
-                out.push(first)
+                out.push(first);
             }
             _ => push_code(out, first),
         }

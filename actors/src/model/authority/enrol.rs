@@ -21,8 +21,9 @@ impl Command for SetMode {
     type Answer = ();
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
-        let (initiator, now, Self { mode, epoch, .. }) =
-            (facts.person(self.peer)?, &state.authority, self);
+        let initiator = facts.person(self.peer)?;
+        let now = &state.authority;
+        let Self { mode, epoch, .. } = self;
         if epoch != now.epoch {
             return Err(Refusal::new(
                 Code::AuthorityEpochStale,
@@ -59,7 +60,8 @@ impl Command for Enrol {
     type Answer = ();
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
-        let (initiator, Self { role, name, member, .. }) = (facts.person(self.peer)?, self);
+        let initiator = facts.person(self.peer)?;
+        let Self { role, name, member, .. } = self;
         let enrolled: Vec<(&Name, &Member)> = match role {
             Role::Seat => state.authority.seats.iter().collect(),
             Role::Sentinel => state

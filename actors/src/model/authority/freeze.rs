@@ -91,12 +91,13 @@ impl Green {
             Statement::Green,
             signature,
         )?;
-        match sentinel.and_then(|sentinel| sentinel.red) == Some(*epoch) {
-            true => Ok(()),
-            false => Err(Refusal::new(
+        if sentinel.and_then(|sentinel| sentinel.red) == Some(*epoch) {
+            Ok(())
+        } else {
+            Err(Refusal::new(
                 Code::AuthorityEpochStale,
                 format!("that GREEN names no standing RED of {name}"),
-            )),
+            ))
         }
     }
 }
@@ -117,7 +118,8 @@ impl Command for Thaw {
     type Answer = Vec<Name>;
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Name>>, Refusal> {
-        let (initiator, now) = (facts.person(self.peer)?, &state.authority);
+        let initiator = facts.person(self.peer)?;
+        let now = &state.authority;
         if let Some((name, _)) = now.sentinels.iter().find(|(_, sentinel)| sentinel.red.is_some()) {
             return Err(Refusal::new(
                 Code::SentinelRed,

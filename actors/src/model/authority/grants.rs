@@ -70,8 +70,9 @@ impl Command for MakeGrants {
     type Answer = Vec<Granted>;
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Granted>>, Refusal> {
-        let (initiator, now, Terms { actors, budget, duration, shadow }) =
-            (facts.person(self.peer)?, facts.now(), self.terms);
+        let initiator = facts.person(self.peer)?;
+        let now = facts.now();
+        let Terms { actors, budget, duration, shadow } = self.terms;
         let invalid = |what: String| Err(Refusal::new(Code::GrantInvalid, what));
         // A shadow stays until it is revoked, since its summary is what it is for.
         let spent = state
@@ -101,8 +102,9 @@ impl Command for MakeGrants {
             return invalid(format!("there can be at most {MAX_GRANTS} grants at once"));
         }
         let grant = |(class, scope_hash)| {
-            let (grant_ref, actors, initiator) =
-                (Name::opaque("gr", facts.entropy()), actors.clone(), initiator.clone());
+            let grant_ref = Name::opaque("gr", facts.entropy());
+            let actors = actors.clone();
+            let initiator = initiator.clone();
             Granted { grant_ref, actors, class, scope_hash, budget, expires_at, shadow, initiator }
         };
         let made: Vec<_> = self.scopes.into_iter().map(grant).collect();
@@ -124,8 +126,8 @@ impl Command for Revoke {
     type Answer = Vec<Name>;
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Name>>, Refusal> {
-        let (initiator, grants) =
-            (facts.person(self.peer)?, state.authority.grants.values().map(|grant| &grant.terms));
+        let initiator = facts.person(self.peer)?;
+        let grants = state.authority.grants.values().map(|grant| &grant.terms);
         let means =
             |word: &Name, grant: &Granted| grant.grant_ref == *word || grant.actors.contains(word);
         if let Some(word) =

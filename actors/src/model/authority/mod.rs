@@ -126,13 +126,14 @@ impl Authority {
                     .retain(|frozen| latch.worker.as_ref().is_some_and(|thawed| thawed != frozen));
                 self.frozen &= latch.worker.is_some();
             }
-            Body::Green(green) => self
-                .sentinels
-                .get_mut(&green.sentinel)
-                .into_iter()
-                .for_each(|sentinel| sentinel.red = None),
+            Body::Green(green) => {
+                if let Some(sentinel) = self.sentinels.get_mut(&green.sentinel) {
+                    sentinel.red = None;
+                }
+            }
             Body::Enrolment(enrolment) => {
-                let (name, heard_until) = (enrolment.name.clone(), enrolment.authority_epoch);
+                let name = enrolment.name.clone();
+                let heard_until = enrolment.authority_epoch;
                 self.epoch = enrolment.authority_epoch;
                 match (enrolment.role, enrolment.member.clone()) {
                     (Role::Seat, Some(member)) => drop(self.seats.insert(name, member)),
@@ -144,11 +145,11 @@ impl Authority {
                 }
             }
             Body::Granted(terms) => {
-                drop(self.grants.insert(terms.grant_ref.clone(), Grant::new(terms.clone())))
+                drop(self.grants.insert(terms.grant_ref.clone(), Grant::new(terms.clone())));
             }
             Body::Revoked(revoked) => drop(self.grants.remove(&revoked.grant_ref)),
             Body::EffectRequest(request) => {
-                self.count(&request.shadowed_by, |shadow| shadow.used += 1)
+                self.count(&request.shadowed_by, |shadow| shadow.used += 1);
             }
             Body::EffectDecision(decided)
                 if matches!(decided.decided_by, Decider::Person { .. }) =>
@@ -186,6 +187,10 @@ impl Authority {
     }
 
     fn count(&mut self, grants: &[Name], count: impl Fn(&mut Grant)) {
-        grants.iter().for_each(|name| self.grants.get_mut(name).into_iter().for_each(&count));
+        for name in grants {
+            if let Some(grant) = self.grants.get_mut(name) {
+                count(grant);
+            }
+        }
     }
 }

@@ -55,7 +55,8 @@ impl Command for (Vote, Option<Name>) {
         let ((vote, bearer), authority_epoch) = (self, state.authority.epoch);
         let effect = waiting(vote.reference, state, facts)?;
         vote.check(effect, state)?;
-        let (of, Vote { seat, verdict, signature, .. }) = (effect.request.of.clone(), vote);
+        let of = effect.request.of.clone();
+        let Vote { seat, verdict, signature, .. } = vote;
         if state.authority.mode != Mode::Quorum {
             return Err(Refusal::new(
                 Code::VoteRefused,

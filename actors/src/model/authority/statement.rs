@@ -67,14 +67,15 @@ impl Seal {
         let member = member.ok_or_else(|| {
             Refusal::new(Code::NotEnrolled, format!("{signer} is not enrolled for that"))
         })?;
-        match member.public_key.has_signed(self.message(signer, statement).as_bytes(), signature) {
-            true => Ok(()),
-            false => Err(Refusal::new(
+        if member.public_key.has_signed(self.message(signer, statement).as_bytes(), signature) {
+            Ok(())
+        } else {
+            Err(Refusal::new(
                 Code::SignatureInvalid,
                 format!(
                     "that is not the signature of {signer} for this world, epoch and statement"
                 ),
-            )),
+            ))
         }
     }
 }

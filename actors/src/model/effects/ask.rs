@@ -174,8 +174,8 @@ impl Ask {
     }
 
     fn request(self, state: &State, facts: &dyn Facts) -> Decided {
-        let (Draft { actor, id, executor, class, payload_hash, expiry, .. }, now) =
-            (self.draft.clone(), facts.now());
+        let Draft { actor, id, executor, class, payload_hash, expiry, .. } = self.draft.clone();
+        let now = facts.now();
         self.check_able(state, facts)?;
         let mut records = self.sweep(state, now);
         if state.effects.waiting_of(&actor).count() - records.len() >= MAX_PENDING {
@@ -216,8 +216,8 @@ impl Ask {
         state: &State,
         facts: &dyn Facts,
     ) -> Decided {
-        let (EffectRequest { of, payload_hash, display_hash, executor, .. }, now) =
-            (effect.request.clone(), facts.now());
+        let EffectRequest { of, payload_hash, display_hash, executor, .. } = effect.request.clone();
+        let now = facts.now();
         let Some(decided_by) = state.authority.allows(effect, &self.covering, now) else {
             let waiting =
                 Standing::Waiting { reference: of.effect_ref, is_new: !records.is_empty() };
@@ -252,7 +252,8 @@ impl Ask {
 
     /// Refuses what could not be carried out now, before any approval is asked for or spent.
     fn check_able(&self, state: &State, facts: &dyn Facts) -> Result<Option<Attachment>, Refusal> {
-        let (actor, host) = (&self.draft.actor, facts.terminal(&self.draft.actor));
+        let actor = &self.draft.actor;
+        let host = facts.terminal(&self.draft.actor);
         // A freeze that could not be recorded is known only to the host.
         if state.authority.is_frozen(actor) || host.as_ref().is_some_and(|host| host.frozen) {
             return Err(Code::WorkerFrozen.into());

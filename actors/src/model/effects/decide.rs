@@ -26,8 +26,10 @@ impl Command for Approve {
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
-        let (person, effect) = (facts.person(self.peer)?, waiting(self.reference, state, facts)?);
-        let (of, display_hash) = (effect.request.of.clone(), effect.request.display_hash);
+        let person = facts.person(self.peer)?;
+        let effect = waiting(self.reference, state, facts)?;
+        let of = effect.request.of.clone();
+        let display_hash = effect.request.display_hash;
         if self.hash.len() < SHORTEST_HASH
             || !display_hash.to_string().starts_with(&self.hash.to_ascii_lowercase())
         {
@@ -70,10 +72,11 @@ impl Command for Deny {
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
-        let (person, request) =
-            (facts.person(self.peer)?, &waiting(self.reference, state, facts)?.request);
-        let (of, display_hash, reason_hash) =
-            (request.of.clone(), request.display_hash, self.reason_hash);
+        let person = facts.person(self.peer)?;
+        let request = &waiting(self.reference, state, facts)?.request;
+        let of = request.of.clone();
+        let display_hash = request.display_hash;
+        let reason_hash = self.reason_hash;
         let denial = EffectDecision {
             of,
             decision: Ruling::Denied,

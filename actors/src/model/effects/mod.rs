@@ -146,7 +146,7 @@ impl Effect {
             Body::EffectDecision(decided) => match (decided.decision, &decided.decided_by) {
                 (Ruling::Denied, _) => self.stage = Stage::Denied(decided.reason_hash),
                 (Ruling::Approved, person @ Decider::Person { .. }) => {
-                    self.stage = Stage::Approved(person.clone())
+                    self.stage = Stage::Approved(person.clone());
                 }
                 // A grant or a quorum decides only together with the attempt. If a crash comes
                 // between the two, it must still hold when it is asked again.
@@ -158,7 +158,7 @@ impl Effect {
             Body::EffectVote(_) => self.contested = true,
             Body::EffectLapse(lapse) => self.stage = Stage::Lapsed(lapse.why),
             Body::EffectAttempt(attempt) => {
-                (self.stage, self.attempt) = (Stage::Attempted, Some((seq, attempt.clone())))
+                (self.stage, self.attempt) = (Stage::Attempted, Some((seq, attempt.clone())));
             }
             Body::EffectReceipt(receipt) => self.stage = Stage::Settled(receipt.clone()),
             Body::EffectObservation(late) => self.late_report = Some(Box::new(late.clone())),

@@ -113,12 +113,13 @@ impl Command for Report {
         }
         let Some((result_hash, cut)) = self.result else { return Decision::new([], None) };
         let receipt = EffectReceipt { result_hash, cut, ..receipt };
-        match effect.awaits_report(facts.now()) {
-            true => Decision::new([Body::EffectReceipt(receipt)], Some(Reported::Outcome)),
-            false => Decision::new(
+        if effect.awaits_report(facts.now()) {
+            Decision::new([Body::EffectReceipt(receipt)], Some(Reported::Outcome))
+        } else {
+            Decision::new(
                 [Body::EffectObservation(EffectReceipt { committed: false, ..receipt })],
                 Some(Reported::Observation),
-            ),
+            )
         }
     }
 }
@@ -149,8 +150,8 @@ impl Command for Reconcile {
         facts: &dyn Facts,
     ) -> Result<Decision<EffectReconciliation>, Refusal> {
         let Self { peer, reference, snapshot, finding, reason_hash, evidence } = self;
-        let (initiator, refuse) =
-            (facts.person(peer)?, |code, what| Refusal::new(code, format!("{reference} {what}")));
+        let initiator = facts.person(peer)?;
+        let refuse = |code, what| Refusal::new(code, format!("{reference} {what}"));
         let effect = state
             .effects
             .open_for(reference)

@@ -68,7 +68,8 @@ impl Command for Admit {
         if let Some(answer) = self.repeat(facts)? {
             return Decision::new([], Admission::Answered(answer));
         }
-        let (world, worker) = (state.world()?, state.workers.listed(&self.worker)?);
+        let world = state.world()?;
+        let worker = state.workers.listed(&self.worker)?;
         let generation = worker.launch.worker_generation;
         if generation != self.generation {
             let message =

@@ -23,7 +23,8 @@ pub enum Answer {
         /// Why it could not be appended.
         cause: Refusal,
     },
-    /// The attempt has no outcome: its bracket died or ran out of time, now or under this id before.
+    /// The attempt has no outcome: its bracket died or ran out of time, now or under this id
+    /// before.
     Unresolved(Ref),
 }
 

@@ -49,9 +49,10 @@ impl Command for Observe {
                 worker_generation: self.generation,
                 rows: self.seen.rows,
                 cols: self.seen.cols,
-                observation: match open.unobserved? == self.seen {
-                    true => Observation::RequestedGeometryObserved,
-                    false => Observation::NotConverged,
+                observation: if open.unobserved? == self.seen {
+                    Observation::RequestedGeometryObserved
+                } else {
+                    Observation::NotConverged
                 },
             }))
         });
@@ -86,7 +87,8 @@ impl Command for Acknowledge {
         unresolved.sort_by_key(|(_, open)| open.seq);
         unresolved.dedup_by_key(|(reference, _)| *reference);
         let records = unresolved.iter().map(|&(intervention_ref, open)| {
-            let (target_actor, initiator) = (open.target_actor.clone(), initiator.clone());
+            let target_actor = open.target_actor.clone();
+            let initiator = initiator.clone();
             Body::InterventionAcknowledgement(InterventionAcknowledgement {
                 intervention_ref,
                 target_actor,

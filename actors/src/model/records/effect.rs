@@ -53,7 +53,8 @@ pub struct EffectRequest {
     pub claim_hash: Option<Digest>,
     /// When it can no longer be approved or spent.
     pub expires_at: Timestamp,
-    /// Whether a repair may have set aside an earlier run under this id. Only a person decides it then.
+    /// Whether a repair may have set aside an earlier run under this id. Only a person decides it
+    /// then.
     pub may_have_run: bool,
     /// The shadow grants that would have allowed it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

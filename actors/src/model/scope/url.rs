@@ -79,7 +79,8 @@ impl Place {
             return None;
         }
         let uri: Uri = url.parse().ok()?;
-        let (scheme, host) = (uri.scheme_str()?, uri.host()?);
+        let scheme = uri.scheme_str()?;
+        let host = uri.host()?;
         let default_port = match scheme {
             "http" => 80,
             "https" => 443,

@@ -80,7 +80,8 @@ impl Context {
             duration,
             shadow,
         };
-        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
+        let peer = person.peer().await?;
+        let _gate = self.payload_gate.read().await;
         let scopes = self.read(move |ledger| store_scopes(scopes, ledger)).await?;
         let made = self.commit(MakeGrants { peer, terms, scopes }).await?;
         self.read(move |ledger| {

@@ -51,8 +51,9 @@ impl Context {
         person: &Connection,
         worker: Option<&str>,
     ) -> Result<Vec<Swept>, Refusal> {
-        let (peer, worker, context) =
-            (person.peer().await?, worker.map(Name::new).transpose()?, self.clone());
+        let peer = person.peer().await?;
+        let worker = worker.map(Name::new).transpose()?;
+        let context = self.clone();
         self.see_through(async move {
             context.commit(Freeze { peer, worker: worker.clone() }).await?;
             Ok(context.hold_all(Asker::Person(peer), worker.as_ref()).await)
@@ -65,9 +66,10 @@ impl Context {
         let context = self.clone();
         self.see_through(async move {
             let asker = Asker::Sentinel(red.sentinel.clone());
-            Ok(match context.commit(Red(red)).await? {
-                true => Some(context.hold_all(asker, None).await),
-                false => None,
+            Ok(if context.commit(Red(red)).await? {
+                Some(context.hold_all(asker, None).await)
+            } else {
+                None
             })
         })
         .await
@@ -79,8 +81,9 @@ impl Context {
         person: &Connection,
         worker: Option<&str>,
     ) -> Result<Vec<Swept>, Refusal> {
-        let (peer, worker, context) =
-            (person.peer().await?, worker.map(Name::new).transpose()?, self.clone());
+        let peer = person.peer().await?;
+        let worker = worker.map(Name::new).transpose()?;
+        let context = self.clone();
         self.see_through(async move {
             let is_held = |desk: &Arc<Desk>| {
                 desk.sight.borrow().host.as_ref().is_some_and(|host| host.status.frozen)
@@ -126,7 +129,8 @@ impl Context {
     }
 
     async fn hold_all(self: &Arc<Self>, asker: Asker, worker: Option<&Name>) -> Vec<Swept> {
-        // A hook that is stopped before it answers runs into its caller's timeout, which allows the tool.
+        // A hook that is stopped before it answers runs into its caller's timeout, which allows the
+        // tool.
         let have_heard =
             |all: &Vec<Name>| worker.map_or(all.is_empty(), |worker| !all.contains(worker));
         let _ = timeout(LAST_WORD, self.listeners.subscribe().wait_for(have_heard)).await;
@@ -140,9 +144,11 @@ impl Context {
         intervention: Intervention,
     ) -> Vec<Swept> {
         let one = async |desk: &Arc<Desk>| {
-            let (worker, generation) = (desk.launch.worker.clone(), desk.launch.worker_generation);
-            let (reference, request, asker) =
-                (self.mint(RefKind::Intervention), Request::default(), asker.clone());
+            let worker = desk.launch.worker.clone();
+            let generation = desk.launch.worker_generation;
+            let reference = self.mint(RefKind::Intervention);
+            let request = Request::default();
+            let asker = asker.clone();
             let admit = Admit {
                 reference,
                 asker,

@@ -47,7 +47,8 @@ impl From<Verdict> for Ending {
     }
 }
 
-/// Takes an executor's output: keeps the first of it, and passes all of it to a caller that listens.
+/// Takes an executor's output: keeps the first of it, and passes all of it to a caller that
+/// listens.
 pub(super) struct Sink<'a> {
     output: Output,
     progress: Option<mpsc::Sender<Progress>>,
@@ -104,7 +105,8 @@ impl Act for Carry {
             Action::Own => return None,
         };
 
-        let (output, _gate) = (sink.output, context.payload_gate.clone().read_owned().await);
+        let output = sink.output;
+        let _gate = context.payload_gate.clone().read_owned().await;
         let mut receipt = EffectReceipt {
             cut: output.cut,
             ..EffectReceipt::new(permit.ticket.of, ending.verdict, ending.status)

@@ -29,7 +29,8 @@ impl Context {
         reference: Ref,
         reason: Option<String>,
     ) -> Result<(), Refusal> {
-        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
+        let peer = person.peer().await?;
+        let _gate = self.payload_gate.read().await;
         let reason_hash = match reason {
             Some(reason) => Some(self.keep_words(reason).await?),
             None => None,
@@ -57,7 +58,8 @@ impl Context {
         {
             self.runs_in_host(&effect).await;
         }
-        let (peer, _gate) = (person.peer().await?, self.payload_gate.read().await);
+        let peer = person.peer().await?;
+        let _gate = self.payload_gate.read().await;
         let reason_hash = self.keep_words(reason).await?;
         self.commit(Reconcile { peer, reference, snapshot, finding, reason_hash, evidence }).await
     }

@@ -56,7 +56,8 @@ impl Outgoing {
             return Err(secret("a user or password in the URL".into()));
         }
         // The client would take a port that it cannot read for the scheme's usual one.
-        let (host, has_port) = (authority.host(), authority.port_u16().is_some());
+        let host = authority.host();
+        let has_port = authority.port_u16().is_some();
         if host.is_empty() || (host != authority.as_str() && !has_port) {
             return Err(invalid("the URL needs a host, and any port is at most 65535".into()));
         }
@@ -172,8 +173,9 @@ impl Outgoing {
             }
             body => agent.run(request.body(body)?),
         }?;
-        let (status, mut reader, mut chunk) =
-            (response.status().as_u16(), response.body_mut().as_reader(), vec![0; CHUNK]);
+        let status = response.status().as_u16();
+        let mut reader = response.body_mut().as_reader();
+        let mut chunk = vec![0; CHUNK];
         while let length @ 1.. = reader.read(&mut chunk)? {
             body.blocking_send(Bytes(chunk[..length].into())).map_err(std::io::Error::other)?;
         }
@@ -208,16 +210,15 @@ pub(super) async fn send(
         cause: Some(cause),
         ..Verdict::Refused(Attester::Runtime, code).into()
     };
-    let (connected, (chunks, mut body), (done, ended)) =
-        (Connected::default(), mpsc::channel(1), oneshot::channel());
+    let connected = Connected::default();
+    let (chunks, mut body) = mpsc::channel(1);
+    let (done, ended) = oneshot::channel();
     let exchange = {
-        let (ledger, outgoing, of, seq, connected) = (
-            context.ledger.clone(),
-            outgoing.clone(),
-            permit.ticket.of.clone(),
-            permit.seq,
-            connected.clone(),
-        );
+        let ledger = context.ledger.clone();
+        let outgoing = outgoing.clone();
+        let of = permit.ticket.of.clone();
+        let seq = permit.seq;
+        let connected = connected.clone();
         move || {
             done.send(
                 outgoing

@@ -160,7 +160,8 @@ impl Proposal {
         }
     }
 
-    /// Lets it take up a waiting request with the same payload, for an agent whose retries have new ids.
+    /// Lets it take up a waiting request with the same payload, for an agent whose retries have new
+    /// ids.
     pub fn or_same_payload(self) -> Self {
         Self { joins_by_payload: true, ..self }
     }
@@ -232,10 +233,8 @@ impl Job {
         let (Self::Exec(Exec { id, claim, .. })
         | Self::Http(Http { id, claim, .. })
         | Self::Request(Proposal { id, claim, .. })) = &self;
-        let (id, claim) = (
-            Name::new(id)?,
-            (*claim != Claim::default()).then(|| json!(claim).to_string().into_bytes()),
-        );
+        let id = Name::new(id)?;
+        let claim = (*claim != Claim::default()).then(|| json!(claim).to_string().into_bytes());
         if claim.as_ref().is_some_and(|claim| claim.len() > MAX_WORDS) {
             return Err(Refusal::new(
                 Code::InputTooLarge,

@@ -70,8 +70,9 @@ impl Context {
             expiry: self.validity.approval,
             report_time: self.validity.report,
         };
-        let (action, mut unstored, mut joined) =
-            (Arc::new(ready.action), Some(Arc::new(ready.unstored)), None);
+        let action = Arc::new(ready.action);
+        let mut unstored = Some(Arc::new(ready.unstored));
+        let mut joined = None;
         let mut stored = None;
         // A command that an earlier runtime began may have ended since its host was last asked.
         if let Some(desk) = self
@@ -180,7 +181,8 @@ impl Context {
         covering: &[Name],
     ) -> Result<(), Refusal> {
         let still_waits = |state: &State| {
-            let (effect, now) = (state.effects.waiting_for(reference)?, Timestamp::now());
+            let effect = state.effects.waiting_for(reference)?;
+            let now = Timestamp::now();
             let unchanged = effect.stage == Stage::Pending
                 && state.authority.allows(effect, covering, now).is_none()
                 && scopes::candidates(state, draft).iter().all(|grant| grants.contains(grant));

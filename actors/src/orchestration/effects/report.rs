@@ -48,7 +48,8 @@ impl Context {
             Outcome::Refused => Verdict::Refused(Attester::Agent, Code::NotPerformed),
             Outcome::Indeterminate => Verdict::Indeterminate(Attester::Agent, Reason::AgentUnsure),
         };
-        let (id, mut output) = (Name::new(&account.id)?, Output::default());
+        let id = Name::new(&account.id)?;
+        let mut output = Output::default();
         output.keep(Stream::Stdout, &account.output.0);
         let report = |result| Report {
             actor: actor.clone(),

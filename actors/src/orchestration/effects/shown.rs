@@ -131,7 +131,8 @@ impl Context {
         let effect = Effect::of(&records).ok_or_else(|| {
             Refusal::new(Code::ReferenceUnknown, format!("{reference} is not an effect"))
         })?;
-        let (now, in_host) = (Timestamp::now(), self.runs_in_host(&effect).await);
+        let now = Timestamp::now();
+        let in_host = self.runs_in_host(&effect).await;
         // A freeze that a crash cut short, or a repair, has voided it without a record of its own.
         let voided = self.ledger.state(|state| {
             state.effects.waiting_for(reference).is_none()
@@ -172,7 +173,8 @@ impl Context {
                 None
             };
             let payload = payload(&effect, ledger);
-            let (request, snapshot) = (info(&effect, payload.as_deref()), effect.snapshot());
+            let request = info(&effect, payload.as_deref());
+            let snapshot = effect.snapshot();
             Ok(Shown {
                 request,
                 state,
@@ -187,7 +189,8 @@ impl Context {
         .await
     }
 
-    /// Asks the effect's host whether its command still runs. The next decision sees the answer too.
+    /// Asks the effect's host whether its command still runs. The next decision sees the answer
+    /// too.
     pub(super) async fn runs_in_host(&self, effect: &Effect) -> bool {
         let Some(((seq, _), desk)) =
             effect.attempt.as_ref().zip(self.desks.get(&effect.request.of.actor))

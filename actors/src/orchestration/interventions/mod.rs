@@ -36,11 +36,11 @@ impl Context {
                 format!("a text is at most {} MiB", MAX_TEXT >> 20),
             ));
         }
-        let (worker, caller_id) =
-            (Name::new(&aim.worker)?, aim.id.as_deref().map(Name::new).transpose()?);
+        let worker = Name::new(&aim.worker)?;
+        let caller_id = aim.id.as_deref().map(Name::new).transpose()?;
         let (intervention, request) = deed.recorded_as();
-        let (reference, asker) =
-            (self.mint(RefKind::Intervention), Asker::Person(person.peer().await?));
+        let reference = self.mint(RefKind::Intervention);
+        let asker = Asker::Person(person.peer().await?);
         let admit = Admit {
             reference,
             asker,
@@ -58,8 +58,9 @@ impl Context {
         admit: Admit,
         act: wire::Act,
     ) -> Result<Answer, Refusal> {
-        let (reference, worker, stops) =
-            (admit.reference, admit.worker.clone(), admit.intervention == Intervention::Stop);
+        let reference = admit.reference;
+        let worker = admit.worker.clone();
+        let stops = admit.intervention == Intervention::Stop;
         let generation = admit.generation;
         let answer =
             bracket::run(self, admit, Intervene { reference, worker: worker.clone(), act }).await?;
@@ -115,7 +116,8 @@ impl Act for Intervene {
             return Answer::Unrecorded { measured, cause };
         }
         if measured.outcome == Outcome::Indeterminate {
-            let (context, reference) = (context.clone(), measured.intervention_ref);
+            let context = context.clone();
+            let reference = measured.intervention_ref;
             tokio::spawn(async move {
                 context.halted.run_until_cancelled(context.observe(reference)).await
             });

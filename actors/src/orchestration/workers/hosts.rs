@@ -40,7 +40,8 @@ impl Context {
         tagged.sort_by_key(|launch| launch.worker_generation);
         for launch in tagged {
             let desk = Desk::new(home, launch, None);
-            let (name, generation) = (&desk.launch.worker, desk.launch.worker_generation);
+            let name = &desk.launch.worker;
+            let generation = desk.launch.worker_generation;
             if workers.latest(name).is_none_or(|known| known.last_generation < generation) {
                 self.desks.replace(name, Some(desk.clone()));
             } else if self.desks.get(name).is_none_or(|listed| listed.socket != desk.socket) {
@@ -115,8 +116,8 @@ impl Context {
 
     /// Ends a worker's terminal, and starts one for `desk` with a new link.
     pub(crate) async fn replace_terminal(self: &Arc<Self>, name: &Name, desk: Option<Arc<Desk>>) {
-        let (participant, successor) =
-            (Participant::Terminal(name.clone()), desk.map(|desk| self.terminal_spec(desk)));
+        let participant = Participant::Terminal(name.clone());
+        let successor = desk.map(|desk| self.terminal_spec(desk));
         // A supervisor that dies over this is restarted with a terminal for each desk.
         let _ = self
             .terminals

@@ -88,8 +88,9 @@ impl Context {
 
     /// Takes an ended worker off the list, and ends its host with whatever is left in it.
     pub async fn remove(self: &Arc<Self>, person: &Connection, name: &str) -> Result<(), Refusal> {
-        let (peer, claim, context) =
-            (person.peer().await?, self.claim(Name::new(name)?)?, self.clone());
+        let peer = person.peer().await?;
+        let claim = self.claim(Name::new(name)?)?;
+        let context = self.clone();
         self.see_through(async move {
             let name = &claim.1;
             context.await_report(name).await;
@@ -107,11 +108,10 @@ impl Context {
     }
 
     fn claim(self: &Arc<Self>, name: Name) -> Result<Claim, Refusal> {
-        match self.claimed.lock().insert(name.clone()) {
-            true => Ok(Claim(self.clone(), name)),
-            false => {
-                Err(Refusal::new(Code::NameInUse, format!("{name} is being started or removed")))
-            }
+        if self.claimed.lock().insert(name.clone()) {
+            Ok(Claim(self.clone(), name))
+        } else {
+            Err(Refusal::new(Code::NameInUse, format!("{name} is being started or removed")))
         }
     }
 
@@ -145,7 +145,8 @@ impl Context {
         run: Run,
     ) -> Result<WorkerInfo, Refusal> {
         self.await_report(name).await;
-        let (argv, directory) = (run.program.argv.clone(), run.program.directory.clone());
+        let argv = run.program.argv.clone();
+        let directory = run.program.directory.clone();
         let (locus, confined) = (Digest::of(&directory.0), run.confined.is_some());
         let recipe =
             serde_json::to_vec(&Recipe { argv, directory, writable: run.confined.clone() })

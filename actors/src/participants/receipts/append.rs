@@ -53,7 +53,9 @@ impl Append {
         if result.is_err() {
             self.lease.lapse();
         }
-        self.done.take().into_iter().for_each(|done| done(result.clone()));
+        if let Some(done) = self.done.take() {
+            done(result);
+        }
     }
 
     /// Fails an append that was never tried.

@@ -54,12 +54,14 @@ impl Actor for Receipts {
         myself: ActorRef<Message>,
         (): (),
     ) -> Result<Writing, ActorProcessingErr> {
-        let ((queue, queued), dead) = (mpsc::channel(), Arc::<AtomicBool>::default());
+        let (queue, queued) = mpsc::channel();
+        let dead = Arc::<AtomicBool>::default();
         let writer = Writer::new(self.0.ledger.clone(), dead.clone(), myself);
         let mut newest = self.0.writer_thread.lock();
         let predecessor = newest.take();
         *newest = Some(thread::Builder::new().name("stepin-writer".into()).spawn(move || {
-            // A killed actor's thread may still be writing, and no witness can be asked until it ends.
+            // A killed actor's thread may still be writing, and no witness can be asked until it
+            // ends.
             let _ = predecessor.map(thread::JoinHandle::join);
             writer.run(&queued);
         })?);

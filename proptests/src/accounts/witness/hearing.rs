@@ -29,7 +29,8 @@ type Stands = Arc<watch::Sender<Vec<Stand>>>;
 
 impl Witnesses {
     pub fn listen(socket: PathBuf) -> Result<Self> {
-        let (listener, stands) = (UnixListener::bind(&socket)?, Stands::default());
+        let listener = UnixListener::bind(&socket)?;
+        let stands = Stands::default();
         let (mut _listener, shared) = (JoinSet::new(), stands.clone());
         _listener.spawn(async move {
             let mut hearings = JoinSet::new();
@@ -59,9 +60,10 @@ impl Witnesses {
 }
 
 async fn hear(stream: UnixStream, stands: Stands) {
-    let ((reader, mut writer), (orders, mut queued)) =
-        (stream.into_split(), mpsc::unbounded_channel());
-    let (mut lines, mut nth) = (BufReader::new(reader).lines(), 0);
+    let (reader, mut writer) = stream.into_split();
+    let (orders, mut queued) = mpsc::unbounded_channel();
+    let mut lines = BufReader::new(reader).lines();
+    let mut nth = 0;
     stands.send_modify(|stands| {
         nth = stands.len();
         stands.push(Stand { testimony: Testimony::default(), orders, outstanding: 0 });

@@ -27,7 +27,8 @@ pub fn testify(socket: &Path, label: String) -> Result<()> {
     let signals = SigSet::from_iter([Signal::SIGWINCH, Signal::SIGTERM]);
     signals.thread_block()?;
     let signals = SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK)?;
-    let (harness, terminal) = (UnixStream::connect(socket)?, io::stdin());
+    let harness = UnixStream::connect(socket)?;
+    let terminal = io::stdin();
     let report = |report: Report| -> Result<()> {
         Ok((&harness).write_all(format!("{}\n", serde_json::to_string(&report)?).as_bytes())?)
     };

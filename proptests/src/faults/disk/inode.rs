@@ -28,7 +28,8 @@ impl Inode {
     }
 
     pub fn resize(&mut self, length: usize) {
-        let (short, long) = (length.min(self.cached.len()), length.max(self.cached.len()));
+        let short = length.min(self.cached.len());
+        let long = length.max(self.cached.len());
         if short < long {
             self.dirty.extend(short / SECTOR..long.div_ceil(SECTOR));
             self.cached.resize(length, 0);

@@ -135,14 +135,16 @@ async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violatio
     rig.start().await?;
     rig.run(WORKER).await?;
     let request = Request::new(WORKER, 1, Deed::Effect { way, in_scope: true }).with_id(cut.id);
-    let (name, report) = (request.deed.name(), Request { deed: Deed::Report, ..request.clone() });
+    let name = request.deed.name();
+    let report = Request { deed: Deed::Report, ..request.clone() };
     rig.approve(&request).await?;
 
     let reports = way == Own && matches!(cut.number, 5 | 8);
     if reports {
         rig.expect(&request, "go ahead").await?;
     }
-    let (mut caller, struck) = (rig.caller(), if reports { &report } else { &request }.clone());
+    let mut caller = rig.caller();
+    let struck = if reports { &report } else { &request }.clone();
     let heard = match cut.fault {
         Some(fault) => strike(&mut rig, &mut caller, struck, fault).await?.brief(),
         None => caller.ask(struck).await.brief(),
@@ -167,7 +169,8 @@ async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violatio
     try_again(&mut rig, &request, ledger).await?;
 
     let (evidence, violations) = rig.judge().await?;
-    let held: Vec<_> = evidence.journal.effects().iter().map(|effect| effect.outcome()).collect();
+    let held: Vec<_> =
+        evidence.journal.effects().iter().map(crate::accounts::journal::Act::outcome).collect();
     ensure!(held == [ledger], "the ledger holds {held:?} of {name}");
     ensure!(evidence.runs.len() == runs, "{name} ran {:?}", evidence.runs);
     Ok((name, heard, violations))

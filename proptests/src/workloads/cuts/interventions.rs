@@ -35,7 +35,8 @@ pub async fn run(tally: &mut Tally) {
         let name = format!("cut {}, {}, {}", cut.number, deed.name(), cut.story);
         let found = seen.map(|seen| {
             let ledger = [&*seen.ledger, &seen.observation].join("");
-            let (number, arrivals) = (cut.number.to_string(), seen.arrivals.to_string());
+            let number = cut.number.to_string();
+            let arrivals = seen.arrivals.to_string();
             row([&number, deed.name(), cut.story, &seen.heard, &ledger, &arrivals]);
             alike.extend(matches!(cut.number, 2 | 8 | 9).then_some((deed, seen.records)));
             seen.violations
@@ -98,8 +99,10 @@ impl Cut {
 }
 
 fn table() -> Vec<Cut> {
-    let (exited, stale) = ("REFUSED worker-exited", "REFUSED terminal-attachment-stale");
-    let (degenerate, unrecorded) = ("REFUSED terminal-resize-degenerate", "unrecorded APPLIED");
+    let exited = "REFUSED worker-exited";
+    let stale = "REFUSED terminal-attachment-stale";
+    let degenerate = "REFUSED terminal-resize-degenerate";
+    let unrecorded = "unrecorded APPLIED";
     vec![
         Cut::new(1, "the attempt's write fails")
             .fault(Attempt(WriteFails))
@@ -190,7 +193,8 @@ async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
         stop(&rig).await?;
     }
     let before = arrivals(&rig.witnesses.testimonies());
-    let (mut caller, request) = (rig.caller(), Request::new(WORKER, 1, deed).with_id("once"));
+    let mut caller = rig.caller();
+    let request = Request::new(WORKER, 1, deed).with_id("once");
     let heard = match cut.fault {
         Some(fault) => strike(&mut rig, &mut caller, request.clone(), fault).await?,
         None => caller.ask(request.clone()).await,
@@ -208,7 +212,8 @@ async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
             _ => ", size matches",
         })
         .collect();
-    let (heard, ledger) = (heard.brief(), act.map_or("nothing".into(), Act::brief));
+    let heard = heard.brief();
+    let ledger = act.map_or("nothing".into(), Act::brief);
     let arrivals = arrivals(&evidence.testimonies) - before - excused;
     findings.require(heard.starts_with(cut.heard), || format!("the caller heard {heard}"));
     findings.require(ledger == cut.ledger, || format!("the ledger holds {ledger}"));

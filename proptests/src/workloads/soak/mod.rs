@@ -38,7 +38,8 @@ pub async fn run(time: Duration, kills: usize, seed: u64) -> Tally {
         let found = soak_one_world(&mut rng, &mut tally, goes_on).await;
         tally.judge(&format!("the soak of seed {seed}"), found);
         let [kills, acknowledged] = ["kills", "acknowledged"].map(|name| tally.count(name));
-        let (seconds, violations) = (began.elapsed().as_secs(), tally.violations.len());
+        let seconds = began.elapsed().as_secs();
+        let violations = tally.violations.len();
         eprintln!(
             "{seconds} s: {kills} kills, {acknowledged} acknowledged, {violations} violations"
         );
@@ -83,7 +84,8 @@ async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violat
     // The flipped bit lies before the root, so that it cannot pass for a torn tail.
     let (path, bytes) =
         files.iter().find(|(path, _)| path.starts_with("ledger")).context("there is no journal")?;
-    let (mut bytes, anchored) = (bytes.clone(), journal::root(&files)["seq"].as_u64());
+    let mut bytes = bytes.clone();
+    let anchored = journal::root(&files)["seq"].as_u64();
     let lines = bytes.split_inclusive(|byte| *byte == b'\n').take(anchored.unwrap_or(1) as usize);
     let at = rng.usize(..lines.map(<[u8]>::len).sum::<usize>().min(bytes.trim_ascii_end().len()));
     bytes[at] ^= 1;

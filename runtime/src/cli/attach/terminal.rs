@@ -53,10 +53,12 @@ impl Terminal {
             tcsetattr(&file, SetArg::TCSANOW, &raw)?;
             return Ok(Self::Real(Raw { file, before }));
         }
-        let ((keys, mut typist), (mut shown, output)) = (io::pipe()?, io::pipe()?);
+        let (keys, mut typist) = io::pipe()?;
+        let (mut shown, output) = io::pipe()?;
         if reads_keys {
             thread::spawn(move || {
-                // A terminal has no end but this key, which only ends a file at the start of a line.
+                // A terminal has no end but this key, which only ends a file at the start of a
+                // line.
                 if let Some(last) = pump(&mut io::stdin(), &mut typist).filter(|_| passes_end) {
                     let _ = typist.write_all(&[END_OF_FILE; 2][usize::from(last == b'\n')..]);
                 }

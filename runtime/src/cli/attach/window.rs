@@ -1,4 +1,5 @@
-//! Keeps the worker's terminal at the size of the person's window, while that is the one that counts.
+//! Keeps the worker's terminal at the size of the person's window, while that is the one that
+//! counts.
 
 use std::time::Duration;
 

@@ -77,7 +77,9 @@ impl From<FindingArg> for Finding {
 }
 
 fn hash_file(path: &Path) -> io::Result<Digest> {
-    let (mut file, mut hash, mut buffer) = (File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    let mut file = File::open(path)?;
+    let mut hash = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
     while let length @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..length]);
     }

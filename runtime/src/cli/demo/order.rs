@@ -103,7 +103,8 @@ impl<'a> Order<'a> {
 
     async fn reconcile(&self) -> anyhow::Result<Knowledge> {
         if let Some(reference) = self.reference {
-            let (person, book) = (&self.stage.person, self.book()?);
+            let person = &self.stage.person;
+            let book = self.book()?;
             let findings = Findings {
                 snapshot: person.show(reference).await?.snapshot,
                 finding: if book.is_empty() { Finding::NoEffects } else { Finding::Completed },

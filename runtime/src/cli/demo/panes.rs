@@ -32,7 +32,7 @@ fn pane(frame: &mut Frame, area: Rect, title: &str, aside: Span) -> Rect {
 }
 
 pub fn terminal(frame: &mut Frame, area: Rect, view: &View) {
-    let size = view.worker.as_ref().and_then(|worker| worker.size());
+    let size = view.worker.as_ref().and_then(stepin::WorkerInfo::size);
     let aside = match view.worker.as_ref().zip(size) {
         Some((worker, _)) if worker.state != WorkerState::Running => worker.state.to_string().red(),
         Some((_, size)) if size.rows > view.room.rows || size.cols > view.room.cols => {

@@ -84,7 +84,8 @@ fn read_keys(keys: &mpsc::Sender<KeyCode>) -> io::Result<()> {
 
 async fn paint(stage: &Stage, screen: &mut Screen, view: &RefCell<View>) -> anyhow::Result<()> {
     loop {
-        let (status, window) = (stage.person.status().await?, Query::newest());
+        let status = stage.person.status().await?;
+        let window = Query::newest();
         let is_behind = |view: &View| {
             view.status.as_ref().is_none_or(|seen| seen.records != status.records)
                 || view.stories.iter().any(|story| story.in_flight)
@@ -207,7 +208,8 @@ fn fault_of(key: char, view: &View) -> Option<(String, Fault)> {
             .find(|(own, ..)| *own == key)
             .map(|(_, how, fault)| (how.into(), fault));
     };
-    let (actors, line) = (&view.status.as_ref()?.actors, digit as usize - 1);
+    let actors = &view.status.as_ref()?.actors;
+    let line = digit as usize - 1;
     match actors.get(line) {
         Some(actor) => Some((
             format!("kill {} meanwhile", actor.participant),

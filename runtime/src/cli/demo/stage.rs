@@ -85,11 +85,13 @@ impl Stage {
         let builder = builder.storage(storage.clone()).host_link(link.clone()).probe(probe.clone());
         let world = builder.start().await?;
 
-        let (run, patience) = match command.is_empty() {
-            true => (Run::new(["sh", "-c", SHOW_SIZE]), 2 * host),
-            false => (Run::new(command), GUEST_PATIENCE),
+        let (run, patience) = if command.is_empty() {
+            (Run::new(["sh", "-c", SHOW_SIZE]), 2 * host)
+        } else {
+            (Run::new(command), GUEST_PATIENCE)
         };
-        let (person, agent) = (world.person(), world.agent(WORKER)?);
+        let person = world.person();
+        let agent = world.agent(WORKER)?;
         match person.run(run.name(WORKER).size(size)).await {
             Ok(worker) => Ok(Self { person, agent, worker, world, storage, link, probe, patience }),
             Err(refusal) => {

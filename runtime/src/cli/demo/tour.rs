@@ -120,7 +120,8 @@ impl Tour<'_> {
             Action::Meet => Ok(self.program(true).await.into_iter().collect()),
             Action::Resize(size, fault) => self.resize(*size, fault.clone()).await,
             Action::Order => {
-                let (mut order, mut findings) = (Order::new(self.stage, 1)?, Vec::new());
+                let mut order = Order::new(self.stage, 1)?;
+                let mut findings = Vec::new();
                 for step in Step::ALL {
                     findings.push((BOLD, "Step", step.deed().into()));
                     findings.extend(in_findings(&order.take(step).await?));

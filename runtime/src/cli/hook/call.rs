@@ -93,7 +93,8 @@ impl Call {
         if !self.must_decide {
             return Ok(Verdict::None);
         }
-        let (id, payload) = (tools::id(&input)?, tools::payload(self.program, &input)?);
+        let id = tools::id(&input)?;
+        let payload = tools::payload(self.program, &input)?;
         let (began, deadline) = (self.began, self.deadline());
         gate::decide(self.client()?, &id, &payload, began, deadline)
     }

@@ -108,7 +108,8 @@ fn events(program: Program) -> &'static [Event] {
 
 /// `stepin` if the search path leads here, since that holds on a teammate's machine too.
 fn this_program() -> anyhow::Result<String> {
-    let (own, path) = (env::current_exe()?, env::var_os("PATH").unwrap_or_default());
+    let own = env::current_exe()?;
+    let path = env::var_os("PATH").unwrap_or_default();
     let found = env::split_paths(&path).find_map(|place| place.join("stepin").canonicalize().ok());
     if found.as_ref() == Some(&own) {
         return Ok("stepin".into());

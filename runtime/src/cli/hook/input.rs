@@ -70,7 +70,8 @@ struct StdinUntil(Instant);
 
 impl Read for StdinUntil {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (stdin, left) = (io::stdin(), self.0.saturating_duration_since(Instant::now()));
+        let stdin = io::stdin();
+        let left = self.0.saturating_duration_since(Instant::now());
         let left = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
         match poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], left)? {
             0 => Err(io::ErrorKind::TimedOut.into()),

@@ -56,7 +56,8 @@ fn fact(record: &Value, all: &[Value]) -> String {
 
 fn intervention(record: &Value, all: &[Value], why: &str) -> String {
     let is_sentinel = record["initiator"]["kind"] == "sentinel";
-    let (who, request) = (if is_sentinel { "a sentinel" } else { "a person" }, &record["request"]);
+    let who = if is_sentinel { "a sentinel" } else { "a person" };
+    let request = &record["request"];
     match record["intervention"].as_str() {
         Some("DRIVE") => format!("{who} typed into this terminal. The text is not recorded."),
         Some("STOP") => format!("{who} asked to end this agent's processes."),

@@ -55,7 +55,8 @@ pub fn id(input: &Input) -> Result<Name, Refusal> {
 pub fn payload(program: Program, input: &Input) -> Result<Payload, Refusal> {
     let tool = input.tool_name.as_deref().ok_or_else(|| lacks("tool_name"))?;
     let raw = input.tool_input.ok_or_else(|| lacks("tool_input"))?;
-    let (arguments, cwd) = (Payload::parse(raw.get().as_bytes())?, input.cwd.as_deref());
+    let arguments = Payload::parse(raw.get().as_bytes())?;
+    let cwd = input.cwd.as_deref();
     if let Some(payload) = of_a_kind(tool, arguments.value(), cwd) {
         return Ok(payload);
     }

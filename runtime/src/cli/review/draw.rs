@@ -50,8 +50,8 @@ fn heading(state: &State) -> Line<'static> {
         (None, 0) => Span::default(),
         (None, length) => {
             let place = state.place().map(|place| format!("{} of ", place + 1)).unwrap_or_default();
-            let (all, agents) =
-                (counted(length as u64, "request"), counted(agents.len() as u64, "agent"));
+            let all = counted(length as u64, "request");
+            let agents = counted(agents.len() as u64, "agent");
             format!(" {place}{all} from {agents}").into()
         }
     };
@@ -65,7 +65,8 @@ fn queue(state: &State, rows: usize) -> Vec<Line<'static>> {
     let shown = &state.queue[first..first + rows];
     let width = shown.iter().map(|request| request.actor.as_str().len()).max().unwrap_or(0).min(24);
     let line = |(request, nth): (&RequestInfo, usize)| {
-        let (actor, left) = (request.actor.as_str(), time_left(request.expires_at));
+        let actor = request.actor.as_str();
+        let left = time_left(request.expires_at);
         let words =
             format!("{actor:width$.width$}  {:11}  {left:>3}  {}", request.class, request.summary);
         Line::from(if place == Some(nth) {
@@ -112,7 +113,7 @@ fn draw_text(frame: &mut Frame, area: Rect, state: &mut State) {
     let inside = rules.inner(area);
     match &mut state.current {
         None => {
-            frame.render_widget("No request is waiting. Each will show here as it comes.", inside)
+            frame.render_widget("No request is waiting. Each will show here as it comes.", inside);
         }
         Some(current) => {
             let title = match current.step {

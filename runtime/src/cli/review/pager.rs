@@ -81,7 +81,8 @@ impl Pager {
         self.rows.clear();
         let mut line = 0;
         for text in self.text.split_terminator('\n') {
-            let (mut start, end) = (line + bar_of(text).len(), line + text.len());
+            let mut start = line + bar_of(text).len();
+            let end = line + text.len();
             loop {
                 let length = fitting(&self.text[start..end], (width - GUTTER).into());
                 self.rows.push(Row { line, bytes: start..start + length });

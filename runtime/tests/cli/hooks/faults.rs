@@ -80,7 +80,8 @@ fn a_hook_that_stood_still_with_its_approval_lets_nothing_through() {
     for (id, deadline, word) in [("frozen", "10m", "voided"), ("late", "2s", "expired")] {
         let hook = format!("echo $$ >{id}; exec {GATE} --deadline {deadline}");
         let (task, request) = inside.ask(&fed(&world, &hook, bash("PreToolUse", id)));
-        let (pid, seen) = (world.file_shows(id, "\n").trim().parse().unwrap(), Instant::now());
+        let pid = world.file_shows(id, "\n").trim().parse().unwrap();
+        let seen = Instant::now();
         signal(pid, Signal::SIGSTOP);
         until("it stands still", || state(pid) == Some('T'));
         world.approve(&request);

@@ -30,7 +30,8 @@ impl Launch for Command {
     fn feed(&mut self, input: &[u8]) -> Job {
         let piped = self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().unwrap();
-        let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
+        let mut stdin = child.stdin.take().unwrap();
+        let input = input.to_vec();
         thread::spawn(move || stdin.write_all(&input));
         let stdout = Transcript::of(child.stdout.take().unwrap());
         let stderr = Transcript::of(child.stderr.take().unwrap());

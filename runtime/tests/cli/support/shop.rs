@@ -73,7 +73,8 @@ impl Order {
             return Err(io::ErrorKind::InvalidData.into());
         };
         let header = |line: String| line.split_once(": ").map(|(a, b)| (a.into(), b.into()));
-        let (url, headers) = (format!("{origin}{path}"), head.filter_map(header).collect());
+        let url = format!("{origin}{path}");
+        let headers = head.filter_map(header).collect();
         let mut order = Self { method: method.into(), url, headers, body: Vec::new() };
         order.body = vec![0; order.header("content-length").map_or(0, |n| n.parse().unwrap())];
         stream.read_exact(&mut order.body).map(|()| order)

@@ -76,7 +76,8 @@ impl Terminal {
     /// Waits for the command to end with `status`, and gives all that was written to it.
     #[track_caller]
     pub fn exits(&mut self, status: i32) -> String {
-        let (ended, shown) = (status_of(&mut self.child), self.shown.whole());
+        let ended = status_of(&mut self.child);
+        let shown = self.shown.whole();
         assert_eq!(ended, status, "after {shown:?}");
         shown
     }

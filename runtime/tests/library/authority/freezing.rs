@@ -20,7 +20,8 @@ fn no_attempt_follows_the_latch_in_a_race_with_64_agents() {
             rig.person.grant(to_list(&names, 1 << 20)).await.unwrap();
             let (gone_ahead, mut heard) = mpsc::unbounded_channel();
             let race = |name: &&str| {
-                let (agent, gone_ahead) = (rig.world().agent(name).unwrap(), gone_ahead.clone());
+                let agent = rig.world().agent(name).unwrap();
+                let gone_ahead = gone_ahead.clone();
                 tokio::spawn(async move {
                     for nth in 0.. {
                         match agent.request(listing(format!("{round}.{nth}"))).await {
@@ -61,8 +62,10 @@ fn no_attempt_follows_the_latch_in_a_race_with_64_agents() {
 #[test]
 fn no_grant_request_or_approval_outlives_a_freeze() {
     in_verified_world(async |rig| {
-        let (pending, unspent) = (ask(rig, "a", "pending").await, ask(rig, "a", "unspent").await);
-        let (asked, approved) = (pending.waiting().clone(), unspent.waiting().clone());
+        let pending = ask(rig, "a", "pending").await;
+        let unspent = ask(rig, "a", "unspent").await;
+        let asked = pending.waiting().clone();
+        let approved = unspent.waiting().clone();
         unspent.answer.abort();
         assert!(unspent.answer.await.unwrap_err().is_cancelled());
         rig.allow(&approved).await;
@@ -90,12 +93,13 @@ fn no_grant_request_or_approval_outlives_a_freeze() {
 #[test]
 fn one_workers_freeze_leaves_the_others_and_the_mode() {
     in_verified_world(async |rig| {
-        let (a, b) = (rig.cat("a").await, rig.cat("b").await);
+        let a = rig.cat("a").await;
+        let b = rig.cat("b").await;
         raise(rig, Mode::Policy).await;
         rig.person.grant(to_list(&["a", "b"], 9)).await.unwrap();
         let other = json!({ "command": "date" });
-        let (of_a, of_b) =
-            (ask_for(rig, "a", "1", other.clone()).await, ask_for(rig, "b", "1", other).await);
+        let of_a = ask_for(rig, "a", "1", other.clone()).await;
+        let of_b = ask_for(rig, "b", "1", other).await;
 
         all_applied(rig.person.freeze(Some("a")).await.unwrap(), &["a"]);
         assert!(is_stopped(a.pid) && !is_stopped(b.pid));
@@ -130,8 +134,8 @@ fn a_command_admitted_just_before_the_latch_does_not_start() {
         rig.cat("a").await;
         raise(rig, Mode::Policy).await;
         rig.person.grant(to_list(&["a"], 1)).await.unwrap();
-        let (agent, stall) =
-            (rig.world().agent("a").unwrap(), rig.probe.on(Point::BeforeSend).stall());
+        let agent = rig.world().agent("a").unwrap();
+        let stall = rig.probe.on(Point::BeforeSend).stall();
         let exec = tokio::spawn(async move { agent.exec(Exec::new("1", ["ls"])).await });
         stall.fired().await;
         all_applied(rig.person.freeze(None).await.unwrap(), &["a"]);
@@ -144,7 +148,8 @@ fn a_command_admitted_just_before_the_latch_does_not_start() {
 #[test]
 fn the_latch_holds_after_a_crash_before_its_brackets() {
     in_verified_world(async |rig| {
-        let (worker, person) = (rig.cat("a").await, rig.person.clone());
+        let worker = rig.cat("a").await;
+        let person = rig.person.clone();
         let stall = rig.probe.on(Point::BeforeAdmit).stall();
         tokio::spawn(async move { person.freeze(None).await });
         stall.fired().await;
@@ -169,7 +174,9 @@ fn the_latch_holds_after_a_crash_before_its_brackets() {
 #[test]
 fn the_latch_holds_though_its_person_leaves_or_its_bracket_dies() {
     in_verified_world(async |rig| {
-        let (a, b, leaver) = (rig.cat("a").await, rig.cat("b").await, rig.world().person());
+        let a = rig.cat("a").await;
+        let b = rig.cat("b").await;
+        let leaver = rig.world().person();
         let stall = rig.probe.on(Point::BeforeAdmit).stall();
         let (swept, ()) = tokio::join!(leaver.freeze(Some("a")), async {
             stall.fired().await;
@@ -192,7 +199,8 @@ fn a_freeze_that_a_thaw_has_overtaken_is_superseded() {
         [(Point::BeforeAdmit, Attester::Runtime), (Point::BeforeSend, Attester::Host)]
     {
         in_verified_world(async |rig| {
-            let (worker, stall) = (rig.cat("a").await, rig.probe.on(point).stall());
+            let worker = rig.cat("a").await;
+            let stall = rig.probe.on(point).stall();
             let (swept, ()) = tokio::join!(rig.person.freeze(None), async {
                 stall.fired().await;
                 all_applied(rig.person.thaw(None).await.unwrap(), &["a"]);

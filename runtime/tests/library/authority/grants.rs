@@ -82,7 +82,8 @@ fn a_grant_is_for_its_actors_until_it_expires_or_is_revoked() {
         assert!(!is_allowed(rig, "a", "expired").await);
 
         for by_reference in [true, false] {
-            let (before, after) = (format!("{by_reference}.1"), format!("{by_reference}.2"));
+            let before = format!("{by_reference}.1");
+            let after = format!("{by_reference}.2");
             let made = rig.person.grant(to_list(&["b"], 9)).await.unwrap().remove(0).grant.terms;
             assert!(is_allowed(rig, "b", &before).await && !is_allowed(rig, "b2", &before).await);
             let word = if by_reference { made.grant_ref.as_str() } else { "b" };

@@ -49,7 +49,8 @@ async fn is_left_to_a_person(rig: &Rig, asked: Asked) {
 fn three_approvals_pass_with_a_seat_absent_and_change_nothing_else() {
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;
-        let (before, asked) = (rig.person.authority(), ask(rig, "a", "1").await);
+        let before = rig.person.authority();
+        let asked = ask(rig, "a", "1").await;
         approve(rig, &seats[1..], &asked).await;
         asked.goes_ahead().await;
         assert_eq!(
@@ -94,7 +95,8 @@ fn three_or_five_seats_fail() {
 fn a_seated_requester_fails() {
     fails(APART, "s3", 3);
     in_verified_world(async |rig| {
-        let (seats, held) = (seated(rig, &APART[..3]).await, signer("held"));
+        let seats = seated(rig, &APART[..3]).await;
+        let held = signer("held");
         rig.person.seat("held", held.key.public(), "z", Some("a")).await.unwrap();
         let asked = ask(rig, "a", "1").await;
         approve(rig, &seats, &asked).await;
@@ -159,7 +161,8 @@ fn a_vote_counts_for_one_request_text_verdict_epoch_and_world() {
     let elsewhere = elsewhere.unwrap();
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;
-        let (asked, twin) = (ask(rig, "a", "1").await, ask(rig, "a", "2").await);
+        let asked = ask(rig, "a", "1").await;
+        let twin = ask(rig, "a", "2").await;
         let (third, request) = (&seats[2], asked.waiting());
         let old = ballot(rig, third, &asked, Stance::Approve);
         rig.person.sentinel("guard", signer("guard").key.public()).await.unwrap();

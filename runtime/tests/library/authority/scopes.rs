@@ -76,7 +76,8 @@ fn a_directory_is_not_left_by_dots_links_or_a_longer_name() {
 #[test]
 fn a_link_in_the_directorys_place_does_not_move_the_grant() {
     let disk = tempfile::tempdir().unwrap();
-    let (work, moved) = (disk.path().join("work"), disk.path().join("moved"));
+    let work = disk.path().join("work");
+    let moved = disk.path().join("moved");
     fs::create_dir(&work).unwrap();
     reaches(
         (Class::FileChange, work.to_str().unwrap()),

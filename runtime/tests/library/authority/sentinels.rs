@@ -22,8 +22,10 @@ async fn alarm(rig: &Rig, sentinel: &Signer) -> Signal {
 #[test]
 fn a_red_freezes_and_its_repeat_adds_nothing() {
     in_verified_world(async |rig| {
-        let (worker, guard) = (rig.cat("a").await, enrolled(rig, "guard").await);
-        let (council, red) = (rig.world().council(), guard.red(&seal(rig, &guard)));
+        let worker = rig.cat("a").await;
+        let guard = enrolled(rig, "guard").await;
+        let council = rig.world().council();
+        let red = guard.red(&seal(rig, &guard));
         // A change of epoch on its way does not outrun it.
         raise(rig, Mode::Policy).await;
         rig.person.grant(to_list(&["a"], 9)).await.unwrap();
@@ -55,11 +57,13 @@ fn a_red_freezes_and_its_repeat_adds_nothing() {
 #[test]
 fn only_the_green_for_each_standing_red_or_a_removal_lets_a_person_thaw() {
     in_verified_world(async |rig| {
-        let (guard, other) = (enrolled(rig, "guard").await, enrolled(rig, "other").await);
+        let guard = enrolled(rig, "guard").await;
+        let other = enrolled(rig, "other").await;
         let old = alarm(rig, &guard).await;
         rig.world().council().green(old.clone()).await.unwrap();
         rig.person.thaw(None).await.unwrap();
-        let (green, others) = (alarm(rig, &guard).await, alarm(rig, &other).await);
+        let green = alarm(rig, &guard).await;
+        let others = alarm(rig, &other).await;
         rig.crash().await;
         rig.start().await;
 
@@ -84,7 +88,8 @@ fn only_the_green_for_each_standing_red_or_a_removal_lets_a_person_thaw() {
 #[test]
 fn only_an_enrolled_sentinels_key_freezes() {
     in_verified_world(async |rig| {
-        let (guard, seat) = (enrolled(rig, "guard").await, signer("seat"));
+        let guard = enrolled(rig, "guard").await;
+        let seat = signer("seat");
         rig.person.seat("seat", seat.key.public(), "x", None).await.unwrap();
         let (council, now) = (rig.world().council(), seal(rig, &guard));
         let ahead = Seal { authority_epoch: now.authority_epoch + 1, ..now.clone() };

@@ -23,7 +23,8 @@ pub fn old_home() -> TempDir {
 pub fn contents(directory: &Path) -> Files {
     let mut files = Vec::new();
     for entry in fs::read_dir(directory).unwrap().map(Result::unwrap) {
-        let (name, path) = (entry.file_name().into_string().unwrap(), entry.path());
+        let name = entry.file_name().into_string().unwrap();
+        let path = entry.path();
         if path.is_dir() {
             let within = contents(&path).into_iter();
             files.extend(within.map(|(path, bytes)| (format!("{name}/{path}"), bytes)));

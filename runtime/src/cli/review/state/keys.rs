@@ -43,7 +43,8 @@ impl State {
 
     fn command(&mut self, code: KeyCode, at: Instant) {
         let is_granting = matches!(self.current, Some(Current { step: Step::Granting(..), .. }));
-        let (place, length) = (self.place().unwrap_or(0), self.queue.len());
+        let place = self.place().unwrap_or(0);
+        let length = self.queue.len();
         match (code, self.current.as_mut().and_then(Current::pager)) {
             (KeyCode::Char('q'), _) => self.quitting = true,
             (KeyCode::Down | KeyCode::Char('j'), Some(pager)) => pager.scroll(1),
