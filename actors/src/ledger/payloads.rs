@@ -72,6 +72,12 @@ impl Payloads {
         Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
     }
 
+    /// The length of the file under this hash, which is not read.
+    pub(crate) fn length(&self, hash: Digest) -> Option<u64> {
+        let file = self.storage.open(&self.path(hash), Access::Read).ok()?;
+        Some(file.stamp().ok()?.length)
+    }
+
     /// The bytes that are stored. Only the first call looks at every file.
     pub(crate) fn bytes(&self) -> u64 {
         let added = || self.bytes_added.load(Ordering::Relaxed);
@@ -105,10 +111,7 @@ impl Payloads {
 
     /// Runs `change`, and notes what it does to the length of this payload's file.
     fn count(&self, hash: Digest, change: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
-        let length = || {
-            let file = self.storage.open(&self.path(hash), Access::Read);
-            file.and_then(|file| file.stamp()).map_or(0, |stamp| stamp.length as i64)
-        };
+        let length = || self.length(hash).unwrap_or(0) as i64;
         let before = length();
         let changed = change();
         self.bytes_added.fetch_add(length() - before, Ordering::Relaxed);

@@ -60,7 +60,7 @@ impl Derived {
                 (Self::Within(scopes), Some(payload)) => {
                     let scopes: Vec<Scope> =
                         serde_json::from_slice(&store.get(scopes).ok()?).unwrap_or_default();
-                    (!covers(&scopes, payload, |_: &Path| None))
+                    (!covers(&scopes, &payload.subject(), |_: &Path| None))
                         .then(|| "its grant's scopes do not reach its payload".to_owned())?
                 }
                 (Self::Text(..), Some(_)) => return None,

@@ -3,6 +3,7 @@
 mod derived;
 mod export;
 mod inventory;
+mod lanes;
 mod pass;
 mod reading;
 mod report;

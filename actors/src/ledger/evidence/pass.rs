@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::Verify;
 use super::derived::Derived;
-use super::reading::{Part, read_in_order};
+use super::lanes::in_order;
+use super::reading::{self, Part};
 use super::{Flaw, Inventory, Item, Report};
 use crate::ledger::segment::{Break, Segment};
 use crate::ledger::storage::{DISK, Disk};
@@ -17,6 +18,8 @@ use crate::model::records::{Body, Checkpoint, Head, WorldRepaired};
 use crate::model::{Digest, RecordId};
 
 const MAX_KEY: u64 = 1024;
+/// Most payloads take less time to check than to hand to another thread.
+const PAYLOADS_PER_LOT: usize = 16;
 
 /// A payload, as the records so far speak of it.
 pub(super) struct Named {
@@ -154,7 +157,8 @@ impl<'a> Pass<'a> {
         let total = segments.iter().map(|segment| segment.stamp.length).sum();
         let mut done = 0;
         let mut left = segments.len();
-        let read = read_in_order(home.path(), &segments, is_export, |part| {
+        let read = |segment: &Segment| reading::read(home.path(), segment, is_export);
+        let read = in_order(&segments, read, |part| {
             (done, left) = (done + part.length, left - 1);
             progress(done.min(total), total);
             let path = part.path.clone();
@@ -236,26 +240,29 @@ impl<'a> Pass<'a> {
         let store = Payloads::new(Arc::new(Disk), self.verify.home.payloads());
         let mut named: Vec<_> = self.payloads.iter().collect();
         named.sort_unstable_by_key(|(_, named)| named.seq);
-        for (&hash, named) in named {
+        // Its item, or nothing if it is gone as the ledger says.
+        let check = |&(&hash, named): &(&Digest, &Named)| {
             let path = format!("payloads/{hash}");
-            match store.get(hash) {
-                Ok(bytes) => {
-                    self.derived
-                        .get(&hash)
-                        .map_or(Ok(()), |claims| Derived::check(claims, &bytes, &store))?;
-                    self.report.payloads += 1;
-                    self.seen.extend(is_export.then_some(Item {
-                        path,
-                        bytes: bytes.len() as u64,
-                        sha256: hash,
-                    }));
-                }
-                Err(_) if named.forgotten && !store.holds(hash) => {
-                    self.report.payloads_forgotten += 1;
-                }
+            let bytes = match store.get(hash) {
+                Ok(bytes) => bytes,
+                Err(_) if named.forgotten && !store.holds(hash) => return Ok(None),
                 Err(refusal) => return Err(Flaw::new(refusal.message).at(named.seq).within(path)),
+            };
+            if let Some(claims) = self.derived.get(&hash) {
+                Derived::check(claims, &bytes, &store)?;
             }
-        }
-        Ok(())
+            Ok(Some(Item { path, bytes: bytes.len() as u64, sha256: hash }))
+        };
+        let lots: Vec<_> = named.chunks(PAYLOADS_PER_LOT).collect();
+        let check_lot = |lot: &&[_]| Ok(lot.iter().map(check).collect::<Vec<_>>());
+        in_order(&lots, check_lot, |checked| {
+            for item in checked {
+                let item = item?;
+                self.report.payloads += u64::from(item.is_some());
+                self.report.payloads_forgotten += u64::from(item.is_none());
+                self.seen.extend(item.filter(|_| is_export));
+            }
+            Ok(())
+        })
     }
 }

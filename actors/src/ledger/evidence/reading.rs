@@ -1,19 +1,13 @@
-//! Reads a journal's files on several threads, and hands them over in order.
+//! Reads one file of a journal, and checks it within itself.
 
 use std::io;
-use std::num::NonZero;
 use std::path::Path;
-use std::sync::mpsc::sync_channel;
-use std::thread;
 
 use super::{Flaw, Item};
 use crate::ledger::segment::{Break, Chain, MAX_SEGMENT, Segment};
 use crate::ledger::storage::DISK;
 use crate::model::Digest;
 use crate::model::records::{Body, Head};
-
-/// Each thread holds one file, so this bounds the memory.
-const MAX_THREADS: usize = 3;
 
 /// One file, checked within itself.
 pub(super) struct Part {
@@ -30,33 +24,8 @@ pub(super) struct Part {
     pub fault: Option<(Break, Option<u64>)>,
 }
 
-/// Gives each file of `directory/ledger` to `take`, until that finds a flaw.
-pub(super) fn read_in_order(
-    directory: &Path,
-    segments: &[Segment],
-    hash_files: bool,
-    mut take: impl FnMut(Part) -> Result<(), Flaw>,
-) -> Result<(), Flaw> {
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
-    thread::scope(|scope| {
-        let lane = |first| {
-            let (parts, lane) = sync_channel(0);
-            let mut mine = segments.iter().skip(first).step_by(threads);
-            scope.spawn(move || {
-                mine.try_for_each(|segment| parts.send(read(directory, segment, hash_files)).ok())
-            });
-            lane
-        };
-        let lanes: Vec<_> = (0..threads).map(lane).collect();
-        lanes
-            .iter()
-            .cycle()
-            .take(segments.len())
-            .try_for_each(|lane| take(lane.recv().map_err(Flaw::new)??))
-    })
-}
-
-fn read(directory: &Path, segment: &Segment, hash_file: bool) -> Result<Part, Flaw> {
+/// With `hash_file`, it is also hashed for an inventory.
+pub(super) fn read(directory: &Path, segment: &Segment, hash_file: bool) -> Result<Part, Flaw> {
     let path = format!("ledger/{}", segment.name);
     let read = || DISK.read(&directory.join(&path), MAX_SEGMENT);
     let bytes = match read() {

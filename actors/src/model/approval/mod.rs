@@ -93,7 +93,7 @@ impl Payload {
     }
 
     /// What a grant's scope is held against.
-    pub fn subject(&self) -> Subject<'_> {
+    pub fn subject(&self) -> Subject {
         self.shape.subject(&self.value)
     }
 

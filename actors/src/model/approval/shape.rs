@@ -61,24 +61,24 @@ impl FromStr for Class {
 
 /// The part of a payload that a scope can bound.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject<'a> {
+pub enum Subject {
     /// A command for a shell to read.
-    Shell(&'a str),
+    Shell(String),
     /// A program and its arguments, which no shell reads.
-    Argv(Vec<&'a str>),
+    Argv(Vec<String>),
     /// The path of the file to change.
-    File(&'a str),
+    File(String),
     /// An HTTP request.
     Request {
         /// Its method.
-        method: &'a str,
+        method: String,
         /// Its URL.
-        url: &'a str,
+        url: String,
         /// The names of its headers, literal or from the environment.
-        headers: Vec<&'a str>,
+        headers: Vec<String>,
     },
     /// The name of the tool to call.
-    Tool(&'a str),
+    Tool(String),
     /// Nothing that a scope can bound: an unknown structure, an email that names no tool, or a
     /// command that asks to leave its sandbox or to run in the background.
     Unbounded,
@@ -177,19 +177,19 @@ impl Shape {
         }
     }
 
-    pub(super) fn subject(self, value: &Value) -> Subject<'_> {
-        let text = |name| value[name].as_str();
+    pub(super) fn subject(self, value: &Value) -> Subject {
+        let text = |name| value[name].as_str().map(String::from);
         let set = |name| value[name] == true;
         let subject = match self {
             Self::Command if set("dangerouslyDisableSandbox") || set("run_in_background") => None,
             Self::Command => Some(match text("command") {
                 Some(line) => Subject::Shell(line),
-                None => Subject::Argv(strings(&value["argv"]).collect()),
+                None => Subject::Argv(strings(&value["argv"]).map(String::from).collect()),
             }),
             Self::FileChange => text("file").map(Subject::File),
             Self::Http => text("method").zip(text("url")).map(|(method, url)| {
                 let pairs = items(&value["headers"]).chain(items(&value["header_env"]));
-                let headers = pairs.filter_map(|pair| pair[0].as_str()).collect();
+                let headers = pairs.filter_map(|pair| pair[0].as_str()).map(String::from).collect();
                 Subject::Request { method, url, headers }
             }),
             Self::Email | Self::ToolCall => text("tool").map(Subject::Tool),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::approval::{Class, Payload, Subject};
+use super::approval::{Class, Subject};
 pub use directory::Directory;
 pub use shell::{LeadingWords, chain};
 pub use url::UrlPrefix;
@@ -71,29 +71,29 @@ impl fmt::Display for Scope {
     }
 }
 
-/// Whether `scopes` together reach all that `payload` does. The grant's class is the caller's
+/// Whether `scopes` together reach all that a payload with this subject does. The grant's class is the caller's
 /// to check.
 ///
 /// `resolve` is asked where an absolute path leads on the real disk, through `..` and links. The
 /// file may not exist yet. `None` means no match.
 pub fn covers(
     scopes: &[Scope],
-    payload: &Payload,
+    subject: &Subject,
     resolve: impl Fn(&Path) -> Option<PathBuf>,
 ) -> bool {
     let any = |reaches: &dyn Fn(&Scope) -> bool| scopes.iter().any(reaches);
-    let may_run = |words: &[&str]| {
+    let may_run = |words: &[String]| {
         any(&|scope| matches!(scope, Scope::Command(leading) if leading.begin(words)))
     };
-    match payload.subject() {
-        Subject::Argv(words) => may_run(&words),
-        Subject::Shell(line) => shell::chain(line).is_some_and(|parts| {
-            parts.iter().all(|words| may_run(&words.iter().map(String::as_str).collect::<Vec<_>>()))
-        }),
+    match subject {
+        Subject::Argv(words) => may_run(words),
+        Subject::Shell(line) => {
+            shell::chain(line).is_some_and(|parts| parts.iter().all(|words| may_run(words)))
+        }
         Subject::File(path) => directory::locate(path, resolve).is_some_and(|file| {
             any(&|scope| matches!(scope, Scope::Directory(directory) if directory.holds(&file)))
         }),
-        Subject::Request { method, url, headers } => url::destination(method, url, &headers)
+        Subject::Request { method, url, headers } => url::destination(method, url, headers)
             .is_some_and(|place| {
                 any(&|scope| matches!(scope, Scope::Url(prefix) if prefix.holds(&place)))
             }),

@@ -31,7 +31,7 @@ impl LeadingWords {
         &self.written
     }
 
-    pub(super) fn begin(&self, command: &[&str]) -> bool {
+    pub(super) fn begin(&self, command: &[String]) -> bool {
         command.get(..self.words.len()).is_some_and(|start| self.words == start)
     }
 }

@@ -2,7 +2,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Class, Payload, Scope, ScopeError, covers};
+use super::{Class, Scope, ScopeError, covers};
+use crate::model::approval::Payload;
 
 /// Stands in for a disk on which `/site/out` is a link to `/etc`.
 fn resolve(path: &Path) -> Option<PathBuf> {
@@ -16,7 +17,7 @@ fn resolve(path: &Path) -> Option<PathBuf> {
 
 fn reaches(class: Class, scopes: &[&str], value: Value) -> bool {
     let scopes: Vec<_> = scopes.iter().map(|text| Scope::parse(class, text).unwrap()).collect();
-    covers(&scopes, &Payload::from_value(value).unwrap(), resolve)
+    covers(&scopes, &Payload::from_value(value).unwrap().subject(), resolve)
 }
 
 fn runs(value: Value) -> bool {

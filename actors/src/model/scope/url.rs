@@ -58,9 +58,9 @@ impl From<UrlPrefix> for String {
 }
 
 /// Where a request goes, if its URL alone decides that.
-pub(super) fn destination(method: &str, url: &str, headers: &[&str]) -> Option<Place> {
-    let is_inert = |name: &&str| {
-        HeaderName::try_from(*name).is_ok_and(|name| !REROUTING_HEADERS.contains(&name.as_str()))
+pub(super) fn destination(method: &str, url: &str, headers: &[String]) -> Option<Place> {
+    let is_inert = |name: &String| {
+        HeaderName::try_from(name).is_ok_and(|name| !REROUTING_HEADERS.contains(&name.as_str()))
     };
     let is_direct = !method.eq_ignore_ascii_case("CONNECT") && headers.iter().all(is_inert);
     Place::of(url).filter(|_| is_direct)

@@ -9,7 +9,7 @@ use serde_json::json;
 use stepin_host::protocol::{Bytes, Program};
 
 use super::http::Outgoing;
-use crate::model::approval::{Class, Payload};
+use crate::model::approval::{Class, Payload, Subject};
 use crate::model::records::Executor;
 use crate::model::{Code, Digest, Name, Refusal};
 use crate::orchestration::workers::{inheriting, set_variable};
@@ -197,6 +197,7 @@ pub(super) struct Ready {
     pub action: Action,
     pub class: Class,
     pub hash: Digest,
+    pub subject: Subject,
     pub unstored: Unstored,
     pub joins_by_payload: bool,
 }
@@ -204,6 +205,7 @@ pub(super) struct Ready {
 /// The payloads that a new request stores.
 pub(super) struct Unstored {
     pub canonical: Vec<u8>,
+    pub display_hash: Digest,
     pub claim: Option<Vec<u8>>,
 }
 
@@ -257,7 +259,12 @@ impl Job {
             action,
             class: payload.class(),
             hash: payload.hash(),
-            unstored: Unstored { canonical: payload.canonical().into(), claim },
+            subject: payload.subject(),
+            unstored: Unstored {
+                canonical: payload.canonical().into(),
+                display_hash: payload.display_hash(),
+                claim,
+            },
             joins_by_payload,
         })
     }

@@ -22,14 +22,14 @@ pub use self::answer::{EffectAnswer, MAX_SAVED_OUTPUT, Performed, Progress};
 use self::carry::{Carried, Carry};
 pub use self::deciding::Findings;
 pub(super) use self::job::MAX_WORDS;
-use self::job::Unstored;
 pub use self::job::{Claim, Exec, Http, Job, Proposal};
+use self::job::{Ready, Unstored};
 pub use self::report::Account;
 pub use self::shown::{EffectState, RequestInfo, Shown};
 use super::{Context, Notice, bracket};
-use crate::model::approval::{Payload, PayloadError};
+use crate::model::approval::PayloadError;
 use crate::model::effects::{Ask, Draft, Stage, Standing, Stored};
-use crate::model::records::{EffectReconciliation, Lapse};
+use crate::model::records::{Body, EffectReconciliation, Lapse};
 use crate::model::view::agent_view;
 use crate::model::{Code, Digest, Name, Ref, RefKind, Refusal, State};
 
@@ -54,12 +54,7 @@ impl Context {
         job: Job,
         progress: Option<mpsc::Sender<Progress>>,
     ) -> Result<EffectAnswer, Refusal> {
-        let prepare = move |ledger: &crate::ledger::Ledger| {
-            // Space may have been freed since the disk was full, with nothing written to notice it.
-            ledger.restore_reserve();
-            job.prepare()
-        };
-        let ready = self.digest(prepare).await?;
+        let ready = self.prepare(actor, job).await?;
         let draft = Draft {
             actor: actor.clone(),
             id: ready.id,
@@ -70,21 +65,12 @@ impl Context {
             expiry: self.validity.approval,
             report_time: self.validity.report,
         };
-        let action = Arc::new(ready.action);
-        let mut unstored = Some(Arc::new(ready.unstored));
-        let mut joined = None;
-        let mut stored = None;
-        // A command that an earlier runtime began may have ended since its host was last asked.
-        if let Some(desk) = self
-            .desks
-            .get(actor)
-            .filter(|desk| desk.facts().is_some_and(|host| !host.commands.is_empty()))
-        {
-            self.look_at(&desk).await;
-        }
+        let (action, subject) = (Arc::new(ready.action), Arc::new(ready.subject));
+        let mut unstored = Some(ready.unstored);
+        let (mut stored, mut joined) = (None, None);
         loop {
             let grants = self.ledger.state(|state| scopes::candidates(state, &draft));
-            let covering = self.covering(&grants, draft.payload_hash, unstored.clone()).await?;
+            let covering = self.covering(&grants, &subject).await?;
             let (gate, is_stored) = stored.take().unzip();
             let ask = Ask {
                 draft: draft.clone(),
@@ -94,12 +80,6 @@ impl Context {
                 covering: covering.clone(),
             };
             let carry = Carry { action: action.clone(), progress: progress.clone(), gate };
-            let lost = || {
-                Refusal::new(
-                    Code::ParticipantIndeterminate,
-                    "the runtime stopped or failed before it knew what became of the effect",
-                )
-            };
             let standing = match bracket::run(self, ask, carry).await?.ok_or_else(lost)? {
                 Carried::Out(answer) => return Ok(answer),
                 Carried::Nothing(standing) => standing,
@@ -107,10 +87,10 @@ impl Context {
             match standing {
                 Standing::Unstored => {
                     let gate = self.payload_gate.clone().read_owned().await;
-                    stored = Some((gate, self.store(unstored.clone().ok_or_else(lost)?).await?));
+                    stored = Some((gate, self.store(unstored.take().ok_or_else(lost)?).await?));
                 }
                 Standing::Waiting { reference, is_new } => {
-                    // The payload is read again if it is needed, so that a long wait holds no copy.
+                    // A long wait holds no copy of the payload.
                     (unstored, joined) = (None, Some(reference));
                     if is_new {
                         self.notify(Notice::Request { actor: actor.clone(), reference });
@@ -118,39 +98,36 @@ impl Context {
                     let _ = progress.as_ref().map(|progress| progress.try_send(Progress::Waiting));
                     self.await_change(reference, &draft, &grants, &covering).await?;
                 }
-                Standing::Denied(reason) => {
-                    let reason = self
-                        .text(reason)
-                        .await
-                        .map(|reason| format!(": {reason}"))
-                        .unwrap_or_default();
-                    return Err(Refusal::new(
-                        Code::ApprovalDenied,
-                        format!("a person denied the request{reason}"),
-                    ));
-                }
+                Standing::Denied(reason) => return Err(denied(self.text(reason).await)),
                 Standing::Lapsed(Lapse::Expired) => return Err(Code::ApprovalExpired.into()),
                 Standing::Lapsed(Lapse::Voided) => return Err(Code::ApprovalVoided.into()),
                 Standing::Saved(receipt) => {
-                    return self
-                        .read(move |ledger| {
-                            Ok(EffectAnswer::Done(Performed::saved(&receipt, ledger)))
-                        })
-                        .await;
+                    let saved = self.read(move |ledger| Ok(Performed::saved(&receipt, ledger)));
+                    return saved.await.map(EffectAnswer::Done);
                 }
                 Standing::Reconciled(finding) => return self.reconciled(finding).await,
             }
         }
     }
 
-    /// Runs `work` where it may block. Parsing a payload can take far more memory than the payload,
-    /// so only a few do so at once.
-    pub(super) async fn digest<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&crate::ledger::Ledger) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
+    /// Checks a job, and brings up to date what its decision will look at.
+    async fn prepare(&self, actor: &Name, job: Job) -> Result<Ready, Refusal> {
+        // A parsed payload can take far more memory than its bytes, so only a few exist at once.
         let turn = self.parsers.clone().acquire_owned().await;
-        self.read(move |ledger| (turn, work(ledger)).1).await
+        let ready = self.read(move |ledger| {
+            let _turn = turn;
+            // Space may have been freed since the disk was full, with nothing written to notice it.
+            ledger.restore_reserve();
+            job.prepare()
+        });
+        let ready = ready.await?;
+        // A command that an earlier runtime began may have ended since its host was last asked.
+        if let Some(desk) = self.desks.get(actor)
+            && desk.facts().is_some_and(|host| !host.commands.is_empty())
+        {
+            self.look_at(&desk).await;
+        }
+        Ok(ready)
     }
 
     /// A person's stored words, unless they have been deleted.
@@ -159,15 +136,14 @@ impl Context {
         String::from_utf8(self.read(move |ledger| ledger.payloads().get(hash)).await.ok()?).ok()
     }
 
-    async fn store(&self, parts: Arc<Unstored>) -> Result<Stored, Refusal> {
-        self.digest(move |ledger| {
-            let Unstored { canonical, claim } = &*parts;
-            let display_hash = Payload::parse(canonical)?.display_hash();
-            ledger.put_for_agent(canonical)?;
-            Ok(Stored {
-                display_hash,
-                claim_hash: claim.as_ref().map(|claim| ledger.put_for_agent(claim)).transpose()?,
-            })
+    async fn store(
+        &self,
+        Unstored { canonical, display_hash, claim }: Unstored,
+    ) -> Result<Stored, Refusal> {
+        self.read(move |ledger| {
+            ledger.put_for_agent(&canonical)?;
+            let claim_hash = claim.map(|claim| ledger.put_for_agent(&claim)).transpose()?;
+            Ok(Stored { display_hash, claim_hash })
         })
         .await
     }
@@ -198,9 +174,10 @@ impl Context {
 
     async fn reconciled(&self, finding: EffectReconciliation) -> Result<EffectAnswer, Refusal> {
         let story = self.story(finding.of.effect_ref).await?;
-        let record = story.records.iter().find(|record| {
-            matches!(*record.body, crate::model::records::Body::EffectReconciliation(_))
-        });
+        let record = story
+            .records
+            .iter()
+            .find(|record| matches!(*record.body, Body::EffectReconciliation(_)));
         let record = agent_view(record.ok_or(Code::ParticipantUnavailable)?);
         Ok(EffectAnswer::Reconciled {
             finding: finding.finding,
@@ -208,4 +185,14 @@ impl Context {
             record,
         })
     }
+}
+
+fn lost() -> Refusal {
+    let message = "the runtime stopped or failed before it knew what became of the effect";
+    Refusal::new(Code::ParticipantIndeterminate, message)
+}
+
+fn denied(reason: Option<String>) -> Refusal {
+    let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    Refusal::new(Code::ApprovalDenied, format!("a person denied the request{reason}"))
 }

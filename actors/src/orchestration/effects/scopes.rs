@@ -8,8 +8,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::job::Unstored;
-use crate::model::approval::Payload;
+use crate::model::approval::Subject;
 use crate::model::effects::Draft;
 use crate::model::scope::{Scope, covers};
 use crate::model::{Digest, Name, Refusal, State};
@@ -30,26 +29,21 @@ pub(super) fn candidates(state: &State, draft: &Draft) -> Vec<(Name, Digest)> {
 }
 
 impl Context {
-    /// Those of `grants` that reach the payload, which is stored unless it is given.
+    /// Those of `grants` that reach a payload with this subject.
     pub(super) async fn covering(
         &self,
         grants: &[(Name, Digest)],
-        payload: Digest,
-        unstored: Option<Arc<Unstored>>,
+        subject: &Arc<Subject>,
     ) -> Result<Vec<Name>, Refusal> {
         if grants.is_empty() {
             return Ok(Vec::new());
         }
-        let grants = grants.to_vec();
-        self.digest(move |ledger| {
-            let payload = match unstored {
-                Some(parts) => Payload::parse(&parts.canonical)?,
-                None => Payload::parse(&ledger.payloads().get(payload)?)?,
-            };
+        let (grants, subject) = (grants.to_vec(), subject.clone());
+        self.read(move |ledger| {
             let reaches = |scope_hash| {
                 let scopes: Vec<Scope> =
                     serde_json::from_slice(&ledger.payloads().get(scope_hash).ok()?).ok()?;
-                covers(&scopes, &payload, resolve).then_some(())
+                covers(&scopes, &subject, resolve).then_some(())
             };
             Ok(grants
                 .into_iter()

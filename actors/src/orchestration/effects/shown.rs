@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Bytes;
 
-use crate::ledger::{Ledger, Story};
+use crate::ledger::{Ledger, Payloads, Story};
 use crate::model::approval::{Class, Payload};
 use crate::model::effects::{Effect, Stage};
 use crate::model::records::{Lapse, Outcome};
@@ -12,7 +12,7 @@ use crate::model::{Code, Digest, Name, Ref, Refusal};
 use crate::orchestration::{Claim, Context, Performed};
 
 /// A list does not parse a payload longer than this for its one line.
-const SUMMARISED: usize = 256 * 1024;
+const SUMMARISED: u64 = 256 * 1024;
 
 /// A request, for a list.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,13 +114,8 @@ impl Context {
         let mut pending: Vec<Effect> =
             self.ledger.state(|state| state.effects.pending(Timestamp::now()).cloned().collect());
         pending.sort_by_key(|effect| effect.seq);
-        self.read(move |ledger| {
-            Ok(pending
-                .iter()
-                .map(|effect| info(effect, payload(effect, ledger).as_deref()))
-                .collect())
-        })
-        .await
+        self.read(move |ledger| Ok(pending.iter().map(|effect| info(effect, ledger)).collect()))
+            .await
     }
 
     /// All that is known of one effect.
@@ -172,8 +167,8 @@ impl Context {
             } else {
                 None
             };
-            let payload = payload(&effect, ledger);
-            let request = info(&effect, payload.as_deref());
+            let payload = ledger.payloads().get(effect.request.payload_hash).ok();
+            let request = info(&effect, ledger);
             let snapshot = effect.snapshot();
             Ok(Shown {
                 request,
@@ -202,18 +197,16 @@ impl Context {
     }
 }
 
-fn payload(effect: &Effect, ledger: &Ledger) -> Option<Vec<u8>> {
-    ledger.payloads().get(effect.request.payload_hash).ok()
+fn summary(hash: Digest, payloads: &Payloads) -> Option<String> {
+    match payloads.length(hash)? {
+        length if length > SUMMARISED => Some(format!("{} KiB", length >> 10)),
+        _ => Some(Payload::parse(&payloads.get(hash).ok()?).ok()?.summary()),
+    }
 }
 
-fn info(effect: &Effect, payload: Option<&[u8]>) -> RequestInfo {
+fn info(effect: &Effect, ledger: &Ledger) -> RequestInfo {
     let request = &effect.request;
-    let summary = match payload {
-        Some(bytes) if bytes.len() > SUMMARISED => format!("{} KiB", bytes.len() >> 10),
-        payload => payload
-            .and_then(|bytes| Payload::parse(bytes).ok())
-            .map_or("deleted".into(), |payload| payload.summary()),
-    };
+    let summary = summary(request.payload_hash, ledger.payloads()).unwrap_or("deleted".into());
     RequestInfo {
         reference: request.of.effect_ref,
         actor: request.of.actor.clone(),

@@ -71,11 +71,11 @@ impl Offer {
 
 /// Narrow scopes that reach `payload`. No directory is offered that holds one of `guarded`.
 pub fn scopes(payload: &Payload, guarded: &[PathBuf]) -> Option<Vec<String>> {
-    let mut scopes = match payload.subject() {
-        Subject::Argv(words) => vec![leading(&words)?],
+    let subject = payload.subject();
+    let mut scopes = match &subject {
+        Subject::Argv(words) => vec![leading(words)?],
         Subject::Shell(line) => {
-            let part = |words: &Vec<String>| leading(&Vec::from_iter(words.iter().map(|w| &**w)));
-            scope::chain(line)?.iter().map(part).collect::<Option<_>>()?
+            scope::chain(line)?.iter().map(|words| leading(words)).collect::<Option<_>>()?
         }
         Subject::File(file) if file.starts_with('/') => {
             let directory = Path::new(file).parent()?.canonicalize().ok()?;
@@ -99,12 +99,13 @@ pub fn scopes(payload: &Payload, guarded: &[PathBuf]) -> Option<Vec<String>> {
     let parse = |text: &String| Scope::parse(payload.class(), text).ok();
     let parsed: Vec<_> = scopes.iter().map(parse).collect::<Option<_>>()?;
     let resolve = |file: &Path| Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?));
-    scope::covers(&parsed, payload, resolve).then_some(scopes)
+    scope::covers(&parsed, &subject, resolve).then_some(scopes)
 }
 
 /// All of a command's words, unless fewer are known to say what it does.
-fn leading(words: &[&str]) -> Option<String> {
-    let kept = match words {
+fn leading(words: &[String]) -> Option<String> {
+    let words: Vec<_> = words.iter().map(String::as_str).collect();
+    let kept = match &words[..] {
         [program, ..] if READERS.contains(program) => 1,
         [program, task, ..] if BUILDERS.contains(program) && TASKS.contains(task) => 2,
         // A program's name alone, such as `sh`, bounds nothing.
