@@ -81,3 +81,18 @@ fn the_writer_who_last_attached_or_typed_owns_the_size() {
     world.worker_has("w", size(30, 90));
     assert_eq!(requested(&world), [size(50, 200), size(30, 90), size(50, 200), size(30, 90)]);
 }
+
+#[test]
+fn a_client_that_was_started_with_sigwinch_blocked_still_follows_its_window() {
+    let world = World::new();
+    world.start("w", "trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
+    let block = "import os, signal; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH]); \
+        os.execvp('stepin', ['stepin', 'attach'])";
+    let terminal = Terminal::run(world.sh(&format!("exec python3 -c \"{block}\"")), 24, 80);
+    terminal.shows("ready");
+    // Once a key has gone through, the client has made its first look at the window.
+    terminal.press("typed");
+    terminal.shows("typed");
+    terminal.resize(31, 101);
+    terminal.shows("31 101");
+}

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::{join, maybe_done, select_all};
+use nix::sys::signal::SigSet;
 use stepin::viewer::{Viewer, ViewerAsk, ViewerState};
 use stepin::{Home, WorkerInfo};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -28,12 +29,15 @@ pub struct Broker {
 impl Broker {
     /// Catches the signals from now on.
     pub fn new(home: &Home, worker: &WorkerInfo) -> io::Result<Self> {
-        Ok(Self {
+        let broker = Self {
             spans: Errands::new(home, worker),
             shapes: Errands::new(home, worker),
             window_changes: signal(SignalKind::window_change())?,
             endings: ENDINGS.into_iter().map(signal).collect::<io::Result<_>>()?,
-        })
+        };
+        // Some launchers, such as `perf`, leave SIGWINCH blocked.
+        SigSet::empty().thread_set_mask()?;
+        Ok(broker)
     }
 
     /// Gives the viewer's last state, and any signal that ended it.
