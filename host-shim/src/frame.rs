@@ -14,6 +14,7 @@ pub const MAX_FRAME: usize = 256 * 1024;
 /// The most bytes in one message of several frames.
 pub const MAX_MESSAGE: usize = 64 * 1024 * 1024;
 
+const HEADER: usize = 4;
 const CONTINUES: u32 = 1 << 31;
 
 /// Why no message could be read.
@@ -53,12 +54,19 @@ impl From<io::Error> for FrameError {
 
 /// The frames that carry `message`.
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    let json = serde_json::to_vec(message).expect("protocol types serialise");
-    let mut frames = Vec::with_capacity(json.len() + 4);
+    let header = |length: usize, flag: u32| (length as u32 | flag).to_be_bytes();
+    let mut whole = Vec::with_capacity(512);
+    whole.extend([0; HEADER]);
+    serde_json::to_writer(&mut whole, message).expect("protocol types serialise");
+    let (room, json) = whole.split_at_mut(HEADER);
+    if json.len() <= MAX_FRAME {
+        room.copy_from_slice(&header(json.len(), 0));
+        return whole;
+    }
+    let mut frames = Vec::with_capacity(json.len() + HEADER * json.len().div_ceil(MAX_FRAME));
     let mut parts = json.chunks(MAX_FRAME).peekable();
     while let Some(part) = parts.next() {
-        let flag = if parts.peek().is_some() { CONTINUES } else { 0 };
-        frames.extend((part.len() as u32 | flag).to_be_bytes());
+        frames.extend(header(part.len(), if parts.peek().is_some() { CONTINUES } else { 0 }));
         frames.extend(part);
     }
     frames
@@ -66,7 +74,8 @@ pub fn encode(message: &impl Serialize) -> Vec<u8> {
 
 /// Writes one message.
 pub async fn write(to: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> io::Result<()> {
-    to.write_all(&encode(message)).await
+    to.write_all(&encode(message)).await?;
+    to.flush().await
 }
 
 /// Reads one message of at most `limit` bytes. Cancelling it loses the stream's place.
@@ -76,7 +85,7 @@ pub async fn read<T: DeserializeOwned>(
 ) -> Result<T, FrameError> {
     let mut message = Assembly::new(limit);
     while message.continues {
-        let mut header = [0; 4];
+        let mut header = [0; HEADER];
         let got = message.began(from.read(&mut header).await?)?;
         from.read_exact(&mut header[got..]).await?;
         from.read_exact(message.room_for(header)?).await?;
@@ -91,7 +100,7 @@ pub fn read_blocking<T: DeserializeOwned>(
 ) -> Result<T, FrameError> {
     let mut message = Assembly::new(limit);
     while message.continues {
-        let mut header = [0; 4];
+        let mut header = [0; HEADER];
         let got = match from.read(&mut header) {
             // A read with a timeout is interrupted when its process is stopped and continued.
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -123,7 +132,7 @@ impl Assembly {
         }
     }
 
-    fn room_for(&mut self, header: [u8; 4]) -> Result<&mut [u8], FrameError> {
+    fn room_for(&mut self, header: [u8; HEADER]) -> Result<&mut [u8], FrameError> {
         let header = u32::from_be_bytes(header);
         let start = self.bytes.len();
         let length = (header & !CONTINUES) as usize;
@@ -134,7 +143,6 @@ impl Assembly {
         }
         // An empty frame ends the message, so that a stream of them cannot hold a reader.
         self.continues = header & CONTINUES != 0 && length > 0;
-        self.bytes.reserve_exact(length);
         self.bytes.resize(start + length, 0);
         Ok(&mut self.bytes[start..])
     }

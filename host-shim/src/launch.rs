@@ -19,6 +19,7 @@ use crate::frame::{self, MAX_FRAME};
 use crate::host::{self, Entrances};
 use crate::protocol::{Hello, Reach};
 use crate::sys::identity::Mark;
+use crate::sys::socket::Connection;
 use crate::sys::{process, socket};
 
 /// Tells a process that it is a host, and gives it its world's [`Mark`].
@@ -117,7 +118,8 @@ impl Launcher {
                 let (reader, writer) = tokio::io::split(near);
                 return Ok((Box::new(reader) as LinkReader, Box::new(writer) as LinkWriter));
             }
-            let (reader, mut writer) = socket::connect(&socket).await?.into_split();
+            let reader = Connection::new(socket::connect(&socket).await?)?;
+            let mut writer = reader.clone();
             frame::write(&mut writer, &Hello::Runtime).await?;
             Ok((Box::new(reader) as LinkReader, Box::new(writer) as LinkWriter))
         }
@@ -158,7 +160,8 @@ fn be_host(threshold: OsString) -> io::Result<()> {
     mark.take()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        host::run(Entrances::new(listener, None)?, mark, Reach::Tree, CancellationToken::new())
-            .await
+        let entrances = Entrances::new(listener, None)?;
+        // As a task, it is woken by the others with no system call between.
+        tokio::spawn(host::run(entrances, mark, Reach::Tree, CancellationToken::new())).await?
     })
 }

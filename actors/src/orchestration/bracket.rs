@@ -108,7 +108,8 @@ pub(super) async fn run<A: Act>(
         return Err(Code::Overloaded.into());
     }
     let (reply, replied) = oneshot::channel();
-    let job = Job { context: context.clone(), admit, act, reply, _token };
+    // Boxed, since ractor copies its state from one future to the next.
+    let job = Box::new(Job { context: context.clone(), admit, act, reply, _token });
     if Bracket::spawn(None, Bracket(PhantomData), job).await.is_err() {
         return Err(Refusal::new(Code::ParticipantNotApplied, "no bracket could be started"));
     }
@@ -157,13 +158,13 @@ struct Bracket<A>(PhantomData<fn(A)>);
 
 impl<A: Act> Actor for Bracket<A> {
     type Msg = ();
-    type State = Option<Job<A>>;
-    type Arguments = Job<A>;
+    type State = Option<Box<Job<A>>>;
+    type Arguments = Box<Job<A>>;
 
     async fn pre_start(
         &self,
         _: ActorRef<()>,
-        job: Job<A>,
+        job: Box<Job<A>>,
     ) -> Result<Self::State, ActorProcessingErr> {
         Ok(Some(job))
     }
@@ -174,7 +175,9 @@ impl<A: Act> Actor for Bracket<A> {
         job: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
         myself.stop(None);
-        let Some(Job { context, admit, act, reply, _token }) = job.take() else { return Ok(()) };
+        let Some(Job { context, admit, act, reply, _token }) = job.take().map(|job| *job) else {
+            return Ok(());
+        };
         let allowance = context.deadlines.bracket;
         let clock = Clock { due: Mutex::new(Instant::now() + allowance), allowance };
         tokio::select! {

@@ -51,7 +51,7 @@ pub struct Context {
     /// Shared from storing a payload until its record is durable, and held alone to delete any.
     pub(super) payload_gate: Arc<RwLock<()>>,
     /// The work that a clean stop waits for. It is closed once no more is taken.
-    pub(super) work: TaskTracker,
+    pub(crate) work: TaskTracker,
     pub(super) halted: CancellationToken,
     pub(super) validity: Validity,
     pub(super) parsers: Arc<Semaphore>,

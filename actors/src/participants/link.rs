@@ -6,17 +6,19 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_channel::mpsc;
+use futures_util::StreamExt;
 use parking_lot::Mutex;
 use stepin_host::frame::{self, MAX_FRAME};
 use stepin_host::protocol::{Ask, Attached, Reply, Request, VERSION, Welcome};
 use stepin_host::{LinkReader, LinkWriter};
 use tokio::io::AsyncWriteExt;
-use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use crate::model::Name;
 use crate::orchestration::Context;
 
+/// Most requests get one reply, and tokio's channel would allocate room for 32.
 type Waiters = Mutex<HashMap<u64, mpsc::UnboundedSender<Result<Reply, Silence>>>>;
 
 /// Why no reply came.
@@ -68,7 +70,7 @@ impl Link {
     /// Makes ready for the replies to the next request.
     pub(super) fn expect(&mut self) -> Replies {
         self.sent += 1;
-        let (waiter, inbox) = mpsc::unbounded_channel();
+        let (waiter, inbox) = mpsc::unbounded();
         self.waiters.lock().insert(self.sent, waiter);
         Replies { id: self.sent, inbox, waiters: self.waiters.clone() }
     }
@@ -84,7 +86,7 @@ impl Link {
             .waiters
             .lock()
             .get(&self.sent)
-            .map(|waiter| waiter.send(Err(Silence::WriteFailed)));
+            .map(|waiter| waiter.unbounded_send(Err(Silence::WriteFailed)));
         let _ = self.writer.shutdown().await;
     }
 }
@@ -97,7 +99,7 @@ impl Drop for Link {
 
 impl Router {
     pub fn deliver(&self, id: u64, reply: Reply) {
-        let _ = self.0.lock().get(&id).map(|waiter| waiter.send(Ok(reply)));
+        let _ = self.0.lock().get(&id).map(|waiter| waiter.unbounded_send(Ok(reply)));
     }
 }
 
@@ -108,7 +110,7 @@ impl Replies {
     }
 
     pub async fn next(&mut self, deadline: Duration) -> Result<Reply, Silence> {
-        timeout(deadline, self.inbox.recv())
+        timeout(deadline, self.inbox.next())
             .await
             .map_err(|_| Silence::TimedOut)?
             .ok_or(Silence::LinkLost)?

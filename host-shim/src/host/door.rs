@@ -16,7 +16,7 @@ use tokio::time::timeout;
 use crate::frame::{self, MAX_MESSAGE};
 use crate::protocol::{Hello, Report, Request, Welcome};
 use crate::sys::identity::{Caller, Mark};
-use crate::sys::socket;
+use crate::sys::socket::{self, Connection};
 use crate::viewer::{ViewerAsk, ViewerOptions, ViewerState};
 
 /// How long a connection has to say what it wants.
@@ -82,7 +82,10 @@ pub(super) async fn serve(arrival: Arrival, number: u64, mark: Mark, events: Eve
     match arrival {
         Arrival::Runtime(link) => serve_runtime(link, number, &events).await,
         Arrival::Stranger(mut stream) => match greet(&mut stream, mark).await {
-            Some(Hello::Runtime) => serve_runtime(stream, number, &events).await,
+            Some(Hello::Runtime) => match Connection::new(stream) {
+                Ok(link) => serve_runtime(link, number, &events).await,
+                Err(_) => None,
+            },
             Some(Hello::Viewer(options)) => serve_viewer(stream, options, number, &events).await,
             Some(Hello::Start(_)) => {
                 let refusal = Welcome::Refused("this host already has a program".into());

@@ -31,8 +31,10 @@ pub(super) async fn execute(
     let (stdout, out) = io::pipe()?;
     let (stderr, err) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(out).stderr(err);
-    let pipes =
-        [(Stream::Stdout, Port::new(stdout.into())?), (Stream::Stderr, Port::new(stderr.into())?)];
+    let pipes = [
+        (Stream::Stdout, <Port>::new(stdout.into())?),
+        (Stream::Stderr, <Port>::new(stderr.into())?),
+    ];
     let (pid, ended) = tree.spawn(command)?;
 
     let end = async {

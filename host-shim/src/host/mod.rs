@@ -131,7 +131,7 @@ impl Host {
             mark,
             ruleset,
             attachment: Attachment {
-                attachment_ref: String::new(),
+                attachment_ref: Arc::default(),
                 attachment_epoch: 0,
                 carrier_epoch: mint("ce"),
                 pty_epoch: mint("pe"),
@@ -241,6 +241,6 @@ impl Drop for Host {
     }
 }
 
-fn mint(prefix: &str) -> String {
-    format!("{prefix}_{:016x}", uuid::Uuid::new_v4().as_u64_pair().1)
+fn mint(prefix: &str) -> Arc<str> {
+    format!("{prefix}_{:016x}", uuid::Uuid::new_v4().as_u64_pair().1).into()
 }

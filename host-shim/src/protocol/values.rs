@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -99,13 +100,13 @@ pub enum Reach {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attachment {
     /// This link to a runtime.
-    pub attachment_ref: String,
+    pub attachment_ref: Arc<str>,
     /// How many links the host has had, this one included.
     pub attachment_epoch: u64,
     /// This host.
-    pub carrier_epoch: String,
+    pub carrier_epoch: Arc<str>,
     /// This PTY.
-    pub pty_epoch: String,
+    pub pty_epoch: Arc<str>,
 }
 
 /// A command with everything that it inherits.

@@ -172,9 +172,9 @@ fn all_but(hidden: &[PathBuf], directory: &Path, found: &mut Vec<PathBuf>) {
             continue;
         }
         if hidden.iter().any(|secret| secret.starts_with(&path)) {
-            all_but(hidden, &path, found)
+            all_but(hidden, &path, found);
         } else {
-            found.push(path)
+            found.push(path);
         }
     }
 }

@@ -14,6 +14,8 @@ use nix::sys::socket::{
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 
+pub use super::port::Connection;
+
 /// The longest path that `sockaddr_un` holds.
 const MAX_ADDRESS: usize = 107;
 

@@ -17,6 +17,7 @@ use serde_json::json;
 use stepin::server::{Client, Reading};
 use stepin::{Code, Deadlines, Home, Launcher, Refusal};
 use stepin_host::sys::{process, socket};
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -29,6 +30,7 @@ use super::{Ended, Exit, notify};
 
 /// The log moves to `daemon.log.1` at this size.
 const LOG_BYTES: usize = 1 << 20;
+const MAX_THREADS: usize = 4;
 
 #[derive(Subcommand)]
 pub enum Daemon {
@@ -58,7 +60,7 @@ impl Daemon {
         match self {
             Self::Run { background } => {
                 out.json |= background;
-                return tokio::runtime::Runtime::new()?.block_on(serve(&home, background, out));
+                return runtime()?.block_on(serve(&home, background, out));
             }
             Self::Stop => {
                 let stopped = stop(&home)?;
@@ -84,6 +86,12 @@ impl Daemon {
     }
 }
 
+/// Half of the cores, since each act also keeps the writer, a host and a client busy.
+fn runtime() -> io::Result<Runtime> {
+    let threads = (std::thread::available_parallelism()?.get() / 2).clamp(1, MAX_THREADS);
+    Builder::new_multi_thread().worker_threads(threads).enable_all().build()
+}
+
 async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
@@ -107,7 +115,8 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
         .on_progress(progress)
         .start()
         .await?;
-    let server = stepin::serve(&world)?;
+    // As a task, it accepts a connection on the thread that then serves it.
+    let mut server = tokio::spawn(stepin::serve(&world)?);
     if let Some(command) = config.notify_command {
         tokio::spawn(notify::run(command, world.notices()));
     }
@@ -123,13 +132,15 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     }
 
     tokio::select! {
-        () = server => {
+        _ = &mut server => {
             let message = "the world failed past its restart limit";
             return Err(Refusal::new(Code::DaemonUnavailable, message).into());
         }
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
+    server.abort();
+    let _ = server.await;
     world.shutdown().await;
     tracing::info!("stopped");
     Ok(Exit::Done)

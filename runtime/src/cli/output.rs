@@ -92,7 +92,7 @@ impl Output {
     pub fn remark(&mut self, text: impl Display) {
         if !self.json {
             let _ = self.flush();
-            let _ = writeln!(anstream::stderr(), "{DIM}{text}{DIM:#}");
+            let _ = anstream::stderr().write_all(format!("{DIM}{text}{DIM:#}\n").as_bytes());
         }
     }
 

@@ -1,9 +1,11 @@
 //! The other end of the socket. It blocks, so that a short command needs no async runtime.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::de::DeserializeOwned;
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::{identity, socket};
@@ -21,13 +23,15 @@ pub struct Client(BufReader<Timed>);
 struct Timed {
     stream: UnixStream,
     deadline: Option<Instant>,
+    /// Without a deadline, how long each read waits.
+    patience: Duration,
 }
 
 impl Client {
     /// Connects. `NotFound` means that no server has been left there, and `ConnectionRefused` that
     /// one has crashed.
     pub fn connect(home: &Home) -> io::Result<Self> {
-        let client = Self::over(socket::connect_blocking(&home.socket())?, None)?;
+        let mut client = Self::over(socket::connect_blocking(&home.socket())?, None)?;
         client.set_patience(Deadlines::default().client)?;
         Ok(client)
     }
@@ -41,7 +45,7 @@ impl Client {
         if !identity::is_own_user(&stream)? {
             return Err(io::Error::other("its daemon is another user's"));
         }
-        Ok(Self(BufReader::new(Timed { stream, deadline })))
+        Ok(Self(BufReader::new(Timed { stream, deadline, patience: Duration::MAX })))
     }
 
     /// Gives calls up at this moment, however often the server says that it is working.
@@ -50,8 +54,8 @@ impl Client {
     }
 
     /// Sets how long the server may stay silent before a call is given up.
-    pub fn set_patience(&self, patience: Duration) -> io::Result<()> {
-        self.0.get_ref().stream.set_read_timeout(Some(patience))?;
+    pub fn set_patience(&mut self, patience: Duration) -> io::Result<()> {
+        self.0.get_mut().patience = patience;
         self.0.get_ref().stream.set_write_timeout(Some(patience))
     }
 
@@ -108,10 +112,13 @@ impl Client {
 
 impl Read for Timed {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if let Some(deadline) = self.deadline {
-            self.stream.set_read_timeout(Some(left(deadline)))?;
+        // A blocked read would also be woken, for nothing, when the server reads the call.
+        let patience = PollTimeout::try_from(self.deadline.map_or(self.patience, left));
+        let readable = PollFd::new(self.stream.as_fd(), PollFlags::POLLIN);
+        match poll(&mut [readable], patience.unwrap_or(PollTimeout::MAX))? {
+            0 => Err(io::ErrorKind::WouldBlock.into()),
+            _ => self.stream.read(buffer),
         }
-        self.stream.read(buffer)
     }
 }
 

@@ -3,12 +3,13 @@
 use std::pin::pin;
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use stepin_actors::orchestration::{Context, Listening};
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::identity::{Caller, Lineage, peer_pid};
+use stepin_host::sys::socket;
 use tokio::io::{AsyncBufReadExt, AsyncWrite, BufReader};
 use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
@@ -26,8 +27,8 @@ enum Who {
 struct Connection {
     context: Arc<Context>,
     who: Who,
-    reader: BufReader<OwnedReadHalf>,
-    writer: OwnedWriteHalf,
+    reader: BufReader<socket::Connection>,
+    writer: socket::Connection,
     /// Held until a client that asked to go ahead has left, and so has acted on its answer.
     listening: Option<Listening>,
 }
@@ -39,8 +40,8 @@ pub(super) async fn serve(
 ) {
     match admit(&stream, &context, &admission) {
         Ok((who, _place)) => {
-            let (reader, writer) = stream.into_split();
-            let reader = BufReader::with_capacity(1024, reader);
+            let Ok(writer) = socket::Connection::new(stream) else { return };
+            let reader = BufReader::with_capacity(1024, writer.clone());
             let mut connection = Connection { context, who, reader, writer, listening: None };
             while connection.serve_call().await.is_some() {}
         }
@@ -98,13 +99,15 @@ impl Connection {
             self.listening = Some(self.context.listening(actor));
         }
         let pulse = self.context.deadlines().client / 10;
-        let (progress, mut progressed) = mpsc::channel(4);
+        let is_effect = matches!(call, Call::Agent(AgentCall::Effect(_)));
+        let (progress, mut progressed) = is_effect.then(|| mpsc::channel(4)).unzip();
         let mut answer = pin!(answer(&self.context, &self.who, actor, call, progress));
         let mut watching = true;
         let answer = loop {
+            let next_progress = OptionFuture::from(progressed.as_mut().map(mpsc::Receiver::recv));
             let interim = tokio::select! {
                 biased;
-                Some(progress) = progressed.recv() => Response::Progress(progress),
+                Some(Some(progress)) = next_progress => Response::Progress(progress),
                 answer = &mut answer => break answer,
                 () = sleep(pulse) => Response::Working,
                 // A client that has only stopped writing still reads, so try it with a write.
@@ -115,7 +118,7 @@ impl Connection {
             };
             send(&mut self.writer, interim).await?;
         };
-        while let Ok(progress) = progressed.try_recv() {
+        while let Some(Ok(progress)) = progressed.as_mut().map(mpsc::Receiver::try_recv) {
             send(&mut self.writer, Response::Progress(progress)).await?;
         }
         send(&mut self.writer, answer.map_or_else(Response::Refused, Response::Done)).await
@@ -155,7 +158,7 @@ async fn answer(
     who: &Who,
     actor: Option<Name>,
     call: Call,
-    progress: mpsc::Sender<Progress>,
+    progress: Option<mpsc::Sender<Progress>>,
 ) -> Result<Json, Refusal> {
     let name = call.name();
     let refusal = match (who, call, &actor) {
@@ -164,7 +167,8 @@ async fn answer(
             return dispatch::person(person, call).await;
         }
         (_, Call::Agent(call), Some(actor)) => {
-            let agent = Agent::new(context.clone(), actor.clone()).watched(progress);
+            let agent = Agent::new(context.clone(), actor.clone());
+            let agent = progress.map(|progress| agent.watched(progress)).unwrap_or(agent);
             return dispatch::agent(&agent, call).await;
         }
         (_, Call::Council(call), _) => {

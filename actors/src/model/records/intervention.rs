@@ -1,5 +1,7 @@
 //! Records of a person's acts. Each has a `target_actor`, and never an `actor`.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Reach, Size};
 
@@ -70,13 +72,13 @@ pub struct Basis {
     /// The world's generation.
     pub world_generation: u64,
     /// The link to the host.
-    pub attachment_ref: Option<String>,
+    pub attachment_ref: Option<Arc<str>>,
     /// How many links that host had had.
     pub attachment_epoch: Option<u64>,
     /// The host.
-    pub carrier_epoch: Option<String>,
+    pub carrier_epoch: Option<Arc<str>>,
     /// Its PTY.
-    pub pty_epoch: Option<String>,
+    pub pty_epoch: Option<Arc<str>>,
 }
 
 /// What was asked, beyond the kind of act. Typed text is never part of it.

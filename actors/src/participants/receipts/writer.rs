@@ -11,11 +11,12 @@ use ractor::ActorRef;
 use super::{Append, Lease, Message};
 use crate::ledger::Ledger;
 use crate::model::{Key, Ref, Refusal, State};
+use tokio_util::task::TaskTracker;
 
-/// A batch takes no further append once it has this many records.
+/// A batch takes at most this many appends.
 const MAX_BATCH: usize = 1024;
 
-/// How long the writer stays awake for what usually follows a lone record.
+/// How long the writer stays awake for what usually follows a record of the only act under way.
 const LINGER: Duration = Duration::from_micros(150);
 
 pub(super) struct Writer {
@@ -24,11 +25,18 @@ pub(super) struct Writer {
     dead: Arc<AtomicBool>,
     lease: Lease,
     owner: ActorRef<Message>,
+    /// The acts that are under way.
+    work: TaskTracker,
 }
 
 impl Writer {
-    pub fn new(ledger: Arc<Ledger>, dead: Arc<AtomicBool>, owner: ActorRef<Message>) -> Self {
-        Self { ledger, dead, lease: Lease::default(), owner }
+    pub fn new(
+        ledger: Arc<Ledger>,
+        dead: Arc<AtomicBool>,
+        owner: ActorRef<Message>,
+        work: TaskTracker,
+    ) -> Self {
+        Self { ledger, dead, lease: Lease::default(), owner, work }
     }
 
     pub fn run(mut self, queue: &mpsc::Receiver<Message>) {
@@ -39,9 +47,9 @@ impl Writer {
             imminent = false;
             match message {
                 Message::Append(first) => {
-                    let batch;
-                    (batch, next) = gather(first, queue);
-                    imminent = matches!(&batch[..], [only] if only.records.len() == 1);
+                    let mut batch = vec![first];
+                    next = gather(&mut batch, queue);
+                    imminent = batch.len() == 1 && self.work.len() == 1;
                     self.commit(batch);
                 }
                 Message::Lease(call) => {
@@ -94,22 +102,6 @@ impl Drop for Writer {
     }
 }
 
-/// `first` and the appends that wait behind it, and any other message that ended them.
-fn gather(first: Append, queue: &mpsc::Receiver<Message>) -> (Vec<Append>, Option<Message>) {
-    let mut records = first.records.len();
-    let mut batch = vec![first];
-    while records < MAX_BATCH {
-        match queue.try_recv() {
-            Ok(Message::Append(append)) => {
-                records += append.records.len();
-                batch.push(append);
-            }
-            other => return (batch, other.ok()),
-        }
-    }
-    (batch, None)
-}
-
 /// Waits for the next message. If that is `imminent`, waking this thread would take as long.
 fn next_message(queue: &mpsc::Receiver<Message>, imminent: bool) -> Option<Message> {
     let began = Instant::now();
@@ -120,4 +112,15 @@ fn next_message(queue: &mpsc::Receiver<Message>, imminent: bool) -> Option<Messa
         }
     }
     queue.recv().ok()
+}
+
+/// Adds the appends that are waiting to `batch`, and gives any other message that ended them.
+fn gather(batch: &mut Vec<Append>, queue: &mpsc::Receiver<Message>) -> Option<Message> {
+    while batch.len() < MAX_BATCH {
+        match queue.try_recv().ok()? {
+            Message::Append(append) => batch.push(append),
+            other => return Some(other),
+        }
+    }
+    None
 }
