@@ -111,6 +111,7 @@ impl Host {
                 return;
             }
             Ask::CloseSpans => return self.close_spans(|_| true),
+            Ask::Clear => return self.clear(id),
             Ask::Close => return self.closing = Some(id),
         };
         self.reply(id, reply);
@@ -194,6 +195,16 @@ impl Host {
         if pin!(unconstrained(&mut work)).poll(&mut context).is_pending() {
             self.tasks.spawn(work);
         }
+    }
+
+    fn clear(&mut self, request: u64) {
+        let Some(link) = &self.link else { return };
+        let replier = Replier(request, link.reports.downgrade());
+        let tree = self.tree.clone();
+        self.begin(async move {
+            tree.stop(Duration::ZERO).await;
+            replier.send(Reply::Cleared);
+        });
     }
 
     fn open_span(&mut self, request: u64, source: Source) {

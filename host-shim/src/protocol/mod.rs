@@ -123,6 +123,8 @@ pub enum Ask {
     More(u64),
     /// Closes every typing span. It has no reply.
     CloseSpans,
+    /// Ends whatever an ended program left running, and keeps its screen.
+    Clear,
     /// Ends whatever is left of the process tree, and then the host.
     Close,
 }
@@ -196,6 +198,8 @@ pub enum Reply {
     Status(Status),
     /// The screen's text.
     Screen(String),
+    /// Nothing is left running, as far as the host can bring that about.
+    Cleared,
     /// The host is ending.
     Closed,
 }

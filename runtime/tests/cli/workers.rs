@@ -125,12 +125,15 @@ fn stop_ends_a_tree_that_ignores_term_and_has_left_its_session() {
 #[test]
 fn a_restart_whose_program_does_not_start_leaves_the_worker_listed() {
     let world = World::new();
-    world.shell("cp /bin/sh shell; stepin run --detach --name w -- ./shell -c 'exit 4'").exits(0);
+    world
+        .shell("cp /bin/sh shell; stepin run --detach --name w -- ./shell -c 'echo last; exit 4'")
+        .exits(0);
     world.stepin("wait w").exits(4);
     fs::rename(world.path("shell"), world.path("aside")).unwrap();
     for _ in 0..2 {
         world.stepin("restart w --json").refused(1, "program-not-started");
         world.worker_has("w", json!({ "state": "exited", "status": 4, "generation": 1 }));
+        assert_eq!(world.stepin("screen w").stdout, "last\n");
         world.crash_daemon();
     }
     fs::rename(world.path("aside"), world.path("shell")).unwrap();

@@ -13,6 +13,8 @@ pub use self::run::Run;
 pub(super) use self::run::{inheriting, set_variable};
 use std::sync::Arc;
 
+use stepin_host::protocol::Ask;
+
 use crate::model::records::End;
 use crate::model::workers::{self, Seen};
 use crate::model::{Code, Digest, Name, PeerId, Refusal};
@@ -163,18 +165,15 @@ impl Context {
             })
             .await?
         };
-        let before = self.desks.get(name);
-        self.seat(name, None).await;
+        // The run before keeps its host, and so its screen, until this one has started.
+        if let Some(before) = self.desks.get(name) {
+            let _ = before.read(self.deadlines.host, Ask::Clear).await;
+        }
         let desk = Desk::new(self.home(), launch.clone(), None);
         let program = run.program.argv[0].as_path().display().to_string();
         if let Err(cause) = self.launch(&desk, run).await {
             self.close_host(&desk).await;
             let _ = self.commit(Seen { launch, end: Some(End::NotStarted) }).await;
-            // The run before stays listed, though its host and so its screen are gone.
-            let relist = |desk: Arc<Desk>| {
-                Desk::new(self.home(), desk.launch.clone(), desk.sight.borrow().end)
-            };
-            self.seat(name, before.map(relist)).await;
             return Err(Refusal::new(
                 Code::ProgramNotStarted,
                 format!("{program} could not be started: {cause}"),
