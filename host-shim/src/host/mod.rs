@@ -5,6 +5,7 @@
 mod door;
 mod execute;
 mod keys;
+mod notice;
 mod relay;
 mod requests;
 mod seat;

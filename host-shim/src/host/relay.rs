@@ -48,9 +48,10 @@ impl Host {
     pub(super) fn on_viewer_ask(&mut self, number: u64, ask: ViewerAsk) {
         let Some(seat) = self.seats.iter_mut().find(|seat| seat.number == number) else { return };
         match ask {
-            ViewerAsk::Notice(notice) => seat.set_notice(notice, &mut self.screen),
-            ViewerAsk::Resized(size) => seat.options.size = Some(size),
-            ViewerAsk::Detach => seat.leave(),
+            ViewerAsk::Notice(_) if self.exit.is_some() => {}
+            ViewerAsk::Notice(text) => seat.set_notice(text.as_deref(), &mut self.screen),
+            ViewerAsk::Resized(size) => seat.resized(size, &mut self.screen),
+            ViewerAsk::Detach => seat.leave(&mut self.screen),
         }
     }
 
@@ -135,6 +136,9 @@ impl Host {
             self.on_output(&buffer[..length]);
         }
         self.close_spans(|_| true);
+        for seat in &mut self.seats {
+            seat.end_notice(&mut self.screen);
+        }
         self.exit = Some(exit);
         if let Some(link) = &self.link {
             link.report(Report::Exited(exit));
@@ -186,7 +190,8 @@ impl Host {
                 self.seats.iter().rfind(|seat| seat.options.writer).map(|seat| seat.number);
         }
         seat.update(|state| {
-            state.keys_lost |= !seat.held.is_empty();
+            // Typing ahead of a program's end is no loss.
+            state.keys_lost |= end == ViewerEnd::Detached && !seat.held.is_empty();
             (state.end, state.wants_span, state.owns_size) = (Some(end), None, None);
         });
     }
@@ -208,10 +213,13 @@ impl Host {
         let seat = &mut self.seats[index];
         if seat.options.writer && !sorted.typed.is_empty() {
             seat.hold(&sorted.typed);
-            (self.owner, self.bell) = (Some(seat.number), false);
+            if self.owner.replace(seat.number) != Some(seat.number) {
+                seat.take_over();
+            }
+            self.bell = false;
         }
         if sorted.detach {
-            seat.leave();
+            seat.leave(&mut self.screen);
         }
         self.answer(&sorted.reports);
     }
@@ -231,6 +239,9 @@ impl Host {
                 Source::Viewer(number) => {
                     let typing = |seat: &&mut Seat| seat.number == *number && !seat.held.is_empty();
                     let Some(seat) = self.seats.iter_mut().find(typing) else { continue };
+                    if seat.awaits_fit(self.screen.size()) {
+                        continue;
+                    }
                     let moved = meter.poll_write(cx, &self.pty, &mut seat.held, &mut self.line);
                     if moved {
                         seat.held_moved = Instant::now();

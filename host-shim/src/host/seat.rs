@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::keys::{Keys, Sorted};
+use super::notice::Notice;
+use crate::protocol::Size;
 use crate::screen::Screen;
 use crate::sys::port::Port;
 use crate::viewer::{ViewerOptions, ViewerState};
@@ -21,6 +23,8 @@ const STALL: Duration = Duration::from_secs(1);
 const MAX_HELD: usize = 8 << 20;
 /// How long a viewer that leaves waits for its last keys to arrive.
 const FAREWELL: Duration = Duration::from_secs(1);
+/// How long a new owner's keys wait for its resize, which may be refused.
+const FIT_TIME: Duration = Duration::from_millis(500);
 
 pub(super) struct Seat {
     pub number: u64,
@@ -38,8 +42,9 @@ pub(super) struct Seat {
     last_taken: Instant,
     /// Set once output has been left out, to what undoes the modes that the terminal was left in.
     skipped: Option<String>,
-    notice: Option<String>,
-    notice_due: bool,
+    notice: Option<Notice>,
+    /// Until when its keys wait for the terminal to take its size, now that it owns that.
+    fitting: Option<Instant>,
     leaving: Option<Instant>,
 }
 
@@ -64,7 +69,7 @@ impl Seat {
             last_taken: Instant::now(),
             skipped: None,
             notice: None,
-            notice_due: false,
+            fitting: None,
             leaving: None,
         })
     }
@@ -95,10 +100,10 @@ impl Seat {
     }
 
     pub fn show(&mut self, bytes: &[u8]) {
-        if self.behind.is_empty() {
-            self.last_taken = Instant::now();
+        if let Some(erasure) = self.notice.as_mut().and_then(Notice::lift) {
+            self.queue(erasure.as_bytes());
         }
-        self.behind.extend(bytes);
+        self.queue(bytes);
     }
 
     pub fn paint(&mut self, screen: &mut Screen) {
@@ -112,16 +117,40 @@ impl Seat {
         self.update(|state| state.undo = undo);
     }
 
-    pub fn set_notice(&mut self, notice: Option<String>, screen: &mut Screen) {
-        let had_one = std::mem::replace(&mut self.notice, notice).is_some();
-        self.notice_due = self.notice.is_some();
-        if had_one && self.notice.is_none() && self.is_following() && self.options.terminal {
-            self.show(screen.modes().undo().as_bytes());
-            self.show(&screen.repaint(None));
+    pub fn set_notice(&mut self, text: Option<&str>, screen: &mut Screen) {
+        if text.is_none() {
+            self.paint_over_notice(screen);
         }
+        self.notice = text.map(Notice::new);
     }
 
-    pub fn leave(&mut self) {
+    /// Takes any notice away for good. Keys that it explained are not going to arrive.
+    pub fn end_notice(&mut self, screen: &mut Screen) {
+        if self.notice.is_some() && !self.held.is_empty() {
+            self.update(|state| state.keys_lost = true);
+        }
+        self.set_notice(None, screen);
+    }
+
+    pub fn resized(&mut self, size: Size, screen: &mut Screen) {
+        self.options.size = Some(size);
+        self.paint_over_notice(screen);
+    }
+
+    /// Notes that it has just become the writer who owns the size.
+    pub fn take_over(&mut self) {
+        self.fitting = Some(Instant::now() + FIT_TIME);
+    }
+
+    /// Whether its keys must wait, so that the program does not read them at another's size.
+    pub fn awaits_fit(&mut self, terminal: Size) -> bool {
+        let fits = self.options.size.is_none_or(|size| size == terminal);
+        self.fitting.take_if(|until| fits || *until <= Instant::now());
+        self.fitting.is_some()
+    }
+
+    pub fn leave(&mut self, screen: &mut Screen) {
+        self.set_notice(None, screen);
         self.input = None;
         self.leaving.get_or_insert_with(Instant::now);
     }
@@ -142,17 +171,12 @@ impl Seat {
 
     /// Writes what the viewer will take. Says whether it took anything.
     pub fn poll_output(&mut self, cx: &mut Context<'_>, screen: &mut Screen) -> bool {
-        if self.notice_due
-            && self.is_following()
-            && self.options.terminal
-            && screen.is_at_boundary()
-        {
-            self.notice_due = false;
-            let notice =
-                self.notice.iter().flat_map(|text| text.chars()).filter(|c| !c.is_control());
-            let width = self.options.size.unwrap_or(screen.size()).cols.saturating_sub(1) as usize;
-            let line: String = notice.take(width).collect();
-            self.show(format!("\x1b7\x1b[9999H\x1b[0;7m\x1b(B{line:width$}\x1b8").as_bytes());
+        // Output that is queued goes first, so that a flood is not broken up by notices.
+        if self.behind.is_empty() && self.is_painted() && screen.is_at_boundary() {
+            let cols = self.options.size.unwrap_or(screen.size()).cols;
+            if let Some(line) = self.notice.as_mut().and_then(|notice| notice.draw(cols)) {
+                self.queue(line.as_bytes());
+            }
         }
         if self.behind.is_empty() {
             return false;
@@ -195,7 +219,6 @@ impl Seat {
         if self.held.is_empty() {
             self.held_moved = Instant::now();
         }
-        self.notice_due = self.notice.is_some();
         if self.held.len() < MAX_HELD {
             self.held.extend(typed);
         } else {
@@ -223,11 +246,30 @@ impl Seat {
         }
     }
 
+    /// Whether it is a terminal that shows the screen as it is.
+    fn is_painted(&self) -> bool {
+        self.is_following() && self.options.terminal
+    }
+
+    fn paint_over_notice(&mut self, screen: &mut Screen) {
+        if self.notice.is_some() && self.is_painted() {
+            self.show(screen.modes().undo().as_bytes());
+            self.show(&screen.repaint(None));
+        }
+    }
+
+    fn queue(&mut self, bytes: &[u8]) {
+        if self.behind.is_empty() {
+            self.last_taken = Instant::now();
+        }
+        self.behind.extend(bytes);
+    }
+
     fn took(&mut self, written: io::Result<usize>, screen: &mut Screen) {
         self.last_taken = Instant::now();
         let Ok(length) = written else {
-            self.behind.clear();
-            return self.leave();
+            self.leave(screen);
+            return self.behind.clear();
         };
         self.behind.drain(..length);
         if self.behind.is_empty() {

@@ -136,12 +136,12 @@ pub fn time_left(until: Timestamp) -> String {
     roughly(until.duration_since(Timestamp::now()).as_secs().try_into().unwrap_or(0))
 }
 
-/// A length of time, in its one largest unit.
+/// A length of time, to the nearest of its largest unit.
 pub fn roughly(seconds: u64) -> String {
     let unit =
         [(86_400, 'd'), (3600, 'h'), (60, 'm')].into_iter().find(|(unit, _)| seconds >= *unit);
     let (unit, letter) = unit.unwrap_or((1, 's'));
-    format!("{}{letter}", seconds / unit)
+    format!("{}{letter}", seconds.saturating_add(unit / 2) / unit)
 }
 
 /// Ends the command quietly once its output has no reader, though it may have nothing to write.

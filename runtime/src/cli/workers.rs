@@ -22,7 +22,7 @@ pub struct Run {
     /// Start it, print its name, and do not attach
     #[arg(long, short)]
     detach: bool,
-    /// The terminal's first size, by default this terminal's or 24x80
+    /// The terminal's size until your window changes, by default this terminal's or 24x80
     #[arg(long, value_name = "ROWSxCOLS")]
     size: Option<Size>,
     /// Let it write only to this directory and a temporary one, and hide the home from it
@@ -60,7 +60,9 @@ impl Run {
         // A mistake in the settings must not come to light once the program is running.
         let config = Config::load(&session.home)?;
         let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
-        Sitting { session, config, read_only: false, fresh: true }.sit(worker.name.as_str(), out)
+        let keeps_size = self.size.is_some();
+        let sitting = Sitting { session, config, read_only: false, fresh: true, keeps_size };
+        sitting.sit(worker.name.as_str(), out)
     }
 }
 

@@ -15,6 +15,7 @@ mod history;
 mod hooks;
 mod http;
 mod identity;
+mod notices;
 mod orders;
 mod programs;
 mod repeats;

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use crate::support::{Terminal, World};
 
+const TELLS_SIZE: &str = "echo ready; while read line; do echo $line $(stty size); done";
+
 fn requested(world: &World) -> Vec<Value> {
     world.interventions("SHAPE").iter().map(|(attempt, _)| attempt["request"].clone()).collect()
 }
@@ -25,10 +27,7 @@ fn the_size_is_set_before_the_program_starts() {
 #[test]
 fn an_unsized_client_leaves_the_size_alone() {
     let world = World::new();
-    let run = world.script(
-        "--name w --size 41x97",
-        "echo ready; while read line; do echo $line $(stty size); done",
-    );
+    let run = world.script("--name w --size 41x97", TELLS_SIZE);
     let mut first = Terminal::run(run, 0, 0);
     first.shows("ready");
     first.detach();
@@ -95,4 +94,45 @@ fn a_client_that_was_started_with_sigwinch_blocked_still_follows_its_window() {
     terminal.shows("typed");
     terminal.resize(31, 101);
     terminal.shows("31 101");
+}
+
+#[test]
+fn a_size_that_was_asked_for_stays_until_the_window_changes() {
+    let world = World::new();
+    let run = world.script("--name w --size 30x70", TELLS_SIZE);
+    let terminal = Terminal::run(run, 24, 80);
+    terminal.shows("ready");
+    terminal.press("first\r");
+    terminal.shows("first 30 70");
+    terminal.resize(25, 81);
+    world.worker_has("w", size(25, 81));
+    assert_eq!(requested(&world), [size(25, 81)]);
+}
+
+#[test]
+fn a_writers_keys_arrive_at_that_writers_size() {
+    let world = World::new();
+    world.start("w", TELLS_SIZE);
+    let writers = [(24, 80), (35, 120)].map(|(rows, cols)| {
+        let terminal = world.terminal("attach w", rows, cols);
+        terminal.shows("ready");
+        (terminal, format!("{rows} {cols}"))
+    });
+    for (turn, (terminal, size)) in writers.iter().cycle().take(6).enumerate() {
+        terminal.press(format!("turn{turn}\r"));
+        terminal.shows(&format!("turn{turn} {size}"));
+    }
+}
+
+#[test]
+fn a_window_that_changed_while_the_world_was_sealed_is_followed_after_the_repair() {
+    let world = World::new();
+    world.start("w", TELLS_SIZE);
+    world.stepin("daemon stop").exits(0);
+    std::fs::remove_file(world.home().join("root")).unwrap();
+    let terminal = world.terminal("attach w", 30, 100);
+    terminal.press("x");
+    terminal.shows("world-sealed");
+    world.stepin("repair --yes").exits(0);
+    world.worker_has("w", size(30, 100));
 }

@@ -12,7 +12,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::timeout;
 
 use super::errands::Errands;
-use super::{typing, window};
+use super::typing;
+use super::window::{self, Fit};
 
 /// How long the host gets to let go, and the last span to be settled.
 const LEAVING: Duration = Duration::from_secs(2);
@@ -41,10 +42,10 @@ impl Broker {
     }
 
     /// Gives the viewer's last state, and any signal that ended it.
-    pub async fn run(mut self, viewer: Viewer, is_sized: bool) -> (ViewerState, Option<u8>) {
+    pub async fn run(mut self, viewer: Viewer, fit: Fit) -> (ViewerState, Option<u8>) {
         let mut states = viewer.state();
         let mut typing = pin!(maybe_done(typing::serve(&viewer, self.spans)));
-        let window = window::serve(&viewer, self.shapes, self.window_changes, is_sized);
+        let window = window::serve(&viewer, self.shapes, self.window_changes, fit);
         let ending = select_all(self.endings.iter_mut().map(|ending| Box::pin(ending.recv())));
         let signal = tokio::select! {
             _ = states.wait_for(|state| state.end.is_some()) => None,

@@ -22,6 +22,7 @@ use self::broker::Broker;
 use self::errands::intervention;
 use self::terminal::Terminal;
 pub use self::terminal::window_size;
+use self::window::Fit;
 use super::config::Config;
 use super::output::Output;
 use super::session::{Session, Start};
@@ -44,7 +45,8 @@ impl Attach {
         let mut session = Session::person()?;
         let config = Config::load(&session.home)?;
         let name = self.name.map_or_else(|| only_worker(&mut session, out), Ok)?;
-        Sitting { session, config, read_only: self.read_only, fresh: false }.sit(&name, out)
+        Sitting { session, config, read_only: self.read_only, fresh: false, keeps_size: false }
+            .sit(&name, out)
     }
 }
 
@@ -77,6 +79,8 @@ pub struct Sitting {
     pub read_only: bool,
     /// Whether this command has just started the worker, at the size that it should have.
     pub fresh: bool,
+    /// Whether that size was asked for, so that it stays until the window changes.
+    pub keeps_size: bool,
 }
 
 impl Sitting {
@@ -130,6 +134,11 @@ impl Sitting {
             size,
             detach_key,
         };
+        let fit = match size {
+            None => Fit::Never,
+            Some(_) if self.keeps_size => Fit::Later,
+            Some(_) => Fit::Always,
+        };
         let sat = runtime.block_on(async {
             let socket = located.socket();
             let viewer = Viewer::attach(&socket, options, terminal.keys(), terminal.output());
@@ -137,7 +146,7 @@ impl Sitting {
                 .await
                 .unwrap_or_else(|_| Err(io::Error::other("the host does not answer")))
                 .map_err(|error| Refusal::from(Code::TerminalNotAttached).with_detail(error))?;
-            Ok::<_, Refusal>(broker.run(viewer, size.is_some()).await)
+            Ok::<_, Refusal>(broker.run(viewer, fit).await)
         });
         runtime.shutdown_background();
         let (state, signal) = sat?;
@@ -156,11 +165,14 @@ fn get_up(
     let exited = matches!(state.end, Some(ViewerEnd::Exited(_)));
     // A terminal is repainted, but a pipe's reader would take what it got for the whole.
     let has_gap = state.output_lost && !terminal.is_real();
-    terminal.give_back(&state.undo, !exited);
+    // A program that is killed has had no chance to end its line.
+    let killed = matches!(state.end, Some(ViewerEnd::Exited(stepin::Exit::Signal(_))));
+    let mid_screen = !exited || terminal.is_real() && (killed || state.keys_lost);
+    terminal.give_back(&state.undo, mid_screen);
     if has_gap {
         out.remark("Some output was skipped, because nothing read it for a second.");
     }
-    if state.keys_lost && !exited {
+    if state.keys_lost {
         out.remark("Some of what you typed never reached the program.");
     }
     match (state.end, signal) {

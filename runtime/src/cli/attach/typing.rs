@@ -78,6 +78,7 @@ async fn explain_waits(viewer: &Viewer, objection: &Objection) -> Option<()> {
 fn in_words(refusal: &Refusal) -> String {
     match refusal.code {
         Code::DaemonUnavailable => "no daemon; `stepin ls` starts it".into(),
+        Code::WorldSealed => "world-sealed; see `stepin repair`".into(),
         code => format!("{code}: {}", stepin::escape(&refusal.message)),
     }
 }

@@ -4,9 +4,9 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use stepin::Happened;
 use stepin::server::Deed;
 use stepin::viewer::{Viewer, ViewerAsk};
+use stepin::{Code, Happened};
 use tokio::signal::unix::Signal;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -18,8 +18,17 @@ use super::window_size;
 const BURST: u32 = 10;
 const GAP: Duration = Duration::from_millis(50);
 
-/// Runs until it is dropped. A viewer that `is_sized` also fits the terminal when it takes over.
-pub async fn serve(viewer: &Viewer, errands: Errands, mut changes: Signal, is_sized: bool) {
+/// When a viewer that comes to own the size gives the terminal its own.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fit {
+    Always,
+    /// Each time but the first.
+    Later,
+    Never,
+}
+
+/// Runs until it is dropped.
+pub async fn serve(viewer: &Viewer, errands: Errands, mut changes: Signal, mut fit: Fit) {
     let due = Notify::new();
     let changed = async {
         while changes.recv().await.is_some() {
@@ -33,15 +42,18 @@ pub async fn serve(viewer: &Viewer, errands: Errands, mut changes: Signal, is_si
     };
     let took_over = async {
         let mut states = viewer.state();
-        while is_sized && states.wait_for(|state| state.owns_size.is_some()).await.is_ok() {
-            due.notify_one();
+        while fit != Fit::Never && states.wait_for(|state| state.owns_size.is_some()).await.is_ok()
+        {
+            if std::mem::replace(&mut fit, Fit::Always) == Fit::Always {
+                due.notify_one();
+            }
             let _ = states.wait_for(|state| state.owns_size.is_none()).await;
         }
     };
-    tokio::join!(changed, took_over, fit(viewer, errands, &due));
+    tokio::join!(changed, took_over, resize(viewer, errands, &due));
 }
 
-async fn fit(viewer: &Viewer, mut errands: Errands, due: &Notify) -> Option<()> {
+async fn resize(viewer: &Viewer, mut errands: Errands, due: &Notify) -> Option<()> {
     let mut states = viewer.state();
     let mut last_sent = None;
     // When the resizes so far would all have gone, had each waited its gap.
@@ -60,7 +72,8 @@ async fn fit(viewer: &Viewer, mut errands: Errands, due: &Notify) -> Option<()> 
             None => errands.succeeded(),
             Some(refusal) => {
                 // Only a resize that provably did not happen is asked for again.
-                if refusal.retryable && refusal.happened == Happened::Nothing {
+                let may_pass = refusal.retryable || refusal.code == Code::WorldSealed;
+                if may_pass && refusal.happened == Happened::Nothing {
                     due.notify_one();
                 }
                 sleep(errands.failed()).await;

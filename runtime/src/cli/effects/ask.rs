@@ -147,7 +147,7 @@ fn print_done(job: &Job, done: &Performed, out: &mut Output) -> io::Result<()> {
 fn print_saved(done: &Performed, out: &mut Output) {
     pass_on(Stream::Stdout, &done.stdout);
     pass_on(Stream::Stderr, &done.stderr);
-    let cut = if done.cut { ", whose output is cut" } else { "" };
+    let cut = if done.cut { ", whose output is cut or deleted" } else { "" };
     let status = done.status.map(|status| format!(" with status {status}")).unwrap_or_default();
     out.remark(format_args!(
         "stepin: nothing ran now. This is the saved result of this id{cut}: {}{status}.",

@@ -1,0 +1,28 @@
+//! A line over a viewer's bottom row, which says why its keys are not getting through.
+
+/// Saves the cursor and goes to the bottom row, and what comes back from there.
+const ASIDE: &str = "\x1b7\x1b[9999H\x1b[0m";
+const BACK: &str = "\x1b8";
+
+pub(super) struct Notice {
+    text: String,
+    is_drawn: bool,
+}
+
+impl Notice {
+    pub fn new(text: &str) -> Self {
+        Self { text: text.chars().filter(|c| !c.is_control()).collect(), is_drawn: false }
+    }
+
+    /// What draws it, unless it is there.
+    pub fn draw(&mut self, cols: u32) -> Option<String> {
+        let width = cols.saturating_sub(1) as usize;
+        let was_drawn = std::mem::replace(&mut self.is_drawn, true);
+        (!was_drawn).then(|| format!("{ASIDE}\x1b[7m\x1b(B{:width$.width$}{BACK}", self.text))
+    }
+
+    /// What takes it out of the way of output, if it is there. It would scroll along otherwise.
+    pub fn lift(&mut self) -> Option<String> {
+        std::mem::take(&mut self.is_drawn).then(|| format!("{ASIDE}\x1b[2K{BACK}"))
+    }
+}
