@@ -5,7 +5,6 @@ use stepin::records::{Mode, Stance};
 use stepin::{Query, Reader};
 
 use crate::accounts::call::{Deed, Request};
-
 use crate::accounts::rule::{Rule, SEATS, release};
 
 /// What to do about `effect`, which awaits a decision. The first comes first.

@@ -8,7 +8,7 @@ use serde_json::json;
 use stepin::server::{PersonCall, Reading};
 use stepin::{Protections, Size, WorkerInfo, WorkerState, escape};
 
-use super::attach::{self, Sitting};
+use super::attach::{self, Sitter, Sitting};
 use super::config::Config;
 use super::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, counted, listed, roughly};
 use super::session::Session;
@@ -60,9 +60,8 @@ impl Run {
         // A mistake in the settings must not come to light once the program is running.
         let config = Config::load(&session.home)?;
         let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
-        let keeps_size = self.size.is_some();
-        let sitting = Sitting { session, config, read_only: false, fresh: true, keeps_size };
-        sitting.sit(worker.name.as_str(), out)
+        let sitter = Sitter::Starter { keeps_size: self.size.is_some() };
+        Sitting { session, config, sitter }.sit(worker.name.as_str(), out)
     }
 }
 

@@ -1,9 +1,8 @@
 //! Writes an export: the journal up to a checkpoint, its payloads, that checkpoint and an
 //! inventory.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use super::{Inventory, Item, Verify};
 use crate::ledger::segment::{Chain, MAX_SEGMENT};

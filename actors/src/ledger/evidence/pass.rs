@@ -5,11 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Verify;
 use super::derived::Derived;
 use super::lanes::in_order;
 use super::reading::{self, Part};
-use super::{Flaw, Inventory, Item, Report};
+use super::{Flaw, Inventory, Item, Report, Verify};
 use crate::ledger::segment::{Break, Segment};
 use crate::ledger::storage::{DISK, Disk};
 use crate::ledger::{Payloads, SecretKey, root};

@@ -1,9 +1,8 @@
 //! The watermark of the indexes, with the state at that record, so that a start reads only what
 //! came after. It is a cache: if anything about it is in doubt, the whole journal is read instead.
 
-use std::fs;
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 

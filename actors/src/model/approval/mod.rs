@@ -16,12 +16,12 @@ mod page;
 mod shape;
 mod text;
 
-use serde_json::Value;
-
-use crate::model::Digest;
 pub use escape::escape;
+use serde_json::Value;
 use shape::Shape;
 pub use shape::{Class, Subject, UnknownClass};
+
+use crate::model::Digest;
 
 /// The version of the renderer, named in the text's first line.
 pub const TEXT_VERSION: u32 = 1;

@@ -7,12 +7,12 @@ mod url;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::approval::{Class, Subject};
 pub use directory::Directory;
+use serde::{Deserialize, Serialize};
 pub use shell::{LeadingWords, chain};
 pub use url::UrlPrefix;
+
+use super::approval::{Class, Subject};
 
 /// A bound on the payloads that a grant allows. It displays as it was written, unescaped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

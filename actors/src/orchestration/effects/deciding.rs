@@ -11,7 +11,7 @@ use crate::orchestration::{Connection, Context};
 /// What a person found of an effect whose outcome is unknown.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Findings {
-    /// The effect's [`Shown::snapshot`] when they looked.
+    /// The effect's [`snapshot`](super::Shown::snapshot) when they looked.
     pub snapshot: Digest,
     /// What they found.
     pub finding: Finding,

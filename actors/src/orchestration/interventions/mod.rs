@@ -4,12 +4,12 @@ mod deed;
 mod observe;
 mod unrecorded;
 
-pub use self::deed::{Aim, Deed};
 use std::sync::Arc;
 
 use stepin_host::protocol::{self as wire, Ask, Attachment, Reply, Shortfall, Size};
 use tokio::time::Instant;
 
+pub use self::deed::{Aim, Deed};
 use crate::model::interventions::{Admit, Answer, Asker, Settle};
 use crate::model::records::{
     Attester, Intervention, InterventionOutcome, Outcome, Reason, Verdict,

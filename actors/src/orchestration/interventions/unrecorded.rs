@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use stepin_host::protocol::{self as wire};
+use futures_util::future::join_all;
+use stepin_host::protocol::{Act, UNRECORDED};
 
 use super::{Deed, Intervene};
 use crate::model::interventions::Answer;
 use crate::model::{Code, Name, RefKind, Refusal, workers};
-use crate::orchestration::Swept;
-use crate::orchestration::{Connection, Context};
+use crate::orchestration::{Connection, Context, Swept};
 use crate::participants::desk::Desk;
-use futures_util::future::join_all;
 
 impl Context {
     /// Stops a worker with no record, which is allowed only while the ledger takes none.
@@ -36,10 +35,7 @@ impl Context {
         )?;
         let freeze = async |desk: &Arc<Desk>| {
             let worker = desk.launch.worker.clone();
-            Swept {
-                answer: self.act_unrecorded(&worker, wire::Act::Freeze, cause.clone()).await,
-                worker,
-            }
+            Swept { answer: self.act_unrecorded(&worker, Act::Freeze, cause.clone()).await, worker }
         };
         Ok(join_all(desks.iter().map(freeze)).await)
     }
@@ -58,7 +54,7 @@ impl Context {
     async fn act_unrecorded(
         &self,
         worker: &Name,
-        act: wire::Act,
+        act: Act,
         cause: Refusal,
     ) -> Result<Answer, Refusal> {
         let desk = self.desks.get(worker).ok_or_else(|| workers::unknown(worker))?;
@@ -66,7 +62,7 @@ impl Context {
         tracing::warn!(%worker, "acting without a record");
         let intervene =
             Intervene { reference: self.mint(RefKind::Intervention), worker: worker.clone(), act };
-        let measured = intervene.measure(self, wire::UNRECORDED, basis, None, None).await;
+        let measured = intervene.measure(self, UNRECORDED, basis, None, None).await;
         match measured.refused_as {
             Some(code) => Err(code.into()),
             None => Ok(Answer::Unrecorded { measured, cause }),

@@ -1,10 +1,9 @@
 //! Launching, adopting and closing hosts, and giving each its terminal.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fs, io};
 
 use stepin_host::frame::{self, MAX_FRAME};
 use stepin_host::protocol::{Ask, Confinement, Hello, Start, Welcome};

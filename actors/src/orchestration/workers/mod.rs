@@ -7,14 +7,14 @@ mod lineage;
 mod roster;
 mod run;
 
-pub use self::roster::{WorkerInfo, WorkerState};
-use self::run::Recipe;
-pub use self::run::Run;
-pub(super) use self::run::{inheriting, set_variable};
 use std::sync::Arc;
 
 use stepin_host::protocol::Ask;
 
+pub use self::roster::{WorkerInfo, WorkerState};
+use self::run::Recipe;
+pub use self::run::Run;
+pub(super) use self::run::{inheriting, set_variable};
 use crate::model::records::End;
 use crate::model::workers::{self, Seen};
 use crate::model::{Code, Digest, Name, PeerId, Refusal};

@@ -7,11 +7,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use ractor::ActorRef;
+use tokio_util::task::TaskTracker;
 
 use super::{Append, Lease, Message};
 use crate::ledger::Ledger;
 use crate::model::{Key, Ref, Refusal, State};
-use tokio_util::task::TaskTracker;
 
 /// A batch takes at most this many appends.
 const MAX_BATCH: usize = 1024;

@@ -45,8 +45,8 @@ impl Attach {
         let mut session = Session::person()?;
         let config = Config::load(&session.home)?;
         let name = self.name.map_or_else(|| only_worker(&mut session, out), Ok)?;
-        Sitting { session, config, read_only: self.read_only, fresh: false, keeps_size: false }
-            .sit(&name, out)
+        let sitter = if self.read_only { Sitter::Reader } else { Sitter::Writer };
+        Sitting { session, config, sitter }.sit(&name, out)
     }
 }
 
@@ -76,16 +76,23 @@ fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String
 pub struct Sitting {
     pub session: Session,
     pub config: Config,
-    pub read_only: bool,
-    /// Whether this command has just started the worker, at the size that it should have.
-    pub fresh: bool,
-    /// Whether that size was asked for, so that it stays until the window changes.
-    pub keeps_size: bool,
+    pub sitter: Sitter,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sitter {
+    Reader,
+    Writer,
+    /// The command that has just started the worker. A size that it was asked for stays until the
+    /// window changes.
+    Starter {
+        keeps_size: bool,
+    },
 }
 
 impl Sitting {
     pub fn sit(self, name: &str, out: &mut Output) -> Ended {
-        let fresh = self.fresh;
+        let fresh = self.is_fresh();
         self.until_it_ends(name, out).map_err(|error| {
             if !fresh {
                 return error;
@@ -96,6 +103,10 @@ impl Sitting {
             let message = format!("{name} was started, but could not be attached to: {cause}");
             Refusal::new(Code::ParticipantIndeterminate, message).into()
         })
+    }
+
+    fn is_fresh(&self) -> bool {
+        matches!(self.sitter, Sitter::Starter { .. })
     }
 
     fn until_it_ends(mut self, name: &str, out: &mut Output) -> Ended {
@@ -112,31 +123,27 @@ impl Sitting {
         let entered = runtime.enter();
         // Signals are caught before the terminal is changed, so that it is always put back.
         let broker = Broker::new(&self.session.home, worker)?;
-        let terminal = Terminal::take(!self.read_only, self.fresh)?;
+        let writer = self.sitter != Sitter::Reader;
+        let terminal = Terminal::take(writer, self.is_fresh())?;
         let size = size.filter(|_| terminal.is_real());
 
         // The window is fitted first, so that the repaint is drawn for it.
-        let fits = self.fresh || self.read_only || worker.status.is_some();
+        let fits = self.sitter != Sitter::Writer || worker.status.is_some();
         if let Some(size) = size.filter(|size| !fits && worker.size() != Some(*size)) {
             // If this fails, the broker tries again.
             let _ = self.session.call::<Answer>(intervention(worker, Deed::Shape(size)));
         }
         let home = self.session.home.clone();
         drop((self.session, entered));
-        if !self.read_only {
+        if writer {
             std::thread::spawn(move || keep_daemon_alive(home));
         }
 
         let detach_key = terminal.is_real().then_some(self.config.detach_key.0);
-        let options = ViewerOptions {
-            writer: !self.read_only,
-            terminal: terminal.is_real(),
-            size,
-            detach_key,
-        };
+        let options = ViewerOptions { writer, terminal: terminal.is_real(), size, detach_key };
         let fit = match size {
             None => Fit::Never,
-            Some(_) if self.keeps_size => Fit::Later,
+            Some(_) if self.sitter == Sitter::Starter { keeps_size: true } => Fit::Later,
             Some(_) => Fit::Always,
         };
         let sat = runtime.block_on(async {
