@@ -109,14 +109,15 @@ async fn measure(home: &Path, copies: u64) -> Fallible<serde_json::Value> {
         assert!(agent.inbox(Query::newest()).await.unwrap().more);
     })
     .await;
-    let lookup = Samples::take(PHASE, |nth| async move {
+    let look_up = async |nth: u32| {
         let id = format!("id-{}", u64::from(nth).wrapping_mul(7_368_787) % copies);
-        assert!(matches!(
-            agent.request(Proposal::new(id, PAYLOAD)).await,
-            Ok(EffectAnswer::Done(_))
-        ));
-    });
-    let lookup = lookup.await;
+        let answer = agent.request(Proposal::new(id, PAYLOAD)).await;
+        assert!(matches!(answer, Ok(EffectAnswer::Done(_))));
+    };
+    let lookup = Samples::take(PHASE, look_up).await;
+    // The same ids again, so that what they need is in the page cache.
+    let seen = lookup.0.len() as u32;
+    let cached = Samples::take(PHASE, |nth| look_up(nth % seen)).await;
     let worker = &person.restart(AGENT).await?;
     let shape = Samples::take(PHASE, |nth| async move {
         assert_eq!(
@@ -129,6 +130,7 @@ async fn measure(home: &Path, copies: u64) -> Fallible<serde_json::Value> {
         "log_ms": log.p50_ms(),
         "inbox_ms": inbox.p50_ms(),
         "id_lookup_ms": lookup.p50_ms(),
+        "cached_id_lookup_ms": cached.p50_ms(),
         "shape_ms": shape.await.p50_ms(),
         "resident_mib": process_status(std::process::id(), "VmRSS") / 1024,
     });

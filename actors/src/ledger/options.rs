@@ -73,7 +73,7 @@ impl Default for Limits {
         Self {
             segment_bytes: 8 << 20,
             write_ahead_bytes: 256 << 10,
-            index_every: 8192,
+            index_every: 2048,
             reserve_bytes: 2 << 20,
         }
     }

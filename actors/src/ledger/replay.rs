@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::thread;
 
 use super::index::snapshot::Snapshot;
 use super::index::{Index, Pages};
@@ -13,7 +14,7 @@ use crate::model::records::{DamageKind, Head};
 use crate::model::{Digest, RecordId};
 
 /// During a rebuild, the indexes go to disk this many times less often than in use.
-const REBUILD_STRIDE: u64 = 8;
+const REBUILD_STRIDE: u64 = 32;
 
 pub(super) struct Replay {
     pub view: View,
@@ -51,11 +52,17 @@ impl Ledger {
             let view = View {
                 head,
                 state,
-                index: Index::new(pages, lengths),
+                index: Index::new(pages.clone(), lengths),
                 segments: skipped,
                 damage: None,
             };
-            let replay = self.read_on(view, &segments, &[heads, &[head]].concat())?;
+            let replay = thread::scope(|scope| {
+                // Past its first file, a ledger's indexes take as long to open as its end to read.
+                if !view.segments.is_empty() {
+                    scope.spawn(|| pages.open_early());
+                }
+                self.read_on(view, &segments, &[heads, &[head]].concat())
+            })?;
             if replay.passed.contains(&head) && replay.view.damage.is_none() {
                 return Ok(replay);
             }
@@ -91,7 +98,7 @@ impl Ledger {
             let View { index, damage, .. } = &mut replay.view;
             if damage.is_some() {
                 break;
-            } else if index.unflushed >= REBUILD_STRIDE * self.limits.index_every {
+            } else if index.unflushed >= self.limits.index_every.saturating_mul(REBUILD_STRIDE) {
                 let flush = index.begin_flush();
                 if flush.write().is_ok() {
                     index.end_flush(&flush);

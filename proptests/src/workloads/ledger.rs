@@ -35,7 +35,7 @@ impl Bench {
             segment_bytes: rng.u64(1000..8000),
             write_ahead_bytes: [1, 700, 4096][rng.usize(..3)],
             // sled is slow to open, so most workloads leave it out.
-            index_every: if seed.is_multiple_of(8) { SMALL.index_every } else { u64::MAX / 8 },
+            index_every: if seed.is_multiple_of(8) { SMALL.index_every } else { u64::MAX },
             reserve_bytes: [0, 1024][rng.usize(..2)],
         };
         let storage = Arc::new(disk.mount(home.path()));

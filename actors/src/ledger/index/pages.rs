@@ -63,6 +63,11 @@ impl Pages {
         Self { build, index: index.to_owned(), files: OnceLock::new() }
     }
 
+    /// Opens the files now, which the first read would otherwise wait for.
+    pub fn open_early(&self) {
+        let _ = self.files();
+    }
+
     /// The entries at these places in a list.
     pub fn read(&self, list: &List, places: Range<u64>) -> Result<Vec<Entry>, Stale> {
         let mut entries = Vec::new();
