@@ -54,6 +54,8 @@ codes! {
     HumanConsentRequired "human-consent-required" Human Server
         "Only a person may do this, and the caller is inside a worker."
         "If you are a person, detach (Ctrl-\\ by default) or open another terminal, and run it there."
+    CallerUnidentified "caller-unidentified" Human Server
+        "The kernel does not show whether the caller is a person or inside a worker." ""
     NotAWorker "not-a-worker" Final Server
         "Only an agent may do this, and the caller is in no running worker." "Run it inside `stepin run`."
     WorkerUnknown "worker-unknown" Final Coordinator
@@ -96,10 +98,14 @@ codes! {
         "Too much is under way." "Try again shortly."
     LedgerUnwritable "ledger-unwritable" Retry Receipts
         "The record could not be made durable." "Free some disk space, or mend the disk, and try again. Meanwhile `stop` and `freeze` work with --unrecorded."
+    LedgerIndeterminate "ledger-indeterminate" Unknown Receipts
+        "A write to the ledger failed once it had begun, so its records may stand." "Mend the disk, and look at `stepin log` before you repeat it. Meanwhile `stop` and `freeze` work with --unrecorded."
     LedgerWritable "ledger-writable" Final Receipts
         "The ledger can be written, so the act must be recorded." "Leave out --unrecorded."
     ReserveSpent "reserve-spent" Retry Receipts
         "The disk is full, and what room is left is kept for people." "Free some disk space."
+    QuotaExceeded "quota-exceeded" Human Receipts
+        "The agent's stored payloads have reached its quota." "A person can make room with `stepin prune`, or raise payload_quota in config.toml."
     WorldSealed "world-sealed" Human Receipts
         "The ledger is damaged, and takes no more records."
         "`stepin repair --dry-run` shows the way on. Meanwhile `stop` and `freeze` work with --unrecorded."
@@ -131,6 +137,8 @@ codes! {
         "The request is not well formed." ""
     InvocationConflict "invocation-conflict" Final Coordinator
         "This id was used for a different request." "Use a new id."
+    InvocationSpent "invocation-spent" Final Coordinator
+        "An earlier worker of this name spent this id." "Use a new id."
     InvocationInProgress "invocation-in-progress" Running Coordinator
         "What was asked under this id is still running." "Ask again later, under the same id."
     InvocationRequiresReconciliation "invocation-requires-reconciliation" Unknown Coordinator
@@ -149,6 +157,8 @@ codes! {
         "The request expired before it was spent. No person denied it." "The same id can ask again."
     ApprovalVoided "approval-voided" Retry Coordinator
         "A freeze or a repair voided the request." "The same id can ask again after a thaw."
+    RequestWithdrawn "request-withdrawn" Final Coordinator
+        "The worker that asked has been removed or replaced." ""
     DisplayHashMismatch "display-hash-mismatch" Final Coordinator
         "The hash is not that of the request's text." "`stepin show` gives the text and its hash."
     RequestDecided "request-decided" Final Coordinator

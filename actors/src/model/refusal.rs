@@ -88,6 +88,13 @@ impl Refusal {
         Self { detail: Some(detail.to_string()), ..self }
     }
 
+    /// The refusal of a later step, once an earlier one has `done` something.
+    #[must_use]
+    pub fn after(self, done: impl fmt::Display) -> Self {
+        let message = format!("{done}, but {}", self.message);
+        Self { message, retryable: false, happened: Happened::Unknown, ..self }
+    }
+
     /// The refusal as an agent may see it.
     #[must_use]
     pub fn without_detail(self) -> Self {

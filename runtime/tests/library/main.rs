@@ -2,14 +2,18 @@
 
 mod authority;
 mod bad_input;
+mod bounds;
+mod clocks;
 mod custody;
 mod damage;
 mod drive_and_stop;
+mod exports;
 mod fixture;
 mod forged_with_the_key;
 mod forged_without_the_key;
 mod frames;
 mod full_disk;
+mod homes;
 #[cfg(feature = "cli")]
 mod host_processes;
 mod ids;
@@ -20,7 +24,12 @@ mod ordering;
 mod own_root;
 mod paging;
 mod repairs;
+mod responses;
 mod shape;
+mod successors;
 mod support;
+mod truthful;
 mod unresolved;
+mod urgency;
+mod viewers;
 mod worlds;

@@ -6,6 +6,7 @@ mod hosts;
 mod lineage;
 mod roster;
 mod run;
+mod sockets;
 
 use std::sync::Arc;
 

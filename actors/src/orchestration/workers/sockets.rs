@@ -1,0 +1,1 @@
+//! Keeps each live host reachable at its socket.

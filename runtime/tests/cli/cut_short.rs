@@ -1,0 +1,1 @@
+//! Commands that are interrupted, or whose output cannot be written.

@@ -1,0 +1,1 @@
+//! What a host claims of its processes and its terminal.

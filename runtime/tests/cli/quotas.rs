@@ -1,0 +1,1 @@
+//! The bound on what one agent can store.

@@ -1,0 +1,1 @@
+//! Sockets that are removed or replaced under a live daemon.

@@ -1,0 +1,1 @@
+//! A daemon that does not answer, and one that a service manager keeps.

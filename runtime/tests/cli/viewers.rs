@@ -1,0 +1,1 @@
+//! A viewer that is stopped, stalled or of an odd size.

@@ -1,0 +1,1 @@
+//! What an agent can make a world hold.

@@ -1,0 +1,1 @@
+//! Expiry, under a clock that is set or a machine that sleeps.

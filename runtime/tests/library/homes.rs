@@ -1,0 +1,1 @@
+//! A home that changes under a live world.

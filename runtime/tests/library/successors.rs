@@ -1,0 +1,1 @@
+//! A new worker under an old name.

@@ -1,0 +1,1 @@
+//! A refusal says that nothing was done only when that is known.

@@ -1,0 +1,1 @@
+//! Nothing delays STOP or FREEZE.
