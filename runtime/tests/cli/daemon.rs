@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
-use std::os::unix::process::CommandExt;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
-use nix::unistd::{Pid, geteuid, getsid};
+use nix::unistd::{Pid, getsid};
 use serde_json::json;
 
 use crate::support::{
@@ -105,26 +104,6 @@ fn a_home_that_cannot_be_written_is_refused() {
     let told = world.stepin("run -- true").exits(125).stderr;
     assert!(told.contains("read-only") && told.contains(world.home().to_str().unwrap()), "{told}");
     assert!(world.processes().is_empty());
-}
-
-#[test]
-fn another_users_home_is_refused_at_both_ends() {
-    // Only root can be a second user.
-    if !geteuid().is_root() {
-        return;
-    }
-    let world = World::new();
-    world.shell("cp $(command -v stepin) .; mkdir home; chown 65534 home; chmod 755 .").exits(0);
-    world.stepin("ls --json").refused(1, "home-unusable");
-    let owner = || world.program("./stepin").uid(65534).args(["status", "--json"]).finish();
-    owner().exits(0);
-    world.stepin("daemon stop --json").refused(1, "home-unusable");
-    // Now only the socket's other end is a stranger.
-    world.shell("chown 0 home").exits(0);
-    let told = world.stepin("send w secret --json").refused(1, "home-unusable").stdout;
-    assert!(told.contains("its daemon is another user's"), "{told}");
-    world.shell("chown 65534 home").exits(0);
-    assert_eq!(owner().exits(0).object()["refusals"][0]["code"], "home-unusable");
 }
 
 #[test]

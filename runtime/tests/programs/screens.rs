@@ -2,7 +2,16 @@
 
 use std::fs;
 
+use crate::harness::{Test, tests};
 use crate::support::{Tmux, World, eventually};
+
+pub const TESTS: &[Test] = tests![
+    vim: [],
+    less: [],
+    a_shell_whose_output_has_scrolled: [],
+    a_title_for_screen_or_tmux_is_not_text: [],
+    scrollback_is_there_after_an_attach: [],
+];
 
 /// Runs `command` both ways, and presses each step's keys once its text shows.
 /// The two must look alike then, after a detach and an attach, and after another at a new size.
@@ -35,30 +44,25 @@ fn compare(command: &str, steps: &[(&str, &[&str])], last: &str) {
     agree_and_detach("third");
 }
 
-#[test]
 fn vim() {
     let vim = "vim -u NONE -N -n -i NONE -c 'set number mouse=a' wide.txt";
     compare(vim, &[("日本語", &["45G", "ohello"])], "hello");
 }
 
-#[test]
 fn less() {
     compare("less wide.txt", &[("wide.txt", &["/^42", "Enter"])], "50 日本語");
 }
 
-#[test]
 fn a_shell_whose_output_has_scrolled() {
     let steps: [(_, &[_]); 2] =
         [("go:", &["head -45 wide.txt; echo do''ne", "Enter"]), ("done", &["half typed"])];
     compare("env PS1=go: sh", &steps, "go:half typed");
 }
 
-#[test]
 fn a_title_for_screen_or_tmux_is_not_text() {
     compare(r#"sh -c 'printf "a\033ktitle\033\\\\b|"; cat'"#, &[], "ab|");
 }
 
-#[test]
 fn scrollback_is_there_after_an_attach() {
     let world = World::new();
     world.start("w", "seq 500; cat");

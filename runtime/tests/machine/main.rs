@@ -1,0 +1,20 @@
+//! Tests that need something of the machine, or a small program of their own.
+//!
+//! A test whose need is not met is listed as ignored, with that need.
+
+mod commands;
+mod confining;
+mod disks;
+mod harness;
+mod hosts;
+#[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
+#[path = "../cli/support/mod.rs"]
+mod support;
+mod users;
+
+fn main() -> std::process::ExitCode {
+    harness::main(
+        &[commands::TESTS, confining::TESTS, disks::TESTS, hosts::TESTS, users::TESTS],
+        &[commands::PROGRAMS, confining::PROGRAMS, disks::PROGRAMS, hosts::PROGRAMS],
+    )
+}

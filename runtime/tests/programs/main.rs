@@ -1,0 +1,15 @@
+//! Tests with other people's programs, which `.ci/run` installs: `cargo test --test programs`.
+//!
+//! A program that is missing fails its tests.
+
+#[allow(dead_code, reason = "each suite uses a part of it")]
+#[path = "../machine/harness.rs"]
+mod harness;
+mod screens;
+#[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
+#[path = "../cli/support/mod.rs"]
+mod support;
+
+fn main() -> std::process::ExitCode {
+    harness::main(&[screens::TESTS], &[])
+}
