@@ -202,6 +202,9 @@ impl Host {
         let replier = Replier(request, link.reports.downgrade());
         let tree = self.tree.clone();
         self.begin(async move {
+            if tree.is_empty() {
+                return replier.send(Reply::AlreadyClear);
+            }
             tree.stop(Duration::ZERO).await;
             replier.send(Reply::Cleared);
         });

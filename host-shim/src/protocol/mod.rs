@@ -11,7 +11,7 @@ pub use self::values::{Attachment, Bytes, Confinement, Exit, Program, Reach, Siz
 use crate::viewer::ViewerOptions;
 
 /// The version of this protocol. A runtime adopts hosts of any version up to its own.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The `seq` of an emergency act, which has no attempt and which nothing can have overtaken.
 pub const UNRECORDED: u64 = 0;
@@ -198,8 +198,11 @@ pub enum Reply {
     Status(Status),
     /// The screen's text.
     Screen(String),
-    /// Nothing is left running, as far as the host can bring that about.
+    /// What was left running has been killed, as far as the host can bring that about. A host of
+    /// version 1 says this even if nothing was left.
     Cleared,
+    /// Nothing was left running, so nothing was killed.
+    AlreadyClear,
     /// The host is ending.
     Closed,
 }
