@@ -20,6 +20,7 @@ mod identity;
 mod notices;
 mod orders;
 mod quotas;
+mod repaints;
 mod repeats;
 mod review;
 mod secrets;

@@ -1,12 +1,12 @@
 //! The line that says why keys are held, as a real terminal shows it.
 
-use crate::support::{Tmux, World, until};
+use crate::support::{Window, World, until};
 
 const NOTICE: &str = "input blocked";
 
 /// The rows that show the notice, from 1.
-fn rows_of_notice(tmux: &Tmux) -> Vec<usize> {
-    let screen = tmux.run(&["capture-pane", "-p", "-t", "pane"]);
+fn rows_of_notice(window: &Window) -> Vec<u16> {
+    let screen = window.text();
     screen.lines().zip(1..).filter(|(line, _)| line.contains(NOTICE)).map(|(_, row)| row).collect()
 }
 
@@ -15,18 +15,17 @@ fn the_notice_keeps_to_the_bottom_row_through_output_and_resizes() {
     let world = World::new();
     world.start("w", "mkfifo go; echo ready; while read word <go; do seq -f $word%g 30; done");
     world.shows("w", "ready");
-    let tmux = Tmux::new(&world);
-    tmux.open("pane", 10, 80, "stepin attach w");
-    tmux.shows("pane", "ready");
+    let window = Window::open(&world, 10, 80, "stepin attach w");
+    window.shows("ready");
     world.stepin("daemon stop").exits(0);
-    tmux.press("pane", &["x"]);
-    tmux.shows("pane", NOTICE);
+    window.press("x");
+    window.shows(NOTICE);
     for (word, rows) in [("same", 10), ("taller", 14), ("shorter", 8)] {
-        tmux.run(&["resize-window", "-t", "pane", "-y", &rows.to_string()]);
-        until("the notice follows the window", || rows_of_notice(&tmux) == [rows]);
+        window.resize(rows, 80);
+        until("the notice follows the window", || rows_of_notice(&window) == [rows]);
         world.shell(&format!("echo {word} >go")).exits(0);
-        tmux.shows("pane", &format!("{word}30"));
-        until("the notice is back below the output", || rows_of_notice(&tmux) == [rows]);
+        window.shows(&format!("{word}30"));
+        until("the notice is back below the output", || rows_of_notice(&window) == [rows]);
     }
 }
 
@@ -34,14 +33,13 @@ fn the_notice_keeps_to_the_bottom_row_through_output_and_resizes() {
 fn the_notice_goes_when_the_sitting_ends_and_lost_keys_are_told_of() {
     let world = World::new();
     world.start("w", "seq 100; echo ready; cat");
-    let tmux = Tmux::new(&world);
-    tmux.open("pane", 10, 80, "sh -c 'stepin attach w; echo gone; cat'");
-    tmux.shows("pane", "ready");
+    let window = Window::open(&world, 10, 80, "stepin attach w; echo gone; cat");
+    window.shows("ready");
     world.stepin("freeze").exits(0);
-    tmux.shows("pane", NOTICE);
-    tmux.press("pane", &["x"]);
+    window.shows(NOTICE);
+    window.press("x");
     world.stepin("stop w").exits(0);
-    let screen = tmux.shows("pane", "gone");
+    let screen = window.shows("gone");
     assert!(screen.contains("ready") && screen.contains("never reached the program"), "{screen}");
-    assert!(rows_of_notice(&tmux).is_empty(), "{screen}");
+    assert!(rows_of_notice(&window).is_empty(), "{screen}");
 }

@@ -5,29 +5,17 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
+use vt100::Color;
 
-use crate::support::{Terminal, Tmux, World, signal, until, until_shown};
+use crate::support::{Terminal, Window, World, signal, until};
 
 const ARMED: &str = "y approve";
+const END: &str = "\x1b[F";
 
-struct Seat<'a>(Tmux<'a>);
-
-impl<'a> Seat<'a> {
-    fn take(world: &'a World) -> Self {
-        let seat = Self(Tmux::new(world));
-        seat.0.open("r", 30, 80, "stepin review; echo left $?; cat");
-        seat.sees("stepin review");
-        seat
-    }
-
-    fn press(&self, keys: &[&str]) {
-        self.0.press("r", keys);
-    }
-
-    #[track_caller]
-    fn sees(&self, wanted: &str) -> String {
-        until_shown(wanted, || self.0.run(&["capture-pane", "-pt", "r"]))
-    }
+fn review(world: &World) -> Window {
+    let window = Window::open(world, 30, 80, "stepin review; echo left $?; cat");
+    window.shows("stepin review");
+    window
 }
 
 /// Starts an agent that asks for `payload`, and waits until it has.
@@ -74,19 +62,19 @@ fn enter_and_a_paste_approve_nothing_and_a_lone_y_names_the_hash() {
     let world = World::new();
     let command = "true\n".repeat(50) + "deploy";
     ask(&world, "a", "--summary 'only tidies up'", json!({ "command": command }));
-    let seat = Seat::take(&world);
-    seat.sees("once you have seen the end");
-    seat.press(&["End"]);
-    let screen = seat.sees(ARMED);
+    let window = review(&world);
+    window.shows("once you have seen the end");
+    window.press(END);
+    let screen = window.shows(ARMED);
     assert!(screen.contains("\nagent's summary  only tidies up\n"), "{screen}");
     assert!(screen.contains("\n▌   deploy\n"), "{screen}");
-    seat.press(&["Enter"]);
-    seat.0.run(&["set-buffer", "y", ";", "paste-buffer", "-pt", "r"]);
-    seat.sees("Keys were ignored");
-    seat.sees(ARMED);
+    window.press("\r");
+    window.paste("y");
+    window.shows("Keys were ignored");
+    window.shows(ARMED);
     let request = world.json("pending").remove(0);
-    seat.press(&["y"]);
-    seat.sees("Approved one of a.");
+    window.press("y");
+    window.shows("Approved one of a.");
     world.shows("a", "status 0");
     assert_eq!(decisions(&world)[0]["display_hash"], request["display_hash"]);
 }
@@ -102,48 +90,48 @@ fn a_long_diff_must_be_seen_to_its_end_and_no_wrapped_row_passes_for_a_line() {
         "",
         json!({ "file": "/a", "before": "gone", "after": format!("{forged}\n{lines}") }),
     );
-    let seat = Seat::take(&world);
-    let screen = seat.sees("once you have seen the end");
+    let window = review(&world);
+    let screen = window.shows("once you have seen the end");
     assert!(screen.contains("\n↪ + forged\n▌ + line 0\n"), "{screen}");
-    let coloured = seat.0.look("r");
-    assert!(coloured.contains("1m- gone") && coloured.contains("2m+ line 0"), "{coloured}");
-    seat.press(&["Space"]);
-    seat.sees("▌ + line 25\n");
-    seat.press(&["y", "End"]);
-    assert!(seat.sees("Keys were ignored").contains("▌ + line 4999\n"));
-    seat.press(&["q"]);
-    seat.sees("left 0");
+    let [red, green] = [1, 2].map(|colour| window.text_in(Color::Idx(colour)));
+    assert!(red.contains("- gone\n") && green.contains("+ line 0\n"), "{red}{green}");
+    window.press(" ");
+    window.shows("▌ + line 25\n");
+    window.press(&format!("y{END}"));
+    assert!(window.shows("Keys were ignored").contains("▌ + line 4999\n"));
+    window.press("q");
+    window.shows("left 0");
     assert_eq!(world.json("pending").len(), 1);
 }
 
 #[test]
 fn a_queue_is_skipped_through_and_denied_across_a_restart_of_the_daemon() {
     let world = World::new();
-    let seat = Seat::take(&world);
+    let window = review(&world);
     ask(&world, "a", "", json!({ "command": "first" }));
-    seat.sees("command: first");
+    window.shows("command: first");
     world.stepin("daemon restart").exits(0);
     ask(&world, "b", "", json!({ "command": "second" }));
-    assert!(seat.sees("1 of 2 requests from 2 agents").contains("command: first"));
-    seat.press(&["s"]);
-    seat.sees("command: second");
-    seat.press(&["n", "try qa", "Enter"]);
+    assert!(window.shows("1 of 2 requests from 2 agents").contains("command: first"));
+    window.press("s");
+    window.shows("command: second");
+    window.press("ntry qa\r");
     world.shows("b", "try qa");
-    seat.sees("command: first");
+    window.shows("command: first");
     world.stepin("freeze a").exits(0);
-    seat.sees("one of a no longer waits");
-    seat.press(&["q"]);
-    seat.sees("left 0");
+    window.shows("one of a no longer waits");
+    window.press("q");
+    window.shows("left 0");
 }
 
 #[test]
 fn a_grant_is_shown_in_full_and_made_only_on_a_second_yes() {
     let world = World::new();
     ask(&world, "a", "", json!({ "command": "cargo test --workspace" }));
-    let seat = Seat::take(&world);
-    seat.sees("⟦end⟧");
-    seat.press(&["g"]);
-    let screen = seat.sees("y grant, and set the mode to policy");
+    let window = review(&world);
+    window.shows("⟦end⟧");
+    window.press("g");
+    let screen = window.shows("y grant, and set the mode to policy");
     assert!(
         ["  cargo test\n", "20 requests", "30m"].iter().all(|words| screen.contains(words)),
         "{screen}"
@@ -152,7 +140,7 @@ fn a_grant_is_shown_in_full_and_made_only_on_a_second_yes() {
         (world.json("grants"), &world.json("mode")[0]["mode"]),
         (vec![], &json!("human-gated"))
     );
-    seat.press(&["y"]);
+    window.press("y");
     world.shows("a", "status 0");
     assert_eq!(world.json("grants")[0]["scopes"], json!(["cargo test"]));
     assert_eq!(decisions(&world)[0]["decided_by"]["kind"], "grant");

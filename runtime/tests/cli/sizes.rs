@@ -1,8 +1,9 @@
 //! Who decides a terminal's size, and what is recorded of it.
 
+use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Terminal, World};
+use crate::support::{Terminal, World, block};
 
 const TELLS_SIZE: &str = "echo ready; while read line; do echo $line $(stty size); done";
 
@@ -85,9 +86,7 @@ fn the_writer_who_last_attached_or_typed_owns_the_size() {
 fn a_client_that_was_started_with_sigwinch_blocked_still_follows_its_window() {
     let world = World::new();
     world.start("w", "trap 'stty size' WINCH; echo ready; while :; do sleep 0.05; done");
-    let block = "import os, signal; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH]); \
-        os.execvp('stepin', ['stepin', 'attach'])";
-    let terminal = Terminal::run(world.sh(&format!("exec python3 -c \"{block}\"")), 24, 80);
+    let terminal = Terminal::run(block(world.command("attach"), Signal::SIGWINCH), 24, 80);
     terminal.shows("ready");
     // Once a key has gone through, the client has made its first look at the window.
     terminal.press("typed");

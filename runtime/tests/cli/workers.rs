@@ -5,9 +5,10 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::support::{Launch, Terminal, World, is_alive, kill, pid, until};
+use crate::support::{Launch, Terminal, World, block, is_alive, kill, pid, until};
 
 #[test]
 fn twenty_agents_work_on_through_a_crash_of_the_daemon() {
@@ -109,20 +110,6 @@ fn arguments_directories_and_environments_need_not_be_utf8() {
 }
 
 #[test]
-fn stop_ends_a_tree_that_ignores_term_and_has_left_its_session() {
-    let world = World::new();
-    let stray = "import os, time; os.fork() and exit(); os.setsid(); \
-        print(os.getpid(), 'strayed', flush=True); time.sleep(600)";
-    world.start("w", &format!("trap '' TERM HUP; python3 -c \"{stray}\"; cat"));
-    let stray = world.shows("w", "strayed").split(' ').next().unwrap().parse().unwrap();
-    assert!(is_alive(stray));
-    let stopped = &world.json("stop w")[0];
-    assert_eq!((&stopped["outcome"], &stopped["reach"]), (&json!("APPLIED"), &json!("tree")));
-    assert!(!is_alive(stray));
-    world.stepin("wait w").exits(137);
-}
-
-#[test]
 fn a_restart_whose_program_does_not_start_leaves_the_worker_listed() {
     let world = World::new();
     world
@@ -144,9 +131,11 @@ fn a_restart_whose_program_does_not_start_leaves_the_worker_listed() {
 #[test]
 fn a_worker_inherits_no_blocked_signal_from_whoever_started_the_daemon() {
     let world = World::new();
-    let block = "import os, signal; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH]); \
-        os.execvp('stepin', ['stepin', 'ls'])";
-    world.shell(&format!("python3 -c \"{block}\"")).exits(0);
+    let blocked = |program| block(program, Signal::SIGWINCH).finish().exits(0).stdout;
+    let mut status = world.program("cat");
+    status.arg("/proc/self/status");
+    assert!(blocked(status).contains("SigBlk:\t0000000008000000"));
+    blocked(world.command("ls"));
     let mask = world.stepin("run -- grep SigBlk /proc/self/status").exits(0).stdout;
     assert_eq!(mask, "SigBlk:\t0000000000000000\r\n");
 }

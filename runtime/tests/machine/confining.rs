@@ -171,9 +171,9 @@ fn ordinary_tools_the_inbox_and_effects_work() {
         let script = r#"
             can 'git init -q . && echo 1 > one && git add one'
             can 'git -c user.name=a -c user.email=a@test commit -qm one && git status'
-            can 'python3 -c "import tempfile; tempfile.TemporaryFile().write(bytes(1))"'
+            can 'echo > $(mktemp)'
             can 'mkdir -p a/b && mv one a/b && mv a $TMPDIR && echo > /dev/tty > /dev/null'
-            can 'bash -c "cat <(echo) <<< text" && touch ../extra/file'
+            can 'echo | cat /dev/fd/0 && touch ../extra/file'
             read line
             can 'stepin inbox --json | grep DRIVE'
             can 'stepin exec --id 1 -- touch made && test -e made'

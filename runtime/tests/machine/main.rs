@@ -7,6 +7,7 @@ mod confining;
 mod disks;
 mod harness;
 mod hosts;
+mod strays;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../cli/support/mod.rs"]
 mod support;
@@ -14,7 +15,20 @@ mod users;
 
 fn main() -> std::process::ExitCode {
     harness::main(
-        &[commands::TESTS, confining::TESTS, disks::TESTS, hosts::TESTS, users::TESTS],
-        &[commands::PROGRAMS, confining::PROGRAMS, disks::PROGRAMS, hosts::PROGRAMS],
+        &[
+            commands::TESTS,
+            confining::TESTS,
+            disks::TESTS,
+            hosts::TESTS,
+            strays::TESTS,
+            users::TESTS,
+        ],
+        &[
+            commands::PROGRAMS,
+            confining::PROGRAMS,
+            disks::PROGRAMS,
+            hosts::PROGRAMS,
+            strays::PROGRAMS,
+        ],
     )
 }

@@ -6,10 +6,12 @@
 #[path = "../machine/harness.rs"]
 mod harness;
 mod screens;
+mod shells;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../cli/support/mod.rs"]
 mod support;
+mod tmux;
 
 fn main() -> std::process::ExitCode {
-    harness::main(&[screens::TESTS], &[])
+    harness::main(&[screens::TESTS, shells::TESTS], &[])
 }

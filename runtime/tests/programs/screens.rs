@@ -3,7 +3,8 @@
 use std::fs;
 
 use crate::harness::{Test, tests};
-use crate::support::{Tmux, World, eventually};
+use crate::support::{World, eventually};
+use crate::tmux::Tmux;
 
 pub const TESTS: &[Test] = tests![
     vim: [],

@@ -135,6 +135,10 @@ impl Transcript {
         String::from_utf8_lossy(&self.bytes.lock().unwrap()).into_owned()
     }
 
+    pub fn after(&self, length: usize) -> Vec<u8> {
+        self.bytes.lock().unwrap()[length..].to_vec()
+    }
+
     /// Waits for its end.
     #[track_caller]
     pub fn whole(&self) -> String {

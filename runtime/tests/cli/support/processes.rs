@@ -1,9 +1,11 @@
 //! Looking at a process, and signalling it.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
-use nix::sys::signal::Signal;
+use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::Pid;
 
 use super::until;
@@ -11,6 +13,15 @@ use super::until;
 /// Signals a process, unless it has ended.
 pub fn signal(pid: u32, signal: Signal) {
     let _ = nix::sys::signal::kill(Pid::from_raw(pid as i32), signal);
+}
+
+/// Has a command start with this signal blocked.
+#[expect(unsafe_code, reason = "std cannot set a child's signal mask")]
+pub fn block(mut command: Command, signal: Signal) -> Command {
+    let blocked = SigSet::from(signal);
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    unsafe { command.pre_exec(move || Ok(blocked.thread_block()?)) };
+    command
 }
 
 /// Whether any thread of the process is left, so that it may still hold descriptors.

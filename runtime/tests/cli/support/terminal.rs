@@ -67,6 +67,11 @@ impl Terminal {
         tcgetattr(&self.master).unwrap()
     }
 
+    /// The bytes written to it so far, but for the first `length`.
+    pub fn written_after(&self, length: usize) -> Vec<u8> {
+        self.shown.after(length)
+    }
+
     /// Waits for `wanted` among the bytes written to it, and gives them all.
     #[track_caller]
     pub fn shows(&self, wanted: &str) -> String {

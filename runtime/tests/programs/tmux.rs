@@ -1,6 +1,6 @@
 //! A private tmux, as a terminal whose screen can be read.
 
-use super::{Launch, World, until_shown};
+use crate::support::{Launch, World, until_shown};
 
 pub struct Tmux<'a>(&'a World);
 
