@@ -1,8 +1,10 @@
 //! Sends an approved HTTP request, once.
 
 use std::io::Read;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+mod head;
+mod tcp;
+mod transport;
+
 use std::time::Duration;
 
 use base64::Engine;
@@ -14,8 +16,8 @@ use stepin_host::protocol::{Bytes, Stream};
 use tokio::sync::{mpsc, oneshot};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::unversioned::resolver::DefaultResolver;
-use ureq::unversioned::transport::{ConnectionDetails, Connector, DefaultConnector, Transport};
 
+use self::transport::Milestones;
 use super::carry::{Ending, Sink};
 use super::job::Http;
 use crate::ledger::Ledger;
@@ -143,7 +145,7 @@ impl Outgoing {
     fn exchange(
         &self,
         proof: &Proof,
-        connected: Connected,
+        milestones: &Milestones,
         body: &mpsc::Sender<Bytes>,
     ) -> Result<u16, ureq::Error> {
         let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
@@ -158,7 +160,7 @@ impl Outgoing {
             .timeout_global(Some(self.0.timeout));
         let agent = ureq::Agent::with_parts(
             config.build(),
-            DefaultConnector::new().chain(connected),
+            milestones.connector(),
             DefaultResolver::default(),
         );
 
@@ -183,20 +185,21 @@ impl Outgoing {
     }
 }
 
-/// The last link in the chain of connectors. Until it is reached, no byte of a request was sent.
-#[derive(Clone, Debug, Default)]
-struct Connected(Arc<AtomicBool>);
-
-impl<In: Transport> Connector<In> for Connected {
-    type Out = In;
-
-    fn connect(
-        &self,
-        _: &ConnectionDetails<'_>,
-        chained: Option<In>,
-    ) -> Result<Option<In>, ureq::Error> {
-        self.0.store(true, Ordering::SeqCst);
-        Ok(chained)
+/// What a whole response proves. A gateway that lost or outwaited the server behind it knows as
+/// little as a client that did.
+fn judge(status: u16) -> Ending {
+    let doubt = match status {
+        // 520 and 524 are Cloudflare's words for the same.
+        502 | 520 => Some(Reason::ResponseCut),
+        504 | 524 => Some(Reason::TimedOut),
+        _ => None,
+    };
+    Ending {
+        verdict: doubt.map_or(Verdict::Applied(Attester::Runtime), |reason| {
+            Verdict::Indeterminate(Attester::Runtime, reason)
+        }),
+        status: Some(status),
+        cause: doubt.map(|_| format!("a gateway answered {status} for the server behind it")),
     }
 }
 
@@ -210,7 +213,7 @@ pub(super) async fn send(
         cause: Some(cause),
         ..Verdict::Refused(Attester::Runtime, code).into()
     };
-    let connected = Connected::default();
+    let milestones = Milestones::default();
     let (chunks, mut body) = mpsc::channel(1);
     let (done, ended) = oneshot::channel();
     let exchange = {
@@ -218,12 +221,12 @@ pub(super) async fn send(
         let outgoing = outgoing.clone();
         let of = permit.ticket.of.clone();
         let seq = permit.seq;
-        let connected = connected.clone();
+        let milestones = milestones.clone();
         move || {
             done.send(
                 outgoing
                     .prove(&ledger, &of, seq)
-                    .map(|proof| outgoing.exchange(&proof, connected, &chunks)),
+                    .map(|proof| outgoing.exchange(&proof, &milestones, &chunks)),
             )
         }
     };
@@ -243,11 +246,9 @@ pub(super) async fn send(
         ..Verdict::Indeterminate(Attester::Runtime, reason).into()
     };
     match ended.await {
-        Ok(Ok(Ok(status))) => {
-            Ending { status: Some(status), ..Verdict::Applied(Attester::Runtime).into() }
-        }
+        Ok(Ok(Ok(status))) => judge(status),
         Ok(Err(refusal)) => refused(refusal.code, refusal.message),
-        Ok(Ok(Err(error))) if !connected.0.load(Ordering::SeqCst) => {
+        Ok(Ok(Err(error))) if !milestones.is_connected() => {
             refused(Code::ConnectionFailed, error.to_string())
         }
         Ok(Ok(Err(ureq::Error::Timeout(_)))) => unknown(Reason::TimedOut, None),
