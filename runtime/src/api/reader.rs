@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use stepin_actors::orchestration::Context;
+use tokio::runtime::Handle;
 use tokio::sync::broadcast;
 
 use crate::records::Checkpoint;
@@ -97,8 +98,21 @@ impl Reader {
 
     /// Signs the last record, and writes all up to it into a new or empty directory, for
     /// [`Verify`](crate::Verify). The payloads go too, and the private key does not.
+    ///
+    /// It appears whole and durable, or not at all. Dropping the future ends it.
     pub async fn export(&self, directory: impl AsRef<Path>) -> Result<Checkpoint, Refusal> {
-        self.0.export(directory.as_ref().into()).await
+        let directory = directory.as_ref().to_owned();
+        let draft = self.0.read(move |ledger| ledger.draft_export(&directory)).await?;
+        let path = draft.path().to_owned();
+        let mut draft = DropAside(Some(draft));
+        let written = self.0.export(path).await;
+        let draft = draft.0.take();
+        let finish = move |_: &_| {
+            let checkpoint = written?;
+            draft.map_or(Ok(()), |draft| draft.publish())?;
+            Ok(checkpoint)
+        };
+        self.0.read(finish).await
     }
 
     /// What a repair of this sealed world would set aside.
@@ -113,5 +127,16 @@ impl Reader {
 
     pub(crate) fn context(&self) -> &Arc<Context> {
         &self.0
+    }
+}
+
+/// Holds what blocks when it is dropped, and drops it on a thread that may.
+struct DropAside<T: Send + 'static>(Option<T>);
+
+impl<T: Send + 'static> Drop for DropAside<T> {
+    fn drop(&mut self) {
+        if let (Some(value), Ok(runtime)) = (self.0.take(), Handle::try_current()) {
+            runtime.spawn_blocking(move || drop(value));
+        }
     }
 }
