@@ -7,6 +7,7 @@ mod confining;
 mod disks;
 mod harness;
 mod hosts;
+mod identity;
 mod strays;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../cli/support/mod.rs"]
@@ -20,6 +21,7 @@ fn main() -> std::process::ExitCode {
             confining::TESTS,
             disks::TESTS,
             hosts::TESTS,
+            identity::TESTS,
             strays::TESTS,
             users::TESTS,
         ],
@@ -28,6 +30,7 @@ fn main() -> std::process::ExitCode {
             confining::PROGRAMS,
             disks::PROGRAMS,
             hosts::PROGRAMS,
+            identity::PROGRAMS,
             strays::PROGRAMS,
         ],
     )
