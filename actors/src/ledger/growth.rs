@@ -16,6 +16,7 @@ const CHANNELS: usize = 512;
 
 pub(super) struct Growth {
     head: watch::Sender<u64>,
+    pub authority: watch::Sender<u64>,
     by_actor: Vec<watch::Sender<u64>>,
     hasher: RandomState,
 }
@@ -23,7 +24,8 @@ pub(super) struct Growth {
 impl Growth {
     pub fn new() -> Self {
         let by_actor = (0..CHANNELS).map(|_| watch::Sender::new(0)).collect();
-        Self { head: watch::Sender::new(0), by_actor, hasher: RandomState::default() }
+        let [head, authority] = [0; 2].map(watch::Sender::new);
+        Self { head, authority, by_actor, hasher: RandomState::default() }
     }
 
     pub fn head(&self) -> u64 {
@@ -46,7 +48,7 @@ impl Growth {
     }
 
     pub fn announce_to_all(&self, head: u64) {
-        for channel in [&self.head].into_iter().chain(&self.by_actor) {
+        for channel in [&self.head, &self.authority].into_iter().chain(&self.by_actor) {
             advance(channel, head);
         }
     }

@@ -1,16 +1,14 @@
-//! A world's directory: what lies where in it, and the lock that gives it to one runtime.
+//! A world's directory: what lies where in it, and which directories may be one.
 
-use std::fs::{self, File, Permissions, TryLockError};
+use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
-use super::storage::{Disk, Storage};
+use super::evidence::Inventory;
+use super::storage::{DISK, Disk, Storage};
+use super::{SecretKey, root};
 use crate::model::{Code, Refusal};
-
-/// How long a runtime that is on its way out gets to let go of the home.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// The paths of one world.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,10 +29,12 @@ places! {
     payloads "payloads" "The payloads, each named by its hash."
     aside "aside" "Torn tails, and the files that a repair set aside."
     hosts "hosts" "The hosts' sockets."
+    agents "agents" "What each agent has stored, for its quota."
     root "root" "The latest checkpoint, unless it is kept elsewhere."
     key "key" "The private key."
     reserve "reserve" "Disk space that is held back for people."
     repair "repair" "The plan of a repair that has not finished."
+    sealed "sealed" "What has sealed the world, until it is repaired."
     socket "daemon.sock" "Where the server listens."
     config "config.toml" "The daemon's settings."
     log "daemon.log" "The daemon's tracing log."
@@ -53,10 +53,12 @@ impl Home {
         &self.0
     }
 
-    /// Makes the directory if need be, and checks that it is this user's alone.
+    /// Makes the directory if need be, and checks that it is this user's alone, and not in use as
+    /// something else.
     pub fn prepare(&self) -> Result<(), Refusal> {
         let prepare = || {
             Disk.create_dir(&self.0)?;
+            self.check_use()?;
             let metadata = fs::metadata(&self.0)?;
             if metadata.uid() != stepin_host::sys::identity::own_uid() {
                 return Err(io::Error::other("it belongs to another user"));
@@ -76,37 +78,40 @@ impl Home {
         prepare().map_err(|error| self.unusable(&error))
     }
 
-    pub(crate) fn lock(&self) -> Result<HomeLock, Refusal> {
-        self.prepare()?;
-        let mut options = File::options();
-        let file =
-            options.write(true).create(true).truncate(false).mode(0o600).open(self.lock_file());
-        let file = file.map_err(|error| self.unusable(&error))?;
-        let began = Instant::now();
-        loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(HomeLock(file)),
-                Err(TryLockError::Error(error)) => return Err(self.unusable(&error)),
-                Err(TryLockError::WouldBlock) if began.elapsed() > LOCK_PATIENCE => {
-                    return Err(Refusal::from(Code::HomeLocked).with_detail(self.0.display()));
-                }
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(5)),
-            }
+    /// A runtime writes over the entries of its home, so they must be a home's.
+    fn check_use(&self) -> io::Result<()> {
+        if self.0.join(Inventory::FILE).exists() && !self.key().exists() {
+            return Err(io::Error::other("it is an export, which `stepin verify` reads"));
         }
+        let read = |path: PathBuf| DISK.read(&path, root::MAX_ROOT).unwrap_or_default();
+        let was_home = || {
+            self.lock_file().exists()
+                || self.ledger().is_dir()
+                || SecretKey::parse(&read(self.key())).is_some()
+                || root::parse(&read(self.root())).is_ok()
+        };
+        let beside_a_world = [self.config(), self.log(), self.socket(), self.lock_file()];
+        let mut entries = Self::NAMES.iter().map(|name| self.0.join(name));
+        // In this order, since a runtime that is making a world here makes its lock first.
+        match entries.find(|entry| !beside_a_world.contains(entry) && entry.exists()) {
+            Some(entry) if !was_home() => {
+                let name = entry.file_name().unwrap_or_default().display();
+                Err(io::Error::other(format!("it is no home, and its {name} would be overwritten")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether `path` is, or lies in, one of the entries that a home keeps for something else than
+    /// its root.
+    pub(super) fn is_taken(&self, path: &Path) -> bool {
+        let mut entries = Self::NAMES.iter().map(|name| self.0.join(name));
+        path != self.root() && entries.any(|entry| path.starts_with(entry))
     }
 
     /// The refusal for an error that keeps the home from being used.
     pub fn unusable(&self, error: &io::Error) -> Refusal {
         Refusal::new(Code::HomeUnusable, format!("the home cannot be used: {error}"))
             .with_detail(self.0.display())
-    }
-}
-
-pub(crate) struct HomeLock(File);
-
-impl Drop for HomeLock {
-    fn drop(&mut self) {
-        // Closing is not enough: a child between `fork` and `exec` holds the file too.
-        let _ = self.0.unlock();
     }
 }

@@ -1,23 +1,25 @@
 //! The end of the journal, where batches are appended.
 
 use std::io;
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
 use super::Limits;
-use super::line::{encode, now};
+use super::line::{encode, ending};
 use super::segment::Segment;
 use super::storage::{Access, Stamp, Storage, StoredFile};
+use super::tenancy::Location;
 use crate::model::records::{Body, Head};
 
 /// A file ends only between batches, so this keeps it short enough to be read whole.
 const MAX_BATCH_BYTES: usize = 4 << 20;
 
-/// After any error but one of [`Self::make_room`], the journal must be recovered and opened anew.
+/// After an error that stands, the journal must be recovered and opened anew.
 pub(super) struct Journal {
     storage: Arc<dyn Storage>,
-    directory: PathBuf,
+    directory: Location,
     limits: Limits,
+    segment: Segment,
     file: Box<dyn StoredFile>,
     /// Where the records end.
     end: u64,
@@ -35,34 +37,49 @@ pub(super) struct Batch {
 }
 
 impl Journal {
-    /// Goes on in `file`, whose records end durably at `end`, with nothing after them.
-    pub fn new(
+    /// Goes on in `segment`, whose records end durably at `end`, with nothing after them.
+    pub fn resume(
         storage: Arc<dyn Storage>,
-        directory: PathBuf,
+        directory: Location,
         limits: Limits,
-        file: Box<dyn StoredFile>,
+        (segment, file): (Segment, Box<dyn StoredFile>),
         end: u64,
         head: Head,
     ) -> Self {
-        Self { storage, directory, limits, file, end, room: end, head }
+        Self { storage, directory, limits, segment, file, end, room: end, head }
     }
 
     /// Begins a file for the record after `head`.
     pub fn begin(
         storage: Arc<dyn Storage>,
-        directory: PathBuf,
+        directory: Location,
         limits: Limits,
         head: Head,
     ) -> io::Result<Self> {
-        let file =
-            storage.open(&Segment::starting_at(head.seq + 1).path(&directory), Access::Create)?;
-        storage.sync_dir(&directory)?;
-        Ok(Self::new(storage, directory, limits, file, 0, head))
+        let (segment, path) = (Segment::starting_at(head.seq + 1), directory.path());
+        let file = storage.open(&segment.path(&path), Access::Create)?;
+        storage.sync_dir(&path)?;
+        Ok(Self::resume(storage, directory, limits, (segment, file), 0, head))
+    }
+
+    /// Opens the newest file again by its name, and checks that it ends as it was left. One that has
+    /// been deleted or replaced would go on taking records that no later start would find.
+    pub fn reopen(&mut self) -> io::Result<()> {
+        self.file = self.storage.open(&self.segment.path(&self.directory.path()), Access::Write)?;
+        let expected = ending(self.head);
+        let Some(offset) = self.end.checked_sub(expected.len() as u64) else { return Ok(()) };
+        let mut found = vec![0; expected.len()];
+        self.file.read_at(offset, &mut found)?;
+        if found == expected.as_bytes() {
+            Ok(())
+        } else {
+            Err(io::Error::other("the journal is not as it was left"))
+        }
     }
 
     /// Encodes as many of `records` as one batch takes.
-    pub fn encode(&self, records: &[Arc<Body>]) -> Batch {
-        let (at, first) = (now(), self.head.seq + 1);
+    pub fn encode(&self, records: &[Arc<Body>], at: &str) -> Batch {
+        let first = self.head.seq + 1;
         let mut batch =
             Batch { bytes: Vec::with_capacity(2048), starts: Vec::new(), head: self.head };
         for record in records {
@@ -70,7 +87,7 @@ impl Journal {
                 break;
             }
             batch.starts.push(batch.bytes.len() as u32);
-            batch.head = encode(&mut batch.bytes, batch.head, first, &at, record);
+            batch.head = encode(&mut batch.bytes, batch.head, first, at, record);
         }
         batch
     }
@@ -98,13 +115,13 @@ impl Journal {
         Ok(())
     }
 
-    /// Makes `batch` durable, and gives each record's offset.
-    pub fn append(&mut self, mut batch: Batch) -> io::Result<Vec<u32>> {
+    /// Makes `batch` durable, and gives each record's offset. After a failure it can be made again.
+    pub fn append(&mut self, batch: &Batch) -> io::Result<Vec<u32>> {
         self.file.write_at(self.end, &batch.bytes)?;
         self.file.sync()?;
-        batch.starts.iter_mut().for_each(|start| *start += self.end as u32);
+        let offsets = batch.starts.iter().map(|start| start + self.end as u32).collect();
         (self.end, self.head) = (self.end + batch.bytes.len() as u64, batch.head);
-        Ok(batch.starts)
+        Ok(offsets)
     }
 
     /// Takes away the spaces.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::Clock;
 use crate::model::records::{Body, Head, Record, foreign_format};
 use crate::model::{Digest, RecordId};
 
@@ -98,7 +99,7 @@ impl<'a> Line<'a> {
 
     /// What it says.
     pub fn body(&self) -> Result<Body, LineError> {
-        if self.seq == 1
+        if (self.seq == 1 || self.kind == "world-upgraded@1")
             && let Some(format) = foreign_format(self.text.as_bytes())
         {
             return Err(LineError::Unknown(format!("format {format}")));
@@ -137,8 +138,13 @@ pub(super) fn encode(out: &mut Vec<u8>, head: Head, batch: u64, at: &str, body: 
 }
 
 /// The time as a record gives it.
-pub(super) fn now() -> String {
-    format!("{:.6}", Timestamp::now())
+pub(super) fn now(clock: &dyn Clock) -> String {
+    format!("{:.6}", clock.read().now)
+}
+
+/// How the line of the record `head` ends.
+pub(super) fn ending(head: Head) -> String {
+    format!("{HASH_KEY}{}\"}}\n", head.hash)
 }
 
 /// A record travels as its stored line, which the other side checks again.

@@ -8,6 +8,7 @@
 //! Everything here blocks. The receipts actor gathers appends into batches, and holds the thread
 //! that writes them.
 
+mod clock;
 mod damage;
 mod evidence;
 mod growth;
@@ -20,7 +21,9 @@ mod notary;
 mod options;
 mod payloads;
 mod query;
+mod quota;
 mod read;
+mod reader;
 mod recover;
 mod repair;
 mod replay;
@@ -28,55 +31,70 @@ mod reserve;
 mod root;
 mod segment;
 pub mod storage;
+mod tenancy;
 mod upkeep;
 mod view;
 mod write;
 
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
+pub use self::clock::{Clock, SystemClock};
 pub use self::damage::Damage;
 pub use self::evidence::{Flaw, Report, Verify};
 use self::growth::Growth;
 pub use self::home::Home;
 pub use self::key::SecretKey;
 use self::notary::Notary;
-pub use self::options::{Limits, Options, Progress, RootPlace};
+pub use self::options::{Limits, Options, PAYLOAD_QUOTA, Progress, RootPlace};
 pub use self::payloads::{MAX_PAYLOAD, Payloads};
 pub use self::query::{Page, Query, Story};
+use self::quota::Quotas;
+pub use self::read::Recollection;
 use self::recover::Indexes;
 pub use self::repair::RepairPlan;
 use self::reserve::Reserve;
 use self::root::LocalRoot;
 pub use self::root::{Assurance, Root};
 use self::storage::Storage;
+use self::tenancy::{HomeLock, Location, OpenHome};
 pub use self::upkeep::Closing;
 use self::view::View;
 use self::write::Writer;
+use crate::model::records::Body;
+use crate::model::time::{self, Reading};
 use crate::model::{Code, Name, Refusal, State};
 
 /// One world's ledger.
 ///
-/// Locks are taken in this order: `writer`, `flushing`, `notary`, `view`.
+/// Locks are taken in this order: `writer`, `flushing`, `notary`, `view`. The first three are
+/// held across the disk's work, so no async thread takes them. `view` never is.
 pub struct Ledger {
-    home: Home,
+    home: OpenHome,
+    clock: Arc<dyn Clock>,
     storage: Arc<dyn Storage>,
     root: Arc<dyn Root>,
     /// The root's file, unless the root is the embedder's own.
-    root_file: Option<PathBuf>,
+    root_file: Option<Location>,
     limits: Limits,
     progress: Progress,
     payloads: Payloads,
+    quotas: Quotas,
     reserve: Reserve,
     writer: Mutex<Writer>,
     flushing: Mutex<()>,
     notary: Mutex<Option<Notary>>,
+    /// The notary's key, for those who cannot wait for the root.
+    key: Mutex<Option<SecretKey>>,
     view: RwLock<View>,
+    /// When the last record was appended that was there at the start.
+    last_written: OnceLock<Timestamp>,
     growth: Growth,
     retired: AtomicBool,
 }
@@ -104,38 +122,54 @@ impl Ledger {
     pub fn open(options: Options) -> Result<Self, Refusal> {
         let ledger = Self::lock(options)?;
         ledger.recover(&mut ledger.writer.lock(), Indexes::Trust).map_err(|fault| match fault {
-            Fault::Io(error) => ledger.home.unusable(&error),
+            Fault::Io(error) => ledger.home().unusable(&error),
             fault => fault.into(),
         })?;
         ledger.reserve.restore();
+        ledger.close_accounts();
         Ok(ledger)
     }
 
     /// Takes the home, and reads nothing yet.
     fn lock(
-        Options { home, storage, root, assurance, limits, progress }: Options,
+        Options { home, storage, root, assurance, limits, payload_quota, clock, progress }: Options,
     ) -> Result<Self, Refusal> {
-        let local = |path| Arc::new(LocalRoot { storage: storage.clone(), path }) as Arc<dyn Root>;
-        let (root, root_file) = match root {
-            RootPlace::Home => (local(home.root()), Some(home.root())),
-            RootPlace::File(path) => (local(path.clone()), Some(path)),
-            RootPlace::Custom(root) => (root, None),
-        };
-        if root.assurance() < assurance {
-            let message =
-                format!("a {assurance} root is demanded, and this one is {}", root.assurance());
+        let offered =
+            if let RootPlace::Custom(root) = &root { root.assurance() } else { Assurance::Local };
+        if offered < assurance {
+            let message = format!("a {assurance} root is demanded, and this one is {offered}");
             return Err(Refusal::new(Code::RootAssuranceInsufficient, message));
         }
+        home.prepare()?;
+        let lock = HomeLock::take(&home)?;
+        let (open, home) = (lock.home(), lock.home().now());
+        let local = |path: PathBuf| {
+            let file = open.locate(&path);
+            (
+                Arc::new(LocalRoot { storage: storage.clone(), file: file.clone() })
+                    as Arc<dyn Root>,
+                Some(file),
+            )
+        };
+        let (root, root_file) = match root {
+            RootPlace::Home => local(home.root()),
+            RootPlace::File(path) => local(root::check_file(&path, &home)?),
+            RootPlace::Custom(root) => (root, None),
+        };
         Ok(Self {
-            writer: Mutex::new(Writer { lock: Some(home.lock()?), journal: None, failing: false }),
-            payloads: Payloads::new(storage.clone(), home.payloads()),
-            reserve: Reserve::new(storage.clone(), home.reserve(), limits.reserve_bytes),
-            view: RwLock::new(View::empty(&home)),
+            writer: Mutex::new(Writer { lock: Some(lock), journal: None, failing: false }),
+            payloads: Payloads::new(storage.clone(), open.entry(Home::payloads)),
+            quotas: Quotas::new(open.entry(Home::agents), payload_quota),
+            reserve: Reserve::new(storage.clone(), open.entry(Home::reserve), limits.reserve_bytes),
+            view: RwLock::new(View::empty(open.entry(Home::index))),
             flushing: Mutex::default(),
             notary: Mutex::default(),
+            key: Mutex::default(),
+            last_written: OnceLock::new(),
             growth: Growth::new(),
             retired: AtomicBool::new(false),
-            home,
+            home: open,
+            clock,
             storage,
             root,
             root_file,
@@ -144,15 +178,27 @@ impl Ledger {
         })
     }
 
-    /// Its directory.
-    pub fn home(&self) -> &Home {
-        &self.home
+    /// Its directory, at the path that that has now.
+    pub fn home(&self) -> Home {
+        self.home.now()
     }
 
     /// The paths that a confined worker must not reach.
-    pub fn private_paths(&self) -> impl Iterator<Item = &Path> {
-        let home = self.home.path();
-        [home].into_iter().chain(self.root_file.as_deref().filter(|file| !file.starts_with(home)))
+    pub fn private_paths(&self) -> Vec<PathBuf> {
+        let home = self.home().path().to_owned();
+        let root =
+            self.root_file.as_ref().map(Location::path).filter(|file| !file.starts_with(&home));
+        [home].into_iter().chain(root).collect()
+    }
+
+    /// What its clock says.
+    pub fn clock(&self) -> Reading {
+        self.clock.read()
+    }
+
+    /// The records that the time on `clock` calls for, after `state`.
+    pub fn due(&self, state: &State, clock: &Reading) -> Vec<Body> {
+        time::due(state, clock, self.last_written.get().copied())
     }
 
     /// Its payloads, to read.
@@ -168,6 +214,11 @@ impl Ledger {
     /// Follows [`Self::head`]. For an actor, it may pass over records that cannot concern that one.
     pub fn watch(&self, actor: Option<&Name>) -> watch::Receiver<u64> {
         self.growth.watch(actor)
+    }
+
+    /// Follows [`Self::head`], but only when authority may have changed.
+    pub fn watch_authority(&self) -> watch::Receiver<u64> {
+        self.growth.authority.subscribe()
     }
 
     /// Looks at the state of the durable records. `look` must be quick: it holds up appends.
@@ -195,6 +246,10 @@ impl Ledger {
         self.reserve.is_held()
     }
 
+    fn empty_view(&self) -> View {
+        View::empty(self.home.entry(Home::index))
+    }
+
     fn publish(&self, view: View) {
         let seq = view.head.seq;
         // The old view is dropped after the lock, since closing sled takes a while.
@@ -206,7 +261,7 @@ impl Ledger {
     fn retire(&self) {
         let mut view = self.view.write();
         self.retired.store(true, Ordering::Relaxed);
-        view.index = View::empty(&self.home).index;
+        view.index = self.empty_view().index;
     }
 
     fn is_retired(&self) -> bool {

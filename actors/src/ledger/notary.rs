@@ -16,7 +16,7 @@ pub(super) struct Notary {
 impl Ledger {
     /// Signs `message` with the world's key. It must begin with a prefix of its own.
     pub fn sign(&self, message: &[u8]) -> Result<Signature, Refusal> {
-        Ok(self.notary.lock().as_ref().ok_or(Code::WorldSealed)?.key.sign(message))
+        Ok(self.key.lock().as_ref().ok_or(Code::WorldSealed)?.sign(message))
     }
 
     /// The checkpoint that the root holds.

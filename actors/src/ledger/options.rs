@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::storage::{Disk, Storage};
-use super::{Assurance, Home, Root};
+use super::{Assurance, Clock, Home, Root, SystemClock};
+
+/// How many bytes of payloads one agent may have stored, unless the options say otherwise.
+pub const PAYLOAD_QUOTA: u64 = 1 << 30;
 
 /// How to open a ledger.
 #[derive(Clone)]
@@ -19,6 +22,10 @@ pub struct Options {
     pub assurance: Assurance,
     /// Its sizes.
     pub limits: Limits,
+    /// How many bytes of payloads one agent may have stored.
+    pub payload_quota: u64,
+    /// Its time.
+    pub clock: Arc<dyn Clock>,
     /// Hears how far the reading of the journal has come.
     pub progress: Progress,
 }
@@ -33,6 +40,8 @@ impl Options {
             root,
             assurance,
             limits,
+            payload_quota: PAYLOAD_QUOTA,
+            clock: Arc::new(SystemClock),
             progress: Arc::new(|_, _| {}),
         }
     }

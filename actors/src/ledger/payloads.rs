@@ -2,13 +2,14 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::Fault;
 use super::storage::{Access, Storage, found};
+use super::tenancy::Location;
 use crate::model::{Code, Digest, Refusal};
 
 /// No payload is longer.
@@ -17,37 +18,41 @@ pub const MAX_PAYLOAD: u64 = 16 << 20;
 /// The payload store.
 pub struct Payloads {
     storage: Arc<dyn Storage>,
-    directory: PathBuf,
+    directory: Location,
     /// Two writers of one payload would share its draft. They are told apart by their hashes.
     /// Each lock holds the last payload that was made durable under it.
     writing: [Mutex<Option<Digest>>; 16],
     /// The bytes that were there at the start, worked out when they are first asked for.
     bytes_at_start: OnceLock<i64>,
     bytes_added: AtomicI64,
+    deletions: AtomicU64,
 }
 
 impl Payloads {
-    pub(super) fn new(storage: Arc<dyn Storage>, directory: PathBuf) -> Self {
+    pub(super) fn new(storage: Arc<dyn Storage>, directory: Location) -> Self {
         Self {
             storage,
             directory,
             writing: Default::default(),
             bytes_at_start: OnceLock::new(),
             bytes_added: AtomicI64::new(0),
+            deletions: AtomicU64::new(0),
         }
     }
 
-    /// Stores `bytes` durably.
-    pub(super) fn put(&self, bytes: &[u8]) -> io::Result<Digest> {
-        let hash = Digest::of(bytes);
+    /// Stores `bytes`, whose hash this is, durably.
+    pub(super) fn put(&self, hash: Digest, bytes: &[u8]) -> io::Result<Digest> {
         let mut durable = self.writing[usize::from(hash.0[0]) % self.writing.len()].lock();
         match self.get(hash) {
             Ok(_) if *durable == Some(hash) => {}
             // A crash may have come between its rename and the directory's sync.
-            Ok(_) => self.storage.sync_dir(&self.directory)?,
+            Ok(_) => self.storage.sync_dir(&self.directory.path())?,
             Err(_) => {
                 *durable = None;
-                self.count(hash, || self.storage.replace(&self.path(hash), bytes))?;
+                let write = || self.count(hash, || self.storage.replace(&self.path(hash), bytes));
+                if found(write())?.is_none() {
+                    self.storage.ensure_dir(&self.directory.path()).and_then(|()| write())?;
+                }
             }
         }
         *durable = Some(hash);
@@ -67,8 +72,9 @@ impl Payloads {
 
     /// The hash of every payload that is stored.
     pub(crate) fn all(&self) -> Result<Vec<Digest>, Refusal> {
-        let files =
-            found(self.storage.list(&self.directory)).map_err(Fault::Io)?.unwrap_or_default();
+        let files = found(self.storage.list(&self.directory.path()))
+            .map_err(Fault::Io)?
+            .unwrap_or_default();
         Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
     }
 
@@ -82,7 +88,7 @@ impl Payloads {
     pub(crate) fn bytes(&self) -> u64 {
         let added = || self.bytes_added.load(Ordering::Relaxed);
         let at_start = self.bytes_at_start.get_or_init(|| {
-            let files = self.storage.list(&self.directory).unwrap_or_default();
+            let files = self.storage.list(&self.directory.path()).unwrap_or_default();
             files.iter().map(|file| file.stamp.length as i64).sum::<i64>() - added()
         });
         (at_start + added()).max(0) as u64
@@ -94,19 +100,18 @@ impl Payloads {
     }
 
     /// Deletes payloads whose deletion is on record already.
-    pub(crate) fn delete(&self, hashes: &[Digest]) -> Result<(), Refusal> {
+    pub(crate) fn delete(&self, hashes: &[Digest]) -> io::Result<()> {
         let remove = |hash: &Digest| {
             self.count(*hash, || found(self.storage.remove(&self.path(*hash))).map(drop))
         };
-        let removed = hashes
-            .iter()
-            .try_for_each(remove)
-            .and_then(|()| self.storage.sync_dir(&self.directory));
-        let message =
-            "the deletion is recorded, but some files may be left, which `stepin prune` takes";
-        removed.map_err(|error| {
-            Refusal::new(Code::ParticipantIndeterminate, message).with_detail(error)
-        })
+        let removed = hashes.iter().try_for_each(remove);
+        self.deletions.fetch_add(1, Ordering::Release);
+        removed.and_then(|()| self.storage.sync_dir(&self.directory.path()))
+    }
+
+    /// A number that moves whenever payloads have been deleted.
+    pub(super) fn deletions(&self) -> u64 {
+        self.deletions.load(Ordering::Acquire)
     }
 
     /// Runs `change`, and notes what it does to the length of this payload's file.
@@ -119,6 +124,6 @@ impl Payloads {
     }
 
     fn path(&self, hash: Digest) -> PathBuf {
-        self.directory.join(hash.to_string())
+        self.directory.path().join(hash.to_string())
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::model::effects::Effect;
 use crate::model::records::{Body, Record};
 use crate::model::{Code, Name, RecordId, Refusal};
 
@@ -171,5 +172,11 @@ impl Story {
     /// The first record.
     pub fn lead(&self) -> &Record {
         &self.records[0]
+    }
+
+    /// The effect that it tells of, if it is one's.
+    pub(crate) fn effect(&self) -> Option<Effect> {
+        let records = self.records.iter().map(|record| (record.seq, record.body.clone()));
+        Effect::of(&records.collect::<Vec<_>>())
     }
 }

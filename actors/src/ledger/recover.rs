@@ -15,10 +15,12 @@ use super::segment::Segment;
 use super::storage::{Access, found};
 use super::view::View;
 use super::write::Writer;
-use super::{Damage, Fault, Ledger};
+use super::{Damage, Fault, Home, Ledger};
 use crate::entropy;
-use crate::model::records::{Body, Checkpoint, DamageKind, FORMAT, Head, SetAside, WorldCreated};
-use crate::model::{Digest, Name, PublicKey, RecordId};
+use crate::model::records::{
+    Body, Checkpoint, DamageKind, FORMAT, Head, SetAside, WorldCreated, WorldUpgraded,
+};
+use crate::model::{Digest, Name, PublicKey, RecordId, State};
 
 /// Whether the indexes may be believed.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,14 +44,21 @@ impl Ledger {
         if replay.view.damage.is_none() {
             replay.view.damage = self.judge(&replay, root.as_ref(), key.as_ref(), shown)?;
         }
-        let Replay { mut view, tail, .. } = replay;
+        let Replay { mut view, tail, last_written, .. } = replay;
+        if let Some(at) = last_written {
+            self.last_written.get_or_init(|| at);
+        }
+        if view.damage.is_none() {
+            view.damage = self.standing_seal(view.head.seq)?;
+        }
         if let Some(damage) = &view.damage {
             tracing::error!(%damage, "the world is sealed");
+            writer.failing = !self.keep_seal(damage);
             self.publish(view);
             return Ok(());
         }
 
-        for directory in [self.home.ledger(), self.home.payloads(), self.home.aside()] {
+        for directory in [self.home().ledger(), self.home().payloads(), self.home().aside()] {
             self.storage.ensure_dir(&directory)?;
         }
         writer.journal = Some(self.resume(&mut view, tail)?);
@@ -59,10 +68,10 @@ impl Ledger {
             Some((key, root)) => *notary = Some(Notary { key, root }),
             None => *notary = Some(self.create(writer).inspect_err(|_| writer.journal = None)?),
         }
+        *self.key.lock() = notary.as_ref().map(|notary| notary.key.clone());
         drop(notary);
         // On a disk that takes nothing the world still opens, so that its workers can be stopped.
-        if let Err(error) =
-            self.record_torn_tails(writer).and_then(|()| self.checkpoint().map(drop))
+        if let Err(error) = self.record_findings(writer).and_then(|()| self.checkpoint().map(drop))
         {
             tracing::warn!(%error, "the ledger cannot be written");
             (writer.journal, writer.failing) = (None, true);
@@ -71,7 +80,7 @@ impl Ledger {
     }
 
     pub(super) fn read_key(&self) -> io::Result<Option<SecretKey>> {
-        match found(self.storage.read(&self.home.key(), 1024)) {
+        match found(self.storage.read(&self.home().key(), 1024)) {
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Ok(None),
             contents => Ok(contents?.and_then(|contents| SecretKey::parse(&contents))),
         }
@@ -80,7 +89,7 @@ impl Ledger {
     /// What seals a journal whose chain is whole, or at most torn.
     fn judge(
         &self,
-        Replay { view, tail, passed }: &Replay,
+        Replay { view, tail, passed, .. }: &Replay,
         root: Option<&Checkpoint>,
         key: Option<&SecretKey>,
         shown: Head,
@@ -88,12 +97,13 @@ impl Ledger {
         let damage = |kind, what: &str| {
             Ok(Some(Damage { kind, last_good: view.head.seq, place: None, what: what.into() }))
         };
-        if found(self.storage.open(&self.home.repair(), Access::Read))?.is_some() {
+        if found(self.storage.open(&self.home().repair(), Access::Read))?.is_some() {
             return damage(DamageKind::RecordDamaged, "a repair was begun and has not finished");
         }
         let Some(root) = root else {
             // A new world's root is written before anything else of it.
             let untouched = view.head.seq == 0
+                && shown.seq == 0
                 && key.is_none()
                 && tail.as_ref().is_none_or(|t| t.torn.is_none());
             return if untouched {
@@ -140,16 +150,16 @@ impl Ledger {
 
     /// Opens the newest file, with any torn tail set aside and its last batch surely on disk.
     fn resume(&self, view: &mut View, tail: Option<Tail>) -> io::Result<Journal> {
-        let (storage, directory) = (self.storage.clone(), self.home.ledger());
+        let (storage, directory) = (self.storage.clone(), self.home.entry(Home::ledger));
         let Some((Tail { end, last_batch, torn }, segment)) = tail.zip(view.segments.last()) else {
             view.segments.push(Segment::starting_at(1));
             return Journal::begin(storage, directory, self.limits, view.head);
         };
         if let Some((torn, _)) = torn {
-            let path = self.home.aside().join(torn_name(Digest::of(&torn)));
+            let path = self.home().aside().join(torn_name(Digest::of(&torn)));
             self.reserve.spend_on(|| storage.replace(&path, &torn))?;
         }
-        let file = storage.open(&segment.path(&directory), Access::Write)?;
+        let file = storage.open(&segment.path(&directory.path()), Access::Write)?;
         file.truncate(end)?;
         // After a failed sync, pages read back that the kernel will never write unless they are
         // written again. A full disk has no such pages, and may refuse even this.
@@ -158,8 +168,15 @@ impl Ledger {
             written => written?,
         }
         file.sync()?;
-        storage.sync_dir(&directory)?;
-        Ok(Journal::new(storage, directory, self.limits, file, end, view.head))
+        storage.sync_dir(&directory.path())?;
+        Ok(Journal::resume(
+            storage,
+            directory,
+            self.limits,
+            (segment.clone(), file),
+            end,
+            view.head,
+        ))
     }
 
     /// Whether the root shows that everything up to `head` was durable.
@@ -175,15 +192,15 @@ impl Ledger {
         if !self.root.swap(read_or_nothing(&*self.root)?.as_ref(), &root)? {
             return Err(io::Error::other("the root moved while a world was being made"));
         }
-        self.storage.replace(&self.home.key(), key.file_contents().as_bytes())?;
+        self.storage.replace(&self.home().key(), key.file_contents().as_bytes())?;
         self.write(writer, &[Arc::new(first_record(world_ref, key.public()))])?;
         Ok(Notary { key, root })
     }
 
     /// Records each tail that is set aside and not yet in the ledger, from this recovery or one
-    /// that a crash cut short.
-    fn record_torn_tails(&self, writer: &mut Writer) -> io::Result<()> {
-        let files = self.storage.list(&self.home.aside())?;
+    /// that a crash cut short, and brings an older ledger to this format.
+    fn record_findings(&self, writer: &mut Writer) -> io::Result<()> {
+        let files = self.storage.list(&self.home().aside())?;
         let known = self.view.read().state.set_aside.clone();
         let records = files.iter().filter_map(|file| {
             let sha256 = file
@@ -194,7 +211,9 @@ impl Ledger {
                 .filter(|hash| !known.contains(hash))?;
             Some(Arc::new(Body::TailSetAside(SetAside { bytes: file.stamp.length, sha256 })))
         });
-        self.write(writer, &records.collect::<Vec<_>>())
+        let upgrade = Arc::new(Body::WorldUpgraded(WorldUpgraded { format: FORMAT }));
+        let upgrade = (self.state(State::format) < FORMAT).then_some(upgrade);
+        Ok(self.write(writer, &records.chain(upgrade).collect::<Vec<_>>())?)
     }
 }
 

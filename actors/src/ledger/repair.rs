@@ -13,10 +13,11 @@ use super::recover::{Indexes, first_record};
 use super::root::read_or_nothing;
 use super::segment::{Chain, Segment};
 use super::storage::{Access, found};
+use super::write::Writer;
 use super::{Damage, Fault, Ledger, SecretKey, line};
 use crate::entropy;
 use crate::model::records::{Body, Checkpoint, Head, Lapse, WorldRepaired};
-use crate::model::{Code, Digest, Name, Refusal, WorldState};
+use crate::model::{Code, Digest, Name, Refusal, Unknown, WorldState};
 use crate::text::json_line;
 
 /// What a repair does.
@@ -70,18 +71,24 @@ impl Ledger {
     pub fn repair(&self) -> Result<RepairPlan, Refusal> {
         let mut writer = self.writer.lock();
         let damage = self.damage().filter(|_| writer.lock.is_some()).ok_or(Code::WorldNotSealed)?;
+        self.repair_sealed(&mut writer, damage)
+            .map_err(|refusal| Unknown::after("the repair has begun", refusal).into())
+    }
+
+    fn repair_sealed(&self, writer: &mut Writer, damage: Damage) -> Result<RepairPlan, Refusal> {
         let repair = || {
             let note = self.read_note()?.map_or_else(|| self.prepare(damage.clone()), Ok)?;
             self.carry_out(&note)?;
             Ok(note.plan)
         };
         let plan = self.reserve.spend_on(repair).map_err(Fault::Io)?;
-        self.recover(&mut writer, Indexes::Rebuild)?;
+        self.view.write().damage = None;
+        self.recover(writer, Indexes::Rebuild)?;
         self.damage().map_or(Ok(plan), |damage| Err((&damage).into()))
     }
 
     fn read_note(&self) -> io::Result<Option<Note>> {
-        Ok(found(self.storage.read(&self.home.repair(), 1 << 24))?
+        Ok(found(self.storage.read(&self.home().repair(), 1 << 24))?
             .and_then(|note| serde_json::from_slice(&note).ok()))
     }
 
@@ -95,7 +102,7 @@ impl Ledger {
                 holder.map(|holder| (holder.name.clone(), view.segments.clone())),
             )
         };
-        let mut segments = Segment::list(&*self.storage, &self.home.ledger())?;
+        let mut segments = Segment::list(&*self.storage, &self.home().ledger())?;
         if let Some((holder, known)) = good {
             segments.retain(|segment| {
                 segment.name >= holder || known.iter().all(|known| known.name != segment.name)
@@ -113,7 +120,7 @@ impl Ledger {
         let mut set_aside: Vec<_> =
             remains.segments.iter().map(|segment| format!("ledger/{}", segment.name)).collect();
         set_aside.extend(self.root_as_found(remains)?.map(|_| "root".into()));
-        let has_key = found(self.storage.open(&self.home.key(), Access::Read))?.is_some();
+        let has_key = found(self.storage.open(&self.home().key(), Access::Read))?.is_some();
         set_aside.extend((has_key && remains.key.is_none()).then(|| "key".into()));
         // The journal may have been put back to before an earlier repair that the root remembers.
         let generations = [
@@ -127,7 +134,7 @@ impl Ledger {
 
     fn root_as_found(&self, remains: &Remains) -> io::Result<Option<Vec<u8>>> {
         match &self.root_file {
-            Some(file) => found(self.storage.read(file, u64::MAX)),
+            Some(file) => found(self.storage.read(&file.path(), u64::MAX)),
             None => Ok(remains.root.as_ref().map(json_line)),
         }
     }
@@ -137,12 +144,12 @@ impl Ledger {
         let remains = self.remains()?;
         let plan = self.plan(damage, &remains)?;
         let world_incarnation = Name::opaque("wi", entropy());
-        let aside = self.home.aside().join(format!("repair-{world_incarnation}"));
+        let aside = self.home().aside().join(format!("repair-{world_incarnation}"));
         let inventory_hash = self.copy_aside(&plan, &remains, aside)?;
 
         let key = remains.key.map_or_else(SecretKey::generate, Ok)?;
         if plan.new_key {
-            self.storage.replace(&self.home.key(), key.file_contents().as_bytes())?;
+            self.storage.replace(&self.home().key(), key.file_contents().as_bytes())?;
         }
         let known = remains
             .world
@@ -163,7 +170,7 @@ impl Ledger {
             files_set_aside: plan.set_aside.len() as u64,
             inventory_hash,
         });
-        let (mut lines, at) = (Vec::new(), line::now());
+        let (mut lines, at) = (Vec::new(), line::now(&*self.clock));
         // The repair alone voids them. As after a freeze, the lapses tell each story how it ended.
         let lapses: Vec<_> = self.state(|state| {
             state.effects.waiting().map(|effect| effect.lapse(Lapse::Voided)).collect()
@@ -176,7 +183,7 @@ impl Ledger {
         let holder =
             remains.segments.iter().rfind(|segment| (1..=follows.seq).contains(&segment.first));
         let keep = holder.map(|holder| {
-            let bytes = self.storage.read(&holder.path(&self.home.ledger()), u64::MAX)?;
+            let bytes = self.storage.read(&holder.path(&self.home().ledger()), u64::MAX)?;
             io::Result::Ok((
                 holder.name.clone(),
                 Chain::trusting(&bytes, holder.first).end_of(follows.seq)? as u64,
@@ -188,7 +195,7 @@ impl Ledger {
             checkpoint: key.checkpoint(&world_ref, plan.world_generation, head),
             plan,
         };
-        self.storage.replace(&self.home.repair(), &serde_json::to_vec(&note)?)?;
+        self.storage.replace(&self.home().repair(), &serde_json::to_vec(&note)?)?;
         Ok(note)
     }
 
@@ -199,14 +206,14 @@ impl Ledger {
         remains: &Remains,
         aside: PathBuf,
     ) -> io::Result<Digest> {
-        for directory in [self.home.aside(), aside.clone(), aside.join("ledger")] {
+        for directory in [self.home().aside(), aside.clone(), aside.join("ledger")] {
             self.storage.ensure_dir(&directory)?;
         }
         let mut items = Vec::new();
         for path in &plan.set_aside {
             let contents = match path.as_str() {
                 "root" => self.root_as_found(remains)?.unwrap_or_default(),
-                _ => self.storage.read(&self.home.path().join(path), u64::MAX)?,
+                _ => self.storage.read(&self.home().path().join(path), u64::MAX)?,
             };
             self.storage.replace(&aside.join(path), &contents)?;
             items.push(Item::of(path.clone(), &contents));
@@ -220,7 +227,7 @@ impl Ledger {
         &self,
         Note { plan, keep, lines: (first, lines), checkpoint }: &Note,
     ) -> io::Result<()> {
-        let ledger = self.home.ledger();
+        let ledger = self.home().ledger();
         self.storage.ensure_dir(&ledger)?;
         for name in plan.set_aside.iter().filter_map(|path| path.strip_prefix("ledger/")) {
             match keep {
@@ -237,7 +244,8 @@ impl Ledger {
         if !self.root.swap(read_or_nothing(&*self.root)?.as_ref(), checkpoint)? {
             return Err(io::Error::other("the root moved during the repair"));
         }
-        self.storage.remove(&self.home.repair())?;
-        self.storage.sync_parent(&self.home.repair())
+        self.lift_seal()?;
+        self.storage.remove(&self.home().repair())?;
+        self.storage.sync_parent(&self.home().repair())
     }
 }

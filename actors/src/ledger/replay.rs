@@ -4,12 +4,14 @@ use std::io;
 use std::sync::Arc;
 use std::thread;
 
+use jiff::Timestamp;
+
 use super::index::snapshot::Snapshot;
 use super::index::{Index, Pages};
 use super::line::LineError;
 use super::segment::{Break, Chain, MAX_SEGMENT, Segment};
 use super::view::View;
-use super::{Damage, Fault, Ledger};
+use super::{Damage, Fault, Home, Ledger};
 use crate::model::records::{DamageKind, Head};
 use crate::model::{Digest, RecordId};
 
@@ -22,6 +24,8 @@ pub(super) struct Replay {
     pub tail: Option<Tail>,
     /// Those of the heads that were asked about which the chain passed through.
     pub passed: Vec<Head>,
+    /// When its last record was appended.
+    pub last_written: Option<Timestamp>,
 }
 
 pub(super) struct Tail {
@@ -36,8 +40,8 @@ pub(super) struct Tail {
 impl Ledger {
     /// Reads on from the snapshot, if that is allowed and holds up, and otherwise everything.
     pub(super) fn replay(&self, use_snapshot: bool, heads: &[Head]) -> Result<Replay, Fault> {
-        let segments = Segment::list(&*self.storage, &self.home.ledger())?;
-        let snapshot = Snapshot::load(&self.home.index()).filter(|snapshot| {
+        let segments = Segment::list(&*self.storage, &self.home().ledger())?;
+        let snapshot = Snapshot::load(&self.home().index()).filter(|snapshot| {
             use_snapshot
                 && heads.iter().all(|head| head.seq >= snapshot.head.seq)
                 && segments.starts_with(&snapshot.segments)
@@ -47,7 +51,7 @@ impl Ledger {
             let pages = if open.build == build {
                 open
             } else {
-                Arc::new(Pages::new(&self.home.index(), build))
+                Arc::new(Pages::new(self.home.entry(Home::index), build))
             };
             let view = View {
                 head,
@@ -67,8 +71,8 @@ impl Ledger {
                 return Ok(replay);
             }
         }
-        Snapshot::discard(&self.home.index());
-        self.read_on(View::empty(&self.home), &segments, heads)
+        Snapshot::discard(&self.home().index());
+        self.read_on(self.empty_view(), &segments, heads)
     }
 
     fn read_on(&self, view: View, segments: &[Segment], heads: &[Head]) -> Result<Replay, Fault> {
@@ -76,11 +80,11 @@ impl Ledger {
         let total = unread.iter().map(|segment| segment.stamp.length).sum();
         let mut done = 0;
         let passed = heads.iter().copied().filter(|head| *head == Head::default()).collect();
-        let mut replay = Replay { view, tail: None, passed };
+        let mut replay = Replay { view, tail: None, passed, last_written: None };
         for (nth, segment) in unread.iter().enumerate() {
             (self.progress)(done, total);
             done += segment.stamp.length;
-            let bytes = match self.storage.read(&segment.path(&self.home.ledger()), MAX_SEGMENT) {
+            let bytes = match self.storage.read(&segment.path(&self.home().ledger()), MAX_SEGMENT) {
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                     replay.view.damage =
                         Some(broken(replay.view.head, segment, 0, &Break::Oversized));
@@ -95,13 +99,13 @@ impl Ledger {
                 Chain::new(&bytes, replay.view.head)
             };
             replay.read_file(chain, &bytes, segment, heads, nth + 1 == unread.len())?;
-            let View { index, damage, .. } = &mut replay.view;
+            let View { index, damage, state, .. } = &mut replay.view;
             if damage.is_some() {
                 break;
             } else if index.unflushed >= self.limits.index_every.saturating_mul(REBUILD_STRIDE) {
-                let flush = index.begin_flush();
-                if flush.write().is_ok() {
-                    index.end_flush(&flush);
+                let flush = index.begin_flush(&state.workers);
+                if let Ok(lengths) = flush.write() {
+                    index.end_flush(&flush, &lengths);
                 }
             }
         }
@@ -125,7 +129,7 @@ impl Replay {
             return Ok(());
         }
         view.segments.push(segment.clone());
-        let mut batch_start = 0;
+        let (mut batch_start, mut last) = (0, None);
         let fault = loop {
             let (offset, line) = match chain.next_line() {
                 Ok(Some(next)) => next,
@@ -140,9 +144,11 @@ impl Replay {
                 }
                 view.head = line.head();
             }
+            last = Some(line);
             batch_start = if line.batch == line.seq { offset } else { batch_start };
             self.passed.extend(heads.iter().filter(|head| **head == line.head()));
         };
+        self.last_written = last.and_then(|line| line.at().ok()).or(self.last_written);
         let torn = match fault {
             Some((offset, fault)) => {
                 let damage = broken(view.head, segment, offset, &fault);

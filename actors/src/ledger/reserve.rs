@@ -2,51 +2,63 @@
 //! disk.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
 use super::storage::{Access, Storage, is_full};
+use super::tenancy::Location;
 
 pub(super) struct Reserve {
     storage: Arc<dyn Storage>,
-    path: PathBuf,
+    file: Location,
     bytes: u64,
-    held: Mutex<bool>,
+    /// Read without `changing`, which is held across writes.
+    held: AtomicBool,
+    changing: Mutex<()>,
 }
 
 impl Reserve {
-    pub fn new(storage: Arc<dyn Storage>, path: PathBuf, bytes: u64) -> Self {
-        let stamp = storage.open(&path, Access::Read).and_then(|file| file.stamp());
-        let held = bytes == 0 || stamp.is_ok_and(|stamp| stamp.length == bytes);
-        Self { storage, path, bytes, held: Mutex::new(held) }
+    pub fn new(storage: Arc<dyn Storage>, file: Location, bytes: u64) -> Self {
+        let mut start = [0; 16];
+        let read =
+            storage.open(&file.path(), Access::Read).and_then(|file| file.read_at(0, &mut start));
+        // One of spaces takes no room on a disk that compresses.
+        let held = AtomicBool::new(bytes == 0 || read.is_ok() && start != [b' '; 16]);
+        Self { storage, file, bytes, held, changing: Mutex::default() }
     }
 
     pub fn is_held(&self) -> bool {
-        *self.held.lock()
+        self.held.load(Ordering::Acquire)
     }
 
     /// Holds the space again, if as much is then still free. Says whether it is held.
     pub fn restore(&self) -> bool {
-        let mut held = self.held.lock();
-        *held = *held || {
-            let fill = || {
-                let file = self.storage.open(&self.path, Access::Create)?;
-                file.write_spaces(0, 2 * self.bytes as usize)?;
-                file.truncate(self.bytes)
-            };
-            fill().inspect_err(|_| drop(self.storage.remove(&self.path))).is_ok()
-        };
-        *held
+        if self.is_held() && self.is_whole() {
+            return true;
+        }
+        let _changing = self.changing.lock();
+        let held = self.is_held() && self.is_whole() || self.fill().is_ok();
+        if !held {
+            let _ = self.storage.remove(&self.file.path());
+        }
+        self.held.store(held, Ordering::Release);
+        held
     }
 
     /// Gives the space up, if `error` is for want of it. Says whether any came free.
     pub fn release_for(&self, error: &io::Error) -> bool {
-        let released = is_full(error) && self.bytes > 0 && std::mem::take(&mut *self.held.lock());
+        if !is_full(error) || self.bytes == 0 {
+            return false;
+        }
+        let _changing = self.changing.lock();
+        let released = self.held.swap(false, Ordering::AcqRel);
         if released {
             tracing::warn!("the disk is full, so the reserve is released");
-            let _ = self.storage.remove(&self.path);
+            // Some file systems hand out freed space only once the deletion is durable.
+            let path = self.file.path();
+            let _ = self.storage.remove(&path).and_then(|()| self.storage.sync_parent(&path));
         }
         released
     }
@@ -57,5 +69,20 @@ impl Reserve {
             Err(error) if self.release_for(&error) => write(),
             result => result,
         }
+    }
+
+    fn is_whole(&self) -> bool {
+        let stamp = || self.storage.open(&self.file.path(), Access::Read)?.stamp();
+        self.bytes == 0 || stamp().is_ok_and(|stamp| stamp.length == self.bytes)
+    }
+
+    /// Writes random bytes, which no disk can compress or share.
+    fn fill(&self) -> io::Result<()> {
+        let mut noise = vec![0; self.bytes as usize];
+        getrandom::fill(&mut noise).map_err(io::Error::other)?;
+        let file = self.storage.open(&self.file.path(), Access::Create)?;
+        file.write_at(0, &noise)?;
+        file.write_at(self.bytes, &noise)?;
+        file.truncate(self.bytes)
     }
 }

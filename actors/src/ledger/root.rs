@@ -1,13 +1,16 @@
 //! The root: the latest checkpoint, kept apart from the journal so that a rollback shows.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::storage::{Storage, found};
+use super::Home;
+use super::storage::{DISK, Storage, found};
+use super::tenancy::Location;
 use crate::model::records::Checkpoint;
+use crate::model::{Code, Refusal};
 use crate::text::{json_line, without_bom};
 
 /// A file that is longer holds no checkpoint.
@@ -45,7 +48,7 @@ pub trait Root: Send + Sync + 'static {
 /// The root as a file.
 pub(super) struct LocalRoot {
     pub storage: Arc<dyn Storage>,
-    pub path: PathBuf,
+    pub file: Location,
 }
 
 impl Root for LocalRoot {
@@ -54,7 +57,9 @@ impl Root for LocalRoot {
     }
 
     fn read(&self) -> io::Result<Option<Checkpoint>> {
-        found(self.storage.read(&self.path, MAX_ROOT))?.map(|bytes| parse(&bytes)).transpose()
+        found(self.storage.read(&self.file.path(), MAX_ROOT))?
+            .map(|bytes| parse(&bytes))
+            .transpose()
     }
 
     fn swap(&self, expected: Option<&Checkpoint>, next: &Checkpoint) -> io::Result<bool> {
@@ -62,11 +67,40 @@ impl Root for LocalRoot {
         if read_or_nothing(self)?.as_ref() != expected {
             return Ok(false);
         }
-        self.storage.replace(&self.path, &json_line(next)).map_err(|error| {
-            let path = self.path.display();
+        let path = self.file.path();
+        self.storage.replace(&path, &json_line(next)).map_err(|error| {
+            let path = path.display();
             io::Error::new(error.kind(), format!("its root, {path}, cannot be written: {error}"))
         })?;
         Ok(true)
+    }
+}
+
+/// The real path of a root's `file`. It is refused if keeping the root there would overwrite
+/// something else.
+pub(super) fn check_file(file: &Path, home: &Home) -> Result<PathBuf, Refusal> {
+    let refuse = |why: &str| {
+        let message = format!("the root cannot be kept in that file: {why}");
+        Err(Refusal::new(Code::ConfigInvalid, message).with_detail(file.display()))
+    };
+    let real = file.parent().and_then(|parent| parent.canonicalize().ok()).zip(file.file_name());
+    let real = real.map_or_else(|| file.to_owned(), |(parent, name)| parent.join(name));
+    // Damage leaves one of a checkpoint's members, or nothing but zeros.
+    let was_root = |bytes: Vec<u8>| {
+        let has = |member: &str| memchr::memmem::find(&bytes, member.as_bytes()).is_some();
+        has(r#""world_ref":"#) || has(r#""signature":"#) || bytes.iter().all(|byte| *byte == 0)
+    };
+    let is_other = |entry: std::fs::Metadata| {
+        !entry.is_file()
+            || entry.len() > MAX_ROOT
+            || DISK.read(&real, MAX_ROOT).is_ok_and(|bytes| !was_root(bytes))
+    };
+    if home.is_taken(&real) {
+        refuse("the home keeps something else there")
+    } else if real != home.root() && real.metadata().is_ok_and(is_other) {
+        refuse("it holds something else")
+    } else {
+        Ok(real)
     }
 }
 

@@ -3,8 +3,8 @@
 use std::io;
 
 use super::Ledger;
-use super::index::Stale;
 use super::index::snapshot::Snapshot;
+use super::index::{Lengths, Stale};
 use super::recover::Indexes;
 
 /// How a ledger is closed.
@@ -20,8 +20,13 @@ impl Ledger {
     /// What is due while records arrive: a checkpoint, and now and then a flush. Says whether all
     /// of it was done.
     pub fn tend(&self) -> bool {
-        if self.view.read().damage.is_some() {
-            return true;
+        if self.damage().is_some() {
+            let mut writer = self.writer.lock();
+            let unkept = self.damage().filter(|_| writer.failing && writer.lock.is_some());
+            if let Some(damage) = unkept {
+                writer.failing = !self.keep_seal(&damage);
+            }
+            return !writer.failing;
         }
         let (indexes, fault) = match self.checkpoint() {
             Err(error) => (Indexes::Trust, error.to_string()),
@@ -46,6 +51,11 @@ impl Ledger {
     /// Waits out any write, and lets go of the home. Readers are refused from then on.
     pub fn close(&self, closing: Closing) {
         let mut writer = self.writer.lock();
+        if closing == Closing::Clean && writer.lock.is_some() {
+            // What was changed under this runtime must seal now, since the next cannot tell.
+            let _ = self.ready(&mut writer);
+            self.damage().inspect(|damage| _ = self.keep_seal(damage));
+        }
         if let Some(mut journal) = writer.journal.take().filter(|_| closing == Closing::Clean) {
             let closed = journal.trim().and_then(|()| self.checkpoint());
             if let Err(error) = closed.and_then(|_| self.flush_index().map_err(io::Error::other)) {
@@ -53,7 +63,7 @@ impl Ledger {
             }
         }
         let (_flushing, mut notary) = (self.flushing.lock(), self.notary.lock());
-        *notary = None;
+        (*notary, *self.key.lock()) = (None, None);
         self.retire();
         writer.lock = None;
     }
@@ -72,16 +82,15 @@ impl Ledger {
                 build,
                 head: view.head,
                 segments,
-                lengths: Vec::new(),
+                lengths: Lengths::default(),
                 state: view.state.clone(),
             };
-            (view.index.begin_flush(), snapshot)
+            (view.index.begin_flush(&view.state.workers), snapshot)
         };
-        flush.write()?;
-        self.view.write().index.end_flush(&flush);
-        snapshot.lengths = flush.lengths();
+        snapshot.lengths = flush.write()?;
+        self.view.write().index.end_flush(&flush, &snapshot.lengths);
         // A start checks the root on its way from the snapshot, so the root must not be behind it.
-        if let Err(error) = self.checkpoint().and_then(|_| snapshot.save(&self.home.index())) {
+        if let Err(error) = self.checkpoint().and_then(|_| snapshot.save(&self.home().index())) {
             tracing::warn!(%error, "no snapshot was saved, so the next start reads more");
         }
         Ok(())

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::index::{Index, Pages};
+use super::Damage;
+use super::index::{Index, Lengths, Pages};
 use super::segment::Segment;
-use super::{Damage, Home};
+use super::tenancy::Location;
 use crate::model::State;
 use crate::model::records::{Body, Head};
 
@@ -19,9 +20,9 @@ pub(super) struct View {
 
 impl View {
     /// A view of no records, with indexes that have never been written.
-    pub fn empty(home: &Home) -> Self {
+    pub fn empty(index: Location) -> Self {
         let index =
-            Index::new(Arc::new(Pages::new(&home.index(), crate::entropy() as u32)), Vec::new());
+            Index::new(Arc::new(Pages::new(index, crate::entropy() as u32)), Lengths::default());
         Self {
             head: Head::default(),
             state: State::default(),
@@ -34,7 +35,9 @@ impl View {
     /// Takes in the next record, which lies at `offset` in the newest file. Appends and replay both
     /// come through here.
     pub fn take(&mut self, offset: u32, body: &Body) {
-        self.state.apply(body);
+        if let Some(effect) = self.state.apply(body) {
+            self.index.add_unknown(&effect);
+        }
         self.index.add(self.state.seq, offset, body);
     }
 }

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
 use super::authority::{Green, Red, Vote};
-use super::effects::{Effect, Stage};
+use super::effects::Effect;
 use super::records::{
-    Body, Decider, EffectVote, InitiatorKind, InterventionOutcome, Latch, Outcome, Role,
+    Body, Decider, EffectVote, Executor, InitiatorKind, InterventionOutcome, Latch, Outcome, Role,
 };
 use super::{Name, Ref, State, WorldState};
 
@@ -21,6 +21,8 @@ pub struct Audit {
     spent: HashSet<u64>,
     /// For a hash of each agent's id, the start of the payload's hash that it is bound to.
     bound: HashMap<u64, u64>,
+    /// The effects whose outcome is unknown, which the state lets go of.
+    unknown: HashMap<Ref, Effect>,
     hasher: RandomState,
 }
 
@@ -40,11 +42,24 @@ impl Audit {
         self.check_intervention(body)?;
         self.check_effect(body)?;
         self.check_authority(body)?;
-        self.state.apply(body);
+        if let Some(of) = body.invocation()
+            && let Some(mut effect) = self.unknown.remove(&of.effect_ref)
+        {
+            effect.advance(self.state.seq + 1, body);
+            self.unknown.extend(effect.is_unknown().then_some((of.effect_ref, effect)));
+        }
+        self.unknown
+            .extend(self.state.apply(body).map(|effect| (effect.request.of.effect_ref, effect)));
         Ok(())
     }
 
     fn check_world(&self, body: &Body) -> Result<(), Breach> {
+        if let Body::WorldUpgraded(upgraded) = body {
+            return require(
+                upgraded.format > self.state.format(),
+                "an upgrade does not raise the format",
+            );
+        }
         let (Body::WorldRepaired(repair), Some(world)) = (body, &self.state.world) else {
             return Ok(());
         };
@@ -112,15 +127,26 @@ impl Audit {
             .ok_or("it belongs to no request that is waiting");
         let open = effects
             .open_for(of.effect_ref)
+            .or_else(|| self.unknown.get(&of.effect_ref))
             .filter(its)
             .ok_or("it belongs to no attempt, or to one that is resolved already");
         match body {
             Body::EffectRequest(request) => {
-                let id = (&of.actor, &of.invocation_id);
+                let agent = request.target.as_ref().map(|target| &target.worker_ref);
+                let id = (&of.actor, agent, &of.invocation_id);
                 let payload = request.payload_hash.prefix();
                 let bound = self.bound.entry(self.hasher.hash_one(id)).or_insert(payload);
                 require(*bound == payload, "an id is bound to another payload")?;
                 require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
+                require(
+                    request.contested == effects.is_contested(&of.actor, request.payload_hash),
+                    "a request does not say whether a seat has objected to it",
+                )?;
+                require(
+                    self.state.format() == 1
+                        || self.state.workers.agent(&of.actor).worker_ref.as_ref() == agent,
+                    "a request is not that of the agent which has its name",
+                )?;
                 require(waiting.is_err() && open.is_err(), "a reference has a second request")
             }
             Body::EffectDecision(decided) => require(
@@ -166,12 +192,18 @@ impl Audit {
                     attempt.authority_epoch == authority.epoch,
                     "an attempt names another authority epoch",
                 )?;
-                self.spend(of.effect_ref, &of.actor, Some(&of.invocation_id))
+                // Format 1 let the id of a retry be used again.
+                let retry = attempt.spent_as.as_ref().filter(|_| self.state.format() > 1);
+                self.spend(of.effect_ref, &of.actor, [&of.invocation_id].into_iter().chain(retry))
             }
             Body::EffectReceipt(receipt) => {
-                require(open?.stage == Stage::Attempted, "an attempt has a second outcome")?;
+                require(!open?.is_unknown(), "an attempt has a second outcome")?;
                 check_claim(receipt.outcome, receipt.committed, receipt.refused_as.is_some())
             }
+            Body::EffectOverdue(_) => require(
+                !open?.is_unknown() && open?.request.executor == Executor::Agent,
+                "no report is awaited that could be overdue",
+            ),
             Body::EffectLapse(_) => require(
                 !self.spent.contains(&self.hasher.hash_one(of.effect_ref)),
                 "a lapse follows an attempt",
@@ -246,14 +278,19 @@ impl Audit {
         require(epoch == now.epoch + 1, "the authority epoch does not rise by one")
     }
 
-    /// Notes an attempt, which must be the first under its reference and under its caller's id.
-    fn spend(&mut self, reference: Ref, actor: &Name, id: Option<&Name>) -> Result<(), Breach> {
+    /// Notes an attempt, which must be the first under its reference and under each caller's id.
+    fn spend<'a>(
+        &mut self,
+        reference: Ref,
+        actor: &Name,
+        ids: impl IntoIterator<Item = &'a Name>,
+    ) -> Result<(), Breach> {
         require(
             self.spent.insert(self.hasher.hash_one(reference)),
             "a reference has a second attempt",
         )?;
-        let id = id.map(|id| self.hasher.hash_one((reference.kind(), actor, id)));
-        require(id.is_none_or(|id| self.spent.insert(id)), "a caller's id has a second attempt")
+        let mut ids = ids.into_iter().map(|id| self.hasher.hash_one((reference.kind(), actor, id)));
+        require(ids.all(|id| self.spent.insert(id)), "a caller's id has a second attempt")
     }
 }
 

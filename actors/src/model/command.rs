@@ -6,16 +6,20 @@ use jiff::Timestamp;
 use stepin_host::protocol::Attachment;
 
 use super::records::{Body, Initiator};
+use super::time::Reading;
 use super::{Name, PeerId, Ref, Refusal, Signature, State};
+
+/// The records of one story, in order, each with its `seq`.
+pub type Recalled = [(u64, Arc<Body>)];
 
 /// A request to change the ledger.
 pub trait Command: Send + 'static {
     /// What the caller hears once the records are durable.
     type Answer: Send + 'static;
 
-    /// The story that [`Facts::recalled`] must hold for this decision.
-    fn recall(&self) -> Option<Key> {
-        None
+    /// The stories that [`Facts::recalled`] must hold for this decision.
+    fn recall(&self) -> Vec<Key> {
+        Vec::new()
     }
 
     /// A story, and how many records it held before. If it has no more, the command never landed.
@@ -60,8 +64,12 @@ pub enum Admission<T, A> {
 
 /// What is true outside the ledger at the moment of a decision.
 pub trait Facts {
+    /// The clock, which is read once for a decision.
+    fn clock(&self) -> &Reading;
     /// The time.
-    fn now(&self) -> Timestamp;
+    fn now(&self) -> Timestamp {
+        self.clock().now
+    }
     /// Random bits, for a new id.
     fn entropy(&self) -> u64;
     /// The person on this connection, if it is still live.
@@ -70,8 +78,8 @@ pub trait Facts {
     fn terminal(&self, worker: &Name) -> Option<TerminalFacts>;
     /// Whether a bracket is still at work on this act.
     fn is_in_flight(&self, reference: Ref) -> bool;
-    /// The records of the story that [`Command::recall`] named, in order, each with its `seq`.
-    fn recalled(&self) -> &[(u64, Arc<Body>)];
+    /// A story that [`Command::recall`] named.
+    fn recalled(&self, key: &Key) -> &Recalled;
     /// Whether the disk reserve is held.
     fn has_reserve(&self) -> bool;
     /// The world's signature over `message`.
@@ -104,10 +112,12 @@ pub enum Side {
 }
 
 /// A way to find one story.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Key {
     /// By its reference.
     Ref(Ref),
     /// The latest under this actor and this caller's id.
     Id(Side, Name, Name),
+    /// The start of this name's latest run, also if that has been removed.
+    Run(Name),
 }

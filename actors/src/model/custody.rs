@@ -18,6 +18,8 @@ pub struct Forget {
     pub hashes: Vec<Digest>,
     /// What to do about one that is still needed.
     pub if_needed: IfNeeded,
+    /// The payloads of the unresolved effects, most of which the state does not hold.
+    pub unresolved: HashSet<Digest>,
 }
 
 /// What becomes of a payload that something live needs.
@@ -41,7 +43,8 @@ impl Command for Forget {
         facts: &dyn Facts,
     ) -> Result<Decision<Vec<Digest>>, Refusal> {
         let initiator = facts.person(self.peer)?;
-        let needed = needed(state, facts);
+        let mut needed = self.unresolved;
+        needed.extend(live_payloads(state, facts));
         match (self.if_needed, self.hashes.iter().find(|hash| needed.contains(hash))) {
             (IfNeeded::Refuse, Some(hash)) => {
                 let message = format!(
@@ -62,10 +65,9 @@ impl Command for Forget {
     }
 }
 
-fn needed(state: &State, facts: &dyn Facts) -> HashSet<Digest> {
+fn live_payloads(state: &State, facts: &dyn Facts) -> Vec<Digest> {
     let commands = state.workers.all_listed().map(|worker| worker.launch.command_hash);
     let grants = state.authority.grants.values().filter(|grant| grant.is_live(facts.now()));
-    let waiting = state.effects.waiting().filter(|effect| !effect.has_expired(facts.now()));
-    let effects = waiting.chain(state.effects.open()).flat_map(Effect::payloads);
+    let effects = state.effects.waiting().chain(state.effects.open()).flat_map(Effect::payloads);
     commands.chain(grants.map(|grant| grant.terms.scope_hash)).chain(effects).collect()
 }

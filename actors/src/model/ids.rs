@@ -169,9 +169,14 @@ impl Ref {
         self.kind
     }
 
-    /// The block that it was minted in, and what tells it from nearly all others there.
-    pub(crate) fn place(self) -> (u32, u32) {
-        (self.block, self.random as u32)
+    /// The block that it was minted in.
+    pub(crate) fn block(self) -> u32 {
+        self.block
+    }
+
+    /// What tells it from all others, with the bits that differ most at the bottom.
+    pub(crate) fn bits(self) -> u64 {
+        u64::from(self.block) << (4 * Self::RANDOM_DIGITS) | self.random
     }
 }
 

@@ -18,12 +18,14 @@ pub mod records;
 mod refusal;
 pub mod scope;
 mod state;
+pub mod time;
 pub mod view;
 pub mod workers;
 
 pub use self::code::Code;
-pub use self::command::{Admission, Command, Decision, Facts, Key, Side, TerminalFacts};
+pub use self::command::{Admission, Command, Decision, Facts, Key, Recalled, Side, TerminalFacts};
 pub use self::ids::{Digest, Hex, PeerId, PublicKey, RecordId, Ref, RefKind, Signature};
 pub use self::name::Name;
-pub use self::refusal::{Component, Happened, Refusal};
+pub use self::refusal::{Component, Happened, Refusal, Unknown};
 pub use self::state::{State, WorldState};
+pub use self::workers::AgentId;

@@ -27,6 +27,26 @@ pub struct Refusal {
     pub detail: Option<String>,
 }
 
+/// A refusal that cannot say that nothing was done.
+///
+/// Whatever runs once a write has begun fails with this, and so keeps law 11: there is no way to
+/// pass a plain [`Refusal`] out of it.
+#[derive(Clone, Debug)]
+pub struct Unknown(Refusal);
+
+impl Unknown {
+    /// `refusal`, which came once something was `done`.
+    pub fn after(done: impl fmt::Display, refusal: Refusal) -> Self {
+        Self(refusal.after(done))
+    }
+}
+
+impl From<Unknown> for Refusal {
+    fn from(Unknown(refusal): Unknown) -> Self {
+        refusal
+    }
+}
+
 /// Whether a refused call did anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

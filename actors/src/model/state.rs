@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::authority::Authority;
-use super::effects::Effects;
+use super::effects::{Effect, Effects};
 use super::interventions::Interventions;
-use super::records::Body;
+use super::records::{Body, Boot, ClockChanged, EffectRequest, Granted};
 use super::workers::Workers;
 use super::{Digest, Name, PublicKey};
 
@@ -20,7 +21,7 @@ pub struct State {
     pub world: Option<WorldState>,
     /// The torn tails that have been recorded.
     pub set_aside: BTreeSet<Digest>,
-    /// Every name that has been run.
+    /// The listed workers.
     pub workers: Workers,
     /// The interventions that are not resolved.
     pub interventions: Interventions,
@@ -28,11 +29,15 @@ pub struct State {
     pub effects: Effects,
     /// Who may decide.
     pub authority: Authority,
+    /// How the clock stood when the deadlines were set, or last moved.
+    pub boot: Option<Boot>,
 }
 
 /// The world, in its current generation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorldState {
+    /// The format whose rules its records now follow.
+    pub format: u32,
     /// Names it for good.
     pub world_ref: Name,
     /// Starts at 1, and rises only on repair.
@@ -46,12 +51,14 @@ pub struct WorldState {
 }
 
 impl State {
-    /// Folds in the next record.
-    pub fn apply(&mut self, body: &Body) {
+    /// Folds in the next record. If that leaves an effect's outcome unknown for good, the effect
+    /// is given back, since only the indexes keep those.
+    pub fn apply(&mut self, body: &Body) -> Option<Effect> {
         self.seq += 1;
         match body {
             Body::WorldCreated(created) => {
                 self.world = Some(WorldState {
+                    format: created.format,
                     world_ref: created.world_ref.clone(),
                     world_generation: created.world_generation,
                     world_incarnation: created.world_incarnation.clone(),
@@ -66,13 +73,37 @@ impl State {
                     world.public_key = repaired.public_key;
                 }
             }
+            Body::WorldUpgraded(upgraded) => {
+                if let Some(world) = &mut self.world {
+                    world.format = upgraded.format;
+                }
+            }
+            Body::ClockChanged(ClockChanged { boot, .. })
+            | Body::EffectRequest(EffectRequest { boot: Some(boot), .. })
+            | Body::Granted(Granted { boot: Some(boot), .. }) => self.boot = Some(boot.clone()),
             Body::TailSetAside(tail) => drop(self.set_aside.insert(tail.sha256)),
             _ => {}
         }
-        self.workers.apply(body);
+        // In format 1, authority stayed with the name.
+        if let Some(name) = self.workers.departure(body).filter(|_| self.format() > 1) {
+            self.authority.dismiss(name);
+            self.effects.dismiss(name);
+        }
+        self.workers.apply(self.seq, body);
         self.interventions.apply(self.seq, body);
         self.authority.apply(body, &self.effects);
-        self.effects.apply(self.seq, body);
+        self.effects.apply(self.seq, body, self.format())
+    }
+
+    /// The format whose rules the next record follows.
+    pub fn format(&self) -> u32 {
+        self.world.as_ref().map_or(0, |world| world.format)
+    }
+
+    /// When the next request, report or grant runs out of time.
+    pub fn next_deadline(&self) -> Option<Timestamp> {
+        let grants = self.authority.grants.values().filter_map(|grant| grant.deadline());
+        grants.chain(self.effects.next_deadline()).min()
     }
 
     /// The world, for a decision. Only a sealed ledger lacks one.

@@ -10,6 +10,8 @@ use stepin_host::Launcher;
 use stepin_host::protocol::{Ask, Reply};
 use stepin_host::sys::identity::Mark;
 use tokio::sync::{RwLock, Semaphore, broadcast};
+use tokio::task::spawn_blocking;
+use tokio::time::{Instant, timeout_at};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -19,16 +21,18 @@ use super::news::Heard;
 use super::{
     Deadlines, HostLink, Killed, Notice, Passage, Point, Probe, Refused, Settings, Validity,
 };
-use crate::ledger::{Home, Ledger};
-use crate::model::{Code, Command, Component, Name, Ref, RefKind, Refusal};
-use crate::otp::{Address, Census, Order};
-use crate::participants::coordinator::{self, Committed};
+use crate::ledger::{Home, Ledger, Recollection};
+use crate::model::{Code, Command, Component, Key, Name, Ref, RefKind, Refusal, Unknown};
+use crate::otp::{Address, Census, Failure, Order};
+use crate::participants::coordinator::{self, Committed, Sequenced, not_applied};
 use crate::participants::desk::Desks;
 use crate::participants::peers::{Bind, PeerTable};
 use crate::participants::receipts;
 
 const REFUSALS_KEPT: usize = 200;
 const PARSERS: usize = 4;
+/// Half of tokio's threads for blocking work, so that stalled readers leave some for all else.
+const READERS: usize = 256;
 const NOTICES_QUEUED: usize = 256;
 
 /// One world, as its actors and its callers' handles hold it.
@@ -56,6 +60,11 @@ pub struct Context {
     pub(super) validity: Validity,
     pub(super) parsers: Arc<Semaphore>,
     pub(super) listeners: Listeners,
+    /// Held by each freeze until its workers have been told.
+    pub(super) freezing: RwLock<()>,
+    /// The embedder's own agents, which have no worker.
+    pub(super) embedded: Mutex<HashSet<Name>>,
+    readers: Arc<Semaphore>,
     pub(super) heard: Heard,
     probe: Option<Arc<dyn Probe>>,
     link: Option<Arc<dyn HostLink>>,
@@ -87,6 +96,9 @@ impl Context {
             validity: settings.validity,
             parsers: Arc::new(Semaphore::new(PARSERS)),
             listeners: Listeners::default(),
+            freezing: RwLock::default(),
+            embedded: Mutex::default(),
+            readers: Arc::new(Semaphore::new(READERS)),
             heard: Heard::default(),
             probe: settings.probe,
             link: settings.link,
@@ -96,9 +108,14 @@ impl Context {
         }
     }
 
-    /// The world's directory.
-    pub fn home(&self) -> &Home {
+    /// The world's directory, at the path that it has now.
+    pub fn home(&self) -> Home {
         self.ledger.home()
+    }
+
+    /// The time, by the world's clock.
+    pub fn now(&self) -> Timestamp {
+        self.ledger.clock().now
     }
 
     /// Its deadlines.
@@ -141,7 +158,7 @@ impl Context {
             latest.pop_front();
         }
         latest.push_back(Refused {
-            at: Timestamp::now(),
+            at: self.now(),
             call: call.into(),
             actor: actor.cloned(),
             refusal: refusal.clone(),
@@ -158,12 +175,43 @@ impl Context {
         &self,
         read: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
+        let turn = self.readers.clone().acquire_owned().await;
+        self.read_at_once(move |ledger| (turn, read(ledger)).1).await
+    }
+
+    /// [`Self::read`], ahead of any readers that wait their turn.
+    pub(super) async fn read_at_once<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
         let ledger = self.ledger.clone();
         let died = || {
             Refusal::new(Code::ParticipantUnavailable, "the ledger's reader died")
                 .by(Component::Receipts)
         };
-        tokio::task::spawn_blocking(move || read(&ledger)).await.unwrap_or_else(|_| Err(died()))
+        spawn_blocking(move || read(&ledger)).await.unwrap_or_else(|_| Err(died()))
+    }
+
+    /// Runs `change` where it may block. Unlike a read, one that dies may have done something.
+    pub(crate) async fn change<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let ledger = self.ledger.clone();
+        let died = || {
+            Refusal::new(Code::ParticipantIndeterminate, "the work on the disk died")
+                .by(Component::Receipts)
+        };
+        spawn_blocking(move || change(&ledger)).await.unwrap_or_else(|_| Err(died()))
+    }
+
+    /// Commits `command`, and goes on with `rest`. That cannot fail with "nothing was done".
+    pub(super) async fn commit_then<C: Command, T, F: Future<Output = Result<T, Unknown>>>(
+        &self,
+        command: C,
+        rest: impl FnOnce(C::Answer) -> F,
+    ) -> Result<T, Refusal> {
+        Ok(rest(self.commit(command).await?).await?)
     }
 
     /// Waits until the ledger has a record past `seq`: any, or one that may concern `actor`.
@@ -175,11 +223,37 @@ impl Context {
 
     pub(super) async fn sequence<C: Command>(
         &self,
-        command: C,
+        mut command: C,
     ) -> Result<Committed<C::Answer>, Refusal> {
-        if self.halted.is_cancelled() {
-            return Err(stopped(Code::ParticipantNotApplied));
+        let due = Instant::now() + self.deadlines.coordinator;
+        loop {
+            if self.halted.is_cancelled() {
+                return Err(stopped(Code::ParticipantNotApplied));
+            }
+            let recalled = self.recall(command.recall(), due).await.map_err(not_applied)?;
+            match self.submit(command, recalled, due).await? {
+                Sequenced::Committed(committed) => return Ok(committed),
+                Sequenced::Outdated(again) => command = again,
+            }
         }
+    }
+
+    /// Reads a command's stories. Its caller waits for that, and the coordinator does not.
+    async fn recall(&self, keys: Vec<Key>, due: Instant) -> Result<Recollection, Refusal> {
+        if keys.is_empty() {
+            return Ok(Recollection::default());
+        }
+        let due = due.min(Instant::now() + self.deadlines.participant);
+        let recalled = timeout_at(due, self.read(move |ledger| ledger.recall(&keys))).await;
+        recalled.map_err(|_| Failure::TimedOut(Component::Receipts).of_read())?
+    }
+
+    async fn submit<C: Command>(
+        &self,
+        command: C,
+        recalled: Recollection,
+        due: Instant,
+    ) -> Result<Sequenced<C>, Refusal> {
         let witness = command.witness();
         let never_landed = async {
             let Some((story, before)) = witness else { return false };
@@ -191,7 +265,7 @@ impl Context {
         };
         match self
             .coordinator
-            .call(self.deadlines.coordinator, |call| coordinator::Message::new(command, call))
+            .call(due - Instant::now(), |call| coordinator::Message::new(command, recalled, call))
             .await
         {
             Ok(decided) => decided,

@@ -12,7 +12,7 @@ use super::{Connection, Context};
 use crate::ledger::{Ledger, Query, RepairPlan};
 use crate::model::custody::{Forget, IfNeeded};
 use crate::model::records::{Body, Checkpoint};
-use crate::model::{Code, Digest, PeerId, RecordId, Refusal};
+use crate::model::{Code, Digest, PeerId, RecordId, Refusal, Unknown};
 
 /// What a deletion of payloads came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ struct Mentions {
     forgotten: HashSet<Digest>,
     /// The last repair, which may have set aside the only records that name some payloads.
     repaired: Option<Timestamp>,
+    /// The latest time of any record so far. One that follows it is no older, whatever its clock said.
+    latest: Timestamp,
     through: u64,
 }
 
@@ -45,14 +47,16 @@ impl Mentions {
             let page = ledger
                 .records(&Query::newest().after(RecordId(self.through)).limit(Query::MAX_PAGE))?;
             for record in page.items {
-                self.last.extend(record.body.payloads().into_iter().map(|hash| (hash, record.at)));
+                self.latest = self.latest.max(record.at);
+                self.last
+                    .extend(record.body.payloads().into_iter().map(|hash| (hash, self.latest)));
                 match &*record.body {
                     Body::PayloadsForgotten(gone) => {
                         gone.payload_hashes.iter().for_each(|hash| _ = self.last.remove(hash));
                         self.forgotten.extend(&gone.payload_hashes);
                     }
                     Body::WorldRepaired(_) => {
-                        self.repaired = Some(record.at);
+                        self.repaired = Some(self.latest);
                         self.forgotten.clear();
                     }
                     _ => {}
@@ -124,7 +128,7 @@ impl Context {
     ) -> Result<Forgotten, Refusal> {
         let peer = person.peer().await?;
         let context = self.clone();
-        let cutoff = Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN);
+        let cutoff = self.now().checked_sub(age).unwrap_or(Timestamp::MIN);
         // The long read comes first, so that agents are held up only for what arrived meanwhile.
         let mentions = self.read(|ledger| Mentions::default().catch_up(ledger)).await?;
         self.see_through(async move {
@@ -147,7 +151,7 @@ impl Context {
         let context = self.clone();
         self.see_through(async move {
             let _gate = context.payload_gate.write().await;
-            let plan = context.read(Ledger::repair).await?;
+            let plan = context.change(Ledger::repair).await?;
             let desks = context.desks.all();
             // Each host orders acts by `seq`, which may have gone back, so each needs a new link.
             // That also records what was seen while the ledger was sealed, and holds the latch.
@@ -182,9 +186,21 @@ impl Context {
         if_needed: IfNeeded,
     ) -> Result<Forgotten, Refusal> {
         let asked = hashes.len() as u64;
-        let hashes = self.commit(Forget { peer, hashes, if_needed }).await?;
-        let deleted = hashes.len() as u64;
-        self.read(move |ledger| ledger.payloads().delete(&hashes)).await?;
-        Ok(Forgotten { deleted, kept: asked - deleted })
+        let unresolved = match if_needed {
+            IfNeeded::Record => HashSet::new(),
+            IfNeeded::Refuse | IfNeeded::Skip => self.read(Ledger::unresolved_payloads).await?,
+        };
+        self.commit_then(Forget { peer, hashes, if_needed, unresolved }, async |hashes| {
+            let deleted = hashes.len() as u64;
+            let left = |error| {
+                let message = "some files may be left, which `stepin prune` takes";
+                Refusal::new(Code::ParticipantIndeterminate, message).with_detail(error)
+            };
+            let removed =
+                self.change(move |ledger| ledger.payloads().delete(&hashes).map_err(left)).await;
+            removed.map_err(|refusal| Unknown::after("the deletion is recorded", refusal))?;
+            Ok(Forgotten { deleted, kept: asked - deleted })
+        })
+        .await
     }
 }

@@ -11,6 +11,7 @@ mod custody;
 mod deadlines;
 mod effects;
 mod exchange;
+mod expiry;
 mod flights;
 mod interventions;
 mod news;

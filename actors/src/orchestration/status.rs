@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::stories::unresolved;
+use super::stories::stranded;
 use super::{Context, Refused};
 use crate::ledger::{Assurance, Damage};
 use crate::model::records::Mode;
@@ -61,16 +60,19 @@ pub struct Status {
 impl Context {
     /// The world at this moment.
     pub async fn status(&self) -> Result<Status, Refusal> {
-        let flights = self.flights.all();
+        self.catch_up().await;
+        let (flights, now) = (self.flights.all(), self.now());
         let actors = self.census.all();
         let refusals = self.latest_refusals();
         let workers = self.desks.all().len() as u64;
-        let unresolved = self.ledger.state(|state| unresolved(state, &flights).len());
+        let unresolved = self
+            .ledger
+            .state(|state| stranded(state, &flights, now).len() as u64 + state.effects.unknown());
         self.read(move |ledger| {
             let world = ledger.state(|state| state.world.clone());
             let damage = ledger.damage();
             let (authority, pending) = ledger.state(|state| {
-                (state.authority.clone(), state.effects.pending(Timestamp::now()).count() as u64)
+                (state.authority.clone(), state.effects.pending(now).count() as u64)
             });
             Ok(Status {
                 mode: authority.mode,
@@ -86,7 +88,7 @@ impl Context {
                 sealed: damage.is_some(),
                 damage,
                 records: ledger.head(),
-                unresolved: unresolved as u64,
+                unresolved,
                 workers,
                 root_assurance: ledger.assurance(),
                 disk_bytes: disk_use(ledger.home().path(), &ledger.home().payloads())

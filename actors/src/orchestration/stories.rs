@@ -33,9 +33,10 @@ impl Context {
 
     /// A page of the acts whose outcome is unknown, and that no person has dealt with.
     pub async fn unresolved(&self, query: Query) -> Result<Page<Story>, Refusal> {
-        let flights = self.flights.clone();
+        self.catch_up().await;
+        let (flights, now) = (self.flights.clone(), self.now());
         self.read(move |ledger| {
-            ledger.chosen_stories(&query, |state| unresolved(state, &flights.all()))
+            ledger.unresolved(&query, |state| stranded(state, &flights.all(), now))
         })
         .await
     }
@@ -50,10 +51,11 @@ impl Context {
     }
 }
 
-/// The first record and the worker of each act on the unresolved list.
-pub(super) fn unresolved(state: &State, flights: &HashSet<Ref>) -> Vec<(u64, Name)> {
+/// The first record and the worker of each act that is open with nobody at work on it. With the
+/// effects whose outcome is unknown, they make the unresolved list.
+pub(super) fn stranded(state: &State, flights: &HashSet<Ref>, now: Timestamp) -> Vec<(u64, Name)> {
     let open = state.interventions.open().filter(|(reference, _)| !flights.contains(reference));
-    let now = Timestamp::now();
+
     let effects = state.effects.open().filter(|effect| {
         !flights.contains(&effect.request.of.effect_ref) && !effect.awaits_report(now)
     });

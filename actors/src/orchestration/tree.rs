@@ -107,7 +107,8 @@ impl Tree {
                 "a world cannot be started from inside one of its workers",
             ));
         }
-        let leftovers = context.adopt().map_err(|error| context.home().unusable(&error))?;
+        let adopter = context.clone();
+        let leftovers = context.read(move |_| adopter.adopt()).await?;
         let lone: Vec<_> = context
             .ledger
             .state(|state| state.interventions.open().map(|(reference, _)| reference).collect());
@@ -123,6 +124,10 @@ impl Tree {
         let tree = Self { context: context.clone(), world: world.get_cell(), crashed, ended };
         tokio::spawn(wind_up(context.clone(), task, tree.crashed.clone(), tree.ended.clone()));
 
+        let keeper = context.clone();
+        tokio::spawn(context.halted.clone().run_until_cancelled_owned(async move {
+            tokio::join!(keeper.keep_time(), keeper.keep_latches());
+        }));
         let patience = context.deadlines.witness;
         let settling = tokio::spawn(context.halted.clone().run_until_cancelled_owned(async move {
             let (desks, host) = (context.desks.all(), context.deadlines.host);

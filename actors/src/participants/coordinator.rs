@@ -1,19 +1,21 @@
 //! The coordinator: the total order of decisions.
 //!
 //! It decides against durable and queued records together, and goes straight on to the next
-//! command. The caller is answered when the records are durable. It never waits for a terminal.
+//! command. The caller is answered when the records are durable. It never waits for a terminal, nor
+//! for a read of the disk: a caller brings the stories that its command needs.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
+use super::books::Books;
 use super::lane::Turn;
-use super::receipts::{self, Append, Lease};
-use crate::model::records::{Body, Initiator};
+use super::receipts::{self, Append};
+use crate::ledger::Recollection;
+use crate::model::records::Initiator;
+use crate::model::time::Reading;
 use crate::model::{
-    Code, Command, Component, Facts, Key, Name, PeerId, Ref, Refusal, Signature, State,
+    Code, Command, Component, Facts, Key, Name, PeerId, Recalled, Ref, Refusal, Signature,
     TerminalFacts,
 };
 use crate::orchestration::{Context, Flight, Point};
@@ -29,70 +31,68 @@ pub(crate) struct Committed<A> {
     pub turn: Option<Turn>,
 }
 
-/// The records of one story, each with its `seq`.
-type Recalled = Vec<(u64, Arc<Body>)>;
+pub(crate) enum Sequenced<C: Command> {
+    Committed(Committed<C::Answer>),
+    /// One of its stories had gone on, so it was not decided. They can be read again now.
+    Outdated(C),
+}
 
-type Outcome<C> = Result<Committed<<C as Command>::Answer>, Refusal>;
+type Outcome<C> = Result<Sequenced<C>, Refusal>;
 
 /// Any command, with its caller.
 pub(crate) struct Message(Box<dyn FnOnce() -> Option<Box<dyn Job>> + Send>);
 
 impl Message {
-    pub fn new<C: Command>(command: C, call: Call<Outcome<C>>) -> Self {
-        Self(Box::new(|| Some(Box::new((command, call.start()?)))))
+    pub fn new<C: Command>(command: C, recalled: Recollection, call: Call<Outcome<C>>) -> Self {
+        Self(Box::new(|| Some(Box::new((command, recalled, call.start()?)))))
     }
 }
 
 trait Job: Send {
-    fn recall(&self) -> Option<Key>;
     fn refuse(self: Box<Self>, refusal: Refusal);
-    fn decide(self: Box<Self>, books: &mut Books, facts: &Moment<'_>) -> Option<Append>;
+    fn decide(
+        self: Box<Self>,
+        books: &mut Books,
+        context: &Context,
+        clock: Reading,
+    ) -> Option<Append>;
 }
 
-impl<C: Command> Job for (C, Reply<Outcome<C>>) {
-    fn recall(&self) -> Option<Key> {
-        self.0.recall()
-    }
-
+impl<C: Command> Job for (C, Recollection, Reply<Outcome<C>>) {
     fn refuse(self: Box<Self>, refusal: Refusal) {
-        self.1.send(Err(refusal));
+        self.2.send(Err(refusal));
     }
 
-    fn decide(self: Box<Self>, books: &mut Books, facts: &Moment<'_>) -> Option<Append> {
-        let (command, reply) = *self;
-        let desk = command.lane().and_then(|worker| facts.context.desks.get(worker));
-        let decision = match command.decide(&books.state, facts) {
-            Ok(decision) => decision,
-            Err(refusal) => {
-                reply.send(Err(refusal));
-                return None;
-            }
+    fn decide(
+        self: Box<Self>,
+        books: &mut Books,
+        context: &Context,
+        clock: Reading,
+    ) -> Option<Append> {
+        let (command, recalled, reply) = *self;
+        let (records, sequenced) = if books.has_outdated(&recalled) {
+            (Vec::new(), Sequenced::Outdated(command))
+        } else {
+            let desk = command.lane().and_then(|worker| context.desks.get(worker));
+            let decision = match command.decide(books.state(), &Moment { context, recalled, clock })
+            {
+                Ok(decision) => decision,
+                Err(refusal) => {
+                    reply.send(Err(refusal));
+                    return None;
+                }
+            };
+            let attempt = decision.records.last().and_then(|last| last.attempt());
+            let flight = attempt.map(|attempt| context.flights.begin(attempt));
+            let turn = desk.filter(|_| flight.is_some()).map(|desk| desk.lane.join());
+            let seq = books.state().seq + decision.records.len() as u64;
+            let committed = Committed { answer: decision.answer, seq, flight, turn };
+            (decision.records, Sequenced::Committed(committed))
         };
-        let after = books.state.seq;
-        let records = decision.records.into_iter().map(Arc::new).collect::<Vec<_>>();
-        for record in &records {
-            books.state.apply(record);
-            books.queued.push_back((books.state.seq, record.clone()));
-        }
-        let flight = records
-            .last()
-            .and_then(|last| last.attempt())
-            .map(|attempt| facts.context.flights.begin(attempt));
-        let turn = desk.filter(|_| flight.is_some()).map(|desk| desk.lane.join());
-        let committed = Committed { answer: decision.answer, seq: books.state.seq, flight, turn };
         reply.hand_to(Component::Receipts);
         // An answer with no records waits too, for the queued ones that it may rest on.
-        let done = Box::new(|result: Result<(), Refusal>| reply.send(result.map(|()| committed)));
-        Some(Append::new(books.lease.clone(), after, records, done))
+        Some(books.enter(records, Box::new(|result| reply.send(result.map(|()| sequenced)))))
     }
-}
-
-/// What the coordinator decides against.
-pub(crate) struct Books {
-    lease: Lease,
-    state: State,
-    /// The records in `state` that were not yet durable when it last looked.
-    queued: VecDeque<(u64, Arc<Body>)>,
 }
 
 pub(crate) struct Coordinator(pub Arc<Context>);
@@ -118,100 +118,64 @@ impl Actor for Coordinator {
     ) -> Result<(), ActorProcessingErr> {
         let Some(job) = (message.0)() else { return Ok(()) };
         self.0.reach(Point::Deciding).await?;
-        match self.prepare(books, job.recall()).await {
-            Ok((books, recalled)) => {
-                let Some(append) = job.decide(books, &Moment { context: &self.0, recalled }) else {
-                    return Ok(());
-                };
-                if let Err(Some(receipts::Message::Append(append))) =
-                    self.0.receipts.cast(receipts::Message::Append(append))
-                {
-                    append.refuse("the receipts actor is being restarted");
-                }
+        let books = match self.open(books).await {
+            Ok(books) => books,
+            Err(refusal) => {
+                job.refuse(not_applied(refusal));
+                return Ok(());
             }
-            Err(refusal) if refusal.code == Code::ParticipantUnavailable => {
-                job.refuse(
-                    Refusal::new(Code::ParticipantNotApplied, refusal.message)
-                        .by(refusal.component),
-                );
-            }
-            Err(refusal) => job.refuse(refusal),
+        };
+        let clock = self.0.ledger.clock();
+        let due = self.0.ledger.due(books.state(), &clock);
+        if !due.is_empty() {
+            self.append(books.enter(due, Box::new(drop)));
+        }
+        if let Some(append) = job.decide(books, &self.0, clock) {
+            self.append(append);
         }
         Ok(())
     }
 }
 
 impl Coordinator {
-    /// Reloads the state if its lease has lapsed, and recalls the story under `key`.
-    async fn prepare<'a>(
-        &self,
-        books: &'a mut Option<Books>,
-        key: Option<Key>,
-    ) -> Result<(&'a mut Books, Recalled), Refusal> {
-        books.take_if(|books| books.lease.has_lapsed());
-        let books = match books {
-            Some(books) => books,
-            None => {
-                let leased = self
-                    .0
-                    .receipts
-                    .call(self.0.deadlines.participant, receipts::Message::Lease)
-                    .await;
-                let (lease, state) = leased.map_err(Failure::of_read)??;
-                books.insert(Books { lease, state, queued: VecDeque::new() })
-            }
-        };
-        // Whatever leaves the queue here is in the indexes before they are read below.
-        let durable = self.0.ledger.head();
-        books.queued.drain(..books.queued.partition_point(|(seq, _)| *seq <= durable));
-        let Some(key) = key else { return Ok((books, Vec::new())) };
-        let stored = self.0.read({
-            let key = key.clone();
-            move |ledger| ledger.story(&key)
-        });
-        let stored = tokio::time::timeout(self.0.deadlines.participant, stored).await;
-        let stored = stored.map_err(|_| Failure::TimedOut(Component::Receipts).of_read())??;
-        let story = books.continue_story(
-            &key,
-            stored.into_iter().map(|record| (record.seq, record.body)).collect(),
-        );
-        Ok((books, story))
+    /// Reloads the state if its lease has lapsed.
+    async fn open<'a>(&self, books: &'a mut Option<Books>) -> Result<&'a mut Books, Refusal> {
+        books.take_if(|books| books.have_lapsed());
+        if let Some(books) = books {
+            return Ok(books);
+        }
+        let leased = self.0.receipts.call(self.0.deadlines.participant, receipts::Message::Lease);
+        let (lease, state) = leased.await.map_err(Failure::of_read)??;
+        Ok(books.insert(Books::new(lease, state)))
+    }
+
+    fn append(&self, append: Append) {
+        if let Err(Some(receipts::Message::Append(append))) =
+            self.0.receipts.cast(receipts::Message::Append(append))
+        {
+            append.refuse("the receipts actor is being restarted");
+        }
     }
 }
 
-impl Books {
-    /// A stored story, with what is queued of it, or the newer story that is queued under its key.
-    fn continue_story(&self, key: &Key, mut story: Recalled) -> Recalled {
-        for (seq, body) in &self.queued {
-            let (subject, last) = (body.subject(), story.last());
-            if last.is_some_and(|(known, _)| known >= seq) {
-                continue;
-            }
-            let continues = subject.follows
-                && last.is_some_and(|(_, last)| last.subject().reference() == subject.reference());
-            let begins = !subject.follows
-                && [subject.id_key(), subject.reference().map(Key::Ref)]
-                    .iter()
-                    .flatten()
-                    .any(|own| own == key);
-            if begins {
-                story.clear();
-            }
-            story.extend((begins || continues).then(|| (*seq, body.clone())));
-        }
-        story
+/// The refusal of a change, for one of a read that had to come before it.
+pub(crate) fn not_applied(refusal: Refusal) -> Refusal {
+    if refusal.code != Code::ParticipantUnavailable {
+        return refusal;
     }
+    Refusal::new(Code::ParticipantNotApplied, refusal.message).by(refusal.component)
 }
 
 /// The facts at the moment of one decision.
 struct Moment<'a> {
     context: &'a Context,
-    recalled: Recalled,
+    recalled: Recollection,
+    clock: Reading,
 }
 
 impl Facts for Moment<'_> {
-    fn now(&self) -> Timestamp {
-        Timestamp::now()
+    fn clock(&self) -> &Reading {
+        &self.clock
     }
 
     fn entropy(&self) -> u64 {
@@ -238,7 +202,7 @@ impl Facts for Moment<'_> {
         self.context.ledger.sign(message)
     }
 
-    fn recalled(&self) -> &[(u64, Arc<Body>)] {
-        &self.recalled
+    fn recalled(&self, key: &Key) -> &Recalled {
+        self.recalled.story(key)
     }
 }

@@ -46,7 +46,7 @@ impl Desks {
 /// One run of one worker.
 pub(crate) struct Desk {
     pub launch: Launch,
-    pub socket: PathBuf,
+
     pub terminal: Arc<Address<Message>>,
     pub lane: Lane,
     pub sight: watch::Sender<Sight>,
@@ -67,11 +67,8 @@ pub(crate) struct Sight {
 }
 
 impl Desk {
-    pub fn new(home: &Home, launch: Launch, end: Option<End>) -> Arc<Self> {
+    pub fn new(launch: Launch, end: Option<End>) -> Arc<Self> {
         Arc::new(Self {
-            socket: home
-                .hosts()
-                .join(format!("{}-{}.sock", launch.worker_ref, launch.worker_generation)),
             launch,
             terminal: Arc::new(Address::new(Component::Terminal)),
             lane: Lane::default(),
@@ -79,9 +76,15 @@ impl Desk {
         })
     }
 
+    /// Where its host listens.
+    pub fn socket(&self, home: &Home) -> PathBuf {
+        let Launch { worker_ref, worker_generation, .. } = &self.launch;
+        home.hosts().join(format!("{worker_ref}-{worker_generation}.sock"))
+    }
+
     /// The file that says whose host listens at the socket, for when the ledger cannot.
-    pub fn tag(&self) -> PathBuf {
-        self.socket.with_extension("json")
+    pub fn tag(&self, home: &Home) -> PathBuf {
+        self.socket(home).with_extension("json")
     }
 
     pub fn facts(&self) -> Option<TerminalFacts> {
@@ -94,6 +97,11 @@ impl Desk {
             frozen: host.status.frozen,
             commands: host.status.commands.clone(),
         })
+    }
+
+    /// Whether its host was last seen to hold its processes still.
+    pub fn is_held(&self) -> bool {
+        self.sight.borrow().host.as_ref().is_some_and(|host| host.status.frozen)
     }
 
     /// Waits until what is seen of the host satisfies `wanted`, or `deadline` passes.
@@ -115,7 +123,8 @@ impl Desk {
 
     /// Asks a host that has no terminal, over a link made for the purpose.
     pub async fn ask_alone(&self, context: &Context, ask: Ask) -> Option<()> {
-        let (mut link, _, mut reader, _) = Link::attach(context, &self.socket).await.ok()?;
+        let (mut link, _, mut reader, _) =
+            Link::attach(context, &context.socket_of(self)).await.ok()?;
         link.write(ask).await.ok()?;
         while !matches!(frame::read(&mut reader, MAX_FRAME).await.ok()?, Report::Reply(..)) {}
         Some(())

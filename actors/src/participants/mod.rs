@@ -6,6 +6,7 @@
 //!    └─ Ask ─▶ terminal ─▶ host
 //! ```
 
+mod books;
 pub(crate) mod coordinator;
 pub(crate) mod desk;
 pub(crate) mod lane;

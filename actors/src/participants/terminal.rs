@@ -19,7 +19,7 @@ use super::desk::Desk;
 use super::lane::Turn;
 use super::link::{Link, Replies, Router};
 use crate::model::records::End;
-use crate::model::workers::Seen;
+
 use crate::orchestration::{Context, Notice, Passage, Point};
 use crate::otp::Call;
 
@@ -120,7 +120,7 @@ impl Actor for Terminal {
 async fn keep_attached(context: Arc<Context>, desk: Arc<Desk>, terminal: ActorRef<Message>) {
     let mut pause = FIRST_PAUSE;
     loop {
-        match Link::attach(&context, &desk.socket).await {
+        match Link::attach(&context, &context.socket_of(&desk)).await {
             Ok((link, router, reader, attached)) => {
                 let _ = terminal.send_message(Message::Linked(link, Box::new(attached)));
                 listen(&context, &desk, &router, reader).await;
@@ -186,7 +186,7 @@ async fn keep_reported(context: Arc<Context>, desk: Arc<Desk>) {
             .wait_for(|sight| (due || !sight.reported) && (sight.linked || sight.end.is_some()))
             .await;
         let Ok(end) = news.map(|sight| sight.end) else { return };
-        let recorded = context.commit(Seen { launch: desk.launch.clone(), end }).await;
+        let recorded = context.record_sight(&desk.launch, end).await;
         context.hold_latch(&desk).await;
         desk.sight.send_modify(|sight| sight.reported = sight.end == end);
         due =

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use stepin_actors::model::Side;
 use stepin_actors::model::view::agent_view;
+use stepin_actors::model::{AgentId, Side};
 use stepin_actors::orchestration::{Context, Job};
 use tokio::sync::mpsc;
 
@@ -16,6 +16,8 @@ use crate::{
 ///
 /// Each effect has an id of the agent's choosing, and runs at most once under it. Asking again is
 /// always safe: it joins the wait, or gets the saved result, or is told why not.
+///
+/// Each call is that of the agent which has the handle's name when the call begins.
 #[derive(Clone)]
 pub struct Agent {
     context: Arc<Context>,
@@ -77,7 +79,7 @@ impl Agent {
 
     /// Says what became of an effect that it carried out itself.
     pub async fn report(&self, account: Account) -> Result<Reported, Refusal> {
-        self.noted("report", self.context.report(&self.name, account).await)
+        self.noted("report", self.context.report(&self.id(), account).await)
     }
 
     /// A handle whose effects tell `progress` how they go, and send it all their output. An effect
@@ -94,7 +96,11 @@ impl Agent {
 
     pub(crate) async fn effect(&self, job: Job) -> Result<EffectAnswer, Refusal> {
         let call = job.command();
-        self.noted(call, self.context.effect(&self.name, job, self.progress.clone()).await)
+        self.noted(call, self.context.effect(&self.id(), job, self.progress.clone()).await)
+    }
+
+    fn id(&self) -> AgentId {
+        self.context.agent_named(&self.name)
     }
 
     fn noted<T>(&self, call: &str, result: Result<T, Refusal>) -> Result<T, Refusal> {

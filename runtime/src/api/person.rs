@@ -33,12 +33,13 @@ impl Person {
         }
     }
 
-    /// Runs a program as a worker: a new one, or the next generation of one that has ended.
+    /// Runs a program as a new worker. It replaces an ended one of its name, and inherits nothing.
     pub async fn run(&self, run: Run) -> Result<WorkerInfo, Refusal> {
         self.noted("run", self.context().run(&self.connection, run).await)
     }
 
-    /// Runs an ended worker's command again, in its directory, with this process's environment.
+    /// Runs an ended worker's command again, in its directory, with this process's environment. It is
+    /// the same agent, and keeps its grants and requests.
     pub async fn restart(&self, worker: &str) -> Result<WorkerInfo, Refusal> {
         self.restart_like(worker, Run::new([""])).await
     }

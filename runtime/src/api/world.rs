@@ -52,6 +52,12 @@ impl Builder {
         self
     }
 
+    /// Sets how many bytes of payloads one agent may have stored. By default that is 1 GiB.
+    pub fn payload_quota(mut self, bytes: u64) -> Self {
+        self.0.ledger.payload_quota = bytes;
+        self
+    }
+
     /// Keeps the root in this file, best on another disk, and not in the home.
     pub fn root_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.0.ledger.root = RootPlace::File(path.into());
@@ -79,6 +85,12 @@ impl Builder {
     /// Puts the ledger on this storage, such as a [`faults::Storage`].
     pub fn storage(mut self, storage: impl Storage) -> Self {
         self.0.ledger.storage = Arc::new(storage);
+        self
+    }
+
+    /// Has the world read the time from `clock`.
+    pub fn clock(mut self, clock: faults::Clock) -> Self {
+        self.0.ledger.clock = Arc::new(clock);
         self
     }
 
@@ -135,9 +147,11 @@ impl World {
         Ok(Person::new(self.context().clone(), Some(Name::new(label)?)))
     }
 
-    /// The handle of the agent with this name.
+    /// The handle of the agent with this name. That needs no worker, except for [`Agent::exec`].
     pub fn agent(&self, name: &str) -> Result<Agent, Refusal> {
-        Ok(Agent::new(self.context().clone(), Name::new(name)?))
+        let name = Name::new(name)?;
+        self.context().embed(&name);
+        Ok(Agent::new(self.context().clone(), name))
     }
 
     /// A handle that reads everything and changes nothing.
@@ -156,8 +170,8 @@ impl World {
         self.context().notices_since_start()
     }
 
-    /// The world's directory.
-    pub fn home(&self) -> &Home {
+    /// The world's directory, at the path that it has now. A world follows a home that is renamed.
+    pub fn home(&self) -> Home {
         self.context().home()
     }
 

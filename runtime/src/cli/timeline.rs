@@ -8,7 +8,7 @@ use stepin::records::{
 };
 use stepin::{Exit, Outcome, Reach, Story};
 
-use super::output::{BAD, Cell, DIM, DOUBT, GOOD, PLAIN, counted, listed};
+use super::output::{BAD, Cell, DIM, DOUBT, GOOD, PLAIN, counted, listed, roughly};
 
 /// A story, for a person.
 pub struct Line {
@@ -91,6 +91,14 @@ fn event(body: &Body) -> (String, String) {
             "world repaired",
             format!("generation {} follows record {}", world.world_generation, world.follows.seq),
         ),
+        Body::WorldUpgraded(world) => ("world upgraded", format!("to format {}", world.format)),
+        Body::ClockChanged(changed) => match changed.set_back_ms / 1000 {
+            0 => ("clock changed", String::new()),
+            seconds => {
+                ("clock set back", format!("by {}, and so was each deadline", roughly(seconds)))
+            }
+        },
+        Body::GrantExpired(expired) => ("grant expired", expired.grant_ref.to_string()),
         Body::TailSetAside(tail) => {
             ("torn tail set aside", format!("{} bytes that were never acknowledged", tail.bytes))
         }
@@ -189,7 +197,9 @@ fn effect(request: &EffectRequest, story: &Story) -> (Cell, String) {
             Body::EffectAttempt(attempt) if story.in_flight || attempt.report_due > Some(now) => {
                 verdict = (DIM, "under way".into());
             }
-            Body::EffectAttempt(_) => verdict = (DOUBT, "UNRESOLVED".into()),
+            Body::EffectAttempt(_) | Body::EffectOverdue(_) => {
+                verdict = (DOUBT, "UNRESOLVED".into())
+            }
             Body::EffectReceipt(receipt) => {
                 verdict = (style_of(receipt.outcome), receipt.outcome.to_string());
                 notes.extend(receipt.status.map(|status| format!("status {status}")));

@@ -3,7 +3,7 @@
 //! There are three ways in, and each must be handed to the [`Builder`](crate::Builder): a
 //! [`Storage`], a [`HostLink`] and a [`Probe`]. On each, `on(point)` begins a [`Trap`], and naming
 //! an action arms it. The trap fires once unless told otherwise, and lasts as long as its
-//! [`Armed`].
+//! [`Armed`]. A [`Clock`] is handed over likewise, and is set directly.
 //!
 //! ```
 //! use stepin::faults::{HostLink, LinkPoint};
@@ -27,6 +27,7 @@
 //! # }
 //! ```
 
+mod clock;
 mod link;
 mod probe;
 mod storage;
@@ -34,6 +35,7 @@ mod trap;
 
 pub use stepin_actors::orchestration::Point;
 
+pub use self::clock::Clock;
 pub use self::link::{HostLink, LinkPoint};
 pub use self::probe::Probe;
 pub use self::storage::{Storage, StoragePoint};

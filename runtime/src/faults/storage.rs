@@ -25,6 +25,8 @@ pub enum StoragePoint {
     PayloadWrite,
     /// The write of a checkpoint to a root that is a file.
     RootWrite,
+    /// A read of the journal for a query or a recovery.
+    JournalRead,
     /// Any write to any file, as on a full disk.
     AnyWrite,
     /// Any read of any file.
@@ -102,6 +104,7 @@ impl storage::Storage for Storage {
             inner: self.inner.open(path, access)?,
             traps: self.traps.clone(),
             write,
+            is_reader: write == StoragePoint::JournalWrite && access == Access::Read,
         }))
     }
 
@@ -119,6 +122,8 @@ struct File {
     traps: Arc<Traps<StoragePoint, Action>>,
     /// What a write to this file counts as.
     write: StoragePoint,
+    /// Whether it is a file of the journal, opened only to be read.
+    is_reader: bool,
 }
 
 impl File {
@@ -144,7 +149,8 @@ impl StoredFile for File {
     }
 
     fn read_at(&self, offset: u64, into: &mut [u8]) -> io::Result<()> {
-        self.pass(&[StoragePoint::AnyRead], || Ok(()))?;
+        let own = if self.is_reader { StoragePoint::JournalRead } else { StoragePoint::AnyRead };
+        self.pass(&[own, StoragePoint::AnyRead], || Ok(()))?;
         self.inner.read_at(offset, into)
     }
 

@@ -11,6 +11,7 @@ use super::reading::{self, Part};
 use super::{Flaw, Inventory, Item, Report, Verify};
 use crate::ledger::segment::{Break, Segment};
 use crate::ledger::storage::{DISK, Disk};
+use crate::ledger::tenancy::Location;
 use crate::ledger::{Payloads, SecretKey, root};
 use crate::model::audit::Audit;
 use crate::model::records::{Body, Checkpoint, Head, WorldRepaired};
@@ -121,6 +122,11 @@ impl<'a> Pass<'a> {
         }
         self.report.pinned = key.is_some();
         self.check_payloads(is_export)?;
+        if !is_export && home.sealed().exists() {
+            return Err(
+                Flaw::new("the world was sealed, and has not been repaired").within("sealed")
+            );
+        }
         inventory.map_or(Ok(()), |inventory| inventory.check(home.path(), &self.seen))
     }
 
@@ -236,7 +242,7 @@ impl<'a> Pass<'a> {
     }
 
     fn check_payloads(&mut self, is_export: bool) -> Result<(), Flaw> {
-        let store = Payloads::new(Arc::new(Disk), self.verify.home.payloads());
+        let store = Payloads::new(Arc::new(Disk), Location::fixed(self.verify.home.payloads()));
         let mut named: Vec<_> = self.payloads.iter().collect();
         named.sort_unstable_by_key(|(_, named)| named.seq);
         // Its item, or nothing if it is gone as the ledger says.

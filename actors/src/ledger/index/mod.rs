@@ -3,19 +3,25 @@
 //! A list's newest entries are in memory, and go to disk in bulk, off the path of an append. What a
 //! crash takes of them is read again from the journal.
 
+mod flush;
+mod listing;
 mod pages;
+mod retired;
 pub(super) mod snapshot;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use self::pages::TAG_BITS;
+pub(super) use self::flush::Lengths;
+pub(super) use self::listing::{Glimpse, Listing};
+use self::pages::{OFFSET_BITS, TAG_BITS};
 pub(super) use self::pages::{Pages, Stale};
-use crate::model::records::Body;
-use crate::model::{Digest, Key, Name, Side};
+use self::retired::Retired;
+use crate::model::effects::Effect;
+use crate::model::records::{Body, Invocation};
+use crate::model::{Digest, Name, Ref, Side};
 
 /// Callers' ids are hashed into this many lists.
 const ID_LISTS: u64 = 16_384;
@@ -30,6 +36,18 @@ pub(super) struct Entry {
     pub tag: u32,
 }
 
+impl Entry {
+    /// An entry that points nowhere: it holds a number, under 56 bits of a key.
+    fn keyed(number: u64, key: u64) -> Self {
+        let bits = |shift: u32, width: u32| (key >> shift) as u32 & ((1 << width) - 1);
+        Self { seq: number, offset: bits(TAG_BITS, OFFSET_BITS), tag: bits(0, TAG_BITS) }
+    }
+
+    pub fn key(&self) -> (u32, u32) {
+        (self.offset, self.tag)
+    }
+}
+
 /// The name of a list.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum List {
@@ -42,6 +60,9 @@ pub(super) enum List {
     /// The records that bind the callers' ids of one bucket.
     #[serde(rename = "i")]
     Ids(u32),
+    /// The lengths of some lists of names that no worker has.
+    #[serde(rename = "x")]
+    Retired(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -53,6 +74,10 @@ pub(super) enum Facet {
     Kind(u32),
     Interventions,
     Effects,
+    /// The request of each effect whose outcome has become unknown, keyed by its reference.
+    Unknown,
+    /// Each finding, likewise.
+    Found,
 }
 
 impl Facet {
@@ -66,147 +91,88 @@ impl Facet {
 }
 
 impl List {
-    /// The list that holds the records under `key`, and their tag there.
-    pub fn holding(key: &Key) -> (Self, u32) {
-        let (list, hash) = match key {
-            Key::Ref(reference) => (Self::Refs(reference.place().0), reference.place().1),
-            Key::Id(side, actor, id) => {
-                let hash = Digest::of(format!("{} {actor} {id}", *side as u8).as_bytes()).prefix();
-                (Self::Ids(((hash >> 32) % ID_LISTS) as u32), hash as u32)
-            }
-        };
-        (list, hash % (1 << TAG_BITS))
+    /// The list that holds the records of one story, and their tag there.
+    pub fn of_story(reference: Ref) -> (Self, u32) {
+        (Self::Refs(reference.block()), reference.bits() as u32 % (1 << TAG_BITS))
+    }
+
+    /// The list that holds the records which bind a caller's id, and their tag there.
+    pub fn of_id(side: Side, actor: &Name, id: &Name) -> (Self, u32) {
+        let hash = Digest::of(format!("{} {actor} {id}", side as u8).as_bytes()).prefix();
+        (Self::Ids(((hash >> 32) % ID_LISTS) as u32), hash as u32 % (1 << TAG_BITS))
+    }
+
+    /// The name whose records it lists.
+    fn worker(&self) -> Option<&Name> {
+        if let Self::Of(worker, _) = self { worker.as_ref() } else { None }
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Postings {
-    /// How many entries are on disk.
-    stored: u64,
+    /// How many entries are on disk. Until that is known, it is among the [`Retired`], or none.
+    stored: Option<u64>,
     recent: Vec<Entry>,
 }
 
 pub(super) struct Index {
     pub pages: Arc<Pages>,
     lists: HashMap<List, Postings>,
+    retired: Retired,
     /// How many records are only in memory.
     pub unflushed: u64,
 }
 
-/// Every list as it stood at one moment, on its way to disk.
-pub(super) struct Flush {
-    pages: Arc<Pages>,
-    lists: Vec<(List, u64, Vec<Entry>)>,
-    records: u64,
-}
-
 impl Index {
-    pub fn new(pages: Arc<Pages>, lengths: Vec<(List, u64)>) -> Self {
-        let lists = lengths
+    pub fn new(pages: Arc<Pages>, Lengths { lists, retired }: Lengths) -> Self {
+        let lists = lists
             .into_iter()
-            .map(|(list, stored)| (list, Postings { stored, recent: Vec::new() }));
-        Self { pages, lists: lists.collect(), unflushed: 0 }
+            .map(|(list, stored)| (list, Postings { stored: Some(stored), recent: Vec::new() }));
+        Self { pages, lists: lists.collect(), retired, unflushed: 0 }
     }
 
     pub fn add(&mut self, seq: u64, offset: u32, body: &Body) {
         let (subject, kind) = (body.subject(), Facet::kind(body.kind()));
-        let mut post =
-            |list, tag| self.lists.entry(list).or_default().recent.push(Entry { seq, offset, tag });
+        let entry = |tag| Entry { seq, offset, tag };
         for facet in
             [Facet::All, kind].into_iter().chain((!subject.follows).then_some(Facet::Leads))
         {
-            post(List::Of(None, facet), 0);
-            if let Some(worker) = subject.worker {
-                post(List::Of(Some(worker.clone()), facet), 0);
+            self.post_twice(subject.worker, facet, entry(0));
+        }
+        if let Some(((side, reference), worker)) = subject.story.zip(subject.worker) {
+            self.post(List::Of(Some(worker.clone()), Facet::side(side)), entry(0));
+            let by_id = subject.id.map(|id| List::of_id(side, worker, id));
+            for (list, tag) in [List::of_story(reference)].into_iter().chain(by_id) {
+                self.post(list, entry(tag));
             }
         }
-        if let Some((side, reference)) = subject.story {
-            post(List::Of(subject.worker.cloned(), Facet::side(side)), 0);
-            for (list, tag) in [Key::Ref(reference)]
-                .into_iter()
-                .chain(subject.id_key())
-                .map(|key| List::holding(&key))
-            {
-                post(list, tag);
-            }
+        if let Body::EffectReconciliation(finding) = body {
+            self.post_effect(&finding.of, Facet::Found, seq);
         }
         self.unflushed += 1;
     }
 
-    pub fn len(&self, list: &List) -> u64 {
-        self.lists.get(list).map_or(0, |postings| postings.stored + postings.recent.len() as u64)
+    pub fn add_unknown(&mut self, effect: &Effect) {
+        self.post_effect(&effect.request.of, Facet::Unknown, effect.seq);
     }
 
     pub fn newest_in_memory(&self, list: &List) -> Option<u64> {
         Some(self.lists.get(list)?.recent.last()?.seq)
     }
 
-    /// The entries at these places in a list.
-    pub fn slice(
-        &self,
-        list: &List,
-        Range { start, end }: Range<u64>,
-    ) -> Result<Vec<Entry>, Stale> {
-        let Some(Postings { stored, recent }) = self.lists.get(list) else { return Ok(Vec::new()) };
-        let mut entries = self.pages.read(list, start.min(*stored)..end.min(*stored))?;
-        entries.extend(
-            &recent[start.saturating_sub(*stored) as usize..end.saturating_sub(*stored) as usize],
-        );
-        Ok(entries)
+    fn post_effect(&mut self, of: &Invocation, facet: Facet, seq: u64) {
+        self.post_twice(Some(&of.actor), facet, Entry::keyed(seq, of.effect_ref.bits()));
     }
 
-    /// How many of a list's entries come before the record `seq`.
-    pub fn rank(&self, list: &List, seq: u64) -> Result<u64, Stale> {
-        let Some(Postings { stored, recent }) = self.lists.get(list) else { return Ok(0) };
-        if recent.first().is_some_and(|first| first.seq <= seq) {
-            return Ok(stored + recent.partition_point(|entry| entry.seq < seq) as u64);
+    /// Posts to the list of all, and to the worker's own.
+    fn post_twice(&mut self, worker: Option<&Name>, facet: Facet, entry: Entry) {
+        self.post(List::Of(None, facet), entry);
+        if let Some(worker) = worker {
+            self.post(List::Of(Some(worker.clone()), facet), entry);
         }
-        let (mut low, mut high) = (0, *stored);
-        while low < high {
-            let middle = low.midpoint(high);
-            if self.slice(list, middle..middle + 1)?[0].seq < seq {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        Ok(low)
     }
 
-    pub fn begin_flush(&self) -> Flush {
-        let lists = self
-            .lists
-            .iter()
-            .map(|(list, postings)| (list.clone(), postings.stored, postings.recent.clone()));
-        Flush { pages: self.pages.clone(), lists: lists.collect(), records: self.unflushed }
-    }
-
-    /// Lets go of what `flush` has written.
-    pub fn end_flush(&mut self, flush: &Flush) {
-        for (list, _, written) in flush.lists.iter().filter(|(_, _, written)| !written.is_empty()) {
-            if let Some(postings) = self.lists.get_mut(list) {
-                postings.recent = postings.recent.split_off(written.len());
-                postings.stored += written.len() as u64;
-            }
-        }
-        self.unflushed -= flush.records;
-    }
-}
-
-impl Flush {
-    pub fn write(&self) -> Result<(), Stale> {
-        for (list, stored, recent) in self.lists.iter().filter(|(_, _, recent)| !recent.is_empty())
-        {
-            self.pages.extend(list, *stored, recent)?;
-        }
-        self.pages.flush()
-    }
-
-    /// Each list's length on disk, once this is written.
-    pub fn lengths(self) -> Vec<(List, u64)> {
-        self.lists
-            .into_iter()
-            .map(|(list, stored, recent)| (list, stored + recent.len() as u64))
-            .collect()
+    fn post(&mut self, list: List, entry: Entry) {
+        self.lists.entry(list).or_default().recent.push(entry);
     }
 }

@@ -11,17 +11,18 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::{Path, PathBuf};
+
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::{Entry, List};
+use crate::ledger::tenancy::Location;
 use crate::model::Digest;
 
 const ENTRY_BYTES: u64 = 16;
 const CACHE_BYTES: u64 = 1 << 20;
 /// An entry's 128 bits are its `seq` in 40, and then these.
-const OFFSET_BITS: u32 = 26;
+pub(super) const OFFSET_BITS: u32 = 26;
 pub(super) const TAG_BITS: u32 = 30;
 const CHECK_BITS: u32 = 32;
 
@@ -39,7 +40,7 @@ impl From<std::io::Error> for Stale {
 pub(in crate::ledger) struct Pages {
     /// Names this build of the indexes, so that an entry of another one never passes.
     pub build: u32,
-    index: PathBuf,
+    index: Location,
     /// Opened on first need, which a small world never has.
     files: OnceLock<Result<Files, String>>,
 }
@@ -59,8 +60,8 @@ struct Run {
 }
 
 impl Pages {
-    pub fn new(index: &Path, build: u32) -> Self {
-        Self { build, index: index.to_owned(), files: OnceLock::new() }
+    pub fn new(index: Location, build: u32) -> Self {
+        Self { build, index, files: OnceLock::new() }
     }
 
     /// Opens the files now, which the first read would otherwise wait for.
@@ -134,7 +135,7 @@ impl Pages {
 
     fn open(&self) -> sled::Result<Files> {
         // Each build has names of its own, since sled's lock can outlast its handle.
-        let path = |name| self.index.join(format!("{name}-{:08x}", self.build));
+        let path = |name| self.index.path().join(format!("{name}-{:08x}", self.build));
         let config =
             sled::Config::new().path(path("sled")).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         let mut tries = 0..40;

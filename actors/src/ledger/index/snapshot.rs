@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::List;
+use super::Lengths;
 use crate::ledger::segment::Segment;
 use crate::ledger::storage::{Disk, Storage};
 use crate::model::records::Head;
@@ -14,7 +14,7 @@ use crate::model::{Digest, State};
 
 const FILE: &str = "snapshot";
 /// Another version's state may have another shape, or another meaning.
-const WRITER: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const WRITER: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::ledger) struct Snapshot {
@@ -22,7 +22,7 @@ pub(in crate::ledger) struct Snapshot {
     pub head: Head,
     /// The full files before the one that holds `head`. They are not read again while untouched.
     pub segments: Vec<Segment>,
-    pub lengths: Vec<(List, u64)>,
+    pub lengths: Lengths,
     pub state: State,
 }
 

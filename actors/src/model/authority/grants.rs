@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::approval::Class;
 use crate::model::records::{Body, Granted, Revoked};
-use crate::model::{Code, Command, Decision, Digest, Facts, Name, PeerId, Refusal, State};
+use crate::model::{Code, Command, Decision, Digest, Facts, Name, PeerId, Refusal, State, workers};
 
 /// The most grants at once, and the most actors in one.
 pub const MAX_GRANTS: usize = 256;
@@ -15,7 +15,7 @@ pub const MAX_GRANTS: usize = 256;
 /// A grant, and what has been made of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grant {
-    /// What was granted, without the actors that have been frozen since.
+    /// What was granted, without the actors that have been frozen, removed or replaced since.
     #[serde(flatten)]
     pub terms: Granted,
     /// How many effects it has allowed, or as a shadow would have.
@@ -24,16 +24,23 @@ pub struct Grant {
     pub approved: u64,
     /// For a shadow, how many of those a person denied.
     pub denied: u64,
+    /// Whether its expiry is on record.
+    pub expired: bool,
 }
 
 impl Grant {
     pub(crate) fn new(terms: Granted) -> Self {
-        Self { terms, used: 0, approved: 0, denied: 0 }
+        Self { terms, used: 0, approved: 0, denied: 0, expired: false }
     }
 
     /// Whether it has time and budget left.
     pub fn is_live(&self, now: Timestamp) -> bool {
-        now < self.terms.expires_at && self.used < self.terms.budget
+        self.deadline().is_some_and(|deadline| now < deadline) && self.used < self.terms.budget
+    }
+
+    /// When it expires, unless it has.
+    pub(in crate::model) fn deadline(&self) -> Option<Timestamp> {
+        (!self.expired).then_some(self.terms.expires_at)
     }
 
     /// Whether it is live, and for this actor and class. Its scopes are checked apart.
@@ -64,6 +71,8 @@ pub struct MakeGrants {
     pub terms: Terms,
     /// Each class, with the payload that holds its scopes.
     pub scopes: Vec<(Class, Digest)>,
+    /// Those of the actors that are an embedder's own agents, and need no worker.
+    pub embedded: Vec<Name>,
 }
 
 impl Command for MakeGrants {
@@ -101,11 +110,26 @@ impl Command for MakeGrants {
         } else if state.authority.grants.len() - records.len() + self.scopes.len() > MAX_GRANTS {
             return invalid(format!("there can be at most {MAX_GRANTS} grants at once"));
         }
+        let mut workers = actors.iter().filter(|actor| !self.embedded.contains(actor));
+        if let Some(nobody) = workers.find(|name| state.workers.holder(name).is_none()) {
+            return Err(workers::unknown(nobody));
+        }
         let grant = |(class, scope_hash)| {
             let grant_ref = Name::opaque("gr", facts.entropy());
             let actors = actors.clone();
             let initiator = initiator.clone();
-            Granted { grant_ref, actors, class, scope_hash, budget, expires_at, shadow, initiator }
+            let boot = Some(facts.clock().boot.clone());
+            Granted {
+                grant_ref,
+                actors,
+                class,
+                scope_hash,
+                budget,
+                expires_at,
+                boot,
+                shadow,
+                initiator,
+            }
         };
         let made: Vec<_> = self.scopes.into_iter().map(grant).collect();
         records.extend(made.iter().cloned().map(Body::Granted));

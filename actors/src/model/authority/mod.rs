@@ -148,6 +148,14 @@ impl Authority {
                 drop(self.grants.insert(terms.grant_ref.clone(), Grant::new(terms.clone())));
             }
             Body::Revoked(revoked) => drop(self.grants.remove(&revoked.grant_ref)),
+            Body::GrantExpired(expired) => {
+                self.count(std::slice::from_ref(&expired.grant_ref), |grant| grant.expired = true);
+            }
+            Body::ClockChanged(changed) => {
+                for Grant { terms, .. } in self.grants.values_mut() {
+                    terms.expires_at = changed.moved(terms.expires_at);
+                }
+            }
             Body::EffectRequest(request) => {
                 self.count(&request.shadowed_by, |shadow| shadow.used += 1);
             }
@@ -180,8 +188,13 @@ impl Authority {
             return self.grants.clear();
         };
         self.frozen_workers.insert(worker.clone());
+        self.dismiss(worker);
+    }
+
+    /// Takes an agent out of every grant.
+    pub(super) fn dismiss(&mut self, agent: &Name) {
         self.grants.retain(|_, grant| {
-            grant.terms.actors.retain(|actor| actor != worker);
+            grant.terms.actors.retain(|actor| actor != agent);
             !grant.terms.actors.is_empty()
         });
     }

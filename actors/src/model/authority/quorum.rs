@@ -47,8 +47,8 @@ pub struct Vote {
 impl Command for (Vote, Option<Name>) {
     type Answer = ();
 
-    fn recall(&self) -> Option<Key> {
-        Some(Key::Ref(self.0.reference))
+    fn recall(&self) -> Vec<Key> {
+        vec![Key::Ref(self.0.reference)]
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {

@@ -12,7 +12,8 @@ use crate::model::records::{
     EffectRequest, Executor, Invocation, Lapse, Outcome, Ruling,
 };
 use crate::model::{
-    Admission, Code, Command, Decision, Digest, Facts, Key, Name, Ref, Refusal, Side, State,
+    Admission, AgentId, Code, Command, Decision, Digest, Facts, Key, Name, Ref, Refusal, Side,
+    State,
 };
 
 /// The most requests that one actor may have waiting.
@@ -22,7 +23,7 @@ pub const MAX_PENDING: usize = 100;
 #[derive(Clone, Debug)]
 pub struct Draft {
     /// The agent.
-    pub actor: Name,
+    pub agent: AgentId,
     /// Its id for the effect.
     pub id: Name,
     /// Who is to carry it out.
@@ -58,7 +59,7 @@ pub struct Ask {
     /// Absent until the command has said that it needs it, so that a refusal stores nothing.
     pub stored: Option<Stored>,
     /// The request that the caller has been waiting on. If that lapses, it is not asked again.
-    pub joined: Option<Ref>,
+    pub joined: Option<Invocation>,
     /// The grants whose scopes reach the payload.
     pub covering: Vec<Name>,
 }
@@ -80,7 +81,7 @@ pub enum Standing {
     /// It awaits a decision.
     Waiting {
         /// The request.
-        reference: Ref,
+        of: Invocation,
         /// Whether this command made it.
         is_new: bool,
     },
@@ -99,32 +100,18 @@ type Decided = Result<Decision<Admission<Go, Standing>>, Refusal>;
 impl Command for Ask {
     type Answer = Admission<Go, Standing>;
 
-    fn recall(&self) -> Option<Key> {
-        Some(self.joined.map_or_else(
-            || Key::Id(Side::Effect, self.draft.actor.clone(), self.draft.id.clone()),
-            Key::Ref,
-        ))
+    fn recall(&self) -> Vec<Key> {
+        [self.id_key()].into_iter().chain(self.twin_key()).collect()
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Decided {
-        let known = Effect::of(facts.recalled());
-        if known.as_ref().is_some_and(|known| !self.is_same(known)) {
-            return Err(Refusal::new(
-                Code::InvocationConflict,
-                format!("the id {} is bound to another request", self.draft.id),
-            ));
-        }
-        let Some(effect) = known.or_else(|| self.twin(state, facts.now()).cloned()) else {
-            return self.request(state, facts);
-        };
+        self.check_agent(state)?;
+        let Some(effect) = self.effect(state, facts)? else { return self.request(state, facts) };
         let answer = |standing| Decision::new([], Admission::Answered(standing));
         let why = match &effect.stage {
             Stage::Pending | Stage::Approved(_) => {
                 match state.effects.waiting_for(effect.request.of.effect_ref) {
-                    Some(live) if !live.has_expired(facts.now()) => {
-                        return self.proceed(live, Vec::new(), state, facts);
-                    }
-                    Some(_) => Lapse::Expired,
+                    Some(live) => return self.proceed(live, Vec::new(), state, facts),
                     None => Lapse::Voided,
                 }
             }
@@ -134,51 +121,83 @@ impl Command for Ask {
             Stage::Settled(receipt) if receipt.outcome != Outcome::Indeterminate => {
                 return answer(Standing::Saved(receipt.clone()));
             }
-            Stage::Attempted | Stage::Settled(_) if is_running(&effect, facts) => {
+            Stage::Attempted | Stage::Overdue | Stage::Settled(_)
+                if is_running(&effect, state, facts) =>
+            {
                 return Err(Code::InvocationInProgress.into());
             }
-            Stage::Attempted | Stage::Settled(_) => {
+            Stage::Attempted | Stage::Overdue | Stage::Settled(_) => {
                 return Err(Code::InvocationRequiresReconciliation.into());
             }
         };
         match self.joined {
-            Some(_) => Decision::new(
-                self.sweep(state, facts.now()),
-                Admission::Answered(Standing::Lapsed(why)),
-            ),
+            Some(_) => answer(Standing::Lapsed(why)),
             None => self.request(state, facts),
         }
     }
 }
 
 impl Ask {
-    fn is_same(&self, effect: &Effect) -> bool {
-        let request = &effect.request;
-        (&request.of.actor, request.payload_hash, request.executor)
-            == (&self.draft.actor, self.draft.payload_hash, self.draft.executor)
+    fn id_key(&self) -> Key {
+        Key::Id(Side::Effect, self.draft.agent.name.clone(), self.draft.id.clone())
+    }
+
+    /// The key of a request under another id, which the caller has been waiting on.
+    fn twin_key(&self) -> Option<Key> {
+        let twin = self.joined.as_ref().filter(|joined| joined.invocation_id != self.draft.id)?;
+        Some(Key::Ref(twin.effect_ref))
+    }
+
+    /// Refuses a caller that does not have its name now.
+    fn check_agent(&self, state: &State) -> Result<(), Refusal> {
+        let agent = &self.draft.agent;
+        if state.workers.agent(&agent.name) == *agent {
+            Ok(())
+        } else if state.workers.get(&agent.name).is_some_and(|next| next.launch.agent() == *agent) {
+            Err(Refusal::new(Code::TerminalNotAttached, "this worker's start is not on record yet"))
+        } else {
+            Err(Code::RequestWithdrawn.into())
+        }
+    }
+
+    /// The effect that the id stands for, unless it is free for a new request.
+    fn effect(&self, state: &State, facts: &dyn Facts) -> Result<Option<Effect>, Refusal> {
+        let Draft { agent, id, .. } = &self.draft;
+        let own = match Effect::of(facts.recalled(&self.id_key())) {
+            Some(other) if !agent.is(other.request.target.as_ref()) => {
+                let message = format!("an earlier worker of this name spent the id {id}");
+                other
+                    .attempt
+                    .map_or(Ok(None), |_| Err(Refusal::new(Code::InvocationSpent, message)))?
+            }
+            Some(own) if !self.is_same(&own) => {
+                let message = format!("the id {id} is bound to another request");
+                return Err(Refusal::new(Code::InvocationConflict, message));
+            }
+            own => own,
+        };
+        Ok(own.or_else(|| match self.twin_key() {
+            Some(joined) => Effect::of(facts.recalled(&joined)),
+            None => self.twin(state).cloned(),
+        }))
+    }
+
+    fn is_same(&self, Effect { request, .. }: &Effect) -> bool {
+        (request.payload_hash, request.executor) == (self.draft.payload_hash, self.draft.executor)
     }
 
     /// A waiting request that a retry under a new id may take up, an approved one first.
-    fn twin<'a>(&self, state: &'a State, now: Timestamp) -> Option<&'a Effect> {
-        let twins = state.effects.waiting_of(&self.draft.actor).filter(|effect| {
-            self.draft.joins_by_payload && self.is_same(effect) && !effect.has_expired(now)
-        });
+    fn twin<'a>(&self, state: &'a State) -> Option<&'a Effect> {
+        let waiting = state.effects.waiting_of(&self.draft.agent.name);
+        let twins = waiting.filter(|effect| self.draft.joins_by_payload && self.is_same(effect));
         twins.min_by_key(|effect| (effect.stage == Stage::Pending, effect.seq))
     }
 
-    /// The lapses of this actor's expired requests. No timer writes them: expiry is checked on use.
-    fn sweep(&self, state: &State, now: Timestamp) -> Vec<Body> {
-        let expired =
-            state.effects.waiting_of(&self.draft.actor).filter(|effect| effect.has_expired(now));
-        expired.map(|effect| effect.lapse(Lapse::Expired)).collect()
-    }
-
     fn request(self, state: &State, facts: &dyn Facts) -> Decided {
-        let Draft { actor, id, executor, class, payload_hash, expiry, .. } = self.draft.clone();
-        let now = facts.now();
+        let Draft { agent, id, executor, class, payload_hash, expiry, .. } = self.draft.clone();
+        let (actor, now) = (agent.name, facts.now());
         self.check_able(state, facts)?;
-        let mut records = self.sweep(state, now);
-        if state.effects.waiting_of(&actor).count() - records.len() >= MAX_PENDING {
+        if state.effects.waiting_of(&actor).count() >= MAX_PENDING {
             return Err(Refusal::new(
                 Code::TooManyPending,
                 format!("{actor} has {MAX_PENDING} requests waiting already"),
@@ -187,7 +206,7 @@ impl Ask {
         let Some(Stored { display_hash, claim_hash }) = self.stored else {
             return Decision::new([], Admission::Answered(Standing::Unstored));
         };
-        let worker = state.workers.listed(&actor).ok();
+        let worker = state.workers.holder(&actor);
         let repaired = state.world()?.world_generation > 1;
         let request = Body::EffectRequest(EffectRequest {
             target: worker.map(|worker| worker.launch.target()),
@@ -198,14 +217,14 @@ impl Ask {
             display_hash,
             claim_hash,
             expires_at: now.checked_add(expiry).unwrap_or(Timestamp::MAX),
+            boot: Some(facts.clock().boot.clone()),
+            contested: state.effects.is_contested(&actor, payload_hash),
             may_have_run: repaired && worker.is_none_or(|worker| worker.predates_repair),
             shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
             of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },
         });
-        let effect =
-            Effect::begin(state.seq + records.len() as u64 + 1, &request).expect("it is a request");
-        records.push(request);
-        self.proceed(&effect, records, state, facts)
+        let effect = Effect::begin(state.seq + 1, &request).expect("it is a request");
+        self.proceed(&effect, vec![request], state, facts)
     }
 
     /// Spends a waiting request's authority if it has any, after `records`.
@@ -219,8 +238,7 @@ impl Ask {
         let EffectRequest { of, payload_hash, display_hash, executor, .. } = effect.request.clone();
         let now = facts.now();
         let Some(decided_by) = state.authority.allows(effect, &self.covering, now) else {
-            let waiting =
-                Standing::Waiting { reference: of.effect_ref, is_new: !records.is_empty() };
+            let waiting = Standing::Waiting { of, is_new: !records.is_empty() };
             return Decision::new(records, Admission::Answered(waiting));
         };
         let attachment = self.check_able(state, facts)?;
@@ -252,8 +270,8 @@ impl Ask {
 
     /// Refuses what could not be carried out now, before any approval is asked for or spent.
     fn check_able(&self, state: &State, facts: &dyn Facts) -> Result<Option<Attachment>, Refusal> {
-        let actor = &self.draft.actor;
-        let host = facts.terminal(&self.draft.actor);
+        let actor = &self.draft.agent.name;
+        let host = facts.terminal(actor);
         // A freeze that could not be recorded is known only to the host.
         if state.authority.is_frozen(actor) || host.as_ref().is_some_and(|host| host.frozen) {
             return Err(Code::WorkerFrozen.into());

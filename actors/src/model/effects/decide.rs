@@ -21,8 +21,8 @@ pub struct Approve {
 impl Command for Approve {
     type Answer = ();
 
-    fn recall(&self) -> Option<Key> {
-        Some(Key::Ref(self.reference))
+    fn recall(&self) -> Vec<Key> {
+        vec![Key::Ref(self.reference)]
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -67,8 +67,8 @@ pub struct Deny {
 impl Command for Deny {
     type Answer = ();
 
-    fn recall(&self) -> Option<Key> {
-        Some(Key::Ref(self.reference))
+    fn recall(&self) -> Vec<Key> {
+        vec![Key::Ref(self.reference)]
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -96,11 +96,14 @@ pub(in crate::model) fn waiting<'a>(
 ) -> Result<&'a Effect, Refusal> {
     let (code, what) = match (
         state.effects.waiting_for(reference),
-        Effect::of(facts.recalled()).map(|effect| effect.stage),
+        Effect::of(facts.recalled(&Key::Ref(reference))).map(|effect| effect.stage),
     ) {
         (Some(effect), _) if !effect.has_expired(facts.now()) => return Ok(effect),
         (Some(_), _) | (_, Some(Stage::Lapsed(Lapse::Expired))) => {
             (Code::ApprovalExpired, "has expired")
+        }
+        (_, Some(Stage::Lapsed(Lapse::Withdrawn))) => {
+            (Code::RequestWithdrawn, "was withdrawn: its worker has been removed or replaced")
         }
         (_, Some(Stage::Pending | Stage::Approved(_) | Stage::Lapsed(_))) => {
             (Code::ApprovalVoided, "was voided")

@@ -7,7 +7,8 @@ use crate::model::records::{
     Body, EffectReceipt, EffectReconciliation, Executor, Finding, Outcome, Verdict,
 };
 use crate::model::{
-    Code, Command, Decision, Digest, Facts, Hex, Key, Name, PeerId, Ref, Refusal, Side, State,
+    AgentId, Code, Command, Decision, Digest, Facts, Hex, Key, Name, PeerId, Ref, Refusal, Side,
+    State,
 };
 
 /// The most evidence files that a finding may name.
@@ -22,10 +23,8 @@ impl Command for Settle {
 
     fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
         match state.effects.open_for(self.0.of.effect_ref) {
-            Some(effect) if effect.stage == Stage::Attempted => {
-                Decision::new([Body::EffectReceipt(self.0)], ())
-            }
-            _ => Err(Refusal::new(Code::ReferenceUnknown, "no attempt awaits this outcome")),
+            Some(_) => Decision::new([Body::EffectReceipt(self.0)], ()),
+            None => Err(Refusal::new(Code::ReferenceUnknown, "no attempt awaits this outcome")),
         }
     }
 }
@@ -34,7 +33,7 @@ impl Command for Settle {
 #[derive(Debug)]
 pub struct Report {
     /// The agent.
-    pub actor: Name,
+    pub agent: AgentId,
     /// The id under which it went ahead.
     pub id: Name,
     /// What it says.
@@ -62,8 +61,8 @@ impl Command for Report {
     /// Nothing, if the result must be stored first.
     type Answer = Option<Reported>;
 
-    fn recall(&self) -> Option<Key> {
-        Some(Key::Id(Side::Effect, self.actor.clone(), self.id.clone()))
+    fn recall(&self) -> Vec<Key> {
+        vec![self.key()]
     }
 
     fn decide(
@@ -71,18 +70,13 @@ impl Command for Report {
         state: &State,
         facts: &dyn Facts,
     ) -> Result<Decision<Option<Reported>>, Refusal> {
-        let spent_as = |effect: &&Effect| {
-            effect.request.of.actor == self.actor
-                && effect
-                    .attempt
-                    .as_ref()
-                    .is_some_and(|(_, a)| a.spent_as.as_ref() == Some(&self.id))
-        };
-        let effect =
-            Effect::of(facts.recalled()).or_else(|| state.effects.open().find(spent_as).cloned());
-        let effect = effect.filter(|effect| {
-            effect.attempt.is_some() && effect.request.executor == Executor::Agent
-        });
+        let effect = Effect::of(facts.recalled(&self.key())).filter(
+            |Effect { attempt, request, .. }| {
+                attempt.is_some()
+                    && request.executor == Executor::Agent
+                    && self.agent.is(request.target.as_ref())
+            },
+        );
         let effect = effect.ok_or_else(|| {
             Refusal::new(
                 Code::InvocationUnknown,
@@ -113,7 +107,7 @@ impl Command for Report {
         }
         let Some((result_hash, cut)) = self.result else { return Decision::new([], None) };
         let receipt = EffectReceipt { result_hash, cut, ..receipt };
-        if effect.awaits_report(facts.now()) {
+        if state.effects.open_for(receipt.of.effect_ref).is_some() {
             Decision::new([Body::EffectReceipt(receipt)], Some(Reported::Outcome))
         } else {
             Decision::new(
@@ -121,6 +115,12 @@ impl Command for Report {
                 Some(Reported::Observation),
             )
         }
+    }
+}
+
+impl Report {
+    fn key(&self) -> Key {
+        Key::Id(Side::Effect, self.agent.name.clone(), self.id.clone())
     }
 }
 
@@ -144,6 +144,10 @@ pub struct Reconcile {
 impl Command for Reconcile {
     type Answer = EffectReconciliation;
 
+    fn recall(&self) -> Vec<Key> {
+        vec![Key::Ref(self.reference)]
+    }
+
     fn decide(
         self,
         state: &State,
@@ -152,11 +156,10 @@ impl Command for Reconcile {
         let Self { peer, reference, snapshot, finding, reason_hash, evidence } = self;
         let initiator = facts.person(peer)?;
         let refuse = |code, what| Refusal::new(code, format!("{reference} {what}"));
-        let effect = state
-            .effects
-            .open_for(reference)
+        let effect = Effect::of(facts.recalled(&Key::Ref(reference)))
+            .filter(|effect| effect.stage == Stage::Attempted || effect.is_unknown())
             .ok_or_else(|| refuse(Code::ReferenceUnknown, "is not an unresolved effect"))?;
-        if is_running(effect, facts) {
+        if is_running(&effect, state, facts) {
             return Err(refuse(
                 Code::EffectRunning,
                 "is still running, or its report is not yet due",

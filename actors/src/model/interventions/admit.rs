@@ -43,8 +43,8 @@ pub struct Admit {
 impl Command for Admit {
     type Answer = Admission<Attachment, Answer>;
 
-    fn recall(&self) -> Option<Key> {
-        Some(Key::Id(Side::Intervention, self.worker.clone(), self.caller_id.clone()?))
+    fn recall(&self) -> Vec<Key> {
+        self.id_key().into_iter().collect()
     }
 
     fn witness(&self) -> Option<(Ref, usize)> {
@@ -65,7 +65,7 @@ impl Command for Admit {
             }
             Asker::Sentinel(_) => return Err(Code::HumanConsentRequired.into()),
         };
-        if let Some(answer) = self.repeat(facts)? {
+        if let Some(answer) = self.repeat(state, facts)? {
             return Decision::new([], Admission::Answered(answer));
         }
         let world = state.world()?;
@@ -111,12 +111,23 @@ impl Command for Admit {
 }
 
 impl Admit {
+    fn id_key(&self) -> Option<Key> {
+        Some(Key::Id(Side::Intervention, self.worker.clone(), self.caller_id.clone()?))
+    }
+
     /// The recorded state, if the caller's id has an attempt already.
-    fn repeat(&self, facts: &dyn Facts) -> Result<Option<Answer>, Refusal> {
-        let mut story = facts.recalled().iter().map(|(_, body)| &**body);
+    fn repeat(&self, state: &State, facts: &dyn Facts) -> Result<Option<Answer>, Refusal> {
+        let story = self.id_key().map(|key| facts.recalled(&key)).unwrap_or_default();
+        let mut story = story.iter().map(|(_, body)| &**body);
         let Some(Body::InterventionAttempt(attempt)) = story.next() else { return Ok(None) };
         let reference = attempt.intervention_ref;
-        if (attempt.intervention, attempt.request) != (self.intervention, self.request) {
+        // A caller who names the very run that the attempt was aimed at is asking about that.
+        let is_its_run = attempt.target.worker_generation == self.generation;
+        if !is_its_run && !state.workers.agent(&self.worker).is(Some(&attempt.target)) {
+            let message =
+                format!("this id was spent by {reference}, on an earlier worker of this name");
+            return Err(Refusal::new(Code::InvocationSpent, message));
+        } else if (attempt.intervention, attempt.request) != (self.intervention, self.request) {
             let message = format!("this id belongs to {reference}, which asked for something else");
             return Err(Refusal::new(Code::InvocationConflict, message));
         }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Initiator;
+use super::{Boot, Initiator};
 use crate::model::approval::Class;
 use crate::model::{Digest, Name, PublicKey, Signature};
 
@@ -46,6 +46,9 @@ pub struct Granted {
     pub budget: u64,
     /// When it ends.
     pub expires_at: Timestamp,
+    /// How the clock stood when that was set. Format 1 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boot: Option<Boot>,
     /// Whether it only notes what it would have allowed.
     pub shadow: bool,
     /// Who.
@@ -57,8 +60,15 @@ pub struct Granted {
 pub struct Revoked {
     /// Which.
     pub grant_ref: Name,
-    /// Who took it back, or nobody if it had expired.
+    /// Who took it back, or nobody if it had expired or was spent.
     pub initiator: Option<Initiator>,
+}
+
+/// A grant's time ran out. No later setting of the clock brings it back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GrantExpired {
+    /// Which.
+    pub grant_ref: Name,
 }
 
 /// A latch was set, or lifted.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Attester, Initiator, Outcome, Reason, Target, Verdict};
+use super::{Attester, Boot, Initiator, Outcome, Reason, Target, Verdict};
 use crate::model::approval::Class;
 use crate::model::{Code, Digest, Name, PeerId, Ref, Signature};
 
@@ -53,9 +53,16 @@ pub struct EffectRequest {
     pub claim_hash: Option<Digest>,
     /// When it can no longer be approved or spent.
     pub expires_at: Timestamp,
+    /// How the clock stood when that was set. Format 1 does not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub boot: Option<Boot>,
     /// Whether a repair may have set aside an earlier run under this id. Only a person decides it
     /// then.
     pub may_have_run: bool,
+    /// Whether a seat has objected to this agent's asking the same before. Only a person decides it
+    /// then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub contested: bool,
     /// The shadow grants that would have allowed it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadowed_by: Vec<Name>,
@@ -154,6 +161,8 @@ pub enum Lapse {
     Expired,
     /// A freeze or a repair took it away.
     Voided,
+    /// Its worker was removed or replaced.
+    Withdrawn,
 }
 
 /// A request ended with no attempt. Its id may ask again.

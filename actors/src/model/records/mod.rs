@@ -73,6 +73,8 @@ macro_rules! kinds {
 kinds! {
     "world-created@1" WorldCreated(WorldCreated)
     "world-repaired@1" WorldRepaired(WorldRepaired)
+    "world-upgraded@1" WorldUpgraded(WorldUpgraded)
+    "world-clock@1" ClockChanged(ClockChanged)
     "ledger-tail-set-aside@1" TailSetAside(SetAside)
     "payloads-forgotten@1" PayloadsForgotten(PayloadsForgotten)
     "worker-start-attempt@1" WorkerStartAttempt(WorkerStartAttempt)
@@ -89,11 +91,13 @@ kinds! {
     "capability-effect-lapse@1" EffectLapse(EffectLapse)
     "capability-effect-attempt@1" EffectAttempt(EffectAttempt)
     "capability-effect-receipt@1" EffectReceipt(EffectReceipt)
+    "capability-effect-overdue@1" EffectOverdue(Invocation)
     "capability-effect-observation@1" EffectObservation(EffectReceipt)
     "capability-effect-reconciliation@1" EffectReconciliation(EffectReconciliation)
     "authority-mode@1" ModeSet(ModeSet)
     "authority-grant@1" Granted(Granted)
     "authority-revocation@1" Revoked(Revoked)
+    "authority-expiry@1" GrantExpired(GrantExpired)
     "authority-freeze@1" Frozen(Latch)
     "authority-thaw@1" Thawed(Latch)
     "authority-green@1" Green(Signal)
@@ -145,6 +149,10 @@ impl Body {
             Self::EffectRequest(EffectRequest { of, .. }) => {
                 Subject::leads(&of.actor, Side::Effect, of.effect_ref, Some(&of.invocation_id))
             }
+            Self::EffectAttempt(EffectAttempt { of, spent_as, .. }) => Subject {
+                id: spent_as.as_ref(),
+                ..Subject::follows(&of.actor, Side::Effect, of.effect_ref)
+            },
             Self::Frozen(r) | Self::Thawed(r) => {
                 Subject { worker: r.worker.as_ref(), ..Subject::default() }
             }
@@ -167,6 +175,14 @@ impl Body {
         }
     }
 
+    /// The keys under which the record is found.
+    pub fn keys(&self) -> impl Iterator<Item = Key> {
+        let subject = self.subject();
+        let starts = matches!(self, Self::WorkerStartAttempt(_) | Self::WorkerStarted(_));
+        let run = subject.worker.filter(|_| starts).cloned().map(Key::Run);
+        [subject.reference().map(Key::Ref), subject.id_key(), run].into_iter().flatten()
+    }
+
     /// The effect that this record is about.
     pub fn invocation(&self) -> Option<&Invocation> {
         match self {
@@ -176,6 +192,7 @@ impl Body {
             | Self::EffectLapse(EffectLapse { of, .. })
             | Self::EffectAttempt(EffectAttempt { of, .. })
             | Self::EffectReceipt(EffectReceipt { of, .. })
+            | Self::EffectOverdue(of)
             | Self::EffectObservation(EffectReceipt { of, .. })
             | Self::EffectReconciliation(EffectReconciliation { of, .. }) => Some(of),
             _ => None,

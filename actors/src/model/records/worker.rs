@@ -11,7 +11,7 @@ use crate::model::{Digest, Name};
 pub struct Launch {
     /// The worker's name, which is its actor's.
     pub worker: Name,
-    /// Minted when the name was first run.
+    /// Names the agent. Each `run` mints one, and `restart` keeps it.
     pub worker_ref: Name,
     /// How often the name has been run, this time included.
     pub worker_generation: u64,

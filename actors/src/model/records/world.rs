@@ -1,21 +1,22 @@
 //! Records about the world and its storage, and the checkpoints that sign them.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Initiator;
 use crate::model::{Digest, Name, PublicKey, Signature};
 
-/// The version of the stored format.
-pub const FORMAT: u32 = 1;
+/// The version of the stored format that is written. Every earlier one is read.
+pub const FORMAT: u32 = 2;
 
-/// The `format` that a JSON object gives, if that is not [`FORMAT`].
+/// The `format` that a JSON object gives, if this version cannot read that.
 pub(crate) fn foreign_format(json: &[u8]) -> Option<u32> {
     #[derive(Deserialize)]
     struct Versioned {
         format: u32,
     }
     let Versioned { format } = serde_json::from_slice(json).ok()?;
-    (format != FORMAT).then_some(format)
+    (!(1..=FORMAT).contains(&format)).then_some(format)
 }
 
 /// The first record of every ledger.
@@ -33,6 +34,31 @@ pub struct WorldCreated {
     pub public_key: PublicKey,
     /// The hard `RLIMIT_LOCKS` below which a process is not a person's.
     pub mark_threshold: u64,
+}
+
+/// From here on, the records of an older ledger follow a later format's rules.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorldUpgraded {
+    /// That format.
+    pub format: u32,
+}
+
+/// When the machine started, by its wall clock. That moves only if someone sets the clock.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Boot {
+    /// An opaque name for this start of the machine.
+    pub id: Name,
+    /// The wall clock's time, less the time since that start.
+    pub at: Timestamp,
+}
+
+/// The clock was set, or the machine started anew, while something had a deadline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClockChanged {
+    /// How the clock stands now.
+    pub boot: Boot,
+    /// How far it went back. Each deadline that has not passed moves back as far.
+    pub set_back_ms: u64,
 }
 
 /// The first record of a generation that follows a sealed one.

@@ -9,7 +9,7 @@ use crate::ledger::Ledger;
 use crate::model::approval::Class;
 use crate::model::authority::{Grant, MakeGrants, Terms};
 use crate::model::scope::Scope;
-use crate::model::{Code, Name, Refusal};
+use crate::model::{Code, Name, Refusal, Unknown};
 use crate::orchestration::effects::MAX_WORDS;
 use crate::orchestration::{Connection, Context};
 
@@ -83,15 +83,24 @@ impl Context {
         let peer = person.peer().await?;
         let _gate = self.payload_gate.read().await;
         let scopes = self.read(move |ledger| store_scopes(scopes, ledger)).await?;
-        let made = self.commit(MakeGrants { peer, terms, scopes }).await?;
-        self.read(move |ledger| {
-            Ok(made.into_iter().map(|terms| describe(Grant::new(terms), ledger)).collect())
+        let embedded = terms
+            .actors
+            .iter()
+            .filter(|name| self.embedded.lock().contains(name))
+            .cloned()
+            .collect();
+        self.commit_then(MakeGrants { peer, terms, scopes, embedded }, async |made| {
+            let described = self.read(move |ledger| {
+                Ok(made.into_iter().map(|terms| describe(Grant::new(terms), ledger)).collect())
+            });
+            described.await.map_err(|refusal| Unknown::after("the grant is made", refusal))
         })
         .await
     }
 
     /// Every grant, also those that are spent and not yet cleared away.
     pub async fn grants(&self) -> Result<Vec<GrantInfo>, Refusal> {
+        self.catch_up().await;
         let grants = self.authority().grants.into_values();
         self.read(move |ledger| Ok(grants.map(|grant| describe(grant, ledger)).collect())).await
     }

@@ -7,12 +7,13 @@ use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Act, Ask};
 use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::model::authority::{Freeze, Red, Thaw};
 use crate::model::interventions::{Admit, Answer, Asker};
 use crate::model::records::{Intervention, Request, Signal};
-use crate::model::{Name, RefKind, Refusal};
+use crate::model::time::CatchUp;
+use crate::model::{Command, Happened, Name, RefKind, Refusal};
 use crate::orchestration::{Connection, Context};
 use crate::participants::desk::Desk;
 
@@ -55,7 +56,8 @@ impl Context {
         let worker = worker.map(Name::new).transpose()?;
         let context = self.clone();
         self.see_through(async move {
-            context.commit(Freeze { peer, worker: worker.clone() }).await?;
+            let _freezing = context.freezing.read().await;
+            context.latch(Freeze { peer, worker: worker.clone() }).await?;
             Ok(context.hold_all(Asker::Person(peer), worker.as_ref()).await)
         })
         .await
@@ -66,7 +68,8 @@ impl Context {
         let context = self.clone();
         self.see_through(async move {
             let asker = Asker::Sentinel(red.sentinel.clone());
-            Ok(if context.commit(Red(red)).await? {
+            let _freezing = context.freezing.read().await;
+            Ok(if context.latch(Red(red)).await? {
                 Some(context.hold_all(asker, None).await)
             } else {
                 None
@@ -85,17 +88,14 @@ impl Context {
         let worker = worker.map(Name::new).transpose()?;
         let context = self.clone();
         self.see_through(async move {
-            let is_held = |desk: &Arc<Desk>| {
-                desk.sight.borrow().host.as_ref().is_some_and(|host| host.status.frozen)
-            };
-            let held = context.desks_of(worker.as_ref()).into_iter().filter(is_held);
+            let held = context.desks_of(worker.as_ref()).into_iter().filter(|desk| desk.is_held());
             let held = held.map(|desk| desk.launch.worker.clone()).collect();
             let freed = context.commit(Thaw { peer, worker: worker.clone(), held }).await?;
             let mut desks = context.desks_of(worker.as_ref());
             // A freeze may still be on its way to a host that does not hold yet.
             desks.retain(|desk| {
                 freed.contains(&desk.launch.worker)
-                    && (is_held(desk) || desk.sight.borrow().end.is_none())
+                    && (desk.is_held() || desk.sight.borrow().end.is_none())
             });
             Ok(context.sweep(&desks, &Asker::Person(peer), Intervention::Thaw).await)
         })
@@ -106,6 +106,44 @@ impl Context {
     pub fn listening(self: &Arc<Self>, actor: &Name) -> Listening {
         self.listeners.send_modify(|listeners| listeners.push(actor.clone()));
         Listening(self.clone(), actor.clone())
+    }
+
+    /// Runs for as long as the world does, and sees to it that a latch reaches the hosts however it
+    /// came to be durable. After a failed write, that may be only with a later recovery.
+    pub(crate) async fn keep_latches(&self) {
+        let mut changes = self.ledger.watch_authority();
+        while changes.changed().await.is_ok() {
+            // A freeze that is under way tells its workers itself, with a record for each.
+            match self.freezing.try_write().map(|_alone| self.unheld()) {
+                Ok(desks) => drop(join_all(desks.iter().map(|desk| self.hold_latch(desk))).await),
+                Err(_) => {
+                    changes.mark_changed();
+                    sleep(LAST_WORD).await;
+                }
+            }
+        }
+    }
+
+    /// Commits a command that sets a latch. If that fails and the latch stands all the same, the
+    /// hosts hold it before the caller hears.
+    async fn latch<C: Command>(&self, command: C) -> Result<C::Answer, Refusal> {
+        let latched = self.commit(command).await;
+        if latched.as_ref().is_err_and(|refusal| refusal.happened == Happened::Unknown) {
+            // Any command has the ledger recovered, which shows what landed.
+            let _ = timeout(self.deadlines.witness, self.commit(CatchUp)).await;
+            join_all(self.unheld().iter().map(|desk| self.hold_latch(desk))).await;
+        }
+        latched
+    }
+
+    /// The workers under a latch that their hosts do not hold.
+    fn unheld(&self) -> Vec<Arc<Desk>> {
+        let mut desks = self.desks.all();
+        desks.retain(|desk| {
+            !desk.is_held()
+                && self.ledger.state(|state| state.authority.is_frozen(&desk.launch.worker))
+        });
+        desks
     }
 
     /// Has a host hold a latch that stands. That repeats no act: the latch is a state.

@@ -12,11 +12,12 @@ use super::job::Action;
 use super::{command, http};
 use crate::model::effects::{Ask, Go, Settle, Standing};
 use crate::model::records::{EffectReceipt, Verdict};
-use crate::model::{Command, Refusal};
+use crate::model::{AgentId, Command, Refusal};
 use crate::orchestration::Context;
 use crate::orchestration::bracket::{Act, Clock, Permit};
 
 pub(super) struct Carry {
+    pub agent: AgentId,
     pub action: Arc<Action>,
     pub progress: Option<mpsc::Sender<Progress>>,
     /// Keeps a new request's payloads from being pruned before it is in the ledger.
@@ -88,7 +89,7 @@ impl Act for Carry {
     type Answer = Carried;
 
     async fn perform(self, permit: Permit<'_, Go>, context: &Arc<Context>) -> Option<Measured> {
-        let Self { action, progress, gate } = self;
+        let Self { agent, action, progress, gate } = self;
         drop(gate);
         let _ = progress.as_ref().map(|progress| progress.try_send(Progress::Started));
         let mut sink = Sink {
@@ -114,7 +115,7 @@ impl Act for Carry {
         if let Some(payload) = output.payload() {
             // An outcome without its output is worth more than none.
             receipt.result_hash =
-                context.read(move |ledger| ledger.put_for_agent(&payload)).await.ok();
+                context.read(move |ledger| ledger.put_for_agent(&agent, &payload)).await.ok();
             receipt.cut |= receipt.result_hash.is_none();
         }
         Some(Measured {

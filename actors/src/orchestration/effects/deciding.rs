@@ -54,7 +54,8 @@ impl Context {
                 format!("a finding names at most {MAX_EVIDENCE} evidence files"),
             ));
         }
-        if let Some(effect) = self.ledger.state(|state| state.effects.open_for(reference).cloned())
+        if let Ok(story) = self.story(reference).await
+            && let Some(effect) = story.effect()
         {
             self.runs_in_host(&effect).await;
         }

@@ -15,7 +15,6 @@ mod shown;
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use tokio::sync::mpsc;
 
 pub use self::answer::{EffectAnswer, MAX_SAVED_OUTPUT, Performed, Progress};
@@ -31,7 +30,8 @@ use crate::model::approval::PayloadError;
 use crate::model::effects::{Ask, Draft, Stage, Standing, Stored};
 use crate::model::records::{Body, EffectReconciliation, Lapse};
 use crate::model::view::agent_view;
-use crate::model::{Code, Digest, Name, Ref, RefKind, Refusal, State};
+use crate::model::workers::Phase;
+use crate::model::{AgentId, Code, Digest, Name, Ref, RefKind, Refusal, State};
 
 impl From<PayloadError> for Refusal {
     fn from(error: PayloadError) -> Self {
@@ -50,13 +50,13 @@ impl Context {
     /// Asks for `job`, waits for a decision, and carries it out at most once.
     pub async fn effect(
         self: &Arc<Self>,
-        actor: &Name,
+        agent: &AgentId,
         job: Job,
         progress: Option<mpsc::Sender<Progress>>,
     ) -> Result<EffectAnswer, Refusal> {
-        let ready = self.prepare(actor, job).await?;
+        let ready = self.prepare(&agent.name, job).await?;
         let draft = Draft {
-            actor: actor.clone(),
+            agent: agent.clone(),
             id: ready.id,
             executor: ready.action.executor(),
             class: ready.class,
@@ -69,17 +69,22 @@ impl Context {
         let mut unstored = Some(ready.unstored);
         let (mut stored, mut joined) = (None, None);
         loop {
-            let grants = self.ledger.state(|state| scopes::candidates(state, &draft));
+            let grants = self.ledger.state(|state| scopes::candidates(state, &draft, self.now()));
             let covering = self.covering(&grants, &subject).await?;
             let (gate, is_stored) = stored.take().unzip();
             let ask = Ask {
                 draft: draft.clone(),
                 fresh: self.mint(RefKind::Effect),
                 stored: is_stored,
-                joined,
+                joined: joined.clone(),
                 covering: covering.clone(),
             };
-            let carry = Carry { action: action.clone(), progress: progress.clone(), gate };
+            let carry = Carry {
+                agent: agent.clone(),
+                action: action.clone(),
+                progress: progress.clone(),
+                gate,
+            };
             let standing = match bracket::run(self, ask, carry).await?.ok_or_else(lost)? {
                 Carried::Out(answer) => return Ok(answer),
                 Carried::Nothing(standing) => standing,
@@ -87,13 +92,17 @@ impl Context {
             match standing {
                 Standing::Unstored => {
                     let gate = self.payload_gate.clone().read_owned().await;
-                    stored = Some((gate, self.store(unstored.take().ok_or_else(lost)?).await?));
+                    stored = Some((
+                        gate,
+                        self.store(agent.clone(), unstored.take().ok_or_else(lost)?).await?,
+                    ));
                 }
-                Standing::Waiting { reference, is_new } => {
+                Standing::Waiting { of, is_new } => {
+                    let reference = of.effect_ref;
                     // A long wait holds no copy of the payload.
-                    (unstored, joined) = (None, Some(reference));
+                    (unstored, joined) = (None, Some(of));
                     if is_new {
-                        self.notify(Notice::Request { actor: actor.clone(), reference });
+                        self.notify(Notice::Request { actor: agent.name.clone(), reference });
                     }
                     let _ = progress.as_ref().map(|progress| progress.try_send(Progress::Waiting));
                     self.await_change(reference, &draft, &grants, &covering).await?;
@@ -101,6 +110,7 @@ impl Context {
                 Standing::Denied(reason) => return Err(denied(self.text(reason).await)),
                 Standing::Lapsed(Lapse::Expired) => return Err(Code::ApprovalExpired.into()),
                 Standing::Lapsed(Lapse::Voided) => return Err(Code::ApprovalVoided.into()),
+                Standing::Lapsed(Lapse::Withdrawn) => return Err(Code::RequestWithdrawn.into()),
                 Standing::Saved(receipt) => {
                     let saved = self.read(move |ledger| Ok(Performed::saved(&receipt, ledger)));
                     return saved.await.map(EffectAnswer::Done);
@@ -121,10 +131,16 @@ impl Context {
             job.prepare()
         });
         let ready = ready.await?;
-        // A command that an earlier runtime began may have ended since its host was last asked.
-        if let Some(desk) = self.desks.get(actor)
-            && desk.facts().is_some_and(|host| !host.commands.is_empty())
+        let Some(desk) = self.desks.get(actor) else { return Ok(ready) };
+        if self
+            .ledger
+            .state(|state| state.workers.get(actor).is_some_and(|it| it.phase == Phase::Starting))
         {
+            // A worker has authority only once its start is on record.
+            desk.sees(self.deadlines.participant, |sight| sight.reported).await;
+        }
+        // A command that an earlier runtime began may have ended since its host was last asked.
+        if desk.facts().is_some_and(|host| !host.commands.is_empty()) {
             self.look_at(&desk).await;
         }
         Ok(ready)
@@ -138,11 +154,12 @@ impl Context {
 
     async fn store(
         &self,
+        agent: AgentId,
         Unstored { canonical, display_hash, claim }: Unstored,
     ) -> Result<Stored, Refusal> {
         self.read(move |ledger| {
-            ledger.put_for_agent(&canonical)?;
-            let claim_hash = claim.map(|claim| ledger.put_for_agent(&claim)).transpose()?;
+            ledger.put_for_agent(&agent, &canonical)?;
+            let claim_hash = claim.map(|claim| ledger.put_for_agent(&agent, &claim)).transpose()?;
             Ok(Stored { display_hash, claim_hash })
         })
         .await
@@ -158,15 +175,15 @@ impl Context {
     ) -> Result<(), Refusal> {
         let still_waits = |state: &State| {
             let effect = state.effects.waiting_for(reference)?;
-            let now = Timestamp::now();
+            let now = self.now();
             let unchanged = effect.stage == Stage::Pending
                 && state.authority.allows(effect, covering, now).is_none()
-                && scopes::candidates(state, draft).iter().all(|grant| grants.contains(grant));
+                && scopes::candidates(state, draft, now).iter().all(|grant| grants.contains(grant));
             let left = effect.request.expires_at.duration_since(now).try_into().ok();
             left.filter(|_| unchanged).map(|left| (state.seq, left))
         };
         while let Some((seq, left)) = self.ledger.state(still_waits) {
-            let grown = self.grown_past(seq, Some(&draft.actor));
+            let grown = self.grown_past(seq, Some(&draft.agent.name));
             tokio::time::timeout(left, grown).await.unwrap_or(Ok(()))?;
         }
         Ok(())

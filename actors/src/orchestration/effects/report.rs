@@ -6,7 +6,7 @@ use stepin_host::protocol::{Bytes, Stream};
 use super::answer::Output;
 use crate::model::effects::{Report, Reported};
 use crate::model::records::{Attester, Outcome, Reason, Verdict};
-use crate::model::{Code, Name, Refusal};
+use crate::model::{AgentId, Code, Name, Refusal};
 use crate::orchestration::Context;
 
 /// What an agent says became of an effect.
@@ -42,7 +42,7 @@ impl Account {
 
 impl Context {
     /// Records an agent's report: as the outcome if it is in time, and else as an observation.
-    pub async fn report(&self, actor: &Name, account: Account) -> Result<Reported, Refusal> {
+    pub async fn report(&self, agent: &AgentId, account: Account) -> Result<Reported, Refusal> {
         let verdict = match account.outcome {
             Outcome::Applied => Verdict::Applied(Attester::Agent),
             Outcome::Refused => Verdict::Refused(Attester::Agent, Code::NotPerformed),
@@ -52,7 +52,7 @@ impl Context {
         let mut output = Output::default();
         output.keep(Stream::Stdout, &account.output.0);
         let report = |result| Report {
-            actor: actor.clone(),
+            agent: agent.clone(),
             id: id.clone(),
             verdict,
             status: account.status,
@@ -65,8 +65,8 @@ impl Context {
             return Ok(reported);
         }
         let _gate = self.payload_gate.read().await;
-        let hash =
-            self.read(move |ledger| ledger.put_for_agent(&payload.unwrap_or_default())).await.ok();
+        let (agent, payload) = (agent.clone(), payload.unwrap_or_default());
+        let hash = self.read(move |ledger| ledger.put_for_agent(&agent, &payload)).await.ok();
         Ok(self
             .commit(report(Some((hash, output.cut || hash.is_none()))))
             .await?

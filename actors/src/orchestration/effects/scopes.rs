@@ -18,13 +18,12 @@ use crate::orchestration::Context;
 const MAX_LINKS: u32 = 40;
 
 /// The grants that are for this actor and class, each with the payload that holds its scopes.
-pub(super) fn candidates(state: &State, draft: &Draft) -> Vec<(Name, Digest)> {
-    let now = Timestamp::now();
+pub(super) fn candidates(state: &State, draft: &Draft, now: Timestamp) -> Vec<(Name, Digest)> {
     let grants = state
         .authority
         .grants
         .values()
-        .filter(|grant| grant.is_for(&draft.actor, draft.class, now));
+        .filter(|grant| grant.is_for(&draft.agent.name, draft.class, now));
     grants.map(|grant| (grant.terms.grant_ref.clone(), grant.terms.scope_hash)).collect()
 }
 

@@ -35,7 +35,7 @@ pub struct RequestInfo {
     pub expires_at: Timestamp,
     /// Whether a repair may have set aside an earlier run under this id.
     pub may_have_run: bool,
-    /// Whether a seat has dissented or abstained.
+    /// Whether a seat has dissented or abstained, on it or on the same from its agent.
     pub contested: bool,
 }
 
@@ -53,6 +53,8 @@ pub enum EffectState {
     Expired,
     /// A freeze or repair took it away with no attempt.
     Voided,
+    /// Its worker was removed or replaced, with no attempt.
+    Withdrawn,
     /// Its executor is alive, or its report is not yet due.
     Running,
     /// It was carried out.
@@ -111,8 +113,9 @@ impl Shown {
 impl Context {
     /// The requests that await a decision, oldest first.
     pub async fn pending(&self) -> Result<Vec<RequestInfo>, Refusal> {
+        self.catch_up().await;
         let mut pending: Vec<Effect> =
-            self.ledger.state(|state| state.effects.pending(Timestamp::now()).cloned().collect());
+            self.ledger.state(|state| state.effects.pending(self.now()).cloned().collect());
         pending.sort_by_key(|effect| effect.seq);
         self.read(move |ledger| Ok(pending.iter().map(|effect| info(effect, ledger)).collect()))
             .await
@@ -120,19 +123,19 @@ impl Context {
 
     /// All that is known of one effect.
     pub async fn show(&self, reference: Ref) -> Result<Shown, Refusal> {
+        self.catch_up().await;
         let story = self.story(reference).await?;
-        let records: Vec<_> =
-            story.records.iter().map(|record| (record.seq, record.body.clone())).collect();
-        let effect = Effect::of(&records).ok_or_else(|| {
+        let mut effect = story.effect().ok_or_else(|| {
             Refusal::new(Code::ReferenceUnknown, format!("{reference} is not an effect"))
         })?;
-        let now = Timestamp::now();
-        let in_host = self.runs_in_host(&effect).await;
+        let (in_host, now) = (self.runs_in_host(&effect).await, self.now());
+        let live = self.ledger.state(|state| state.effects.live(reference).cloned());
         // A freeze that a crash cut short, or a repair, has voided it without a record of its own.
-        let voided = self.ledger.state(|state| {
-            state.effects.waiting_for(reference).is_none()
-                && state.effects.open_for(reference).is_none()
-        });
+        let voided = live.is_none();
+        // The state knows what its story does not: a clock that was set, and an objection to its twin.
+        if let Some(live) = live.filter(|live| live.stage == effect.stage) {
+            effect = live;
+        }
         let state = match &effect.stage {
             Stage::Pending | Stage::Approved(_) if effect.has_expired(now) => EffectState::Expired,
             Stage::Pending | Stage::Approved(_)
@@ -145,11 +148,12 @@ impl Context {
             Stage::Denied(_) => EffectState::Denied,
             Stage::Lapsed(Lapse::Expired) => EffectState::Expired,
             Stage::Lapsed(Lapse::Voided) => EffectState::Voided,
+            Stage::Lapsed(Lapse::Withdrawn) => EffectState::Withdrawn,
             Stage::Reconciled(_) => EffectState::Reconciled,
             Stage::Settled(receipt) if receipt.outcome == Outcome::Applied => EffectState::Applied,
             Stage::Settled(receipt) if receipt.outcome == Outcome::Refused => EffectState::Refused,
             _ if story.in_flight || in_host || effect.awaits_report(now) => EffectState::Running,
-            Stage::Attempted | Stage::Settled(_) => EffectState::Indeterminate,
+            Stage::Attempted | Stage::Overdue | Stage::Settled(_) => EffectState::Indeterminate,
         };
         let reason = match &effect.stage {
             Stage::Denied(reason) => self.text(*reason).await,

@@ -43,7 +43,7 @@ impl Context {
     /// Why an act cannot be recorded now. If it can be, that is refused.
     async fn excuse_from_recording(&self, person: &Connection) -> Result<Refusal, Refusal> {
         person.peer().await?;
-        self.read(|ledger| match ledger.damage() {
+        self.read_at_once(|ledger| match ledger.damage() {
             Some(damage) => Ok((&damage).into()),
             None if ledger.is_writable() => Err(Code::LedgerWritable.into()),
             None => Ok(Code::LedgerUnwritable.into()),

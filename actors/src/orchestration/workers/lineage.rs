@@ -1,4 +1,4 @@
-//! Which worker a process belongs to.
+//! Which agent a caller is.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,11 +7,24 @@ use stepin_host::protocol::Reach;
 use stepin_host::sys::identity::Lineage;
 use tokio::time::{Instant, sleep};
 
-use crate::model::Name;
+use crate::model::{AgentId, Name};
 use crate::orchestration::Context;
 use crate::participants::desk::Desk;
 
 impl Context {
+    /// The agent that has this name now.
+    pub fn agent_named(&self, name: &Name) -> AgentId {
+        let listed = self.desks.get(name).map(|desk| desk.launch.agent());
+        listed.unwrap_or_else(|| AgentId { name: name.clone(), worker_ref: None })
+    }
+
+    /// Notes that the embedder runs an agent of this name itself, unless a worker has the name. That
+    /// agent can then be given grants, until one does.
+    pub fn embed(&self, name: &Name) {
+        if self.desks.get(name).is_none() {
+            self.embedded.lock().insert(name.clone());
+        }
+    }
     /// The worker among whose processes one with this lineage is.
     pub fn worker_of(&self, lineage: &Lineage) -> Option<Name> {
         let roots = self.desks.all().into_iter().filter_map(|desk| {

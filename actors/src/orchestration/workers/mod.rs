@@ -10,16 +10,17 @@ mod sockets;
 
 use std::sync::Arc;
 
-use stepin_host::protocol::Ask;
+use stepin_host::protocol::{Ask, Reply};
 
 pub use self::roster::{WorkerInfo, WorkerState};
 use self::run::Recipe;
 pub use self::run::Run;
 pub(super) use self::run::{inheriting, set_variable};
-use crate::model::records::End;
+use crate::model::records::{End, Launch};
 use crate::model::workers::{self, Seen};
-use crate::model::{Code, Digest, Name, PeerId, Refusal};
-use crate::orchestration::{Connection, Context};
+use crate::model::{Code, Digest, Name, PeerId, Refusal, Unknown};
+use crate::orchestration::{Connection, Context, news};
+use crate::participants::coordinator::not_applied;
 use crate::participants::desk::Desk;
 
 /// Keeps anyone else from starting or removing a name.
@@ -32,40 +33,45 @@ impl Drop for Claim {
 }
 
 impl Context {
-    /// Runs a program as a worker, under a new name or as an ended worker's next generation.
+    /// Runs a program as a new worker. One that has its name and has ended is replaced.
     pub async fn run(
         self: &Arc<Self>,
         person: &Connection,
         run: Run,
     ) -> Result<WorkerInfo, Refusal> {
-        self.run_as_given(person, run.with_links_resolved()).await
+        let run = self.read(|_| Ok(run.with_links_resolved())).await.map_err(not_applied)?;
+        self.run_as_given(person, run, None).await
     }
 
     async fn run_as_given(
         self: &Arc<Self>,
         person: &Connection,
         run: Run,
+        continues: Option<Name>,
     ) -> Result<WorkerInfo, Refusal> {
         let not_started = |why: &str| Refusal::new(Code::ProgramNotStarted, why);
-        let directory = run.program.directory.as_path();
+        let directory = run.program.directory.as_path().to_owned();
         if run.size.is_some_and(|size| !size.is_valid()) {
             return Err(Code::TerminalResizeDegenerate.into());
         } else if run.program.argv.is_empty() {
             return Err(not_started("the command is empty"));
-        } else if !directory.is_dir() {
-            return Err(not_started("the working directory does not exist")
-                .with_detail(directory.display()));
         }
+        let missing =
+            not_started("the working directory does not exist").with_detail(directory.display());
+        self.read(move |_| directory.is_dir().then_some(()).ok_or(missing))
+            .await
+            .map_err(not_applied)?;
         let peer = person.peer().await?;
         let claim = match &run.name {
             Some(name) => self.claim(Name::new(name)?)?,
             None => self.claim_name_for(&run)?,
         };
         let context = self.clone();
-        self.see_through(async move { context.start(peer, &claim.1, run).await }).await
+        self.see_through(async move { context.start(peer, &claim.1, run, continues).await }).await
     }
 
-    /// Runs an ended worker's command again, in its directory, with the rest taken from `like`.
+    /// Runs an ended worker's command again, as the same agent, in its directory, with the rest
+    /// taken from `like`.
     pub async fn restart(
         self: &Arc<Self>,
         person: &Connection,
@@ -86,7 +92,7 @@ impl Context {
         (like.program.argv, like.program.directory, like.confined) =
             (recipe.argv, recipe.directory, recipe.writable);
         like.size = like.size.or(self.look_at(&desk).await.size()).or(last_size);
-        self.run_as_given(person, like.name(name)).await
+        self.run_as_given(person, like.name(name), Some(desk.launch.worker_ref.clone())).await
     }
 
     /// Takes an ended worker off the list, and ends its host with whatever is left in it.
@@ -99,15 +105,39 @@ impl Context {
             context.await_report(name).await;
             context.commit(workers::Remove { peer, name: name.clone() }).await?;
             context.seat(name, None).await;
+            context.tidy_after(name).await;
             Ok(())
         })
         .await
+    }
+
+    /// Records what was seen of a run, and says whether its end was news.
+    pub(crate) async fn record_sight(
+        &self,
+        launch: &Launch,
+        end: Option<End>,
+    ) -> Result<bool, Refusal> {
+        let unlisted = self.ledger.state(|state| state.workers.get(&launch.worker).is_none());
+        self.commit(Seen { launch: launch.clone(), end, unlisted }).await
     }
 
     /// The desk of a listed worker.
     pub(crate) fn desk(&self, name: &str) -> Result<Arc<Desk>, Refusal> {
         let name = Name::new(name)?;
         self.desks.get(&name).ok_or_else(|| workers::unknown(&name))
+    }
+
+    /// Lets go of what was kept for the agent that had this name.
+    async fn tidy_after(&self, name: &Name) {
+        self.heard.lock().remove(name);
+        let name = name.clone();
+        let _ = self
+            .change(move |ledger| {
+                news::forget_cursor(ledger, &name);
+                ledger.close_accounts();
+                Ok(())
+            })
+            .await;
     }
 
     fn claim(self: &Arc<Self>, name: Name) -> Result<Claim, Refusal> {
@@ -146,6 +176,7 @@ impl Context {
         peer: PeerId,
         name: &Name,
         run: Run,
+        continues: Option<Name>,
     ) -> Result<WorkerInfo, Refusal> {
         self.await_report(name).await;
         let argv = run.program.argv.clone();
@@ -163,25 +194,42 @@ impl Context {
                 directory: locus,
                 command_hash,
                 confined,
+                continues,
             })
             .await?
         };
         // The run before keeps its host, and so its screen, until this one has started.
-        if let Some(before) = self.desks.get(name) {
-            let _ = before.read(self.deadlines.host, Ask::Clear).await;
-        }
-        let desk = Desk::new(self.home(), launch.clone(), None);
+        let before = self.desks.get(name);
+        let cleared = match &before {
+            Some(before) if !before.sight.borrow().gone => {
+                let reply = before.read(self.deadlines.host, Ask::Clear).await;
+                !matches!(reply, Ok(Reply::AlreadyClear))
+            }
+            _ => false,
+        };
+        let desk = Desk::new(launch, None);
         let program = run.program.argv[0].as_path().display().to_string();
         if let Err(cause) = self.launch(&desk, run).await {
             self.close_host(&desk).await;
-            let _ = self.commit(Seen { launch, end: Some(End::NotStarted) }).await;
-            return Err(Refusal::new(
+            let refusal = Refusal::new(
                 Code::ProgramNotStarted,
                 format!("{program} could not be started: {cause}"),
-            ));
+            );
+            return Err(match self.record_sight(&desk.launch, Some(End::NotStarted)).await {
+                Err(_) => Unknown::after("its start is on record", refusal).into(),
+                Ok(_) if cleared => {
+                    Unknown::after("whatever the run before had left running was killed", refusal)
+                        .into()
+                }
+                Ok(_) => refusal,
+            });
         }
+        self.embedded.lock().remove(name);
         self.seat(name, Some(desk.clone())).await;
         desk.sees(self.deadlines.host, |sight| sight.reported).await;
+        if before.is_some_and(|before| before.launch.worker_ref != desk.launch.worker_ref) {
+            let _ = self.change(|ledger| Ok(ledger.close_accounts())).await;
+        }
         match self.describe(&desk) {
             worker if worker.pid.is_some() => Ok(worker),
             _ => Err(Refusal::new(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use jiff::Timestamp;
+
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Ask, Exit, Reply, Size};
 
@@ -90,7 +90,7 @@ impl Context {
 
     /// Where the host of a worker's current run listens.
     pub fn host_socket(&self, name: &str) -> Result<PathBuf, Refusal> {
-        Ok(self.desk(name)?.socket.clone())
+        Ok(self.socket_of(&*self.desk(name)?))
     }
 
     /// The generation of a worker's current run.
@@ -141,7 +141,7 @@ impl Context {
             None if status.is_some_and(|status| status.frozen) => (WorkerState::Frozen, None),
             None => (WorkerState::Running, None),
         };
-        let now = Timestamp::now();
+        let now = self.now();
         let pending = self.ledger.state(|state| {
             let waiting = state.effects.waiting_of(&desk.launch.worker);
             waiting.filter(|effect| effect.is_pending(now)).count()

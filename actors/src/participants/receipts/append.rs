@@ -34,7 +34,7 @@ impl Lease {
     }
 }
 
-type Done = Box<dyn FnOnce(Result<(), Refusal>) + Send>;
+pub(crate) type Done = Box<dyn FnOnce(Result<(), Refusal>) + Send>;
 
 pub(crate) struct Append {
     pub(super) lease: Lease,

@@ -12,7 +12,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
-pub(crate) use self::append::{Append, Lease};
+pub(crate) use self::append::{Append, Done, Lease};
 use self::writer::Writer;
 use crate::ledger::Ledger;
 use crate::model::{Ref, Refusal, State};

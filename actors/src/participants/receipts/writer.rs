@@ -11,7 +11,7 @@ use tokio_util::task::TaskTracker;
 
 use super::{Append, Lease, Message};
 use crate::ledger::Ledger;
-use crate::model::{Key, Ref, Refusal, State};
+use crate::model::{Happened, Key, Ref, Refusal, State};
 
 /// A batch takes at most this many appends.
 const MAX_BATCH: usize = 1024;
@@ -86,10 +86,20 @@ impl Writer {
         }
         let Some(after) = batch.first().map(|first| first.after) else { return };
         let records: Vec<_> =
-            batch.iter_mut().flat_map(|append| std::mem::take(&mut append.records)).collect();
+            batch.iter().flat_map(|append| append.records.iter().cloned()).collect();
         let result = self.ledger.append(after, &records);
-        if !self.dead.load(Ordering::Acquire) {
-            batch.into_iter().for_each(|append| append.finish(result.clone()));
+        if self.dead.load(Ordering::Acquire) {
+            return;
+        }
+        for append in batch {
+            match &result {
+                Err(failed)
+                    if failed.happened == Happened::Unknown && append.records.is_empty() =>
+                {
+                    append.refuse("an append ahead of this one failed");
+                }
+                _ => append.finish(result.clone()),
+            }
         }
     }
 }

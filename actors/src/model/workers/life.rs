@@ -1,0 +1,167 @@
+//! Starting a worker, seeing it run and end, and removing it.
+
+use super::{Phase, Worker};
+use crate::model::records::{
+    Body, End, Lapse, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
+};
+use crate::model::{
+    Code, Command, Decision, Digest, Facts, Key, Name, PeerId, Recalled, Refusal, State,
+};
+
+/// The highest generation in the story under [`Key::Run`], or 0 if the name was never run.
+pub fn last_generation(story: &Recalled) -> u64 {
+    let generation = |body: &Body| match body {
+        Body::WorkerStartAttempt(WorkerStartAttempt { launch, .. })
+        | Body::WorkerStarted(launch) => launch.worker_generation,
+        _ => 0,
+    };
+    story.iter().map(|(_, body)| generation(body)).max().unwrap_or(0)
+}
+
+impl Worker {
+    /// Whether its program may be running. A start that a crash cut short counts only if a host
+    /// has turned up for it.
+    fn is_live(&self, facts: &dyn Facts) -> bool {
+        self.phase == Phase::Running
+            || facts.terminal(&self.launch.worker).is_some_and(|host| !host.exited)
+    }
+}
+
+/// `record`, and a lapse for each request that it withdraws. As with a latch, the record alone does
+/// that, and the lapses only tell each story how it ended.
+fn with_withdrawals(record: Body, state: &State) -> Vec<Body> {
+    let departed = state.workers.departure(&record).into_iter();
+    let waiting = departed.flat_map(|name| state.effects.waiting_of(name));
+    let lapses: Vec<_> = waiting.map(|effect| effect.lapse(Lapse::Withdrawn)).collect();
+    [record].into_iter().chain(lapses).collect()
+}
+
+/// Records that a program is about to be run, as the name's next generation.
+#[derive(Debug)]
+pub struct Start {
+    /// Who asks.
+    pub peer: PeerId,
+    /// The worker's name.
+    pub name: Name,
+    /// The hash of its working directory.
+    pub directory: Digest,
+    /// The payload that holds its command.
+    pub command_hash: Digest,
+    /// Whether it is to be confined.
+    pub confined: bool,
+    /// For a restart, the `worker_ref` of the agent that it continues.
+    pub continues: Option<Name>,
+}
+
+impl Command for Start {
+    type Answer = Launch;
+
+    fn recall(&self) -> Vec<Key> {
+        vec![Key::Run(self.name.clone())]
+    }
+
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Launch>, Refusal> {
+        let initiator = facts.person(self.peer)?;
+        let before = state.workers.get(&self.name);
+        if before.is_some_and(|worker| worker.is_live(facts)) {
+            return Err(Refusal::new(
+                Code::NameInUse,
+                format!("a worker named {} is running", self.name),
+            ));
+        }
+        if state.authority.is_frozen(&self.name) {
+            return Err(Refusal::new(
+                Code::WorkerFrozen,
+                format!("a freeze holds {}, so it cannot be started", self.name),
+            ));
+        }
+        let listed = before.map(|worker| &worker.launch.worker_ref);
+        if self.continues.as_ref().is_some_and(|agent| Some(agent) != listed) {
+            let message = format!("{} was removed or replaced meanwhile", self.name);
+            return Err(Refusal::new(Code::WorkerGenerationStale, message));
+        }
+        // Generations go on across a name's agents, so that an act aimed at one never reaches another.
+        let worker_generation = last_generation(facts.recalled(&Key::Run(self.name.clone()))) + 1;
+        let locus =
+            Digest::of(format!("{}\n{}", state.world()?.world_ref, self.directory).as_bytes());
+        let launch = Launch {
+            worker: self.name,
+            worker_ref: self.continues.unwrap_or_else(|| Name::opaque("wk", facts.entropy())),
+            worker_generation,
+            locus_ref: Name::opaque("lc", locus.prefix()),
+            command_hash: self.command_hash,
+            confined: self.confined,
+        };
+        Decision::new(
+            [Body::WorkerStartAttempt(WorkerStartAttempt { launch: launch.clone(), initiator })],
+            launch,
+        )
+    }
+}
+
+/// Records what was seen of a run, as far as the ledger does not hold it already.
+#[derive(Clone, Debug)]
+pub struct Seen {
+    /// The run.
+    pub launch: Launch,
+    /// Its end, or else it runs.
+    pub end: Option<End>,
+    /// Whether its name was off the list when this was seen. Only then is the history needed, to tell
+    /// a removed run from one whose start a repair has set aside.
+    pub unlisted: bool,
+}
+
+impl Command for Seen {
+    /// Whether the end was news.
+    type Answer = bool;
+
+    fn recall(&self) -> Vec<Key> {
+        self.unlisted.then(|| Key::Run(self.launch.worker.clone())).into_iter().collect()
+    }
+
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<bool>, Refusal> {
+        let Launch { worker, worker_generation, .. } = self.launch.clone();
+        let history = || last_generation(facts.recalled(&Key::Run(worker.clone())));
+        let phase = match state.workers.get(&worker) {
+            Some(known) if known.launch.worker_generation == worker_generation => known.phase,
+            Some(known) if known.last_generation < worker_generation => Phase::Starting,
+            None if self.unlisted && history() < worker_generation => Phase::Starting,
+            _ => return Decision::new([], false),
+        };
+        let ran = matches!(self.end, None | Some(End::Exited(_)));
+        let started = (phase == Phase::Starting && ran).then_some(Body::WorkerStarted(self.launch));
+        let end = self.end.filter(|_| matches!(phase, Phase::Starting | Phase::Running));
+        let ended =
+            end.map(|end| Body::WorkerEnded(WorkerEnded { worker, worker_generation, end }));
+        let mut records = started.into_iter().chain(ended);
+        let first = records.next().into_iter().flat_map(|first| with_withdrawals(first, state));
+        Decision::new(first.chain(records), end.is_some())
+    }
+}
+
+/// Takes an ended worker off the list.
+#[derive(Debug)]
+pub struct Remove {
+    /// Who asks.
+    pub peer: PeerId,
+    /// The worker.
+    pub name: Name,
+}
+
+impl Command for Remove {
+    type Answer = ();
+
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
+        let initiator = facts.person(self.peer)?;
+        let worker = state.workers.listed(&self.name)?;
+        if worker.is_live(facts) {
+            return Err(Refusal::new(
+                Code::WorkerRunning,
+                format!("{} is still running", self.name),
+            ));
+        }
+        let worker_generation = worker.launch.worker_generation;
+        let removed = WorkerRemoved { worker: self.name, worker_generation, initiator };
+        Decision::new(with_withdrawals(Body::WorkerRemoved(removed), state), ())
+    }
+}

@@ -1,0 +1,160 @@
+//! Workers, and the agent that each one is.
+//!
+//! A name outlives its workers, and authority does not: `restart` continues an agent, and any other
+//! run under its name is another agent.
+
+mod life;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::life::{Remove, Seen, Start, last_generation};
+use super::records::{Body, End, Launch, Target};
+use super::{Code, Name, Refusal};
+
+/// The listed workers. One that is removed leaves nothing here.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Workers(BTreeMap<Name, Worker>);
+
+/// A name's latest run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Worker {
+    /// The run.
+    pub launch: Launch,
+    /// How far it has come.
+    pub phase: Phase,
+    /// The record with which its agent began. Earlier ones under its name are not about that agent.
+    pub since: u64,
+    /// Whether it has been listed since before a repair, which may have set its effects aside.
+    pub predates_repair: bool,
+    /// The highest generation that the name has been given, also to a program that never started.
+    pub last_generation: u64,
+    /// While it is starting, the listed run that comes back if its program never does.
+    replaces: Option<Box<Worker>>,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Phase {
+    /// It was asked for, and no host has shown it running.
+    Starting,
+    /// A host has it.
+    Running,
+    /// It is over.
+    Ended(End),
+}
+
+/// One agent, among all those that have had its name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct AgentId {
+    /// Its name.
+    pub name: Name,
+    /// Its worker. An embedder's own agent has none.
+    pub worker_ref: Option<Name>,
+}
+
+impl AgentId {
+    /// Whether a record with this target is about this agent. While a name has no worker, nobody
+    /// has succeeded whoever had it last.
+    pub fn is(&self, target: Option<&Target>) -> bool {
+        self.worker_ref.as_ref().is_none_or(|own| target.is_some_and(|t| t.worker_ref == *own))
+    }
+}
+
+impl Launch {
+    /// The agent whose run this is.
+    pub fn agent(&self) -> AgentId {
+        AgentId { name: self.worker.clone(), worker_ref: Some(self.worker_ref.clone()) }
+    }
+}
+
+impl Workers {
+    /// The worker with this name, unless it was removed or never ran.
+    pub fn listed(&self, name: &Name) -> Result<&Worker, Refusal> {
+        self.get(name).ok_or_else(|| unknown(name))
+    }
+
+    /// The same, if there is one.
+    pub fn get(&self, name: &Name) -> Option<&Worker> {
+        self.0.get(name)
+    }
+
+    /// Every listed worker, by name.
+    pub fn all_listed(&self) -> impl Iterator<Item = &Worker> {
+        self.0.values()
+    }
+
+    /// The worker that holds this name's authority. One that is only starting does not yet.
+    pub fn holder(&self, name: &Name) -> Option<&Worker> {
+        let worker = self.get(name)?;
+        if worker.phase == Phase::Starting { worker.replaces.as_deref() } else { Some(worker) }
+    }
+
+    /// The agent that has this name now.
+    pub fn agent(&self, name: &Name) -> AgentId {
+        let worker_ref = self.holder(name).map(|worker| worker.launch.worker_ref.clone());
+        AgentId { name: name.clone(), worker_ref }
+    }
+
+    /// The name whose agent `body` removes or replaces, if it were the next record.
+    pub(super) fn departure<'a>(&self, body: &'a Body) -> Option<&'a Name> {
+        let (name, successor) = match body {
+            Body::WorkerRemoved(removed) => return Some(&removed.worker),
+            Body::WorkerStarted(launch) => (&launch.worker, launch),
+            Body::WorkerEnded(ended) if ended.end != End::NotStarted => {
+                (&ended.worker, &self.get(&ended.worker)?.launch)
+            }
+            _ => return None,
+        };
+        (self.agent(name) != successor.agent()).then_some(name)
+    }
+
+    pub(super) fn apply(&mut self, seq: u64, body: &Body) {
+        match body {
+            Body::WorkerStartAttempt(attempt) => self.begin(seq, &attempt.launch, Phase::Starting),
+            Body::WorkerStarted(launch) => self.begin(seq, launch, Phase::Running),
+            Body::WorkerEnded(ended) => self.end(&ended.worker, ended.end),
+            Body::WorkerRemoved(removed) => drop(self.0.remove(&removed.worker)),
+            Body::WorldRepaired(_) => {
+                self.0.values_mut().for_each(|worker| worker.predates_repair = true);
+            }
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, seq: u64, launch: &Launch, phase: Phase) {
+        let before = self.get(&launch.worker);
+        // A run that turns up with no start of its own had that set aside.
+        let turned_up =
+            phase == Phase::Running && before.is_none_or(|before| before.launch != *launch);
+        let continued = before.filter(|before| before.launch.worker_ref == launch.worker_ref);
+        let replaces = self.holder(&launch.worker).filter(|_| phase == Phase::Starting);
+        let worker = Worker {
+            launch: launch.clone(),
+            phase,
+            since: continued.map_or(seq, |before| before.since),
+            predates_repair: turned_up || before.is_some_and(|before| before.predates_repair),
+            last_generation: launch.worker_generation,
+            replaces: replaces.cloned().map(Box::new),
+        };
+        self.0.insert(launch.worker.clone(), worker);
+    }
+
+    fn end(&mut self, name: &Name, end: End) {
+        let Some(worker) = self.0.get_mut(name) else { return };
+        match (end, worker.replaces.take()) {
+            (End::NotStarted, Some(before)) => {
+                let Worker { predates_repair, last_generation, .. } = *worker;
+                *worker = Worker { predates_repair, last_generation, ..*before };
+            }
+            (End::NotStarted, None) => drop(self.0.remove(name)),
+            _ => worker.phase = Phase::Ended(end),
+        }
+    }
+}
+
+/// The refusal for a name that no listed worker has.
+pub fn unknown(name: &Name) -> Refusal {
+    Refusal::new(Code::WorkerUnknown, format!("no worker is named {name}"))
+}
