@@ -5,8 +5,9 @@ use std::ffi::OsString;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixListener;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -18,6 +19,7 @@ use tokio_util::task::TaskTracker;
 use crate::frame::{self, MAX_FRAME};
 use crate::host::{self, Entrances};
 use crate::protocol::{Hello, Reach};
+use crate::sys::aside::aside;
 use crate::sys::identity::Mark;
 use crate::sys::socket::Connection;
 use crate::sys::{process, socket};
@@ -74,7 +76,8 @@ impl Launcher {
     ///
     /// The socket is bound before the host exists, so a refused connection proves that it is gone.
     pub async fn launch(&self, socket: &Path, mark: Mark, label: &str) -> io::Result<()> {
-        let listener = socket::bind(socket)?;
+        let path = socket.to_owned();
+        let listener = aside(move || socket::bind_in_directory(&path)).await??;
         match &self.0 {
             Place::Here(residents) => {
                 let (door, links) = mpsc::unbounded_channel();
@@ -87,12 +90,12 @@ impl Launcher {
                 Ok(())
             }
             Place::Process(program) => {
-                let mut command = tokio::process::Command::new(program);
+                let mut command = Command::new(program);
                 command.arg0("stepin").args(["host", label]).current_dir("/");
                 command.env_clear().env(HOST_VARIABLE, mark.threshold().to_string());
                 command.stdin(OwnedFd::from(listener)).stdout(Stdio::null()).stderr(Stdio::null());
-                process::detach(command.as_std_mut());
-                match command.status().await? {
+                process::detach(&mut command);
+                match aside(move || command.status()).await?? {
                     status if status.success() => Ok(()),
                     status => Err(io::Error::other(format!("the host ended with {status}"))),
                 }
@@ -156,8 +159,6 @@ fn be_host(threshold: OsString) -> io::Result<()> {
     let mark = Mark::new(threshold.to_string_lossy().parse().map_err(io::Error::other)?);
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     process::become_host()?;
-    // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
-    mark.take()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let entrances = Entrances::new(listener, None)?;

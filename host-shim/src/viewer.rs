@@ -15,7 +15,8 @@ use tokio::sync::{Mutex, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::frame::{self, MAX_FRAME};
-use crate::protocol::{Exit, Hello, Size, Welcome};
+use crate::host::{Keys, Notice};
+use crate::protocol::{Bytes, Exit, Hello, Size, Welcome};
 use crate::sys::socket;
 
 /// How a viewer attaches.
@@ -50,6 +51,9 @@ pub struct ViewerState {
     /// Whether some output was left out, because the viewer had stopped reading.
     #[serde(default)]
     pub output_lost: bool,
+    /// Whether the host let go because the client was stopped, or its shell had the terminal.
+    #[serde(default)]
+    pub suspended: bool,
     /// Why the host has let go of the descriptors, once it has.
     pub end: Option<ViewerEnd>,
 }
@@ -72,6 +76,8 @@ pub enum ViewerAsk {
     Notice(Option<String>),
     /// Tells the host that the viewer's window has this size now.
     Resized(Size),
+    /// Hands over keys that the client read while the host did not answer. Since version 2.
+    Keys(Bytes),
     /// Leaves.
     Detach,
 }
@@ -87,16 +93,18 @@ pub struct Viewer {
 
 impl Viewer {
     /// Attaches to the host at `socket`. The host makes both descriptors non-blocking, so they
-    /// should share their open file with nothing else.
+    /// should share their open file with nothing else. Each is a terminal, a pipe or a socket.
     pub async fn attach(
         socket: &Path,
-        options: ViewerOptions,
+        mut options: ViewerOptions,
         keys: BorrowedFd<'_>,
         output: BorrowedFd<'_>,
     ) -> io::Result<Self> {
+        // A host of version 1 does not survive a size that no terminal has.
+        options.size = options.size.map(Size::clamped);
         let mut stream = socket::connect(socket).await?;
-        frame::write(&mut stream, &Hello::Viewer(options)).await?;
-        // A host that refuses has closed by now, and its reason is worth more than this error.
+        // A host that refuses may have closed by now, and its reason is worth more than these errors.
+        let _ = frame::write(&mut stream, &Hello::Viewer(options)).await;
         let _ = socket::send_descriptors(&stream, [keys, output]).await;
         let number = match frame::read(&mut stream, MAX_FRAME).await.map_err(io::Error::other)? {
             Welcome::Viewing(number) => number,
@@ -127,7 +135,42 @@ impl Viewer {
     }
 
     /// Asks something of the host. If that has died, [`Self::state`] says so.
-    pub async fn ask(&self, ask: ViewerAsk) {
+    pub async fn ask(&self, mut ask: ViewerAsk) {
+        if let ViewerAsk::Resized(size) = &mut ask {
+            *size = size.clamped();
+        }
         let _ = frame::write(&mut *self.asks.lock().await, &ask).await;
+    }
+}
+
+/// Asks the host at `socket` for its version of the protocol. The answer also shows that it runs.
+pub async fn host_version(socket: &Path) -> io::Result<u32> {
+    let mut stream = socket::connect(socket).await?;
+    let _ = frame::write(&mut stream, &Hello::Version).await;
+    match frame::read(&mut stream, MAX_FRAME).await.map_err(io::Error::other)? {
+        Welcome::Version(version) => Ok(version),
+        Welcome::Refused(why) if why.starts_with("frame-invalid") => Ok(1),
+        Welcome::Refused(why) => Err(io::Error::new(io::ErrorKind::PermissionDenied, why)),
+        _ => Err(io::Error::other("the host did not give its version")),
+    }
+}
+
+/// What a client needs to do a host's work at a terminal, while that host does not answer.
+pub struct StandIn(Keys);
+
+impl StandIn {
+    /// For a viewer with this detach key.
+    pub fn new(detach_key: Option<u8>) -> Self {
+        Self(Keys::new(detach_key))
+    }
+
+    /// Whether `keys`, after all before them, hold the detach key in any of its forms.
+    pub fn detaches(&mut self, keys: &[u8]) -> bool {
+        self.0.detaches(keys)
+    }
+
+    /// What draws a notice over the bottom row, as a host would.
+    pub fn notice(text: &str, window: Size) -> String {
+        Notice::new(text).draw(window.cols).unwrap_or_default()
     }
 }

@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::os::unix::net;
 use std::task::Poll;
 use std::time::Duration;
@@ -13,9 +12,10 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
+use super::ends::Ends;
 use crate::frame::{self, MAX_MESSAGE};
-use crate::protocol::{Hello, Report, Request, Welcome};
-use crate::sys::identity::{Caller, Mark};
+use crate::protocol::{Hello, Report, Request, VERSION, Welcome};
+use crate::sys::identity::{Caller, Lineage, Mark, peer_pid};
 use crate::sys::socket::{self, Connection};
 use crate::viewer::{ViewerAsk, ViewerOptions, ViewerState};
 
@@ -26,7 +26,7 @@ pub(super) const HELLO_TIME: Duration = Duration::from_secs(10);
 pub(super) enum Event {
     Runtime(mpsc::UnboundedSender<Report>, oneshot::Sender<Welcome>),
     Request(Request),
-    Viewer(ViewerOptions, [OwnedFd; 2], watch::Sender<ViewerState>),
+    Viewer(ViewerOptions, Box<Ends>, watch::Sender<ViewerState>),
     ViewerAsk(ViewerAsk),
     Gone,
 }
@@ -65,13 +65,15 @@ impl Entrances {
 
 /// Reads the hello of a person. Anyone else is told why not.
 pub(super) async fn greet(stream: &mut UnixStream, mark: Mark) -> Option<Hello> {
-    let why = if mark.identify(stream) == Caller::Person {
-        match timeout(HELLO_TIME, frame::read(stream, MAX_MESSAGE)).await.ok()? {
+    let why = match mark.identify(stream) {
+        Caller::Person => match timeout(HELLO_TIME, frame::read(stream, MAX_MESSAGE)).await.ok()? {
             Ok(hello) => return Some(hello),
             Err(error) => format!("frame-invalid: {error}"),
+        },
+        Caller::NotPerson(Lineage { doubt: Some(doubt), .. }) => {
+            format!("caller-unidentified: {doubt}")
         }
-    } else {
-        "human-consent-required: only a person may talk to a host".to_owned()
+        _ => "human-consent-required: only a person may talk to a host".to_owned(),
     };
     let _ = frame::write(stream, &Welcome::Refused(why)).await;
     None
@@ -87,6 +89,9 @@ pub(super) async fn serve(arrival: Arrival, number: u64, mark: Mark, events: Eve
                 Err(_) => None,
             },
             Some(Hello::Viewer(options)) => serve_viewer(stream, options, number, &events).await,
+            Some(Hello::Version) => {
+                frame::write(&mut stream, &Welcome::Version(VERSION)).await.ok()
+            }
             Some(Hello::Start(_)) => {
                 let refusal = Welcome::Refused("this host already has a program".into());
                 frame::write(&mut stream, &refusal).await.ok()
@@ -126,11 +131,18 @@ async fn serve_viewer(
     events: &Events,
 ) -> Option<()> {
     let descriptors = timeout(HELLO_TIME, socket::receive_descriptors(&stream)).await.ok()?.ok()?;
+    let ends = peer_pid(&stream).and_then(|client| Ends::new(descriptors, client));
     let (publish, mut state) = watch::channel(ViewerState::default());
     let (reader, mut writer) = stream.into_split();
+    let ends = match ends {
+        Ok(ends) => Box::new(ends),
+        Err(why) => {
+            return frame::write(&mut writer, &Welcome::Refused(why.to_string())).await.ok();
+        }
+    };
     // This fails for a client that has given up, whose terminal is its shell's again.
     frame::write(&mut writer, &Welcome::Viewing(number)).await.ok()?;
-    events.send((number, Event::Viewer(options, descriptors, publish))).await.ok()?;
+    events.send((number, Event::Viewer(options, ends, publish))).await.ok()?;
     let report = async {
         loop {
             state.changed().await.ok()?;

@@ -13,7 +13,8 @@ use tokio::time::{interval, sleep};
 use super::Replier;
 use crate::protocol::{Bytes, Executed, Reply, Stream};
 use crate::sys::port::Port;
-use crate::sys::tree::{Tree, to_pid};
+use crate::sys::process::to_pid;
+use crate::sys::tree::Tree;
 
 const CHUNK: usize = 64 * 1024;
 /// Chunks that may be on their way before the runtime asks for more.
@@ -21,6 +22,7 @@ pub(super) const WINDOW: usize = 4;
 /// The most that a pipe holds, so all that an ended command can have left in one.
 const PIPE_CAPACITY: usize = 1 << 20;
 
+/// It fails only if the command has not run, and gives no end if that could not be read.
 pub(super) async fn execute(
     mut command: Command,
     timeout: Option<Duration>,
@@ -35,7 +37,7 @@ pub(super) async fn execute(
         (Stream::Stdout, <Port>::new(stdout.into())?),
         (Stream::Stderr, <Port>::new(stderr.into())?),
     ];
-    let (pid, ended) = tree.spawn(command)?;
+    let (pid, ended) = tree.spawn(command).await?;
 
     let end = async {
         let mut ended = std::pin::pin!(ended);

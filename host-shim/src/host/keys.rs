@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::sizes::Window;
 use crate::screen::Modes;
 use crate::screen::escape::{Csi, Splitter, Token};
 use crate::screen::queries::{Topic, subscribed};
@@ -32,10 +33,12 @@ pub(super) struct Sorted {
     pub typed: Vec<u8>,
     /// What reaches the program without a span.
     pub reports: Vec<u8>,
+    /// The terminal's own report of its size, which is never passed on as it is.
+    pub window: Option<Window>,
     pub detach: bool,
 }
 
-pub(super) struct Keys {
+pub(crate) struct Keys {
     splitter: Splitter,
     detach_key: Option<u8>,
     open: VecDeque<OpenQuery>,
@@ -70,7 +73,13 @@ impl Keys {
         owed.flatten().collect()
     }
 
-    pub fn sort(&mut self, input: &[u8], modes: &Modes, owner: bool) -> Sorted {
+    /// Whether `input`, after all before it, holds the detach key.
+    pub fn detaches(&mut self, input: &[u8]) -> bool {
+        self.overdue();
+        self.sort(input, &Modes::default(), false).detach
+    }
+
+    pub(super) fn sort(&mut self, input: &[u8], modes: &Modes, owner: bool) -> Sorted {
         self.pasting &= std::mem::replace(&mut self.heard, Instant::now()).elapsed() < PASTE_TIME;
         let mut sorted = Sorted::default();
         let mut splitter = std::mem::take(&mut self.splitter);
@@ -111,6 +120,9 @@ impl Keys {
         match token {
             Token::Sequence(_) if self.detach_key.is_some_and(|key| encodes(bytes, key)) => {
                 sorted.detach = true;
+            }
+            Token::Sequence(_) if let Some(window) = Window::reported(bytes) => {
+                sorted.window = Some(window);
             }
             Token::Sequence(_) => match self.report(bytes, modes, owner) {
                 Some(true) => sorted.reports.extend(bytes),

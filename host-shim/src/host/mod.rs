@@ -3,12 +3,14 @@
 //! `door` carries messages in, `requests` answers the runtime, and `relay` moves the bytes.
 
 mod door;
+mod ends;
 mod execute;
 mod keys;
 mod notice;
 mod relay;
 mod requests;
 mod seat;
+mod sizes;
 mod span;
 
 use std::future::poll_fn;
@@ -25,12 +27,16 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::door::Entrances;
 use self::door::{Arrival, Event, HELLO_TIME};
+pub(crate) use self::keys::Keys;
+pub(crate) use self::notice::Notice;
 use self::requests::{Link, Replier};
 use self::seat::Seat;
+use self::sizes::Sizes;
 use self::span::{Line, Span};
 use crate::frame;
 use crate::protocol::{Attachment, Exit, Hello, Reach, Reply, Start, Welcome};
 use crate::screen::Screen;
+use crate::sys::aside::aside;
 use crate::sys::confine::Ruleset;
 use crate::sys::identity::Mark;
 use crate::sys::process::worker_command;
@@ -53,6 +59,7 @@ struct Host {
     attachment: Attachment,
     link: Option<Link>,
     screen: Screen,
+    sizes: Sizes,
     seats: Vec<Seat>,
     /// The writer who last attached or typed.
     owner: Option<u64>,
@@ -101,7 +108,7 @@ pub(crate) async fn run(
         return Ok(());
     };
     let (mut stream, start) = order??;
-    match Host::start(*start, mark, reach) {
+    match Host::start(*start, mark, reach).await {
         Ok((host, ended)) => {
             // The program runs whether or not the runtime lives to hear it.
             let _ = frame::write(&mut stream, &Welcome::Started).await;
@@ -113,18 +120,28 @@ pub(crate) async fn run(
 }
 
 impl Host {
-    fn start(
+    /// It fails only if the program has not run.
+    async fn start(
         start: Start,
         mark: Mark,
         reach: Reach,
     ) -> io::Result<(Self, impl Future<Output = Option<Exit>>)> {
+        Mark::check_settable()?;
+        if reach == Reach::Tree {
+            // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
+            mark.take()?;
+        }
         let pty = Pty::open(start.size)?;
         let tree = Tree::new(reach);
-        let now = Instant::now();
-        let ruleset = start.confinement.map(|rules| Ruleset::new(&rules, &pty.path)).transpose()?;
+        let terminal = pty.path.clone();
+        let ruleset = match start.confinement {
+            Some(rules) => Some(aside(move || Ruleset::new(&rules, &terminal)).await??),
+            None => None,
+        };
         let mut command = worker_command(&start.program, mark, ruleset.clone())?;
         pty.connect(&mut command)?;
-        let (pid, ended) = tree.spawn(command)?;
+        let (pid, ended) = tree.spawn(command).await?;
+        let now = Instant::now();
         let host = Self {
             pty,
             pid,
@@ -139,6 +156,7 @@ impl Host {
             },
             link: None,
             screen: Screen::new(start.size),
+            sizes: Sizes::default(),
             seats: Vec::new(),
             owner: None,
             spans: Vec::new(),
@@ -175,7 +193,7 @@ impl Host {
             let tree = self.tree.clone();
             self.tasks.spawn(async move {
                 loop {
-                    tree.reap();
+                    tree.reap_orphans();
                     orphans.recv().await;
                 }
             });
@@ -186,7 +204,7 @@ impl Host {
             tokio::select! {
                 biased;
                 () = &mut end => break,
-                Some((number, event)) = inbox.recv() => self.on_event(number, event),
+                Some((number, event)) = inbox.recv() => self.on_event(number, event).await,
                 arrival = entrances.next() => match arrival {
                     Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
                         count += 1;
@@ -218,17 +236,15 @@ impl Host {
         Ok(())
     }
 
-    fn on_event(&mut self, number: u64, event: Event) {
+    async fn on_event(&mut self, number: u64, event: Event) {
         let linked = self.link.as_ref().is_some_and(|link| link.connection == number);
         match event {
             Event::Runtime(reports, welcome) => {
                 drop(welcome.send(Welcome::Attached(self.attach(number, reports))));
             }
-            Event::Request(request) if linked => self.on_request(request),
+            Event::Request(request) if linked => self.on_request(request).await,
             Event::Request(_) => {}
-            Event::Viewer(options, descriptors, state) => {
-                self.admit_viewer(number, options, descriptors, state);
-            }
+            Event::Viewer(options, ends, state) => self.admit_viewer(number, options, *ends, state),
             Event::ViewerAsk(ask) => self.on_viewer_ask(number, ask),
             Event::Gone if linked => self.unlink(),
             Event::Gone => self.dismiss(number, ViewerEnd::Detached),

@@ -1,12 +1,12 @@
 //! Moves bytes: output from the PTY to the viewers, and input from spans to the PTY.
 
-use std::os::fd::OwnedFd;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
 use super::Host;
+use super::ends::Ends;
 use super::keys::Sorted;
 use super::seat::Seat;
 use super::span::{Source, Span};
@@ -30,10 +30,10 @@ impl Host {
         &mut self,
         number: u64,
         options: ViewerOptions,
-        descriptors: [OwnedFd; 2],
+        ends: Ends,
         state: watch::Sender<ViewerState>,
     ) {
-        let Ok(mut seat) = Seat::new(number, options, descriptors, state) else { return };
+        let mut seat = Seat::new(number, options, ends, state);
         match self.awaiting_viewer.take() {
             // Nothing has been read yet, so this viewer sees the program as if it ran it.
             Some(_) => seat.note_modes(&self.screen),
@@ -46,8 +46,14 @@ impl Host {
     }
 
     pub(super) fn on_viewer_ask(&mut self, number: u64, ask: ViewerAsk) {
-        let Some(seat) = self.seats.iter_mut().find(|seat| seat.number == number) else { return };
+        let Some(index) = self.seats.iter().position(|seat| seat.number == number) else { return };
+        let seat = &mut self.seats[index];
         match ask {
+            ViewerAsk::Keys(keys) => {
+                let sorted =
+                    seat.keys.sort(&keys.0, self.screen.modes(), self.owner == Some(number));
+                self.on_input(index, sorted);
+            }
             ViewerAsk::Notice(_) if self.exit.is_some() => {}
             ViewerAsk::Notice(text) => seat.set_notice(text.as_deref(), &mut self.screen),
             ViewerAsk::Resized(size) => seat.resized(size, &mut self.screen),
@@ -109,7 +115,7 @@ impl Host {
                 Vec::new()
             };
             let typed = seat.keys.overdue();
-            self.on_input(index, Sorted { typed, reports, detach: false });
+            self.on_input(index, Sorted { typed, reports, ..Sorted::default() });
         }
         // A viewer's keys stay on offer for as long as it stays. A text's do not.
         let offering: Vec<_> = self
@@ -192,6 +198,7 @@ impl Host {
         seat.update(|state| {
             // Typing ahead of a program's end is no loss.
             state.keys_lost |= end == ViewerEnd::Detached && !seat.held.is_empty();
+            state.suspended = seat.is_suspended();
             (state.end, state.wants_span, state.owns_size) = (Some(end), None, None);
         });
     }
@@ -220,6 +227,10 @@ impl Host {
         }
         if sorted.detach {
             seat.leave(&mut self.screen);
+        }
+        let is_owner = self.owner == Some(seat.number);
+        if let Some(window) = sorted.window.filter(|_| is_owner) {
+            self.on_window(window);
         }
         self.answer(&sorted.reports);
     }
@@ -273,6 +284,9 @@ impl Host {
                 seat.note_modes(&self.screen);
             }
         }
+        if calls.wants_size {
+            self.on_size_wanted(answerer.is_some());
+        }
         if answerer.is_none() {
             calls.queries.iter().for_each(|(_, answer)| self.answer(answer.as_bytes()));
         }
@@ -282,7 +296,7 @@ impl Host {
         }
     }
 
-    fn answer(&mut self, reply: &[u8]) {
+    pub(super) fn answer(&mut self, reply: &[u8]) {
         if self.replies.len() + reply.len() <= MAX_REPLIES {
             self.replies.extend(reply);
         }

@@ -93,9 +93,9 @@ impl Host {
         }
     }
 
-    pub(super) fn on_request(&mut self, Request { id, ask }: Request) {
+    pub(super) async fn on_request(&mut self, Request { id, ask }: Request) {
         let reply = match ask {
-            Ask::Act { seq, basis, act } => match self.act(id, seq, &basis, act) {
+            Ask::Act { seq, basis, act } => match self.act(id, seq, &basis, act).await {
                 Ok(None) => return,
                 Ok(Some(reply)) => reply,
                 Err(refused) => Reply::Refused(refused),
@@ -118,7 +118,7 @@ impl Host {
     }
 
     /// Performs an act, or begins one that replies later.
-    fn act(
+    async fn act(
         &mut self,
         id: u64,
         seq: u64,
@@ -134,15 +134,14 @@ impl Host {
         // What an ended program left running can still be stopped and frozen.
         let signals = matches!(act, Act::Stop { .. } | Act::Freeze | Act::Thaw);
         let lets_go = self.frozen && matches!(act, Act::Thaw);
-        if self.exit.is_some() && !lets_go && (!signals || tree.is_empty()) {
+        if self.exit.is_some() && !lets_go && (!signals || tree.is_empty().await) {
             return Err(Refused::Exited);
         }
         match act {
             Act::Resize(size) if !size.is_valid() => return Err(Refused::Degenerate),
             Act::Resize(size) => {
                 overtake(&mut link.latest_resize, seq)?;
-                self.pty.resize(size).map_err(|_| Refused::Kernel)?;
-                self.screen.resize(size);
+                self.resize(size).map_err(|_| Refused::Kernel)?;
                 return Ok(Some(Reply::Resized(size)));
             }
             Act::Send(_) | Act::Span(_) | Act::Execute { .. } if self.frozen => {
@@ -160,7 +159,7 @@ impl Host {
                 self.close_spans(|_| true);
                 // Grace would let a frozen program run again.
                 let grace = Duration::from_millis(if self.frozen { 0 } else { grace_ms });
-                self.tasks.spawn(async move { replier.send(signalled(tree.stop(grace).await)) });
+                self.begin(async move { replier.send(signalled(tree.stop(grace).await)) });
             }
             Act::Freeze | Act::Thaw => {
                 overtake(&mut link.latest_latch, seq)?;
@@ -202,7 +201,7 @@ impl Host {
         let replier = Replier(request, link.reports.downgrade());
         let tree = self.tree.clone();
         self.begin(async move {
-            if tree.is_empty() {
+            if tree.is_empty().await {
                 return replier.send(Reply::AlreadyClear);
             }
             tree.stop(Duration::ZERO).await;

@@ -2,17 +2,16 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use super::ends::Ends;
 use super::keys::{Keys, Sorted};
 use super::notice::Notice;
 use crate::protocol::Size;
 use crate::screen::Screen;
-use crate::sys::port::Port;
 use crate::viewer::{ViewerOptions, ViewerState};
 
 /// While a viewer is this far behind, the program's output is left unread.
@@ -36,8 +35,7 @@ pub(super) struct Seat {
     pub held_moved: Instant,
     pub spans: u64,
     pub state: watch::Sender<ViewerState>,
-    input: Option<Port>,
-    output: Port,
+    ends: Ends,
     behind: VecDeque<u8>,
     last_taken: Instant,
     /// Set once output has been left out, to what undoes the modes that the terminal was left in.
@@ -51,11 +49,12 @@ pub(super) struct Seat {
 impl Seat {
     pub fn new(
         number: u64,
-        options: ViewerOptions,
-        [input, output]: [OwnedFd; 2],
+        mut options: ViewerOptions,
+        ends: Ends,
         state: watch::Sender<ViewerState>,
-    ) -> io::Result<Self> {
-        Ok(Self {
+    ) -> Self {
+        options.size = options.size.map(Size::clamped);
+        Self {
             number,
             keys: Keys::new(options.detach_key),
             options,
@@ -63,15 +62,14 @@ impl Seat {
             held_moved: Instant::now(),
             spans: 0,
             state,
-            input: Some(Port::new(input)?),
-            output: Port::new(output)?,
+            ends,
             behind: VecDeque::new(),
             last_taken: Instant::now(),
             skipped: None,
             notice: None,
             fitting: None,
             leaving: None,
-        })
+        }
     }
 
     /// Whether output reaches this viewer as it comes.
@@ -107,7 +105,7 @@ impl Seat {
     }
 
     pub fn paint(&mut self, screen: &mut Screen) {
-        let rows = self.options.size.unwrap_or(screen.size()).clamped().rows;
+        let rows = self.options.size.unwrap_or(screen.size()).rows;
         self.show(&screen.repaint(Some(rows)));
         self.note_modes(screen);
     }
@@ -133,7 +131,7 @@ impl Seat {
     }
 
     pub fn resized(&mut self, size: Size, screen: &mut Screen) {
-        self.options.size = Some(size);
+        self.options.size = Some(size.clamped());
         self.paint_over_notice(screen);
     }
 
@@ -151,14 +149,19 @@ impl Seat {
 
     pub fn leave(&mut self, screen: &mut Screen) {
         self.set_notice(None, screen);
-        self.input = None;
+        self.ends.close_keys();
         self.leaving.get_or_insert_with(Instant::now);
     }
 
     /// Whether a viewer that is leaving has nothing more to wait for.
     pub fn has_left(&self) -> bool {
         let done = self.held.is_empty() && (self.behind.is_empty() || self.skipped.is_some());
-        self.leaving.is_some_and(|since| done || since.elapsed() >= FAREWELL)
+        self.is_suspended() || self.leaving.is_some_and(|since| done || since.elapsed() >= FAREWELL)
+    }
+
+    /// Whether its client has been stopped, or has lost its terminal to a shell.
+    pub fn is_suspended(&self) -> bool {
+        self.ends.is_lost()
     }
 
     pub fn update(&self, change: impl FnOnce(&mut ViewerState)) {
@@ -181,7 +184,7 @@ impl Seat {
         if self.behind.is_empty() {
             return false;
         }
-        let Poll::Ready(written) = self.output.poll_write(cx, self.behind.as_slices().0) else {
+        let Poll::Ready(written) = self.ends.poll_write(cx, self.behind.as_slices().0) else {
             return false;
         };
         self.took(written, screen);
@@ -202,14 +205,14 @@ impl Seat {
             return None;
         }
         let mut buffer = [0; 4096];
-        let Poll::Ready(read) = self.input.as_ref()?.poll_read(cx, &mut buffer) else {
+        let Poll::Ready(read) = self.ends.poll_read(cx, &mut buffer) else {
             return None;
         };
         match read {
             Ok(length @ 1..) => Some(self.keys.sort(&buffer[..length], screen.modes(), owner)),
             // A pipe's end leaves the viewer watching. A terminal's is a hang-up.
             _ => {
-                self.input = None;
+                self.ends.close_keys();
                 Some(Sorted { detach: self.options.terminal, ..Sorted::default() })
             }
         }
@@ -232,7 +235,7 @@ impl Seat {
             return false;
         }
         // The kernel reports room only once there is plenty, so ask whether there is any.
-        match self.output.write_now(self.behind.as_slices().0) {
+        match self.ends.write_now(self.behind.as_slices().0) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 // What is queued still goes out, so the terminal will be in exactly these modes.
                 self.skipped = Some(screen.modes().undo());

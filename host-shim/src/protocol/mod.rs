@@ -26,6 +26,8 @@ pub enum Hello {
     Runtime,
     /// Attaches a viewer, whose two descriptors follow.
     Viewer(ViewerOptions),
+    /// Asks for the host's [`VERSION`], and nothing more. One of version 1 refuses it as invalid.
+    Version,
 }
 
 /// What a new host is to run.
@@ -51,9 +53,11 @@ pub enum Welcome {
     Attached(Attached),
     /// The viewer is attached, under this number.
     Viewing(u64),
+    /// The host's [`VERSION`].
+    Version(u32),
     /// The program could not be started, for this cause. The host has ended.
     NotStarted(String),
-    /// The caller is not a person, or its hello was not understood. Nothing was done.
+    /// The caller is not a person, or its hello cannot be taken. Nothing was done.
     Refused(String),
 }
 

@@ -14,7 +14,7 @@ use self::backlog::Backlog;
 use self::escape::{Csi, Splitter, Token, osc};
 use self::model::{HISTORY, Model};
 use self::modes::ALTERNATE_SCREEN;
-pub(crate) use self::modes::Modes;
+pub(crate) use self::modes::{Modes, SIZE_REPORTS};
 use self::queries::Topic;
 use crate::protocol::Size;
 
@@ -25,6 +25,8 @@ const MAX_TITLE_CHARS: usize = 256;
 pub(crate) struct Calls {
     pub bell: bool,
     pub modes_changed: bool,
+    /// Whether the program has just asked to be told its size in band.
+    pub wants_size: bool,
     /// Each query, with the model's own answer, which may be empty.
     pub queries: Vec<(Topic, String)>,
 }
@@ -157,9 +159,9 @@ impl Contents {
             let alternate = self.modes.alternate;
             let had_margins = self.modes.margins.is_some();
             self.modes.note(sequence, self.size.rows);
+            calls.wants_size |= self.modes.is_on(SIZE_REPORTS) && names(sequence, &[SIZE_REPORTS]);
             self.backlog.push(sequence, false);
-            let names = |csi: Csi<'_>| csi.numbers().any(|mode| ALTERNATE_SCREEN.contains(&mode));
-            if alternate != self.modes.alternate && Csi::parse(sequence).is_some_and(names) {
+            if alternate != self.modes.alternate && names(sequence, &ALTERNATE_SCREEN) {
                 // The library knows the alternate screen by this number only.
                 self.backlog.push(if alternate { b"\x1b[?1049l" } else { b"\x1b[?1049h" }, false);
             }
@@ -195,6 +197,14 @@ impl Contents {
             tail.clear();
         }
     }
+}
+
+/// Whether `sequence` sets or resets one of these private modes.
+fn names(sequence: &[u8], modes: &[u32]) -> bool {
+    let switches = |csi: &Csi<'_>| csi.marker == Some(b'?') && matches!(csi.last, b'h' | b'l');
+    Csi::parse(sequence)
+        .filter(switches)
+        .is_some_and(|csi| csi.numbers().any(|n| modes.contains(&n)))
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use alacritty_terminal::vte::ansi::{Processor, Timeout};
 use alacritty_terminal::{Grid, Term};
 
 use crate::protocol::Size;
+use crate::sys::process::return_freed_memory;
 
 /// Lines of scrollback.
 pub(super) const HISTORY: usize = 1000;
@@ -20,6 +21,10 @@ pub(super) const HISTORY: usize = 1000;
 pub(super) const MAX_MARKS: usize = 16;
 /// The least output that passes between two searches for such cells.
 const SWEEP_EVERY: usize = 1 << 20;
+/// A screen with more cells than this, history included, is larger than a window makes it.
+const LARGE: usize = 1 << 19;
+/// The most pieces that the lines of any screen are split into in one step.
+const MAX_PIECES: usize = 4;
 
 pub(super) struct Model {
     pub term: Term<Replies>,
@@ -40,7 +45,7 @@ impl Model {
     pub fn advance(&mut self, bytes: &[u8], size: Size) -> String {
         let read = catch_unwind(AssertUnwindSafe(|| {
             self.parser.advance(&mut self.term, bytes);
-            self.term.resize(Extent(size));
+            self.resize(size);
         }));
         if read.is_err() {
             // A blank screen is a smaller loss than the host, which would take the program along.
@@ -68,6 +73,45 @@ impl Model {
             *self.term.grid_mut() = alternate;
         }
         covered
+    }
+
+    /// The library wraps a line by splitting off its rest again and again, and each piece keeps the
+    /// room that it had. Narrowed at once, a full screen would take gigabytes.
+    fn resize(&mut self, size: Size) {
+        let cells = |term: &Term<Replies>| term.total_lines() * term.columns();
+        let was_large = cells(&self.term) > LARGE;
+        let shrinks = Extent(size).columns() < self.term.columns()
+            || Extent(size).screen_lines() < self.term.screen_lines();
+        let narrows_far = self.term.columns() > MAX_PIECES * Extent(size).columns();
+        while (was_large || narrows_far) && self.term.columns() > 2 * Extent(size).columns() {
+            self.term.resize(Extent(Size::new(size.rows, self.term.columns().div_ceil(2) as u32)));
+            self.tighten();
+        }
+        self.term.resize(Extent(size));
+        if was_large && shrinks {
+            self.tighten();
+            return_freed_memory();
+        }
+    }
+
+    /// Frees the room that each line of both screens has beyond its cells.
+    fn tighten(&mut self) {
+        tighten(self.term.grid_mut());
+        if !self.with_covered_screen(tighten) {
+            // A switch to the alternate screen saves the cursor.
+            let saved = self.term.grid().saved_cursor.clone();
+            self.term.swap_alt();
+            tighten(self.term.grid_mut());
+            self.term.swap_alt();
+            self.term.grid_mut().saved_cursor = saved;
+        }
+    }
+}
+
+fn tighten(grid: &mut Grid<Cell>) {
+    grid.truncate();
+    for line in grid.topmost_line().0..=grid.bottommost_line().0 {
+        grid[Line(line)] = grid[Line(line)].clone();
     }
 }
 

@@ -11,6 +11,7 @@ const AUTOWRAP: u32 = 7;
 const CURSOR_VISIBLE: u32 = 25;
 const MOUSE_TRACKING: [u32; 4] = [9, 1000, 1002, 1003];
 pub(super) const ORIGIN: u32 = 6;
+pub(crate) const SIZE_REPORTS: u32 = 2048;
 pub(super) const ALTERNATE_SCREEN: [u32; 3] = [47, 1047, 1049];
 /// Terminals keep a stack of keyboard modes about this deep.
 const KEYBOARD_DEPTH: usize = 16;

@@ -78,7 +78,6 @@ pub(crate) fn subscribed(sequence: &[u8], modes: &Modes) -> Option<bool> {
     let mode = match (csi.marker, csi.last, csi.number(0)) {
         (None, b'I' | b'O', 0) => 1004,
         (Some(b'?'), b'n', 997) => 2031,
-        (None, b't', 48) => 2048,
         _ => return None,
     };
     Some(modes.is_on(mode))

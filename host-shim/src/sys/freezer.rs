@@ -7,11 +7,11 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
-use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use procfs::process::Stat;
 
-use super::proc::threads;
+use super::census::{Census, Member};
+use super::proc::{thread_state, threads};
 
 /// A tree that keeps forking could outrun single signals, so after this long they go to groups.
 const SINGLY: Duration = Duration::from_millis(200);
@@ -38,27 +38,29 @@ impl Freezer {
         }
     }
 
-    /// Stops those of `members`, given parents first, whose turn it is. Says whether all are held.
-    pub fn press(&mut self, members: &[Stat]) -> bool {
-        let stopped = members.iter().filter(|member| member.state == 'T').map(|member| member.pid);
-        self.stopped_before.get_or_insert_with(|| stopped.collect());
+    /// Stops the members whose turn it is. Says whether all that can be found are held.
+    pub fn press(&mut self, census: &Census) -> bool {
+        let members = &census.members;
+        let stopped = members.iter().filter(|member| member.state == Some('T'));
+        self.stopped_before.get_or_insert_with(|| stopped.map(|member| member.pid).collect());
         let (spent, mut moving) = (self.began.elapsed(), HashSet::new());
-        for stat @ &Stat { pid, .. } in members {
-            let is_due = spent >= IN_ORDER || !moving.contains(&stat.ppid);
+        for member in members {
+            let is_due = spent >= IN_ORDER || !moving.contains(&member.parent);
             if is_due && spent >= SINGLY {
                 // The kernel lets no fork slip past a signal to a group.
-                let _ = killpg(Pid::from_raw(stat.pgrp), Signal::SIGSTOP);
+                let _ = member.signal_group(Signal::SIGSTOP);
             }
-            if self.is_still(stat) {
+            if self.is_still(member) {
                 continue;
             }
-            if is_due && kill(Pid::from_raw(pid), Signal::SIGSTOP).is_ok() {
-                self.signalled.insert(pid);
+            if is_due && member.signal(Signal::SIGSTOP).is_ok() {
+                self.signalled.insert(member.pid);
             }
-            moving.insert(pid);
+            moving.insert(member.pid);
         }
         // A list of children is exact only if it was read while they all stood still.
-        let pids = moving.is_empty().then(|| members.iter().map(|member| member.pid).collect());
+        let is_exact = moving.is_empty() && !census.is_unsettled;
+        let pids = is_exact.then(|| members.iter().map(|member| member.pid).collect());
         let before = std::mem::replace(&mut self.all_still, pids);
         before.is_some() && before == self.all_still
     }
@@ -68,25 +70,32 @@ impl Freezer {
         (self.began, self.all_still) = (Instant::now(), None);
     }
 
-    /// Continues `members`, children first. Says whether each that is left took the signal.
-    pub fn release(self, members: &[Stat]) -> bool {
+    /// Continues the members, children first. Says whether all were seen, and took the signal.
+    pub fn release(self, census: &Census) -> bool {
         let stopped_before = self.stopped_before.unwrap_or_default();
-        let ours = members.iter().rev().filter(|member| !stopped_before.contains(&member.pid));
-        let sent = ours.map(|member| kill(Pid::from_raw(member.pid), Signal::SIGCONT));
-        sent.filter(|sent| !matches!(sent, Ok(()) | Err(Errno::ESRCH))).count() == 0
+        let ours = census.members.iter().rev().filter(|one| !stopped_before.contains(&one.pid));
+        let sent = ours.map(|member| member.signal(Signal::SIGCONT));
+        let failed = sent.filter(|sent| !matches!(sent, Ok(()) | Err(Errno::ESRCH))).count();
+        if !census.is_whole() {
+            // No later thaw would find what this one has missed.
+            for pid in self.signalled {
+                let _ = kill(Pid::from_raw(pid), Signal::SIGCONT);
+            }
+        }
+        failed == 0 && census.is_whole()
     }
 
     /// Whether no thread can run: each is stopped, dead, or held in the kernel with our stop
-    /// waiting.
-    fn is_still(&self, stat: &Stat) -> bool {
-        let is_still = |state| {
-            matches!(state, 'T' | 't' | 'Z' | 'X')
-                || state == 'D' && self.signalled.contains(&stat.pid)
+    /// waiting. For a hidden process no more can be done than to signal it.
+    fn is_still(&self, member: &Member) -> bool {
+        let is_signalled = self.signalled.contains(&member.pid);
+        let is_still =
+            |state| matches!(state, 'T' | 't' | 'Z' | 'X') || state == 'D' && is_signalled;
+        let all_are_still = |threads: Vec<i32>| {
+            threads.into_iter().all(|thread| thread_state(member.pid, thread).is_ok_and(is_still))
         };
-        is_still(stat.state)
-            && (stat.num_threads == 1
-                || threads(stat.pid)
-                    .flat_map(|thread| thread.stat())
-                    .all(|thread| is_still(thread.state)))
+        member.state.map_or(is_signalled, |state| {
+            is_still(state) && (member.threads <= 1 || threads(member.pid).is_ok_and(all_are_still))
+        })
     }
 }

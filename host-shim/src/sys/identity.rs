@@ -39,17 +39,55 @@ pub enum Caller {
 pub struct Lineage {
     /// The process and its ancestors, nearest first, each followed by its session's leader.
     pub pids: Vec<u32>,
+    /// Why it may be a person's all the same, unless it plainly bears a worker's mark.
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a process cannot be told from a worker's. In words, it gives the cause and the cure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Doubt {
+    /// Its limit is below the threshold, but is not the one that workers are given.
+    #[error(
+        "the caller's hard limit on file locks is {limit}, and this world takes any below \
+         {threshold} for a worker's; raise it (`locks` in limits.conf, or LimitLOCKS in systemd) \
+         and log in again, or use a new STEPIN_HOME"
+    )]
+    LimitLowered {
+        /// The lowest limit among the process and its ancestors.
+        limit: u64,
+        /// The world's threshold.
+        threshold: u64,
+    },
+    /// The kernel gives no pid for it.
+    #[error(
+        "the caller is outside the daemon's process namespace; run the command where the daemon \
+         runs, or send the daemon SIGTERM and let the next command start one here"
+    )]
+    OtherNamespace,
+    /// `/proc` is missing, or numbers processes otherwise.
+    #[error(
+        "the daemon has no /proc of its own process namespace; mount one, as \
+         `unshare --mount-proc` does, and start the daemon again"
+    )]
+    NoProc,
+    /// It is hidden, or has ended.
+    #[error(
+        "the caller has ended, or /proc does not show it to the daemon; under hidepid, run the \
+         command with the daemon's group and privileges"
+    )]
+    Unreadable,
 }
 
 impl Mark {
     /// The mark of the world with this threshold.
     pub fn new(threshold: u64) -> Self {
-        Self(threshold)
+        // No limit is below 0, so every worker would pass for a person.
+        Self(threshold.max(1))
     }
 
     /// The mark for a world made by this process, which will count as a person's there.
     pub fn for_new_world() -> Self {
-        Self(own_limit().min(OUTERMOST))
+        Self::new(own_limit().min(OUTERMOST))
     }
 
     /// The limit below which a process is not a person's.
@@ -62,42 +100,71 @@ impl Mark {
         own_limit() < self.0
     }
 
+    /// If this process bears the mark, why it may be a person's all the same.
+    pub fn own_doubt(self) -> Option<Doubt> {
+        self.doubt_of(&[own_limit()])
+    }
+
     /// Says who made this connection. When in doubt, it is not a person.
     pub fn identify(self, connection: &impl AsFd) -> Caller {
+        let doubted = |doubt| Caller::NotPerson(Lineage { pids: Vec::new(), doubt: Some(doubt) });
         let Ok(peer) = getsockopt(connection, sockopt::PeerCredentials) else {
-            return Caller::NotPerson(Lineage::default());
+            return doubted(Doubt::Unreadable);
         };
         if peer.uid() != own_uid() {
             return Caller::OtherUser;
+        } else if peer.pid() == 0 {
+            return doubted(Doubt::OtherNamespace);
+        } else if !*proc::IS_OURS {
+            return doubted(Doubt::NoProc);
         }
-        let (lineage, marked) = self.trace(peer.pid());
-        if lineage.pids.is_empty() || has_ended(connection) {
-            // Its pid may be another's by now.
-            Caller::NotPerson(Lineage::default())
-        } else if marked {
-            Caller::NotPerson(lineage)
-        } else {
-            Caller::Person
+        // The pid of a caller that has ended may be another's by now.
+        match trace(peer.pid()).filter(|_| !has_ended(connection)) {
+            None => doubted(Doubt::Unreadable),
+            Some((_, limits)) if limits.iter().all(|limit| *limit >= self.0) => Caller::Person,
+            Some((pids, limits)) => {
+                Caller::NotPerson(Lineage { pids, doubt: self.doubt_of(&limits) })
+            }
         }
+    }
+
+    /// Fails, with the cause and the cure, on a system where no process can be marked.
+    pub fn check_settable() -> io::Result<()> {
+        let set_again = |(soft, hard)| setrlimit(Resource::RLIMIT_LOCKS, soft, hard);
+        getrlimit(Resource::RLIMIT_LOCKS).and_then(set_again).map_err(|errno| {
+            io::Error::other(format!(
+                "this system refuses to set RLIMIT_LOCKS ({}), by which a worker is told from a \
+                 person; run stepin outside gVisor, or whichever sandbox forbids that",
+                errno.desc()
+            ))
+        })
     }
 
     /// Marks this process. It is safe between `fork` and `exec`.
     pub(crate) fn take(self) -> io::Result<()> {
-        let limit = own_limit().min(self.0.saturating_sub(1));
+        let limit = own_limit().min(self.0 - 1);
         Ok(setrlimit(Resource::RLIMIT_LOCKS, limit, limit)?)
     }
 
-    fn trace(self, mut pid: i32) -> (Lineage, bool) {
-        let (mut lineage, mut marked) = (Lineage::default(), false);
-        while let Some(stat) = proc::stat(pid) {
-            // An ancestor may end while it is read. The caller itself must be readable.
-            marked =
-                marked || limit_of(pid).map_or(lineage.pids.is_empty(), |limit| limit < self.0);
-            lineage.pids.extend([pid as u32, stat.session as u32]);
-            pid = stat.ppid;
-        }
-        (lineage, marked)
+    fn doubt_of(self, limits: &[u64]) -> Option<Doubt> {
+        let (limit, threshold) = (*limits.iter().min()?, self.0);
+        // Under the lowest threshold, a limit of 0 is as likely an administrator's as the mark.
+        let is_marked = threshold > 1 && limits.contains(&(threshold - 1));
+        (limit < threshold && !is_marked).then_some(Doubt::LimitLowered { limit, threshold })
     }
+}
+
+/// The [`Lineage::pids`] of a process that can be read, and its and its ancestors' limits.
+fn trace(mut pid: i32) -> Option<(Vec<u32>, Vec<u64>)> {
+    let (mut pids, mut limits) = (Vec::new(), Vec::new());
+    while let Ok(stat) = proc::stat(pid) {
+        // An ancestor may end while it is read.
+        limits.extend(limit_of(pid));
+        limits.first()?;
+        pids.extend([pid as u32, stat.session as u32]);
+        pid = stat.ppid;
+    }
+    (!pids.is_empty()).then_some((pids, limits))
 }
 
 /// Whether this process bears the mark of any world, as far as it can tell with no daemon to ask.
@@ -106,7 +173,8 @@ pub fn is_in_a_worker() -> bool {
     (OUTERMOST - 1024..OUTERMOST).contains(&own_limit())
 }
 
-/// The process that made a connection, or that listens for it.
+/// The process that made a connection, or that listens for it. It is 0 for one outside this
+/// process namespace.
 pub fn peer_pid(connection: &impl AsFd) -> io::Result<u32> {
     Ok(getsockopt(connection, sockopt::PeerCredentials)?.pid() as u32)
 }

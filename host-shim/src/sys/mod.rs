@@ -2,9 +2,13 @@
 
 #![allow(unsafe_code)]
 
+pub(crate) mod aside;
+mod census;
 pub mod confine;
+pub(crate) mod foreground;
 mod freezer;
 pub mod identity;
+mod leaders;
 pub(crate) mod port;
 mod proc;
 pub mod process;

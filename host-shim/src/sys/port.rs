@@ -31,14 +31,27 @@ where
     for<'a> &'a T: Read + Write,
 {
     pub fn new(descriptor: OwnedFd) -> io::Result<Self> {
-        fcntl(&descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        Ok(Self { file: watch(descriptor.into(), Interest::READABLE)?, room: Mutex::default() })
+        let file = watch(T::from(descriptor), Interest::READABLE)?;
+        fcntl(file.get_ref(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+        Ok(Self { file, room: Mutex::default() })
     }
 
     pub fn poll_read(&self, cx: &mut Context<'_>, into: &mut [u8]) -> Poll<io::Result<usize>> {
+        self.poll_read_if(cx, into, || true)
+    }
+
+    /// [`Self::poll_read`], which fails unless `may_read` just before each read.
+    pub fn poll_read_if(
+        &self,
+        cx: &mut Context<'_>,
+        into: &mut [u8],
+        mut may_read: impl FnMut() -> bool,
+    ) -> Poll<io::Result<usize>> {
         loop {
             let mut ready = ready!(self.file.poll_read_ready(cx))?;
-            if let Ok(result) = ready.try_io(|_| self.read_now(into)) {
+            if !may_read() {
+                return Poll::Ready(Err(io::ErrorKind::PermissionDenied.into()));
+            } else if let Ok(result) = ready.try_io(|_| self.read_now(into)) {
                 return Poll::Ready(result);
             }
         }

@@ -14,8 +14,7 @@ use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
-use nix::unistd::{ForkResult, dup2_stdin, fork, setsid};
-use tokio::io::unix::AsyncFd;
+use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, setsid};
 
 use super::confine::Ruleset;
 use super::identity::Mark;
@@ -55,7 +54,10 @@ pub fn open_files() -> Option<u64> {
 
 /// Sets the soft limit on open files to `wanted`, or as near as the hard limit allows.
 pub fn set_open_files(wanted: u64) -> io::Result<()> {
-    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    if soft == wanted.min(hard) {
+        return Ok(());
+    }
     Ok(setrlimit(Resource::RLIMIT_NOFILE, wanted.min(hard), hard)?)
 }
 
@@ -130,18 +132,30 @@ impl Watch {
         let limit = PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX);
         poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], limit) == Ok(1)
     }
+}
 
-    /// A descriptor that becomes readable when it ends.
-    pub(crate) fn into_async(self) -> io::Result<AsyncFd<OwnedFd>> {
-        // SAFETY: the descriptor is owned, so it stays open for as long as it is registered.
-        Ok(unsafe { AsyncFd::register(self.0) }?)
+pub(crate) fn to_pid(pid: u32) -> Pid {
+    Pid::from_raw(pid as i32)
+}
+
+/// Finds a child that has ended, and leaves it unreaped. Fails if there is no child.
+pub(super) fn peek_ended() -> Result<Option<u32>, Errno> {
+    let (pid, _) = find_ended(libc::P_ALL, 0, libc::WNOHANG)?;
+    Ok((pid != 0).then_some(pid))
+}
+
+/// Waits for the child `pid` to end, and leaves it unreaped.
+pub(super) fn await_ended(pid: u32) -> Result<Exit, Errno> {
+    loop {
+        match find_ended(libc::P_PID, pid, 0) {
+            Err(Errno::EINTR) => {}
+            found => return found.map(|(_, exit)| exit),
+        }
     }
 }
 
-/// Finds a child that has ended, `pid` or any, and leaves it unreaped. Fails if there is no child.
-pub(crate) fn peek_ended(pid: Option<u32>) -> Result<Option<(u32, Exit)>, Errno> {
-    let (kind, id) = pid.map_or((libc::P_ALL, 0), |pid| (libc::P_PID, pid));
-    let flags = libc::WEXITED | libc::WNOHANG | libc::WNOWAIT;
+fn find_ended(kind: libc::idtype_t, id: u32, flags: libc::c_int) -> Result<(u32, Exit), Errno> {
+    let flags = flags | libc::WEXITED | libc::WNOWAIT;
     // SAFETY: a zeroed `siginfo_t` is valid, and `waitid` fills in the members read here. The
     // wrapper in `nix` fails on a real-time signal.
     let (pid, code, status) = unsafe {
@@ -149,6 +163,14 @@ pub(crate) fn peek_ended(pid: Option<u32>) -> Result<Option<(u32, Exit)>, Errno>
         Errno::result(libc::waitid(kind, id, &raw mut info, flags))?;
         (info.si_pid() as u32, info.si_code, info.si_status() as u8)
     };
-    let exit = if code == libc::CLD_EXITED { Exit::Code(status) } else { Exit::Signal(status) };
-    Ok((pid != 0).then_some((pid, exit)))
+    Ok((pid, if code == libc::CLD_EXITED { Exit::Code(status) } else { Exit::Signal(status) }))
+}
+
+/// Returns freed memory to the system. glibc would keep what lies below anything still in use.
+pub(crate) fn return_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: the call takes no pointer, and touches no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -1,20 +1,18 @@
 //! A worker's processes: starting them, seeing them, stopping and freezing them.
 
-use std::collections::HashMap;
 use std::io;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill, killpg};
-use nix::sys::wait::{WaitPidFlag, waitpid};
-use nix::unistd::{Pid, getpgrp};
-use parking_lot::Mutex;
-use procfs::process::Stat;
+use nix::sys::signal::Signal;
+use tokio::sync::Mutex;
 
+use super::aside::aside;
+use super::census::Census;
 use super::freezer::Freezer;
-use super::proc::{descendants, scan, stat};
-use super::process::{Watch, peek_ended};
+use super::leaders::{Leaders, Roll};
+use super::proc::stat;
 use crate::protocol::{Exit, Reach};
 
 /// How long signalled processes get to show that they obeyed.
@@ -22,154 +20,183 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 pub(crate) struct Tree {
     reach: Reach,
-    /// The children started here, and whether each one's end has been read. Each leads a session.
-    leaders: Mutex<HashMap<u32, bool>>,
-    freezer: tokio::sync::Mutex<Option<Freezer>>,
+    leaders: Leaders,
+    freezer: Mutex<Option<Freezer>>,
 }
 
 impl Tree {
     pub fn new(reach: Reach) -> Arc<Self> {
-        Arc::new(Self { reach, leaders: Mutex::default(), freezer: Default::default() })
+        Arc::new(Self { reach, leaders: Leaders::default(), freezer: Mutex::default() })
     }
 
     pub fn reach(&self) -> Reach {
         self.reach
     }
 
-    /// Starts `command`, and gives its pid and its end.
-    pub fn spawn(
+    /// Starts `command`, and gives its pid and its end. It fails only if the program has not run.
+    pub async fn spawn(
         self: &Arc<Self>,
-        mut command: Command,
+        command: Command,
     ) -> io::Result<(u32, impl Future<Output = Option<Exit>> + use<>)> {
-        let mut child = command.spawn()?;
-        let (tree, pid) = (self.clone(), child.id());
-        self.leaders.lock().insert(pid, false);
-        let ended =
-            Watch::new(pid).and_then(Watch::into_async).inspect_err(|_| drop(child.kill()))?;
+        let started = self.leaders.start(command).await;
+        self.reap_orphans();
+        let (pid, ended) = started?;
+        // A freeze that came during the start has missed it.
+        if let Some(freezer) = &mut *self.freezer.lock().await {
+            self.press(freezer).await;
+        }
+        let tree = self.clone();
         Ok((pid, async move {
-            let _ = ended.readable().await;
-            let exit = peek_ended(Some(pid)).ok().flatten().map(|(_, exit)| exit);
-            tree.leaders.lock().insert(pid, true);
-            tree.reap();
+            let exit = ended.await.ok();
+            tree.is_empty().await;
             exit
         }))
     }
 
-    /// Reaps every child whose end nobody still needs.
-    pub fn reap(&self) {
-        let mut leaders = self.leaders.lock();
-        let reap = |pid| waitpid(to_pid(pid), Some(WaitPidFlag::WNOHANG));
-        match self.reach {
-            Reach::Tree => {
-                while let Ok(Some((pid, _))) = peek_ended(None)
-                    && leaders.get(&pid) != Some(&false)
-                {
-                    leaders.remove(&pid);
-                    let _ = reap(pid);
-                }
-            }
-            // A leader's zombie keeps its pid from being reused while its session has members.
-            Reach::Session => leaders.retain(|&pid, &mut read| {
-                !read || !scan(|stat| stat.session as u32 == pid).is_empty() || {
-                    let _ = reap(pid);
-                    false
-                }
-            }),
+    /// Reaps what a host that is a subreaper has adopted.
+    pub fn reap_orphans(&self) {
+        if self.reach == Reach::Tree {
+            self.leaders.reap_children();
         }
     }
 
-    /// Whether no process is left.
-    pub fn is_empty(&self) -> bool {
-        self.reap();
-        match self.reach {
-            // A subreaper with no child has no descendant, however fast they fork.
-            Reach::Tree => peek_ended(None).is_err(),
-            Reach::Session => self.members().is_empty(),
-        }
+    /// Reaps what has ended, and says whether that leaves no process to be found.
+    pub async fn is_empty(&self) -> bool {
+        self.emptiness().await.is_some()
     }
 
     /// Sends TERM, and KILL after `grace`. Says whether every process was then seen gone.
     pub async fn stop(&self, grace: Duration) -> bool {
+        self.leaders.stop_starts();
         if !grace.is_zero() {
-            self.signal_all(Signal::SIGTERM);
-            self.signal_all(Signal::SIGCONT);
+            let census = self.census().await;
+            signal_all(&census, Signal::SIGTERM);
+            signal_all(&census, Signal::SIGCONT);
         }
-        let killed = || {
-            self.signal_all(Signal::SIGKILL);
-            self.is_empty()
-        };
-        within(grace, || self.is_empty()).await || within(PATIENCE, killed).await
+        for (limit, kills) in [(grace, false), (PATIENCE, true)] {
+            let mut rounds = Rounds::within(limit);
+            while rounds.next().await {
+                if kills {
+                    signal_all(&self.census().await, Signal::SIGKILL);
+                }
+                if let Some(is_proven) = self.emptiness().await {
+                    return is_proven;
+                }
+            }
+        }
+        false
     }
 
     /// Stops every process. Says whether all were then seen stopped.
     pub async fn freeze(&self) -> bool {
-        let mut freezer = self.freezer.lock().await;
-        let freezer = freezer.get_or_insert_with(Freezer::new);
-        freezer.doubt();
-        within(PATIENCE, || freezer.press(&self.members())).await
+        self.press(self.freezer.lock().await.get_or_insert_with(Freezer::new)).await
     }
 
-    /// Continues what [`Self::freeze`] stopped. Says whether each took the signal.
+    /// Continues what [`Self::freeze`] stopped. Says whether each was seen to take the signal.
     pub async fn thaw(&self) -> bool {
-        self.freezer.lock().await.take().is_none_or(|freezer| freezer.release(&self.members()))
+        let mut freezer = self.freezer.lock().await;
+        let Some(held) = freezer.take() else { return true };
+        held.release(&self.census().await)
     }
 
     /// Kills and reaps what is left, for a host that cannot wait for anything else.
     pub fn end_now(&self) {
-        self.signal_all(Signal::SIGKILL);
-        for (pid, _) in self.leaders.lock().drain() {
-            // A killed child ends at once, unless the kernel holds it or it has changed its user.
-            std::thread::spawn(move || waitpid(to_pid(pid), None));
-        }
+        self.leaders.stop_starts();
+        signal_all(&count(self.reach, &self.leaders.roll()), Signal::SIGKILL);
+        self.leaders.abandon();
     }
 
-    fn signal_all(&self, signal: Signal) {
-        for member in self.members() {
-            // One that forks and exits at once is gone before its own signal, but not its group's.
-            if signal == Signal::SIGKILL {
-                let _ = killpg(Pid::from_raw(member.pgrp), signal);
+    async fn press(&self, freezer: &mut Freezer) -> bool {
+        freezer.doubt();
+        let mut rounds = Rounds::within(PATIENCE);
+        while rounds.next().await {
+            let census = self.census().await;
+            if freezer.press(&census) {
+                return census.is_whole();
             }
-            let _ = kill(Pid::from_raw(member.pid), signal);
         }
+        false
     }
 
-    /// The processes in reach, parents first.
-    fn members(&self) -> Vec<Stat> {
-        let mut members = match (self.reach, self.leaders.lock()) {
-            (Reach::Tree, _) => descendants(),
-            (Reach::Session, leaders) if leaders.is_empty() => Vec::new(),
-            (Reach::Session, leaders) => scan(|stat| leaders.contains_key(&(stat.session as u32))),
+    /// If no process is to be found, whether that proves that there is none.
+    async fn emptiness(&self) -> Option<bool> {
+        if self.reach == Reach::Tree {
+            // A subreaper with no child has no descendant, however fast they fork or well they hide.
+            return self.leaders.reap_children().then_some(true);
+        }
+        let roll = self.leaders.roll();
+        let census = Some(self.census().await).filter(|census| !census.is_unsettled)?;
+        // A leader's zombie keeps its pid from being reused while its session has members.
+        let is_over = |leader: &&i32| {
+            !roll.running.contains(leader)
+                && census.members.iter().all(|member| member.session != **leader)
         };
-        // No signal to a member's group may reach the host's own.
-        let own = getpgrp().as_raw();
-        members.retain(|member| member.pgrp > 1 && member.pgrp != own);
-        members
+        roll.all.iter().filter(is_over).for_each(|leader| self.leaders.reap(*leader as u32));
+        census.members.is_empty().then(|| census.is_whole())
+    }
+
+    async fn census(&self) -> Census {
+        let (reach, roll) = (self.reach, self.leaders.roll());
+        // Reading all of `/proc` would keep the embedder's thread for as long as the machine is big.
+        if reach == Reach::Session && !roll.all.is_empty() {
+            let roll = roll.clone();
+            if let Ok(census) = aside(move || count(reach, &roll)).await {
+                return census;
+            }
+        }
+        count(reach, &roll)
+    }
+}
+
+fn count(reach: Reach, roll: &Roll) -> Census {
+    let mut census = match reach {
+        Reach::Tree => Census::of_descendants(&roll.all),
+        Reach::Session => Census::of_sessions(&roll.all, &roll.running),
+    };
+    census.is_unsettled |= roll.starting;
+    census
+}
+
+fn signal_all(census: &Census, signal: Signal) {
+    for member in &census.members {
+        // One that forks and exits at once is gone before its own signal, but not its group's.
+        if signal == Signal::SIGKILL {
+            let _ = member.signal_group(signal);
+        }
+        let _ = member.signal(signal);
     }
 }
 
 /// The name of the program that the process `pid` runs.
 pub(crate) fn program_name(pid: i32) -> Option<String> {
-    Some(stat(pid)?.comm)
+    Some(stat(pid).ok()?.comm)
 }
 
-pub(crate) fn to_pid(pid: u32) -> Pid {
-    Pid::from_raw(pid as i32)
+/// Paces looks at a tree, ever more slowly. Linux has no event for a whole one.
+struct Rounds {
+    began: Instant,
+    limit: Duration,
+    count: u32,
 }
 
-/// Polls `done` ever more slowly until `limit`. Linux has no event for a whole tree.
-async fn within(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
-    let began = Instant::now();
-    for round in 0.. {
-        if done() {
-            return true;
-        } else if began.elapsed() >= limit {
-            break;
-        } else if round < 6 {
-            std::thread::yield_now();
-            tokio::task::yield_now().await;
-        } else {
-            tokio::time::sleep((began.elapsed() / 4).min(Duration::from_millis(50))).await;
-        }
+impl Rounds {
+    fn within(limit: Duration) -> Self {
+        Self { began: Instant::now(), limit, count: 0 }
     }
-    false
+
+    /// Waits for the next round, and says whether there is one. There always is a first.
+    async fn next(&mut self) -> bool {
+        let spent = self.began.elapsed();
+        self.count += 1;
+        match self.count {
+            1 => {}
+            _ if spent >= self.limit => return false,
+            ..=7 => {
+                std::thread::yield_now();
+                tokio::task::yield_now().await;
+            }
+            _ => tokio::time::sleep((spent / 4).min(Duration::from_millis(50))).await,
+        }
+        true
+    }
 }

@@ -179,6 +179,14 @@ async fn answer(
             return Err(Code::NotAWorker.into());
         }
         (_, Call::Agent(_), None) => Refusal::from(Code::NotAWorker),
+        (
+            Who::Marked(Lineage { doubt: Some(doubt), .. }),
+            Call::Read(_) | Call::Person(_),
+            None,
+        ) => {
+            let message = format!("`stepin {name}` is for a person, but {doubt}");
+            Refusal::new(Code::CallerUnidentified, message)
+        }
         (Who::Marked(_), Call::Read(_) | Call::Person(_), _) => {
             let place =
                 actor.as_ref().map_or("a worker".into(), |actor| format!("the worker {actor}"));

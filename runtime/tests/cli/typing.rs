@@ -200,7 +200,9 @@ fn keys_are_held_and_explained_while_the_world_is_sealed() {
     world.stepin("repair --yes").exits(0);
     world.stepin("thaw").exits(0);
     assert_eq!(puppet.hears("held"), "held");
-    assert_eq!(world.interventions("DRIVE").len(), 1);
+    // The client keeps asking, and may have been refused while the repaired world was frozen.
+    let spans = world.interventions("DRIVE");
+    assert_eq!(spans.iter().filter(|(_, outcome)| outcome["outcome"] != "REFUSED").count(), 1);
 }
 
 #[test]

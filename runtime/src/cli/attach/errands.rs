@@ -20,8 +20,11 @@ pub struct Errands {
 
 impl Errands {
     pub fn new(home: &Home, worker: &WorkerInfo) -> Self {
-        let session = Some(Session::new(home.clone(), Start::IfCrashed));
-        Self { worker: worker.clone(), session, pause: FIRST_PAUSE }
+        Self::over(Session::new(home.clone(), Start::IfCrashed), worker)
+    }
+
+    pub fn over(session: Session, worker: &WorkerInfo) -> Self {
+        Self { worker: worker.clone(), session: Some(session), pause: FIRST_PAUSE }
     }
 
     /// Does `deed`, and gives its refusal if it had one, recorded or not.
@@ -46,7 +49,7 @@ impl Errands {
 }
 
 /// The call that does `deed` to this run of a worker.
-pub fn intervention(worker: &WorkerInfo, deed: Deed) -> PersonCall {
+fn intervention(worker: &WorkerInfo, deed: Deed) -> PersonCall {
     let generation = Some(worker.generation);
     PersonCall::Intervene { worker: worker.name.to_string(), generation, id: None, deed }
 }

@@ -1,20 +1,23 @@
 //! The person's terminal, or the pipes that stand in for one.
 
+use std::cell::Cell;
 use std::fs::File;
+use std::future::pending;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::thread::{self, JoinHandle};
 
-use nix::libc::O_NOCTTY;
+use nix::libc::{O_NOCTTY, O_NONBLOCK};
 use nix::poll::{PollFd, PollFlags, poll};
-use nix::sys::termios::{SetArg, Termios, cfmakeraw, tcgetattr, tcsetattr};
-use nix::unistd::ttyname;
+use nix::sys::termios::{FlushArg, SetArg, Termios, cfmakeraw, tcflush, tcgetattr, tcsetattr};
+use nix::unistd::{getpgrp, tcgetpgrp, ttyname};
 use stepin::Size;
 use stepin_host::sys::tty;
+use tokio::net::unix::pipe;
 
-/// How long a terminal that has stopped reading may hold up the leaving, in milliseconds.
-const LEAVING_PATIENCE: u16 = 1000;
+/// How long a terminal that has stopped reading may hold up a write, in milliseconds.
+const WRITE_PATIENCE: u16 = 1000;
 const END_OF_FILE: u8 = 0x04;
 const SAVE_TITLE: &str = "\x1b[22;0t";
 const RESTORE_TITLE: &str = "\x1b[23;0t";
@@ -30,28 +33,35 @@ pub enum Terminal {
     Piped { keys: PipeReader, output: PipeWriter, printer: JoinHandle<Option<u8>> },
 }
 
-/// A terminal in raw mode, until this is dropped.
+/// A terminal that is in raw mode while the person sits at it, and never after this is dropped.
 pub struct Raw {
-    /// Opened anew: the host makes it non-blocking, which the shell must not be left with.
+    /// Opened anew, since the shell must not be left with one that is non-blocking.
     file: File,
     before: Termios,
+    is_raw: Cell<bool>,
+    /// The way of the keys to a host that cannot be given the terminal to read.
+    relay: Option<(PipeReader, PipeWriter)>,
 }
 
 impl Terminal {
-    /// With `passes_end`, the end of piped keys is typed to the program too.
-    pub fn take(reads_keys: bool, passes_end: bool) -> io::Result<Self> {
-        if io::stdin().is_terminal() && io::stdout().is_terminal() {
-            let open =
-                |path| File::options().read(true).write(true).custom_flags(O_NOCTTY).open(path);
+    /// Whether [`Self::take`] would give a real one.
+    pub fn is_at_hand() -> bool {
+        io::stdin().is_terminal() && io::stdout().is_terminal()
+    }
+
+    /// With `passes_end`, the end of piped keys is typed to the program too. Unless the host
+    /// `may_read` a real terminal, this process does, which the kernel holds to job control.
+    pub fn take(reads_keys: bool, passes_end: bool, may_read: bool) -> io::Result<Self> {
+        if Self::is_at_hand() {
+            let flags = O_NOCTTY | O_NONBLOCK;
+            let open = |path| File::options().read(true).write(true).custom_flags(flags).open(path);
             // After `su` the device is another user's, and only its alias can be opened.
             let file = open(ttyname(io::stdin()).unwrap_or_default())
                 .or_else(|_| open("/dev/tty".into()))?;
-            let before = tcgetattr(&file)?;
-            (&file).write_all(SAVE_TITLE.as_bytes())?;
-            let mut raw = before.clone();
-            cfmakeraw(&mut raw);
-            tcsetattr(&file, SetArg::TCSANOW, &raw)?;
-            return Ok(Self::Real(Raw { file, before }));
+            let relay = (!may_read).then(io::pipe).transpose()?;
+            let raw = Raw { before: tcgetattr(&file)?, file, is_raw: Cell::new(false), relay };
+            raw.enter()?;
+            return Ok(Self::Real(raw));
         }
         let (keys, mut typist) = io::pipe()?;
         let (mut shown, output) = io::pipe()?;
@@ -74,7 +84,7 @@ impl Terminal {
 
     pub fn keys(&self) -> BorrowedFd<'_> {
         match self {
-            Self::Real(raw) => raw.file.as_fd(),
+            Self::Real(raw) => raw.keys(),
             Self::Piped { keys, .. } => keys.as_fd(),
         }
     }
@@ -89,20 +99,7 @@ impl Terminal {
     /// Undoes the program's modes, or lets the last of its output through the pipe.
     pub fn give_back(self, undo: &str, mid_screen: bool) {
         match self {
-            Self::Real(mut raw) => {
-                let farewell =
-                    [undo, RESTORE_TITLE, if mid_screen { "\r\n\x1b[J" } else { "" }].concat();
-                let mut rest = farewell.as_bytes();
-                while !rest.is_empty()
-                    && poll(
-                        &mut [PollFd::new(raw.file.as_fd(), PollFlags::POLLOUT)],
-                        LEAVING_PATIENCE,
-                    ) == Ok(1)
-                    && let Ok(written) = raw.file.write(rest)
-                {
-                    rest = &rest[written..];
-                }
-            }
+            Self::Real(raw) => raw.leave(undo, mid_screen),
             Self::Piped { output, printer, .. } => {
                 drop(output);
                 if !mid_screen {
@@ -116,9 +113,77 @@ impl Terminal {
     }
 }
 
+impl Raw {
+    /// What the host reads.
+    pub fn keys(&self) -> BorrowedFd<'_> {
+        self.relay.as_ref().map_or(self.file.as_fd(), |(keys, _)| keys.as_fd())
+    }
+
+    /// Passes keys on if they go that way, and then ends when the terminal hangs up.
+    pub async fn relay_keys(&self) {
+        let Some((_, typist)) = &self.relay else { return pending().await };
+        let relay = async {
+            let mut from = pipe::Receiver::from_file_unchecked(self.file.try_clone()?)?;
+            let mut to = pipe::Sender::from_owned_fd(typist.try_clone()?.into())?;
+            tokio::io::copy(&mut from, &mut to).await
+        };
+        let _ = relay.await;
+    }
+
+    /// Undoes the program's modes and the raw mode, unless that has been done.
+    pub fn leave(&self, undo: &str, mid_screen: bool) {
+        if self.is_raw.get() {
+            self.write(&[undo, RESTORE_TITLE, if mid_screen { "\r\n\x1b[J" } else { "" }].concat());
+            self.restore();
+        }
+    }
+
+    /// Stands still until the terminal is this job's again, and drops what was typed meanwhile.
+    pub fn await_return(&self) -> io::Result<()> {
+        // In the background, this call has the kernel stop the job until it is brought forward.
+        tcflush(&self.file, FlushArg::TCIFLUSH)?;
+        if self.is_anothers() {
+            return Err(io::Error::other("the terminal belongs to another job"));
+        }
+        Ok(())
+    }
+
+    pub fn enter(&self) -> io::Result<()> {
+        let mut raw = self.before.clone();
+        cfmakeraw(&mut raw);
+        tcsetattr(&self.file, SetArg::TCSANOW, &raw)?;
+        self.is_raw.set(true);
+        self.write(SAVE_TITLE);
+        Ok(())
+    }
+
+    /// Writes as much as the terminal takes without a long wait.
+    pub fn write(&self, text: &str) {
+        let mut rest = text.as_bytes();
+        while !rest.is_empty()
+            && poll(&mut [PollFd::new(self.file.as_fd(), PollFlags::POLLOUT)], WRITE_PATIENCE)
+                == Ok(1)
+            && let Ok(written) = (&self.file).write(rest)
+        {
+            rest = &rest[written..];
+        }
+    }
+
+    fn restore(&self) {
+        // A shell that has taken the terminal back has set it as it wants it.
+        if self.is_raw.take() && !self.is_anothers() {
+            let _ = tcsetattr(&self.file, SetArg::TCSANOW, &self.before);
+        }
+    }
+
+    fn is_anothers(&self) -> bool {
+        tcgetpgrp(&self.file).is_ok_and(|group| group != getpgrp())
+    }
+}
+
 impl Drop for Raw {
     fn drop(&mut self) {
-        let _ = tcsetattr(&self.file, SetArg::TCSANOW, &self.before);
+        self.restore();
     }
 }
 

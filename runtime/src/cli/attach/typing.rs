@@ -1,5 +1,6 @@
 //! Gets a span for keys that wait, and tells the person why if they go on waiting.
 
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
@@ -10,17 +11,29 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::errands::Errands;
+use super::host::Stall;
 
 /// Keys that have waited this long are explained.
 const EXPLAIN_AFTER: Duration = Duration::from_millis(500);
+pub const HOST_IS_SILENT: &str = "its host does not answer";
 
 /// Which span was last refused, and how.
 type Objection = watch::Sender<Option<(u64, Refusal)>>;
 
 /// Runs until the host has let go of the viewer, and its last span is settled.
-pub async fn serve(viewer: &Viewer, errands: Errands) {
+pub async fn serve(
+    viewer: &Viewer,
+    errands: Errands,
+    stall: watch::Receiver<Stall>,
+    has_screen: bool,
+) {
     let objection = Objection::default();
-    tokio::join!(open_spans(viewer, errands, &objection), explain_waits(viewer, &objection));
+    let explain = explain_waits(viewer, &objection, stall, has_screen);
+    tokio::join!(open_spans(viewer, errands, &objection), explain);
+}
+
+pub fn notice(why: &str) -> String {
+    format!("stepin: input blocked: {why} (keys are held)")
 }
 
 async fn open_spans(viewer: &Viewer, mut errands: Errands, objection: &Objection) -> Option<()> {
@@ -41,7 +54,12 @@ async fn open_spans(viewer: &Viewer, mut errands: Errands, objection: &Objection
     }
 }
 
-async fn explain_waits(viewer: &Viewer, objection: &Objection) -> Option<()> {
+async fn explain_waits(
+    viewer: &Viewer,
+    objection: &Objection,
+    mut stall: watch::Receiver<Stall>,
+    has_screen: bool,
+) -> Option<()> {
     let mut states = viewer.state();
     let mut objection = objection.subscribe();
     // The span that keys are waiting for, and when that is to be explained.
@@ -54,6 +72,8 @@ async fn explain_waits(viewer: &Viewer, objection: &Objection) -> Option<()> {
             waiting.filter(|(same, _)| *same == nth).unwrap_or((nth, now + EXPLAIN_AFTER))
         });
         let blocked = match waiting {
+            // The host is told of it too, so that it paints over the client's drawing afterwards.
+            _ if stall.borrow_and_update().is_on => Some(HOST_IS_SILENT.into()),
             _ if state.frozen => Some("it is frozen until `stepin thaw`".into()),
             Some((nth, due)) if due <= now => Some(match &*objection.borrow() {
                 Some((refused, refusal)) if *refused == nth => in_words(refusal),
@@ -61,8 +81,13 @@ async fn explain_waits(viewer: &Viewer, objection: &Objection) -> Option<()> {
             }),
             _ => state.unread.then(|| "the program is not reading".into()),
         };
-        let notice = blocked.map(|why| format!("stepin: input blocked: {why} (keys are held)"));
+        let notice = blocked.as_deref().map(notice);
         if notice != shown {
+            if let Some(notice) =
+                notice.as_ref().filter(|_| !has_screen && io::stderr().is_terminal())
+            {
+                let _ = writeln!(io::stderr(), "{notice}");
+            }
             viewer.ask(ViewerAsk::Notice(notice.clone())).await;
             shown = notice;
         }
@@ -70,6 +95,7 @@ async fn explain_waits(viewer: &Viewer, objection: &Objection) -> Option<()> {
         tokio::select! {
             changed = states.changed() => changed.ok()?,
             _ = objection.changed() => {}
+            _ = stall.changed() => {}
             Some(()) = OptionFuture::from(due.map(sleep_until)) => {}
         }
     }

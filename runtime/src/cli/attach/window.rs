@@ -28,7 +28,7 @@ pub enum Fit {
 }
 
 /// Runs until it is dropped.
-pub async fn serve(viewer: &Viewer, errands: Errands, mut changes: Signal, mut fit: Fit) {
+pub async fn serve(viewer: &Viewer, errands: Errands, changes: &mut Signal, mut fit: Fit) {
     let due = Notify::new();
     let changed = async {
         while changes.recv().await.is_some() {

@@ -1,0 +1,162 @@
+//! One look at a worker's processes, which also says what it could not see.
+//!
+//! An empty list proves nothing by itself: `/proc` may hide a process, or fail to be read.
+
+use std::collections::HashSet;
+use std::io;
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{Pid, getpgid, getpgrp, getsid};
+use procfs::process::Stat;
+
+use super::proc;
+
+pub(super) struct Member {
+    pub pid: i32,
+    pub parent: i32,
+    pub session: i32,
+    group: i32,
+    /// The letter that `ps` shows, unless the process is hidden.
+    pub state: Option<char>,
+    pub threads: i64,
+}
+
+impl Member {
+    /// Signals it. A hidden one's children cannot be listed, so its group is signalled too.
+    pub fn signal(&self, signal: Signal) -> nix::Result<()> {
+        match self.state {
+            Some(_) => kill(Pid::from_raw(self.pid), signal),
+            None => self.signal_group(signal),
+        }
+    }
+
+    pub fn signal_group(&self, signal: Signal) -> nix::Result<()> {
+        killpg(Pid::from_raw(self.group), signal)
+    }
+
+    fn seen(stat: &Stat) -> Self {
+        let &Stat { pid, ppid: parent, session, pgrp: group, num_threads: threads, .. } = stat;
+        Self { pid, parent, session, group, state: Some(stat.state), threads }
+    }
+
+    /// What the kernel tells of any process that exists.
+    fn hidden(pid: i32, parent: i32) -> nix::Result<Self> {
+        let of = Some(Pid::from_raw(pid));
+        let (session, group) = (getsid(of)?.as_raw(), getpgid(of)?.as_raw());
+        Ok(Self { pid, parent, session, group, state: None, threads: 0 })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Census {
+    /// Parents first.
+    pub members: Vec<Member>,
+    /// Whether another look may find more: a read failed, or a process is being started.
+    pub is_unsettled: bool,
+    /// Whether there may be members that no look can find.
+    is_blind: bool,
+    met: HashSet<i32>,
+}
+
+impl Census {
+    /// Every descendant of this process. Orphans go to its first thread, and `leaders` are the
+    /// children of the others.
+    pub fn of_descendants(leaders: &[i32]) -> Self {
+        let (mut census, own) = (Self::default(), std::process::id() as i32);
+        leaders.iter().for_each(|leader| census.add(*leader, own));
+        census.add_children(own, 1);
+        census.add_descendants();
+        census.finish()
+    }
+
+    /// The live processes of these sessions, of whose leaders `running` have not ended. It reads
+    /// all of `/proc`.
+    pub fn of_sessions(sessions: &[i32], running: &[i32]) -> Self {
+        // A session whose leader was reaped, since it looked empty, may have hidden members yet.
+        let mut census = Self { is_blind: *proc::HIDES, ..Self::default() };
+        if sessions.is_empty() {
+            return census;
+        }
+        census.scan(|stat| sessions.contains(&stat.session));
+        if *proc::HIDES {
+            running.iter().for_each(|leader| census.add(*leader, 0));
+            census.add_descendants();
+            census.members.retain(|member| sessions.contains(&member.session));
+        }
+        census.finish()
+    }
+
+    /// Whether it shows every process that there is, so that a claim can rest on it.
+    pub fn is_whole(&self) -> bool {
+        !self.is_unsettled && !self.is_blind
+    }
+
+    fn finish(mut self) -> Self {
+        // No signal to a member's group may reach the host's own.
+        let own = getpgrp().as_raw();
+        self.members.retain(|member| member.group > 1 && member.group != own);
+        self
+    }
+
+    fn add(&mut self, pid: i32, parent: i32) {
+        if !self.met.insert(pid) {
+            return;
+        }
+        match proc::stat(pid) {
+            Ok(stat) => self.members.push(Member::seen(&stat)),
+            Err(_) => match Member::hidden(pid, parent) {
+                Err(Errno::ESRCH) => {}
+                member => {
+                    self.is_blind = true;
+                    self.members.extend(member);
+                }
+            },
+        }
+    }
+
+    fn add_descendants(&mut self) {
+        let mut next = 0;
+        while let Some(&Member { pid, state, threads, .. }) = self.members.get(next) {
+            match state {
+                Some(_) => self.add_children(pid, threads),
+                None => self.scan(|stat| stat.ppid == pid),
+            }
+            next += 1;
+        }
+    }
+
+    fn add_children(&mut self, parent: i32, thread_count: i64) {
+        if !*proc::LISTS_CHILDREN {
+            return self.scan(|stat| stat.ppid == parent);
+        }
+        let threads = if thread_count == 1 { Ok(vec![parent]) } else { proc::threads(parent) };
+        for thread in self.read(threads).unwrap_or_default() {
+            let children = self.read(proc::children(parent, thread)).unwrap_or_default();
+            children.into_iter().for_each(|child| self.add(child, parent));
+        }
+    }
+
+    /// Adds the live processes that `wanted` picks, oldest first.
+    fn scan(&mut self, wanted: impl Fn(&Stat) -> bool) {
+        self.is_blind |= *proc::HIDES;
+        let all = self.read(proc::numbered("/proc")).unwrap_or_default();
+        // A zombie with threads is a process whose first thread has ended.
+        let picks = |stat: &Stat| (stat.state != 'Z' || stat.num_threads > 1) && wanted(stat);
+        let mut found: Vec<_> =
+            all.into_iter().filter_map(|pid| self.read(proc::stat(pid))).filter(picks).collect();
+        found.sort_by_key(|stat| stat.starttime);
+        found.retain(|stat| self.met.insert(stat.pid));
+        self.members.extend(found.iter().map(Member::seen));
+    }
+
+    /// Notes a failed read, unless it only shows that a process has ended or is hidden.
+    fn read<T>(&mut self, read: io::Result<T>) -> Option<T> {
+        use io::ErrorKind::{NotFound, PermissionDenied};
+        let is_usual = |error: &io::Error| {
+            matches!(error.kind(), NotFound | PermissionDenied)
+                || error.raw_os_error() == Some(Errno::ESRCH as i32)
+        };
+        read.inspect_err(|error| self.is_unsettled |= !is_usual(error)).ok()
+    }
+}

@@ -1,0 +1,141 @@
+//! The processes that a host starts itself. Each leads a session.
+//!
+//! A thread of its own starts each one and waits for it. So a slow disk holds up nobody, and
+//! nothing is left that could fail between a start and the news of it. The thread could not end
+//! sooner anyway: a program that asks to die with its parent would die with it.
+
+use std::collections::HashMap;
+use std::io;
+use std::process::Command;
+use std::sync::Arc;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::sys::wait::{WaitPidFlag, waitpid};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::process::{await_ended, peek_ended, to_pid};
+use crate::protocol::Exit;
+
+/// A leader's end, which cannot be read if an embedder has reaped it.
+pub(super) type End = oneshot::Receiver<Exit>;
+
+#[derive(Clone, Default)]
+pub(super) struct Leaders(Arc<Mutex<State>>);
+
+#[derive(Default)]
+struct State {
+    /// Whether each one's end has been read.
+    ended: HashMap<u32, bool>,
+    starting: usize,
+    /// Counts the stops, so that a start can tell that it has missed one.
+    stops: u64,
+    /// Whether the host is gone, and will reap no more.
+    abandoned: bool,
+}
+
+/// The leaders at one moment.
+#[derive(Clone)]
+pub(super) struct Roll {
+    pub all: Vec<i32>,
+    pub running: Vec<i32>,
+    /// Whether there is, or will be, one whose pid is not yet known.
+    pub starting: bool,
+}
+
+impl Leaders {
+    /// Starts `command`. It fails only if the program has not run.
+    pub async fn start(&self, mut command: Command) -> io::Result<(u32, End)> {
+        let ((tell_start, started), (tell_end, ended)) = (oneshot::channel(), oneshot::channel());
+        {
+            let mut state = self.0.lock();
+            let (leaders, stops) = (self.clone(), state.stops);
+            std::thread::Builder::new().spawn(move || {
+                let child = command.spawn().map(|child| child.id());
+                // It holds the other ends of the child's pipes.
+                drop(command);
+                if let Some(pid) = leaders.enter(child, stops, tell_start)
+                    && let Some(exit) = leaders.follow(pid)
+                {
+                    let _ = tell_end.send(exit);
+                }
+            })?;
+            state.starting += 1;
+        }
+        Ok((started.await.map_err(io::Error::other)??, ended))
+    }
+
+    pub fn roll(&self) -> Roll {
+        let state = self.0.lock();
+        let pids = state.ended.iter().map(|(pid, ended)| (*pid as i32, *ended));
+        Roll {
+            all: pids.clone().map(|(pid, _)| pid).collect(),
+            running: pids.filter(|(_, ended)| !ended).map(|(pid, _)| pid).collect(),
+            starting: state.starting > 0,
+        }
+    }
+
+    /// Has each process that is now being started killed as soon as it is there.
+    pub fn stop_starts(&self) {
+        self.0.lock().stops += 1;
+    }
+
+    /// Reaps every child of this process whose end nobody still needs. Says whether none is left.
+    pub fn reap_children(&self) -> bool {
+        let mut state = self.0.lock();
+        // The child of a start could not be told from an orphan.
+        while state.starting == 0 {
+            match peek_ended() {
+                Ok(Some(pid)) if state.ended.get(&pid) != Some(&false) => state.reap(pid),
+                found => return found == Err(nix::errno::Errno::ECHILD),
+            }
+        }
+        false
+    }
+
+    /// Reaps a leader, if it has ended.
+    pub fn reap(&self, pid: u32) {
+        let mut state = self.0.lock();
+        if state.ended.get(&pid) == Some(&true) {
+            state.reap(pid);
+        }
+    }
+
+    /// Reaps those that have ended, and from now on each as it ends.
+    pub fn abandon(&self) {
+        self.0.lock().abandoned = true;
+        self.roll().all.into_iter().for_each(|pid| self.reap(pid as u32));
+    }
+
+    fn enter(
+        &self,
+        child: io::Result<u32>,
+        stops: u64,
+        tell: oneshot::Sender<io::Result<u32>>,
+    ) -> Option<u32> {
+        let (mut state, pid) = (self.0.lock(), child.as_ref().ok().copied());
+        state.starting -= 1;
+        state.ended.extend(pid.map(|pid| (pid, false)));
+        if tell.send(child).is_err() || state.stops != stops {
+            let _ = killpg(to_pid(pid?), Signal::SIGKILL);
+        }
+        pid
+    }
+
+    fn follow(&self, pid: u32) -> Option<Exit> {
+        let exit = await_ended(pid).ok();
+        let mut state = self.0.lock();
+        state.ended.insert(pid, true);
+        if state.abandoned {
+            state.reap(pid);
+        }
+        exit
+    }
+}
+
+impl State {
+    fn reap(&mut self, pid: u32) {
+        self.ended.remove(&pid);
+        let _ = waitpid(to_pid(pid), Some(WaitPidFlag::WNOHANG));
+    }
+}
