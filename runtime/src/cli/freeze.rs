@@ -11,13 +11,13 @@ use super::intervene::answer_object;
 use super::output::{BAD, BOLD, Cell, DIM, Output, listed};
 use super::session::Session;
 use super::timeline::{outcome_note, style_of};
-use super::{Ended, Exit};
+use super::{Ended, Exit, hosts};
 
 #[derive(Args)]
 pub struct Freeze {
     /// One worker, or else everything
     name: Option<String>,
-    /// Act with no record. Allowed only while the ledger is sealed or cannot be written
+    /// Act with no record. Allowed only while the ledger takes none, or the daemon does not answer
     #[arg(long)]
     unrecorded: bool,
 }
@@ -25,8 +25,12 @@ pub struct Freeze {
 impl Freeze {
     pub fn run(self, out: &mut Output) -> Ended {
         let what = self.name.as_deref().map_or("Everything".into(), escape);
-        let swept: Vec<Swept> = Session::person()?
-            .call(PersonCall::Freeze { worker: self.name, unrecorded: self.unrecorded })?;
+        let mut session = Session::person()?;
+        let swept: Vec<Swept> = if self.unrecorded && hosts::must_go_direct(&session.home) {
+            hosts::freeze(&session.home, self.name.as_deref())?
+        } else {
+            session.call(PersonCall::Freeze { worker: self.name, unrecorded: self.unrecorded })?
+        };
         let exit = print_swept(&swept, out);
         if self.unrecorded {
             out.remark(

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use super::Cli;
-use super::output::BOLD;
+use super::output::{BOLD, Output};
+use super::{Cli, Exit};
 
 const HEADINGS: [(&str, &[&str]); 7] = [
     ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
@@ -28,10 +28,17 @@ pub const AFTER: &str = "\
     Exit status: 0 done, 1 refused, 2 usage, 3 unknown. Commands that pass on a program's status \
     use 125 for refused and 124 for unknown.";
 
-pub fn parse() -> Cli {
+/// The command, or the status to exit with once the help or a mistake has been printed.
+pub fn parse() -> Result<Cli, u8> {
     // Laying out the help takes time that a command which parses has no use for.
-    Cli::try_parse().unwrap_or_else(|_| {
-        Cli::from_arg_matches(&with_headings().get_matches()).unwrap_or_else(|error| error.exit())
+    let again = |_| Cli::from_arg_matches(&with_headings().try_get_matches()?);
+    Cli::try_parse().or_else(again).map_err(|message| {
+        let printed = message.print().and_then(|()| std::io::Write::flush(&mut std::io::stdout()));
+        match (message.exit_code(), Exit::Done.despite(printed, &mut Output::new(false))) {
+            (0, Exit::Done) => 0,
+            (0, _) => 3,
+            _ => 2,
+        }
     })
 }
 

@@ -2,13 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
 use stepin::{Code, PublicKey, Refusal};
+
+use super::waiting::Slow;
 
 /// Seconds, or a length of time with its unit.
 pub fn parse_time(text: &str) -> Result<Duration, String> {
@@ -44,6 +46,8 @@ pub fn read_file(path: &Path, limit: usize) -> anyhow::Result<Vec<u8>> {
 
 /// [`read_limited`], for standard input.
 pub fn read_stdin(limit: usize) -> anyhow::Result<Vec<u8>> {
+    let words = || "reading standard input, until Ctrl-D.".into();
+    let _slow = io::stdin().is_terminal().then(|| Slow::new(words));
     read_limited(io::stdin(), limit)
 }
 

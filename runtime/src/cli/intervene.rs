@@ -13,7 +13,7 @@ use super::input::read_stdin;
 use super::output::{DIM, Output, counted, explain};
 use super::session::Session;
 use super::timeline::{outcome_note, style_of};
-use super::{Ended, Exit};
+use super::{Ended, Exit, hosts};
 
 #[derive(Args)]
 struct Aimed {
@@ -80,7 +80,7 @@ impl Send {
 pub struct Stop {
     /// The worker's name
     name: String,
-    /// Act with no record. Allowed only while the ledger is sealed or cannot be written
+    /// Act with no record. Allowed only while the ledger takes none, or the daemon does not answer
     #[arg(long, conflicts_with_all = ["generation", "id"])]
     unrecorded: bool,
     #[command(flatten)]
@@ -89,11 +89,16 @@ pub struct Stop {
 
 impl Stop {
     pub fn run(self, out: &mut Output) -> Ended {
-        if self.unrecorded {
-            print_answer(&Session::person()?.call(PersonCall::StopUnrecorded(self.name))?, out)
-        } else {
-            self.aimed.act(self.name, Deed::Stop, out)
+        if !self.unrecorded {
+            return self.aimed.act(self.name, Deed::Stop, out);
         }
+        let mut session = Session::person()?;
+        let answer = if hosts::must_go_direct(&session.home) {
+            hosts::stop(&session.home, &self.name)?
+        } else {
+            session.call(PersonCall::StopUnrecorded(self.name))?
+        };
+        print_answer(&answer, out)
     }
 }
 

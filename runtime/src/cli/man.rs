@@ -1,6 +1,7 @@
 //! `man`: the manual pages, from the definition of the commands.
 
-use std::io;
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -10,7 +11,7 @@ use stepin::escape;
 
 use super::help::AFTER;
 use super::output::Output;
-use super::{Cli, Ended, Exit};
+use super::{Cli, Ended, Exit, done};
 
 #[derive(Args)]
 pub struct Man {
@@ -37,10 +38,13 @@ fn write_pages(mut command: Command, directory: &Path) -> io::Result<()> {
         write_pages(subcommand.clone(), directory)?;
     }
     let synopsis = synopsis(&mut command);
-    clap_mangen::Man::new(command.override_usage(synopsis))
-        .source(concat!("stepin ", env!("CARGO_PKG_VERSION")))
-        .generate_to(directory)
-        .map(drop)
+    let page = clap_mangen::Man::new(command.override_usage(synopsis))
+        .source(concat!("stepin ", env!("CARGO_PKG_VERSION")));
+    let mut file = File::create(directory.join(page.get_filename()))?;
+    done::note(|| "some of the pages were written".into());
+    let mut text = Vec::new();
+    page.render(&mut text)?;
+    file.write_all(&text)
 }
 
 /// The usage, with its options spelled out. clap_mangen's own shows none as taking a value.

@@ -7,6 +7,7 @@ mod council;
 mod daemon;
 mod deciding;
 mod demo;
+mod done;
 mod effects;
 mod evidence;
 mod freeze;
@@ -14,6 +15,7 @@ mod fullscreen;
 mod grants;
 mod help;
 mod hook;
+mod hosts;
 mod inbox;
 mod input;
 mod intervene;
@@ -22,10 +24,12 @@ mod man;
 mod mode;
 mod notify;
 mod output;
+mod processes;
 mod review;
 mod session;
 mod status;
 mod timeline;
+mod waiting;
 mod workers;
 
 use std::io;
@@ -168,18 +172,25 @@ pub fn main() -> ExitCode {
     if let Some(status) = hook::run_if_plain() {
         return status.into();
     }
-    let Cli { json, command } = help::parse();
+    let Cli { json, command } = match help::parse() {
+        Ok(cli) => cli,
+        Err(status) => return status.into(),
+    };
     let mut out = Output::new(json);
     // These pass on a program's status, so their own must be ones that programs rarely use.
     let passes_status = matches!(
         command,
         Command::Run(_) | Command::Attach(_) | Command::Wait(_) | Command::Exec(_)
     );
-    let ended = command.run(&mut out).map(|exit| {
-        let flushed = out.flush();
-        exit.despite(flushed, &mut out)
-    });
-    ExitCode::from(match (ended.unwrap_or_else(|error| report(error, &mut out)), passes_status) {
+    let only_prints = command.only_prints();
+    let exit = match command.run(&mut out) {
+        Ok(exit) => exit,
+        // It was cut short, and what it had yet to do is not known.
+        Err(error) if out.failed_with(&error) && !only_prints => Exit::Unknown,
+        Err(error) if out.failed_with(&error) => Exit::Done,
+        Err(error) => report(error, &mut out),
+    };
+    ExitCode::from(match (exit.despite(out.finish(), &mut out), passes_status) {
         (Exit::Done, _) => 0,
         (Exit::Program(status), _) => status,
         (Exit::Refused, false) => 1,
@@ -190,6 +201,26 @@ pub fn main() -> ExitCode {
 }
 
 impl Command {
+    /// Whether nothing is left undone if it ends once its output has no reader.
+    fn only_prints(&self) -> bool {
+        use Command::*;
+        matches!(
+            self,
+            Demo(_)
+                | Ls
+                | Log(_)
+                | Screen(_)
+                | Status
+                | Pending
+                | Show(_)
+                | Grants
+                | Vote(_)
+                | Receipts(_)
+                | Inbox(_)
+                | Completions(_)
+        )
+    }
+
     fn run(self, out: &mut Output) -> Ended {
         match self {
             Self::Demo(demo) => demo.run(out),
@@ -243,12 +274,13 @@ impl Command {
 }
 
 impl Exit {
-    /// The command has run by now, so a failure to say so must pass for no other result.
+    /// The command has run by now, so a failure to say so must pass for neither a refusal nor a
+    /// success. A reader that has left has had all that it wanted.
     fn despite(self, printed: io::Result<()>, out: &mut Output) -> Self {
         match printed {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                out.remark(format_args!("stepin: the result could not be written: {error}"));
-                if self == Self::Done { Self::Unknown } else { self }
+                out.complain_of(&error);
+                if matches!(self, Self::Done | Self::Program(0)) { Self::Unknown } else { self }
             }
             _ => self,
         }
@@ -256,12 +288,8 @@ impl Exit {
 }
 
 fn report(error: anyhow::Error, out: &mut Output) -> Exit {
-    let is_output = |error: &io::Error| out.has_failed || error.kind() == io::ErrorKind::BrokenPipe;
-    if error.downcast_ref().is_some_and(is_output) {
-        return Exit::Done.despite(error.downcast().map_or(Ok(()), Err), out);
-    }
     let invalid = |error| Refusal::new(Code::RequestInvalid, format!("{error:#}"));
-    let refusal = error.downcast().unwrap_or_else(invalid);
+    let refusal = done::qualify(error.downcast().unwrap_or_else(invalid));
     out.refusal(&refusal);
     if refusal.happened == Happened::Nothing { Exit::Refused } else { Exit::Unknown }
 }

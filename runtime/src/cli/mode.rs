@@ -2,9 +2,9 @@
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
+use stepin::Authority;
 use stepin::records::Mode;
 use stepin::server::{PersonCall, Reading};
-use stepin::{Authority, Code, Refusal};
 
 use super::output::Output;
 use super::session::Session;
@@ -27,11 +27,7 @@ impl SetMode {
         if let Some(mode) = self.mode {
             let epoch = self.epoch.unwrap_or(now.epoch);
             session.call::<()>(PersonCall::SetMode { mode: mode.into(), epoch })?;
-            // The read's own refusal would say that nothing was done.
-            now = session.call(Reading::Authority).map_err(|refusal| {
-                let message = "the mode could not be read back once it was set";
-                Refusal::new(Code::ParticipantIndeterminate, message).with_detail(refusal.code)
-            })?;
+            now = session.call(Reading::Authority)?;
         }
         out.either(
             &json!({ "mode": now.mode, "authority_epoch": now.epoch, "frozen": now.frozen }),

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
-use stepin::{Refusal, escape};
+use stepin::{Refusal, Stream, escape};
 use unicode_width::UnicodeWidthStr;
 
 pub const PLAIN: Style = Style::new();
@@ -25,8 +25,9 @@ pub type Cell = (Style, String);
 
 pub struct Output {
     pub json: bool,
-    /// Whether a write has failed, which says nothing against what the command did.
-    pub has_failed: bool,
+    /// The first write that failed, which says nothing against what the command did.
+    failure: Option<io::Error>,
+    has_complained: bool,
     coloured: bool,
     stdout: BufWriter<Stdout>,
 }
@@ -34,16 +35,22 @@ pub struct Output {
 impl Output {
     pub fn new(json: bool) -> Self {
         let coloured = !json && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Self { json, has_failed: false, coloured, stdout: BufWriter::new(io::stdout()) }
+        Self {
+            json,
+            failure: None,
+            has_complained: false,
+            coloured,
+            stdout: BufWriter::new(io::stdout()),
+        }
     }
 
     pub fn line(&mut self, text: impl Display) -> io::Result<()> {
-        writeln!(self.stdout, "{text}").inspect_err(|_| self.has_failed = true)
+        writeln!(self.stdout, "{text}").map_err(|error| self.failed(error))
     }
 
     pub fn object(&mut self, value: &impl Serialize) -> io::Result<()> {
         let mut json = Serializer::with_formatter(&mut self.stdout, NoControls);
-        value.serialize(&mut json).inspect_err(|_| self.has_failed = true)?;
+        value.serialize(&mut json).map_err(|error| self.failed(error.into()))?;
         self.line("")
     }
 
@@ -85,7 +92,40 @@ impl Output {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        self.stdout.flush().inspect_err(|_| self.has_failed = true)
+        self.stdout.flush().map_err(|error| self.failed(error))
+    }
+
+    /// Writes another program's output as it is, and at once.
+    pub fn pass_on(&mut self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        let written = match stream {
+            Stream::Stdout => self.stdout.write_all(bytes).and_then(|()| self.stdout.flush()),
+            Stream::Stderr => io::stderr().write_all(bytes),
+        };
+        written.map_err(|error| self.failed(error))
+    }
+
+    /// Flushes, and fails if any write ever has, whether or not the command looked.
+    pub fn finish(&mut self) -> io::Result<()> {
+        let _ = self.flush();
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// Whether `error` is that of a write to this.
+    pub fn failed_with(&self, error: &anyhow::Error) -> bool {
+        let kind = error.downcast_ref().map(io::Error::kind);
+        kind.is_some() && kind == self.failure.as_ref().map(io::Error::kind)
+    }
+
+    /// Says once, also under `--json`, that the output is not whole.
+    pub fn complain_of(&mut self, error: &io::Error) {
+        if !std::mem::replace(&mut self.has_complained, true) {
+            let _ = writeln!(io::stderr(), "stepin: the output could not be written: {error}");
+        }
+    }
+
+    fn failed(&mut self, error: io::Error) -> io::Error {
+        self.failure.get_or_insert_with(|| io::Error::new(error.kind(), error.to_string()));
+        error
     }
 
     /// Tells a person something that is not the command's result.

@@ -1,22 +1,17 @@
 //! Reaching the daemon, and starting it if that is the caller's place.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::io;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use stepin::server::{Call, Client};
 use stepin::{Code, Component, Happened, Home, Progress, Refusal};
-use stepin_host::sys::{process, socket};
+use stepin_host::sys::{identity, socket};
 
-use super::config;
-use super::daemon::Starting;
-use super::output::show_progress;
+use super::waiting::{self, Slow};
+use super::{config, daemon, done};
 
-/// A daemon that is stopping may hold the home for a few seconds more.
-const TRIES_AT_THE_LOCK: usize = 3;
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
 /// When to start a daemon that is not there.
@@ -59,18 +54,22 @@ impl Session {
 
     /// Makes one call, once.
     pub fn call<T: DeserializeOwned>(&mut self, call: impl Into<Call>) -> Result<T, Refusal> {
-        self.call_watching(call, |_| {})
+        self.call_watching(call, |_| ControlFlow::Continue(()))
     }
 
-    /// [`Self::call`], for an effect.
+    /// [`Self::call`], for an effect. `watch` may give it up.
     pub fn call_watching<T: DeserializeOwned>(
         &mut self,
         call: impl Into<Call>,
-        mut watch: impl FnMut(Progress),
+        mut watch: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<T, Refusal> {
         let (call, start) = (call.into(), self.start);
+        let home = self.home.clone();
         let mut once = |session: &mut Self| {
-            let answer = session.client()?.call_watching(&call, &mut watch);
+            let answer = waiting::call(session.client()?, &home, &call, &mut watch);
+            if answer.is_ok() && call.may_change() {
+                done::note(|| format!("the daemon carried out `{}`", call.name()));
+            }
             answer.inspect_err(|refusal| drop(session.client.take_if(|_| is_cut_off(refusal))))
         };
         match once(self) {
@@ -79,7 +78,8 @@ impl Session {
             Err(refusal)
                 if refusal.code == Code::DaemonUnavailable
                     && start != Start::Never
-                    && Client::connect(&self.home).is_err() =>
+                    && Client::connect(&self.home)
+                        .is_err_and(|error| socket::nobody_listens(&error)) =>
             {
                 self.start = start;
                 once(self)
@@ -94,19 +94,34 @@ impl Session {
         call: impl Fn() -> C,
     ) -> Result<T, Refusal> {
         self.client()?;
+        let mut away = None;
         loop {
+            // Its return is seen here, since the call may then wait for as long as it likes.
+            if away.is_some() && self.client().is_ok() {
+                away = None;
+            }
             match self.call(call()) {
                 Err(refusal)
                     if is_cut_off(&refusal)
                         && refusal.retryable
                         && refusal.happened == Happened::Nothing =>
                 {
+                    away.get_or_insert_with(daemon_is_away);
                     std::thread::sleep(RECONNECT_PAUSE);
                 }
                 answer => return answer,
             }
         }
     }
+}
+
+pub fn daemon_is_away() -> Slow {
+    Slow::new(|| "waiting for the daemon to come back.".into())
+}
+
+/// As far as this process can tell with no daemon to ask.
+pub fn is_in_a_worker() -> bool {
+    std::env::var_os("STEPIN_WORKER").is_some() || identity::is_in_a_worker()
 }
 
 /// Whether the connection, or the world behind it, has ended.
@@ -119,13 +134,18 @@ fn connect(home: &Home, start: Start) -> Result<Client, Refusal> {
         Ok(client) => return Ok(client),
         Err(error) => error,
     };
-    let crashed = error.kind() == io::ErrorKind::ConnectionRefused;
+    let has_crashed = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+    let crashed = has_crashed(&error);
     match start {
+        _ if error.kind() == io::ErrorKind::WouldBlock => {
+            let message = "the daemon takes no connections; `stepin daemon restart` replaces it";
+            Err(Refusal::new(Code::DaemonUnavailable, message))
+        }
         _ if !socket::nobody_listens(&error) => {
             Err(home.prepare().err().unwrap_or_else(|| home.unusable(&error)))
         }
-        Start::Always => start_daemon(home),
-        Start::IfCrashed if crashed => start_daemon(home),
+        Start::Always => daemon::start(home, socket::nobody_listens),
+        Start::IfCrashed if crashed => daemon::start(home, has_crashed),
         Start::Never if std::env::var_os("STEPIN_WORKER").is_none() && !crashed => {
             Err(Code::NotAWorker.into())
         }
@@ -134,51 +154,4 @@ fn connect(home: &Home, start: Start) -> Result<Client, Refusal> {
             "the daemon is not running; a person's next `stepin` command starts it",
         )),
     }
-}
-
-fn start_daemon(home: &Home) -> Result<Client, Refusal> {
-    home.prepare()?;
-    // Of the commands that race here, one starts the daemon and the rest then find it.
-    let starting =
-        File::open(home.path()).and_then(|directory| directory.lock().map(|()| directory));
-    let _starting = starting.map_err(|error| home.unusable(&error))?;
-    let mut tries = 1..;
-    loop {
-        if let Ok(client) = Client::connect(home) {
-            return Ok(client);
-        }
-        let last_try = tries.next() >= Some(TRIES_AT_THE_LOCK);
-        match launch(home)
-            .map_err(|error| Refusal::from(Code::DaemonUnavailable).with_detail(error))?
-        {
-            Some(refusal) if refusal.code != Code::HomeLocked || last_try => return Err(refusal),
-            None if last_try => {
-                return Err(
-                    Refusal::from(Code::DaemonUnavailable).with_detail(home.log().display())
-                );
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Starts a daemon, and waits until it serves or has said why it does not.
-fn launch(home: &Home) -> io::Result<Option<Refusal>> {
-    let mut command = Command::new("/proc/self/exe");
-    command
-        .arg0("stepin")
-        .args(["daemon", "run", "--background"])
-        .current_dir("/")
-        .env("STEPIN_HOME", home.path());
-    process::detach(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()));
-    let mut daemon = command.spawn()?;
-    let reports = daemon.stdout.take().map(BufReader::new);
-    std::thread::spawn(move || daemon.wait());
-    for line in reports.into_iter().flat_map(BufRead::lines) {
-        match serde_json::from_str(&line?)? {
-            Starting::Reading(done, total) => show_progress("Reading the ledger", done, total),
-            Starting::Refusal(refusal) => return Ok(Some(refusal)),
-        }
-    }
-    Ok(None)
 }

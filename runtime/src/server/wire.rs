@@ -38,7 +38,7 @@ pub(super) enum Response<T> {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Call {
-    /// A person's call that changes nothing.
+    /// A person's call that changes nothing in the world.
     Read(Reading),
     /// A person's call that may.
     Person(PersonCall),
@@ -184,7 +184,7 @@ impl Located {
 
 impl Call {
     /// The command that makes this call.
-    pub(super) fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         match self {
             Self::Read(
                 Reading::Records { .. }
@@ -231,8 +231,33 @@ impl Call {
     }
 
     /// Whether a lost reply leaves it open that something was done.
-    pub(super) fn may_change(&self) -> bool {
-        !matches!(self, Self::Read(_) | Self::Agent(AgentCall::Page { .. }))
+    pub fn may_change(&self) -> bool {
+        // No arm is a wildcard that says no, so that a new call is not taken for harmless.
+        match self {
+            Self::Read(reading) => match reading {
+                Reading::Export(_) => true,
+                Reading::Records { .. }
+                | Reading::Stories(_)
+                | Reading::Story(_)
+                | Reading::Unresolved(_)
+                | Reading::Workers
+                | Reading::Locate(_)
+                | Reading::Screen(_)
+                | Reading::Wait(_)
+                | Reading::Status
+                | Reading::RepairPlan
+                | Reading::Pending
+                | Reading::Show(_)
+                | Reading::Authority
+                | Reading::Grants
+                | Reading::MayStop => false,
+            },
+            Self::Agent(AgentCall::Page { .. })
+            | Self::Council(
+                CouncilCall::Seal(_) | CouncilCall::Pending { .. } | CouncilCall::Show { .. },
+            ) => false,
+            Self::Person(_) | Self::Agent(_) | Self::Council(_) => true,
+        }
     }
 }
 

@@ -1,12 +1,17 @@
 //! `stepin http` against servers that answer in every way, and the proof that it sends them.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
 
+use rustls::crypto::aws_lc_rs;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::json;
 use stepin::proof::Received;
 use stepin::{Proof, SecretKey};
 
-use crate::support::{Inside, Shop, World};
+use crate::support::{Inside, Launch, Shop, World};
 
 fn reply(path: &str) -> Option<&'static [u8]> {
     Some(match path {
@@ -141,4 +146,49 @@ fn credentials_and_malformed_requests_are_refused_before_anything_is_stored() {
     }
     world.shell("grep -r sesame home").exits(1);
     assert_eq!(world.json("log --all").len(), 3);
+}
+
+#[test]
+fn over_tls_a_body_with_no_length_is_whole_only_if_the_server_says_that_it_closes() {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let config = ServerConfig::builder_with_provider(Arc::new(aws_lc_rs::default_provider()))
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![made.cert.der().clone()], made.signing_key.into());
+    let config = Arc::new(config.unwrap());
+    let world = World::new();
+    fs::write(world.path("trusted"), made.cert.pem()).unwrap();
+    fs::write(world.path("large"), "x".repeat(7 << 20)).unwrap();
+    world.command("ls").env("SSL_CERT_FILE", world.path("trusted")).finish().exits(0);
+    let agent = Inside::start(&world);
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+
+    let cases = [
+        ("announced", "", "200 OK", Some(200)),
+        ("dropped", "", "200 OK", None),
+        ("measured", "", "200 OK\r\ncontent-length: 4", Some(200)),
+        ("early", "-d @large", "413 Too Large\r\ncontent-length: 4", Some(413)),
+    ];
+    for (id, options, head, status) in cases {
+        let (task, _) =
+            agent.approved(&format!("stepin --json http --id {id} {options} PUT {url}"));
+        let connection = ServerConnection::new(config.clone()).unwrap();
+        let mut stream = StreamOwned::new(connection, listener.accept().unwrap().0);
+        stream.sock.set_nodelay(true).unwrap();
+        BufReader::new(&mut stream).lines().map(Result::unwrap).find(String::is_empty).unwrap();
+        stream.conn.writer().write_all(format!("HTTP/1.1 {head}\r\n\r\nbody").as_bytes()).unwrap();
+        if id == "announced" {
+            stream.conn.send_close_notify();
+        }
+        stream.flush().unwrap();
+        drop(stream);
+        let result = task.finish().exits(if status.is_some() { 0 } else { 3 }).object();
+        assert_eq!(
+            (&result["status"], &result["stdout"]),
+            (&json!(status), &json!("body")),
+            "{id}"
+        );
+    }
 }

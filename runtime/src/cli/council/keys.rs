@@ -14,7 +14,7 @@ use stepin::{Name, Seal, SecretKey, Signer};
 use crate::cli::input::read_file;
 use crate::cli::output::Output;
 use crate::cli::session::{Session, Start};
-use crate::cli::{Ended, Exit, config};
+use crate::cli::{Ended, Exit, config, done};
 
 const MAX_KEY_FILE: usize = 1 << 20;
 
@@ -56,6 +56,9 @@ impl Signatory {
 
 fn write_private(path: &Path, key: &SecretKey) -> io::Result<()> {
     let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-    file.write_all(key.file_contents().as_bytes())?;
-    file.sync_all()
+    let written = file.write_all(key.file_contents().as_bytes()).and_then(|()| file.sync_all());
+    if written.is_err() && std::fs::remove_file(path).is_err() {
+        done::note(|| "the file was made".into());
+    }
+    written
 }

@@ -9,10 +9,11 @@ use clap::{Args, ValueEnum};
 use sha2::{Digest as _, Sha256};
 use stepin::records::{EffectReconciliation, Finding};
 use stepin::server::PersonCall;
-use stepin::{Code, Digest, Findings, Hex, Refusal};
+use stepin::{Code, Digest, Findings, Hex, Refusal, escape};
 
 use crate::cli::output::Output;
 use crate::cli::session::Session;
+use crate::cli::waiting::Slow;
 use crate::cli::{Ended, Exit};
 
 #[derive(Args)]
@@ -77,6 +78,8 @@ impl From<FindingArg> for Finding {
 }
 
 fn hash_file(path: &Path) -> io::Result<Digest> {
+    let words = format!("still reading {}.", escape(&path.to_string_lossy()));
+    let _slow = Slow::new(|| words);
     let mut file = File::open(path)?;
     let mut hash = Sha256::new();
     let mut buffer = vec![0; 1 << 16];

@@ -1,24 +1,26 @@
 //! Asking for an effect, waiting for it across a daemon's restart, and saying what came of it.
 
-use std::io::{self, Write};
+use std::io;
+use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use clap::Args;
 use serde_json::{Value, json};
 use stepin::server::{AgentCall, Job};
 use stepin::{
-    Bytes, Claim, Code, EffectAnswer, Happened, Outcome, Performed, Progress, Refusal, Stream,
-    escape,
+    Claim, Code, EffectAnswer, Happened, Outcome, Performed, Progress, Refusal, Stream, escape,
 };
 
 use crate::cli::output::Output;
-use crate::cli::session::{Session, is_cut_off};
+use crate::cli::session::{Session, daemon_is_away, is_cut_off};
 use crate::cli::timeline::reason_in_words;
 use crate::cli::{Ended, Exit};
 
 /// How long a request that was waiting looks for a daemon that has gone, as in a restart.
 const RECONNECT_TIME: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+/// How long output that cannot be written is dropped. An effect that ends by then keeps its outcome.
+const UNREAD_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct Asking {
@@ -70,38 +72,60 @@ pub fn ask(job: Job, out: &mut Output) -> Ended {
 fn await_answer(job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
     let mut session = Session::agent()?;
     let mut has_told = false;
-    let mut give_up_at = None;
+    let mut unread_since = None;
+    let mut absence = None;
     let mut doubt = None;
     loop {
-        let mut is_waiting = false;
+        let (mut is_waiting, mut has_left) = (false, false);
         let answer = session.call_watching(AgentCall::Effect(Box::new(job.clone())), |progress| {
             // The daemon is back, and knows how the effect stands.
-            (give_up_at, doubt) = (None, None);
+            (absence, doubt) = (None, None);
             is_waiting = progress == Progress::Waiting;
             match progress {
                 Progress::Waiting if !has_told => {
                     has_told = true;
                     out.remark("stepin: waiting for a decision");
                 }
-                Progress::Output(stream, bytes) if !out.json => pass_on(stream, &bytes),
+                Progress::Output(stream, bytes)
+                    if !out.json && out.pass_on(stream, &bytes.0).is_err() =>
+                {
+                    has_left =
+                        unread_since.get_or_insert_with(Instant::now).elapsed() > UNREAD_TIME;
+                }
                 _ => {}
             }
+            if has_left { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
         let refusal = match answer {
+            Err(_) if has_left => {
+                let message = "it has begun, and its output is no longer taken";
+                return Err(Refusal::new(Code::InvocationInProgress, message));
+            }
             // It may have been begun just before the end, which failing to connect cannot undo.
             Err(refusal) if is_cut_off(&refusal) => doubt.take().unwrap_or(refusal),
+            Err(refusal) if !is_about_the_id(&refusal) => return Err(doubt.unwrap_or(refusal)),
             answer => return answer,
         };
         if is_waiting {
-            give_up_at = Some(Instant::now() + RECONNECT_TIME);
+            absence = Some((Instant::now() + RECONNECT_TIME, daemon_is_away()));
         }
-        if give_up_at.is_none_or(|at| Instant::now() >= at) {
+        if absence.as_ref().is_none_or(|(give_up_at, _)| Instant::now() >= *give_up_at) {
             return Err(refusal);
         }
         doubt = (refusal.happened != Happened::Nothing).then_some(refusal);
         // Asking again under the same id joins the same wait, and can run nothing twice.
         std::thread::sleep(RECONNECT_PAUSE);
     }
+}
+
+/// Whether it tells how the effect stands, and not only why this call got nowhere.
+fn is_about_the_id(refusal: &Refusal) -> bool {
+    use Code::{ApprovalDenied, ApprovalExpired, ApprovalVoided, RequestWithdrawn};
+    refusal.happened != Happened::Nothing
+        || matches!(
+            refusal.code,
+            ApprovalDenied | ApprovalExpired | ApprovalVoided | RequestWithdrawn
+        )
 }
 
 fn exit_of(job: &Job, done: &Performed) -> Exit {
@@ -145,8 +169,9 @@ fn print_done(job: &Job, done: &Performed, out: &mut Output) -> io::Result<()> {
 }
 
 fn print_saved(done: &Performed, out: &mut Output) {
-    pass_on(Stream::Stdout, &done.stdout);
-    pass_on(Stream::Stderr, &done.stderr);
+    // The output remembers a failure, and the rest is still worth saying.
+    let _ = out.pass_on(Stream::Stdout, &done.stdout.0);
+    let _ = out.pass_on(Stream::Stderr, &done.stderr.0);
     let cut = if done.cut { ", whose output is cut or deleted" } else { "" };
     let status = done.status.map(|status| format!(" with status {status}")).unwrap_or_default();
     out.remark(format_args!(
@@ -162,12 +187,4 @@ fn doubt_about(done: &Performed) -> Option<String> {
     };
     let cause = done.cause.as_ref().map(|cause| format!(" ({})", escape(cause)));
     Some(format!("INDETERMINATE: {}{}", reason_in_words(reason), cause.unwrap_or_default()))
-}
-
-/// A reader that has gone away does not stop an effect, so errors are of no use here.
-fn pass_on(stream: Stream, Bytes(bytes): &Bytes) {
-    let _ = match stream {
-        Stream::Stdout => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
-        Stream::Stderr => io::stderr().write_all(bytes),
-    };
 }

@@ -1,15 +1,17 @@
 //! `export` and `key`: what someone else needs to verify the ledger.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::Args;
 use serde_json::json;
 use stepin::records::Checkpoint;
 use stepin::server::Reading;
-use stepin::{Code, Refusal, Status, escape};
+use stepin::{Code, Home, Refusal, Status, escape};
 
 use crate::cli::output::{Output, counted};
 use crate::cli::session::Session;
+use crate::cli::waiting::QUIET_TIME;
 use crate::cli::{Ended, Exit};
 
 #[derive(Args)]
@@ -22,8 +24,15 @@ pub struct Export {
 impl Export {
     pub fn run(self, out: &mut Output) -> Ended {
         let directory = std::path::absolute(&self.directory)?;
+        let mut session = Session::person()?;
         let checkpoint: Checkpoint =
-            Session::person()?.call(Reading::Export(directory.clone().into()))?;
+            session.call(Reading::Export(directory.clone().into())).map_err(|refusal| {
+                if refusal.code == Code::ParticipantIndeterminate {
+                    cut_off(refusal, &session.home)
+                } else {
+                    refusal
+                }
+            })?;
         let object = json!({
             "directory": directory.to_string_lossy(),
             "records": checkpoint.seq,
@@ -37,6 +46,19 @@ impl Export {
         );
         Ok(Exit::Done)
     }
+}
+
+/// Clears up after a daemon that was lost in the middle of an export.
+fn cut_off(refusal: Refusal, home: &Home) -> Refusal {
+    // One that is dying may close this connection before it lets go of the export.
+    let began = Instant::now();
+    while home.clear_unfinished_exports() && began.elapsed() < QUIET_TIME {
+        std::thread::sleep(QUIET_TIME / 100);
+    }
+    Refusal::new(Code::ExportFailed, refusal.message)
+        .by(refusal.component)
+        .with_detail("if it appears, it is whole")
+        .after("the export was asked for")
 }
 
 pub fn key(out: &mut Output) -> Ended {

@@ -24,10 +24,11 @@ pub struct Repair {
 impl Repair {
     pub fn run(self, out: &mut Output) -> Ended {
         let mut session = Session::person()?;
-        print_plan(&session.call(Reading::RepairPlan)?, out)?;
-        out.flush()?;
+        let shown = print_plan(&session.call(Reading::RepairPlan)?, out).and_then(|()| out.flush());
         if self.dry_run {
             return Ok(Exit::Done);
+        } else if let Err(error) = shown {
+            anyhow::bail!("no repair is made unless its plan can be shown: {error}");
         }
         let can_ask = !out.json && io::stdin().is_terminal() && io::stderr().is_terminal();
         if !self.yes && can_ask && !confirm("Repair?")? {

@@ -3,17 +3,20 @@
 //! Both programs run the tool if their hook fails, so here a failure is an answer like any other.
 
 use std::cell::OnceCell;
+use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use serde::de::DeserializeOwned;
 use stepin::server::{AgentCall, Client};
 use stepin::{Code, News, Refusal, Reported};
-use stepin_host::sys::identity;
 
 use super::input::{self, Event, Input};
 use super::reply::{self, Block, Verdict};
 use super::{DECLARED_TIMEOUT, Options, PATIENCE, Program, gate, tools};
 use crate::cli::config::{self, Config};
+use crate::cli::session::is_in_a_worker;
+use crate::cli::waiting;
 
 const USUAL_DEADLINE: Duration = Duration::from_secs(600);
 
@@ -40,7 +43,7 @@ impl Call {
             deadline: OnceCell::new(),
             event: Event::PreToolUse,
             must_decide: options.gate,
-            in_worker: std::env::var_os("STEPIN_WORKER").is_some() || identity::is_in_a_worker(),
+            in_worker: is_in_a_worker(),
             news: News::default(),
             client: None,
         }
@@ -87,7 +90,7 @@ impl Call {
         self.connect(if is_hurried { patience.min(self.deadline()) } else { patience })?;
         if is_gated && let Some(account) = tools::account(&input) {
             // A call that ran before the gate was on has nothing to be reported against.
-            let _ = self.client()?.call::<Reported>(AgentCall::Report(account));
+            let _ = self.call::<Reported>(AgentCall::Report(account));
         }
         self.hear()?;
         if !self.must_decide {
@@ -110,8 +113,13 @@ impl Call {
         Ok(self.client.as_mut().ok_or(Code::DaemonUnavailable)?)
     }
 
+    fn call<T: DeserializeOwned>(&mut self, call: AgentCall) -> Result<T, Refusal> {
+        let home = config::home()?;
+        waiting::call(self.client()?, &home, &call.into(), |_| ControlFlow::Continue(()))
+    }
+
     fn hear(&mut self) -> Result<(), Refusal> {
-        self.news = self.client()?.call(AgentCall::News)?;
+        self.news = self.call(AgentCall::News)?;
         self.in_worker = true;
         Ok(())
     }

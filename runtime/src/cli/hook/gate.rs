@@ -21,14 +21,13 @@ pub fn decide(
     began: Instant,
     deadline: Duration,
 ) -> Result<Verdict, Refusal> {
-    let until = began + deadline;
     let asked_at = interventions(client, Query::newest().limit(1))?.as_of;
     let proposal = Proposal::new(id, payload.canonical()).or_same_payload();
-    client.set_deadline(until);
+    let until = client.set_deadline(began + deadline);
     match client.call(AgentCall::Effect(Box::new(Job::Request(proposal)))) {
         Ok(EffectAnswer::GoAhead) => {}
         Ok(_) => return Ok(Verdict::Block(Block::Spent)),
-        Err(refusal) if is_cut_off(&refusal) && Instant::now() >= until => {
+        Err(refusal) if is_cut_off(&refusal) && until.has_passed() => {
             return Ok(Verdict::Block(Block::Undecided(deadline)));
         }
         Err(refusal) => return Err(refusal),
@@ -39,7 +38,7 @@ pub fn decide(
     let block = match was_frozen_since(client, asked_at) {
         Err(refusal) => Block::Refused(refusal),
         Ok(true) => Block::Refused(Code::ApprovalVoided.into()),
-        Ok(false) if Instant::now() >= until => Block::TooLate,
+        Ok(false) if until.has_passed() => Block::TooLate,
         Ok(false) => return Ok(Verdict::Allow),
     };
     let _ = client.call::<Reported>(AgentCall::Report(Account::new(id, Outcome::Refused)));

@@ -50,19 +50,26 @@ impl Settings {
         }
         let target = through_links(self.path);
         let directory = target.parent().context("it is in no directory")?;
-        fs::create_dir_all(directory)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(directory)?;
-        if let Ok(old) = fs::metadata(&target) {
-            ensure!(!old.permissions().readonly(), "it is read-only");
-            file.as_file().set_permissions(old.permissions())?;
-        }
-        write!(file, "{}{text}", self.bom)?;
-        file.as_file().sync_all()?;
-        file.persist(&target)?;
+        let new: Vec<_> = directory.ancestors().take_while(|path| !path.exists()).collect();
+        replace(&target, directory, &format!("{}{text}", self.bom))
+            .inspect_err(|_| new.iter().for_each(|path| drop(fs::remove_dir(path))))?;
         Ok(true)
     }
+}
+
+fn replace(target: &Path, directory: &Path, text: &str) -> anyhow::Result<()> {
+    fs::create_dir_all(directory)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(directory)?;
+    if let Ok(old) = fs::metadata(target) {
+        ensure!(!old.permissions().readonly(), "it is read-only");
+        file.as_file().set_permissions(old.permissions())?;
+    }
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(target)?;
+    Ok(())
 }
 
 /// Where a link leads, though nothing may be there yet. A loop has failed to be read before this.

@@ -1,35 +1,39 @@
 //! The daemon: the library's world and server, with a host process for each worker.
+//!
+//! `start` and `stop` are what commands do to it.
+//! `service` is its life under a service manager. It keeps a `log` in its home's `directory`.
+
+mod directory;
+mod log;
+mod service;
+mod start;
+mod stop;
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::sync::Mutex;
-use std::time::Duration;
+use std::time::Instant;
 
 use clap::Subcommand;
-use file_rotate::compression::Compression;
-use file_rotate::suffix::AppendCount;
-use file_rotate::{ContentLimit, FileRotate};
-use nix::sys::signal::{Signal, kill};
 use nix::sys::stat::{Mode, umask};
-use nix::unistd::{Pid, dup2_stdout};
-use serde::{Deserialize, Serialize};
+use nix::unistd::dup2_stdout;
 use serde_json::json;
-use stepin::server::{Client, Reading};
-use stepin::{Code, Deadlines, Home, Launcher, Refusal};
+use stepin::server::Client;
+use stepin::{Code, Home, Launcher, Refusal};
 use stepin_host::sys::{process, socket};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::SubscriberExt;
 
-use super::config::{self, Config, LogLevel};
+use self::directory::Directory;
+pub use self::start::start;
+use self::start::{Starting, Turn};
+use self::stop::stop;
+use super::config::{self, Config};
 use super::output::{Output, show_progress};
+use super::processes::Process;
 use super::session::{Session, Start};
-use super::{Ended, Exit, notify};
+use super::waiting::{PROBE_TIME, QUIET_TIME};
+use super::{Ended, Exit, done, notify};
 
-/// The log moves to `daemon.log.1` at this size.
-const LOG_BYTES: usize = 1 << 20;
 const MAX_THREADS: usize = 4;
 
 #[derive(Subcommand)]
@@ -46,14 +50,6 @@ pub enum Daemon {
     Restart,
 }
 
-/// What a daemon tells the command that started it. It closes the pipe once it serves.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Starting {
-    Reading(u64, u64),
-    Refusal(Refusal),
-}
-
 impl Daemon {
     pub fn run(self, out: &mut Output) -> Ended {
         let home = config::home()?;
@@ -64,6 +60,7 @@ impl Daemon {
             }
             Self::Stop => {
                 let stopped = stop(&home)?;
+                service::expect_no_more(&home);
                 let text = if stopped {
                     "The daemon has stopped. Workers keep running."
                 } else {
@@ -86,6 +83,34 @@ impl Daemon {
     }
 }
 
+/// The daemon that has the home's lock, for when its socket does not lead to it. Any other program
+/// that has it is not named.
+fn holder(home: &Home) -> Option<Process> {
+    let lock = Home::new(home.path().canonicalize().ok()?).lock_file();
+    Process::all_with(&["daemon", "run"]).find(|process| process.has_locked(&lock))
+}
+
+/// Whether a daemon holds the home and gives no answer, so that nothing can be recorded.
+pub fn is_silent(home: &Home) -> bool {
+    let due = Instant::now() + QUIET_TIME + PROBE_TIME;
+    loop {
+        match Client::connect_until(home, due).map(Client::gets_an_answer) {
+            Ok(true) => return false,
+            Err(error) if socket::nobody_listens(&error) && holder(home).is_none() => {
+                return false;
+            }
+            Err(error)
+                if !socket::nobody_listens(&error) && error.kind() != io::ErrorKind::WouldBlock =>
+            {
+                return false;
+            }
+            _ if Instant::now() >= due => return true,
+            // It may be starting, or dying.
+            _ => std::thread::sleep(PROBE_TIME / 10),
+        }
+    }
+}
+
 /// Half of the cores, since each act also keeps the writer, a host and a client busy.
 fn runtime() -> io::Result<Runtime> {
     let threads = (std::thread::available_parallelism()?.get() / 2).clamp(1, MAX_THREADS);
@@ -93,14 +118,20 @@ fn runtime() -> io::Result<Runtime> {
 }
 
 async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
     home.prepare()?;
     let config = Config::load(home)?;
+    // The command that starts a daemon in the background has the turn already.
+    let turn = (!background).then(|| Turn::take(home)).transpose()?;
+    if !background {
+        service::reclaim(home)?;
+    }
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     process::set_name();
     process::set_open_files(1 << 16)?;
     umask(Mode::S_IRWXG | Mode::S_IRWXO);
-    keep_log(home, config.log_level)?;
+    let directory = Directory::open(home).map_err(|error| home.unusable(&error))?;
+    let _log = log::keep(directory.clone(), config.log_level)?;
 
     let progress = move |done, total| {
         if background {
@@ -120,79 +151,39 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     if let Some(command) = config.notify_command {
         tokio::spawn(notify::run(command, world.notices()));
     }
+    let deleted = directory.clone().deletion()?;
+    // An export may have been going to a disk that no longer answers.
+    std::thread::Builder::new().spawn(move || directory.home().clear_unfinished_exports())?;
+    done::note(|| "the daemon served".into());
     tracing::info!(version = env!("CARGO_PKG_VERSION"), "serving");
     if background {
         dup2_stdout(File::create("/dev/null")?)?;
     } else {
-        out.either(
-            &json!({ "pid": std::process::id() }),
-            format_args!("Serving {}.", home.path().display()),
-        )?;
-        out.flush()?;
+        service::expect(home);
+        // It serves whether or not anyone reads this.
+        let serving = format!("Serving {}.", home.path().display());
+        let _ = out.either(&json!({ "pid": std::process::id() }), serving).and(out.flush());
     }
+    drop(turn);
 
-    tokio::select! {
+    let has_a_home = tokio::select! {
         _ = &mut server => {
             let message = "the world failed past its restart limit";
             return Err(Refusal::new(Code::DaemonUnavailable, message).into());
         }
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
+        Ok(()) = deleted => false,
+        _ = terminate.recv() => true,
+        _ = interrupt.recv() => true,
+    };
     server.abort();
     let _ = server.await;
-    world.shutdown().await;
+    if has_a_home {
+        world.shutdown().await;
+    } else {
+        // There is nothing left to sign, and nowhere to write it.
+        out.remark("The home has been deleted.");
+        world.crash().await;
+    }
     tracing::info!("stopped");
     Ok(Exit::Done)
-}
-
-/// Only stepin's own events are logged, and none of them holds what was typed or shown.
-fn keep_log(home: &Home, level: LogLevel) -> anyhow::Result<()> {
-    let level =
-        [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE][level as usize];
-    let file = FileRotate::new(
-        home.log(),
-        AppendCount::new(1),
-        ContentLimit::BytesSurpassed(LOG_BYTES),
-        Compression::None,
-        None,
-    );
-    let lines =
-        tracing_subscriber::fmt::layer().with_writer(Mutex::new(file)).log_internal_errors(false);
-    let log = tracing_subscriber::registry()
-        .with(Targets::new().with_target("stepin", level))
-        .with(lines);
-    std::panic::set_hook(Box::new(|panic| tracing::error!(at = ?panic.location(), "a panic")));
-    Ok(tracing::subscriber::set_global_default(log)?)
-}
-
-/// Stops the daemon by a signal, which every version understands. Says whether there was one.
-fn stop(home: &Home) -> anyhow::Result<bool> {
-    let connect = || Client::connect(home);
-    let mut client = match connect() {
-        Err(error) if socket::nobody_listens(&error) => {
-            // A crashed daemon's socket would have attached clients start another.
-            let _ = std::fs::remove_file(home.socket());
-            return Ok(false);
-        }
-        client => client.map_err(|error| home.unusable(&error))?,
-    };
-    client.set_patience(Deadlines::default().witness)?;
-    if let Err(refusal) = client.call::<()>(Reading::MayStop)
-        && matches!(refusal.code, Code::HumanConsentRequired | Code::HomeUnusable)
-    {
-        return Err(Refusal::new(
-            refusal.code,
-            "only a person, outside any worker, may stop the daemon",
-        )
-        .into());
-    }
-    let pid = client.server_pid()?;
-    let ended = process::Watch::new(pid)?;
-    kill(Pid::from_raw(pid as i32), Signal::SIGTERM)?;
-    if !ended.wait(Duration::from_secs(30)) {
-        let message = format!("the daemon, process {pid}, was told to stop and has not");
-        return Err(Refusal::new(Code::ParticipantIndeterminate, message).into());
-    }
-    Ok(true)
 }

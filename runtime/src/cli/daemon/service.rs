@@ -1,0 +1,41 @@
+//! A daemon that a service manager keeps.
+//!
+//! While it is away, commands may start another. That one only stands in, and gives the home back.
+//! Otherwise the service would find the home locked, and its manager would give it up.
+
+use std::fs::{self, File};
+use std::path::PathBuf;
+
+use stepin::Home;
+
+use super::{holder, stop};
+
+/// Whether the last daemon that a person or a manager ran has not been stopped by a command since.
+pub fn is_expected(home: &Home) -> bool {
+    marker(home).exists()
+}
+
+pub fn expect(home: &Home) {
+    // On a full disk it is more important to serve.
+    let _ = File::create(marker(home));
+}
+
+pub fn expect_no_more(home: &Home) {
+    let _ = fs::remove_file(marker(home));
+}
+
+/// Stops a daemon that stands in for this process.
+pub fn reclaim(home: &Home) -> anyhow::Result<()> {
+    // What a unit's own process starts inherits this variable, and so it names that process.
+    let is_a_unit = std::env::var("SYSTEMD_EXEC_PID") == Ok(std::process::id().to_string());
+    if (is_a_unit || is_expected(home))
+        && holder(home).is_some_and(|holder| holder.has_arguments(&["--background"]))
+    {
+        stop(home)?;
+    }
+    Ok(())
+}
+
+fn marker(home: &Home) -> PathBuf {
+    home.path().join("daemon.service")
+}

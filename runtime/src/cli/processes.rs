@@ -1,0 +1,58 @@
+//! What /proc shows of a daemon or a host that cannot speak for itself.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy)]
+pub struct Process(pub u32);
+
+impl Process {
+    /// Every process that has each of these among its arguments.
+    pub fn all_with(words: &[&str]) -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+        let all = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok().map(Self));
+        all.filter(|process| process.has_arguments(words))
+    }
+
+    pub fn has_arguments(self, words: &[&str]) -> bool {
+        let line = self.read("cmdline");
+        words.iter().all(|word| line.split('\0').any(|argument| argument == *word))
+    }
+
+    /// By a signal or a debugger.
+    pub fn is_stopped(self) -> bool {
+        let status = self.read("status");
+        status.contains("\nState:\tT") || status.contains("\nState:\tt")
+    }
+
+    /// Whether it holds a lock on this file, or on one that was deleted from there.
+    pub fn has_locked(self, file: &Path) -> bool {
+        let deleted = OsString::from_iter([file.as_os_str(), " (deleted)".as_ref()]);
+        self.descriptors().any(|(number, open)| {
+            (open == file || open == deleted)
+                && self.read(&format!("fdinfo/{number}")).contains("\nlock:")
+        })
+    }
+
+    /// Whether it has a socket that was bound under this name, in whichever directory.
+    pub fn has_socket(self, name: &str) -> bool {
+        let (table, end) = (self.read("net/unix"), format!("/{name}"));
+        let bound = table.lines().filter(|row| row.ends_with(&end));
+        bound.filter_map(|row| row.split_whitespace().nth(6)).any(|inode| {
+            self.descriptors().any(|(_, open)| open == Path::new(&format!("socket:[{inode}]")))
+        })
+    }
+
+    fn descriptors(self) -> impl Iterator<Item = (String, PathBuf)> {
+        let entries = fs::read_dir(format!("/proc/{}/fd", self.0)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| {
+            Some((entry.file_name().into_string().ok()?, fs::read_link(entry.path()).ok()?))
+        })
+    }
+
+    fn read(self, file: &str) -> String {
+        let bytes = fs::read(format!("/proc/{}/{file}", self.0)).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+}
