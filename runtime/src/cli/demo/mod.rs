@@ -23,7 +23,7 @@ use stepin::{Code, Refusal, Size, escape};
 use self::stage::Stage;
 use super::fullscreen::interruption;
 use super::output::Output;
-use super::{Ended, Exit};
+use super::{Ended, Exit, done};
 
 #[derive(Args)]
 pub struct Demo {
@@ -61,6 +61,9 @@ impl Demo {
             !self.script && !out.json && io::stdin().is_terminal() && io::stdout().is_terminal();
         let size = if plays { play::first_size()? } else { Size::default() };
         let stage = Stage::open(home, self.command, size).await?;
+        if self.keep.is_some() {
+            done::note(|| "the world was made".into());
+        }
         let ended = tokio::select! {
             ended = play::run(&stage), if plays => ended.map(|()| Exit::Done),
             ended = tour::run(&stage, out), if !plays => ended.map(|()| Exit::Done),

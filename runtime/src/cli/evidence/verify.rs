@@ -9,6 +9,7 @@ use stepin::{Home, PublicKey, RecordId, Refusal, Report, escape};
 use crate::cli::config::{self, Config};
 use crate::cli::input::parse_key;
 use crate::cli::output::{BAD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, counted, show_progress};
+use crate::cli::waiting::Slow;
 use crate::cli::{Ended, Exit};
 
 #[derive(Args)]
@@ -33,8 +34,10 @@ impl Verify {
         if let Some(root) = self.root {
             verify = verify.root(root);
         }
+        let slow = Slow::new(|| "still reading the evidence.".into());
         let report =
             verify.on_progress(|done, total| show_progress("Verifying", done, total)).run();
+        drop(slow);
         let printed = if out.json { out.object(&report) } else { print_report(&report, out) };
         Ok(if report.ok { Exit::Done } else { Exit::Refused }.despite(printed, out))
     }
