@@ -42,8 +42,8 @@ pub mod server;
 
 pub use ractor;
 pub use stepin_actors::ledger::{
-    Assurance, Damage, Flaw, Home, Limits, Page, Query, RepairPlan, Report, Root, SecretKey, Story,
-    Verify, storage,
+    Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Report, Root,
+    SecretKey, Story, Verify, storage,
 };
 pub use stepin_actors::model::approval::{self, Class, escape};
 pub use stepin_actors::model::authority::{Authority, Grant, Seal, Sentinel, Vote};

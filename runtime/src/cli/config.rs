@@ -4,8 +4,9 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use serde::Deserialize;
-use stepin::{Assurance, Builder, Code, Home, Refusal, Validity, World};
+use stepin::{Assurance, Builder, Code, Home, PAYLOAD_QUOTA, Refusal, Validity, World};
 
 /// The settings. Each has a default, and so the file is optional.
 #[derive(Default, Deserialize)]
@@ -19,6 +20,7 @@ pub struct Config {
     root_assurance: Assurance,
     approval_expiry: Option<Time>,
     report_due: Option<Time>,
+    payload_quota: Option<ByteSize>,
 }
 
 /// A length of time, written with its unit.
@@ -98,6 +100,7 @@ impl Config {
             Validity { approval, report: self.report_due.map_or(usual.report, |time| time.0) };
         World::builder(home.path())
             .validity(validity)
+            .payload_quota(self.payload_quota.map_or(PAYLOAD_QUOTA, |quota| quota.as_u64()))
             .root_file(self.root_file(home))
             .demand(self.root_assurance)
     }
