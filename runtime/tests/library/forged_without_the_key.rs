@@ -9,13 +9,15 @@ use stepin::{Digest, SecretKey};
 use crate::support::forger::*;
 use crate::support::{OLD_RECORDS, PATIENCE, contents, patiently};
 
-const LAST: usize = OLD_RECORDS as usize - 1;
+/// Opening the old home has added the record of its upgrade.
+const RECORDS: u64 = OLD_RECORDS + 1;
+const LAST: usize = RECORDS as usize - 1;
 
 #[test]
 fn the_forgers_tools_alone_spoil_nothing_and_verifying_changes_nothing() {
     let mut forger = Forger::new();
     let report = forger.verify(OWN_KEY.public()).run();
-    assert_eq!((report.flaw, report.pinned, report.signed_through), (None, true, OLD_RECORDS));
+    assert_eq!((report.flaw, report.pinned, report.signed_through), (None, true, RECORDS));
     assert_eq!(contents(&forger.path("")), *GENUINE);
     assert_eq!(forger.save().relist().verify(OWN_KEY.public()).run().flaw, None);
     let resigned = forger.rechain().sign(&OWN_KEY).relist();
@@ -59,7 +61,7 @@ fn a_cut_tail() {
     let verify = forger.sign(&OWN_KEY).relist().verify(OWN_KEY.public());
     assert!(verify.run().ok);
     let flaw = verify.root(genuine.path("root")).run().flaw.unwrap();
-    assert_eq!(flaw.record.unwrap().0, OLD_RECORDS - 1, "{flaw}");
+    assert_eq!(flaw.record.unwrap().0, RECORDS - 1, "{flaw}");
 }
 
 #[test]
@@ -171,18 +173,21 @@ fn any_flipped_bit() {
 #[test]
 fn an_unknown_format_or_kind_is_refused_by_name() {
     let mut forger = Forger::new();
-    forger.write("inventory.json", r#"{"format":2}"#);
-    assert!(forger.flaw().what.contains("format 2"));
+    forger.write("inventory.json", r#"{"format":3}"#);
+    assert!(forger.flaw().what.contains("format 3"));
+    forger.records[LAST]["format"] = json!(3);
+    forger.rechain().relist().is_caught_at(LAST, "format 3");
     forger.records[LAST]["kind"] = json!("worker-removed@2");
     forger.rechain().relist().is_caught_at(LAST, "worker-removed@2");
-    forger.records[0]["format"] = json!(2);
-    forger.rechain().relist().is_caught_at(0, "format 2");
+    forger.records[0]["format"] = json!(3);
+    forger.rechain().relist().is_caught_at(0, "format 3");
 
+    fs::remove_file(forger.path("inventory.json")).unwrap();
     let journal = contents(&forger.path("ledger"));
     patiently(async {
         let refusal = stepin::World::builder(forger.path("")).start().await.unwrap_err();
         assert_eq!(refusal.code, stepin::Code::FormatUnknown);
-        assert!(refusal.message.contains("format 2"), "{refusal}");
+        assert!(refusal.message.contains("format 3"), "{refusal}");
     });
     assert_eq!(contents(&forger.path("ledger")), journal);
 }

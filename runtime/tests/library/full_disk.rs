@@ -18,9 +18,8 @@ fn there_is_no_act_without_an_attempt_and_work_goes_on_without_a_restart() {
             };
 
             let full = fill();
-            for _ in 0..2 {
-                turned_away(rig.person.shape(worker.aim(), WIDE).await, Code::LedgerUnwritable);
-            }
+            left_unknown(rig.person.shape(worker.aim(), WIDE).await, Code::LedgerIndeterminate);
+            turned_away(rig.person.shape(worker.aim(), WIDE).await, Code::LedgerUnwritable);
             assert_eq!(rig.size("agent").await, FIRST);
             full.release();
 
@@ -29,7 +28,10 @@ fn there_is_no_act_without_an_attempt_and_work_goes_on_without_a_restart() {
             stall.release();
             let answer = held.await.unwrap().unwrap();
             let Answer::Unrecorded { measured, cause } = &answer else { panic!("{answer:?}") };
-            assert_eq!((measured.outcome, cause.code), (Outcome::Applied, Code::LedgerUnwritable));
+            assert_eq!(
+                (measured.outcome, cause.code),
+                (Outcome::Applied, Code::LedgerIndeterminate)
+            );
             assert_eq!((answer.outcome(), rig.size("agent").await), (Outcome::Indeterminate, WIDE));
             full.release();
 
@@ -49,7 +51,7 @@ fn a_worker_can_be_stopped_unrecorded_only_while_nothing_can_be_recorded() {
         let worker = rig.cat("agent").await;
         turned_away(rig.person.stop_unrecorded("agent").await, Code::LedgerWritable);
         let full = rig.storage.on(StoragePoint::AnyWrite).always().fail(StorageFull);
-        turned_away(rig.person.stop(worker.aim()).await, Code::LedgerUnwritable);
+        left_unknown(rig.person.stop(worker.aim()).await, Code::LedgerIndeterminate);
         assert!(is_alive(worker.pid.unwrap()));
 
         let stopped = rig.person.stop_unrecorded("agent").await;

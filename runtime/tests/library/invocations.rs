@@ -192,7 +192,10 @@ fn a_late_report_is_only_an_observation_and_a_finding_never_reopens_the_id() {
         let Ok(EffectAnswer::Reconciled { finding, record, .. }) = again().await else { panic!() };
         assert_eq!(finding, Finding::Completed);
         assert_eq!(json(&record.json)["signature"], signed.signature.to_string());
-        assert_eq!(rig.told(reference).await[2..], ["attempt", "observation", "reconciliation"]);
+        assert_eq!(
+            rig.told(reference).await[2..],
+            ["attempt", "overdue", "observation", "reconciliation"]
+        );
         verifies(rig.home());
     });
 }
@@ -243,5 +246,30 @@ fn an_actor_has_at_most_a_hundred_requests_waiting() {
         assert_eq!(rig.files("payloads").len(), 1);
         rig.person.deny(rig.listed("n0").await.reference, None).await.unwrap();
         rig.ordered("more", "jam").await;
+    });
+}
+
+#[test]
+fn the_id_of_a_retry_that_took_up_a_request_is_spent_too() {
+    in_world(async |rig| {
+        let (request, call) = rig.ordering("first", "tea").await;
+        call.abort();
+        let _ = call.await;
+        rig.allow(&request).await;
+        let retry = || order("retry", "tea").or_same_payload();
+        assert_eq!(rig.buyer().request(retry()).await, Ok(EffectAnswer::GoAhead));
+
+        // Another approval of the same is there to be taken up.
+        let (twin, call) = rig.ordering("twin", "tea").await;
+        call.abort();
+        let _ = call.await;
+        rig.allow(&twin).await;
+        left_unknown(rig.buyer().request(retry()).await, Code::InvocationInProgress);
+        rig.buyer().report(Account::new("retry", Outcome::Applied)).await.unwrap();
+        rig.crash().await;
+        rig.start().await;
+        assert!(performed(rig.buyer().request(retry()).await).repeated);
+        turned_away(rig.buyer().request(order("retry", "cake")).await, Code::InvocationConflict);
+        assert_eq!(rig.count("capability-effect-attempt").await, 1);
     });
 }

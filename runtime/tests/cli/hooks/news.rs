@@ -48,3 +48,22 @@ fn no_file_holds_a_prompt_or_its_hash() {
         assert!(!kept.contains(trace));
     }
 }
+
+#[test]
+fn an_exec_that_was_under_way_at_the_last_hook_is_told_once_when_its_daemon_has_died() {
+    let world = World::new();
+    let inside = Inside::start(&world);
+    let hook =
+        || inside.run(&fed(&world, "stepin hook claude-code", prompt("go on"))).exits(0).stdout;
+    let (task, _) =
+        inside.approved("stepin exec --id deploy -- sh -c 'echo up >began; exec sleep 1000'");
+    world.file_shows("began", "up");
+    assert_eq!(hook(), "");
+
+    world.crash_daemon();
+    task.finish().exits(124);
+    world.stepin("ls").exits(0);
+    let told = said(&hook(), "additionalContext");
+    assert!(told.contains("the approved call deploy began, and has no result"), "{told}");
+    assert_eq!(hook(), "");
+}

@@ -9,6 +9,7 @@ use crate::support::forger::Forger;
 /// Leaves a stopped world in which a grant, a quorum and a person allowed effects before a freeze.
 /// Gives the scope of a grant that reaches none of them.
 async fn governed(rig: &mut Rig) -> Value {
+    embed_agents(rig);
     let seats = seated(rig, APART).await;
     rig.person.grant(to_list(&["a"], 2)).await.unwrap();
     let narrow = Granting::new(["b"], 1, HOUR).scope(Class::Command, "date");

@@ -14,6 +14,7 @@ fn no_attempt_follows_the_latch_in_a_race_with_64_agents() {
     in_verified_world(async |rig| {
         let names: Vec<_> = (0..64).map(|nth| format!("a{nth}")).collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
+        names.iter().for_each(|name| drop(rig.world().agent(name)));
         let mut went = 0;
         for round in 0..ROUNDS {
             raise(rig, Mode::Policy).await;
@@ -233,7 +234,7 @@ fn the_thaw_after_an_unrecorded_freeze_records_it_and_voids_grants() {
         turned_away(rig.person.freeze_unrecorded(None).await, Code::LedgerWritable);
 
         let full = rig.storage.on(StoragePoint::AnyWrite).always().fail(ErrorKind::StorageFull);
-        assert_eq!(rig.person.freeze(None).await.unwrap_err().code, Code::LedgerUnwritable);
+        left_unknown(rig.person.freeze(None).await, Code::LedgerIndeterminate);
         let answer = rig.person.freeze_unrecorded(None).await.unwrap().remove(0).answer;
         assert!(matches!(answer, Ok(Answer::Unrecorded { measured, .. }) if measured.committed));
         assert!(is_stopped(worker.pid));

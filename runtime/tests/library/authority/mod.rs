@@ -25,10 +25,18 @@ const HOUR: Duration = Duration::from_secs(3600);
 /// Runs `body` in a new world, whose ledger must then verify.
 fn in_verified_world(body: impl AsyncFnOnce(&mut Rig)) {
     in_world(async |rig| {
+        embed_agents(rig);
         body(rig).await;
         rig.shutdown().await;
         assert!(verifies(rig.home()).records > 1);
     });
+}
+
+/// These agents are the test's own, and need no worker to be given a grant.
+fn embed_agents(rig: &Rig) {
+    for name in ["a", "b", "c"] {
+        rig.world().agent(name).unwrap();
+    }
 }
 
 /// A grant for what [`listing`] asks.

@@ -204,3 +204,22 @@ fn no_vote_outlives_a_freeze() {
         is_left_to_a_person(rig, again).await;
     });
 }
+
+#[test]
+fn a_dissent_holds_for_the_same_request_under_any_other_id() {
+    in_verified_world(async |rig| {
+        let seats = seated(rig, APART).await;
+        let (first, twin) = (ask(rig, "a", "1").await, ask(rig, "a", "twin").await);
+        cast(rig, ballot(rig, &seats[0], &first, Stance::Dissent)).await.unwrap();
+        rig.person.grant(to_list(&["a", "b"], 10)).await.unwrap();
+
+        for asked in [twin, ask(rig, "a", "2").await] {
+            assert!(rig.person.show(asked.waiting().reference).await.unwrap().request.contested);
+            approve(rig, &seats[1..], &asked).await;
+            assert!(!is_allowed(rig, "a", asked.waiting().id.as_str()).await);
+            rig.allow(asked.waiting()).await;
+        }
+        assert!(ask_for(rig, "a", "3", json!({ "command": "ls -l" })).await.request.is_none());
+        assert!(is_allowed(rig, "b", "4").await);
+    });
+}

@@ -1,7 +1,9 @@
 //! Asking for effects and deciding them, for the topics that need some.
 
-use stepin::records::Finding;
-use stepin::{Agent, EffectAnswer, Findings, Proposal, Ref, Refusal, RequestInfo};
+use std::time::Duration;
+
+use stepin::records::{Finding, Mode};
+use stepin::{Agent, Class, EffectAnswer, Findings, Granting, Proposal, Ref, Refusal, RequestInfo};
 use tokio::task::JoinHandle;
 
 use super::{Rig, eventually};
@@ -13,9 +15,36 @@ pub fn order(id: &str, item: &str) -> Proposal {
     Proposal::new(id, format!(r#"{{"order":"{item}"}}"#))
 }
 
+/// A command that the agent would run itself.
+pub fn command(id: impl ToString, line: &str) -> Proposal {
+    Proposal::new(id, serde_json::json!({ "command": line }).to_string())
+}
+
+/// A grant of `ls` to the buyer.
+pub fn ls_for(duration: Duration) -> Granting {
+    Granting::new(["buyer"], 10_000, duration).scope(Class::Command, "ls")
+}
+
 impl Rig {
     pub fn buyer(&self) -> Agent {
         self.world().agent("buyer").unwrap()
+    }
+
+    /// Lets the buyer run `ls` unasked.
+    pub async fn grant_ls(&self, duration: Duration) {
+        self.buyer();
+        self.person.set_mode(Mode::Policy, self.person.authority().epoch).await.unwrap();
+        self.person.grant(ls_for(duration)).await.unwrap();
+    }
+
+    /// Whether the buyer's `ls` goes ahead with no person. If not, its request is left pending.
+    pub async fn lists_unasked(&self, id: &str) -> bool {
+        let buyer = self.buyer();
+        tokio::select! {
+            answer = buyer.request(command(id, "ls")) => assert_eq!(answer, Ok(EffectAnswer::GoAhead)),
+            _ = self.listed(id) => return false,
+        }
+        true
     }
 
     /// Waits until a request with this id is pending.

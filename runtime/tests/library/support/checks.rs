@@ -38,6 +38,14 @@ pub fn turned_away<T: Debug>(result: Result<T, Refusal>, code: Code) -> Refusal 
     refusal
 }
 
+/// Checks a refusal that leaves open what happened.
+#[track_caller]
+pub fn left_unknown<T: Debug>(result: Result<T, Refusal>, code: Code) -> Refusal {
+    let refusal = result.unwrap_err();
+    assert_eq!((refusal.code, refusal.happened), (code, Happened::Unknown), "{refusal}");
+    refusal
+}
+
 #[track_caller]
 pub fn performed(answer: Result<EffectAnswer, Refusal>) -> Performed {
     match answer {

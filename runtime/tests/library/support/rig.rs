@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use stepin::faults::{Armed, HostLink, LinkPoint, Point, Probe, Storage};
+use stepin::faults::{Armed, Clock, HostLink, LinkPoint, Point, Probe, Storage};
 use stepin::records::{Body, InterventionObservation};
 use stepin::{
     Aim, Answer, Builder, Digest, Launcher, Outcome, Participant, Person, Query, Record, Ref,
@@ -28,6 +28,7 @@ pub struct Rig {
     pub storage: Storage,
     pub link: HostLink,
     pub probe: Probe,
+    pub clock: Clock,
     world: Option<World>,
     home: TempDir,
 }
@@ -41,15 +42,16 @@ pub fn in_world_with(adjust: impl FnOnce(Builder) -> Builder, body: impl AsyncFn
     patiently(async {
         let home = tempfile::tempdir().unwrap();
         let (storage, link, probe) = (Storage::new(), HostLink::new(), Probe::new());
-        let launcher = Launcher::in_process();
+        let (launcher, clock) = (Launcher::in_process(), Clock::new());
         let builder = World::builder(&home)
             .launcher(launcher.clone())
             .deadlines(generous())
+            .clock(clock.clone())
             .storage(storage.clone());
         let builder = adjust(builder.host_link(link.clone()).probe(probe.clone()));
         let world = builder.clone().start().await.unwrap();
         let (person, world) = (world.person(), Some(world));
-        let mut rig = Rig { builder, person, storage, link, probe, world, home };
+        let mut rig = Rig { builder, person, storage, link, probe, clock, world, home };
         body(&mut rig).await;
         if let Some(world) = rig.world {
             world.shutdown().await;
@@ -144,6 +146,17 @@ impl Rig {
 
     pub async fn head(&self) -> u64 {
         self.person.status().await.unwrap().records
+    }
+
+    /// Waits until the root holds the last record, so that nothing more is written unasked.
+    pub async fn rests(&self) {
+        let signed = || json(&fs::read_to_string(self.home().join("root")).unwrap())["seq"].clone();
+        eventually(async || (signed() == self.head().await).then_some(())).await;
+    }
+
+    /// How many records of this kind there are.
+    pub async fn count(&self, kind: &str) -> u64 {
+        self.person.records(Query::newest().kind(kind)).await.unwrap().total
     }
 
     /// The last word of each kind in a story, such as `attempt`.
