@@ -1,18 +1,23 @@
 //! Makes calls, and notes each in the diary. Every operation of every workload passes through here.
 
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use stepin::records::Finding;
+use stepin::viewer::{ViewerAsk, ViewerOptions};
 use stepin::{
     Account, Agent, Aim, Answer, Council, EffectAnswer, Findings, Granting, Outcome, Person,
-    Progress, Query, Reader, Refusal, Size, World,
+    Progress, Query, Reader, RecordId, Refusal, Size, WorkerInfo, World,
 };
 
 use crate::accounts::call::{Call, Deed, Heard, Request};
 use crate::accounts::diary::{Diary, Event};
-use crate::accounts::outside::{Outside, Way, mark};
+use crate::accounts::outside::{Outside, Way};
 use crate::accounts::rule::{Rule, SEATS, SENTINEL, signer};
+use crate::accounts::time::Moment;
 use crate::accounts::witness;
 
 /// The workers that can ask for effects.
@@ -24,6 +29,9 @@ pub struct Caller {
     pub label: String,
     /// Set once a call has left its attempt in doubt. A further one could be taken for it.
     pub spent: bool,
+    /// Whether it waits for an effect's decision. Otherwise it leaves, and a repeat of the id
+    /// takes the request up again.
+    pub waits: bool,
     agents: [Agent; 4],
     council: Council,
     diary: Diary,
@@ -38,6 +46,7 @@ impl Caller {
             person: world.person_labelled(&label).expect("the label is a name"),
             label,
             spent: false,
+            waits: false,
             agents: AGENTS.map(|name| world.agent(name).expect("it is a name")),
             council: world.council(),
             diary: diary.clone(),
@@ -48,68 +57,105 @@ impl Caller {
 
     pub async fn ask(&mut self, request: Request) -> Heard {
         assert!(!self.spent, "a spent connection makes no call");
-        let call = Call { number: self.diary.number(), label: self.label.clone(), request };
+        let (number, label, began) = (self.diary.number(), self.label.clone(), self.diary.now());
+        let call = Call { number, label, request, began };
         self.diary.note(Event::Asked(call.clone()));
-        let Request { worker, generation, deed, id } = &call.request;
-        let aim = id.iter().fold(Aim::new(worker, *generation), Aim::with_id);
-        let id = id.as_deref().unwrap_or("");
-        let heard = match *deed {
-            Deed::Run => {
-                let run = witness::command(&self.witnesses, &self.label).name(worker);
-                self.person.run(run).await.map(|run| Heard::Started { generation: run.generation })
-            }
-            Deed::Shape { rows, cols } => {
-                self.person.shape(aim, Size::new(rows, cols)).await.map(Heard::Answer)
-            }
-            Deed::Drive => self.person.drive(aim, call.text() + "\n").await.map(Heard::Answer),
-            Deed::Stop => self.person.stop(aim).await.map(Heard::Answer),
-            Deed::Effect { way, in_scope } => self.effect(worker, id, way, in_scope).await,
-            Deed::Report => {
-                let account = Account::new(id, Outcome::Applied).output(mark(worker, id));
-                self.agent(worker).report(account).await.map(Heard::Reported)
-            }
-            Deed::Rule(rule) => self.rule(worker, rule).await.map(|()| Heard::Ruled),
-        };
-        let heard = heard.unwrap_or_else(Heard::Refusal);
+        let heard = self.make(&call).await.unwrap_or_else(Heard::Refusal);
         self.spent = !matches!(heard, Heard::Answer(Answer::Settled(_) | Answer::Repeated(_)));
-        self.diary.note(Event::Heard(call.number, heard.clone()));
-        if matches!(heard, Heard::Ruled) {
+        let ended = moment(&self.person, &self.diary).await;
+        self.diary.note(Event::Heard(number, heard.clone(), ended));
+        if matches!(heard, Heard::Ruled | Heard::Swept(_) | Heard::Counted(_)) {
             note_newest(&self.person, &self.diary).await;
         }
         heard
+    }
+
+    async fn make(&self, call: &Call) -> Result<Heard, Refusal> {
+        let (person, request) = (&self.person, &call.request);
+        let (worker, id) = (request.worker.as_str(), request.id());
+        let aim = request.id.iter().fold(Aim::new(worker, request.generation), Aim::with_id);
+        let started = |run: WorkerInfo| Heard::Started { generation: run.generation };
+        match request.deed {
+            Deed::Run => {
+                let run = witness::command(&self.witnesses, &self.label).name(worker);
+                person.run(run).await.map(started)
+            }
+            Deed::Restart => person.restart(worker).await.map(started),
+            Deed::Remove => person.remove(worker).await.map(|()| Heard::Ruled),
+            Deed::Shape { rows, cols } => {
+                person.shape(aim, Size::new(rows, cols)).await.map(Heard::Answer)
+            }
+            Deed::Drive => person.drive(aim, call.text() + "\n").await.map(Heard::Answer),
+            Deed::Type => self.type_attached(call, aim).await.map(Heard::Answer),
+            Deed::Stop => person.stop(aim).await.map(Heard::Answer),
+            Deed::Acknowledge => {
+                person.acknowledge_all().await.map(|all| Heard::Counted(all.len()))
+            }
+            Deed::Prune => {
+                person.prune(Duration::ZERO).await.map(|gone| Heard::Counted(gone.deleted as usize))
+            }
+            Deed::Effect { way, in_scope } => self.effect(call, way, in_scope).await,
+            Deed::Report => {
+                let account = Account::new(id, Outcome::Applied).output(request.mark());
+                self.agent(worker).report(account).await.map(Heard::Reported)
+            }
+            Deed::Rule(rule) => self.rule(worker, rule).await,
+        }
+    }
+
+    /// Attaches, types, asks for a span, and leaves once the host has taken the keys up.
+    async fn type_attached(&self, call: &Call, aim: Aim) -> Result<Answer, Refusal> {
+        let pair = || UnixStream::pair().expect("there are descriptors to spare");
+        let ((mut keyboard, keys), (_screen, output)) = (pair(), pair());
+        writeln!(keyboard, "{}", call.text()).expect("a socket has room for a line");
+        let options = ViewerOptions { writer: true, ..ViewerOptions::default() };
+        let attaching =
+            self.person.attach(&call.request.worker, options, keys.as_fd(), output.as_fd());
+        let viewer = attaching.await?;
+        let mut state = viewer.state();
+        let _ =
+            state.wait_for(|now| now.wants_span.is_some() || now.frozen || now.end.is_some()).await;
+        let leaving = async {
+            let _ = state.wait_for(|now| now.wants_span.is_none()).await;
+            viewer.ask(ViewerAsk::Detach).await;
+            std::future::pending().await
+        };
+        tokio::select! {
+            answer = self.person.span(aim, viewer.number()) => answer,
+            never = leaving => never,
+        }
     }
 
     fn agent(&self, name: &str) -> &Agent {
         self.agents.iter().find(|agent| agent.name().as_str() == name).expect("it is an agent")
     }
 
-    /// Leaves once the request awaits a decision. A repeat of the id takes it up again.
-    async fn effect(&self, by: &str, id: &str, way: Way, in_scope: bool) -> Result<Heard, Refusal> {
+    async fn effect(&self, call: &Call, way: Way, in_scope: bool) -> Result<Heard, Refusal> {
         let (progress, mut news) = tokio::sync::mpsc::channel(8);
-        let agent = self.agent(by).watched(progress);
+        let agent = self.agent(&call.request.worker).watched(progress);
         let asking = async {
             match way {
-                Way::Exec => agent.exec(self.outside.exec(by, id, in_scope)).await,
-                Way::Http => agent.http(self.outside.http(by, id, in_scope)).await,
-                Way::Own => agent.request(Outside::proposal(id, in_scope)).await,
+                Way::Exec => agent.exec(self.outside.exec(call, in_scope)).await,
+                Way::Http => agent.http(self.outside.http(call, in_scope)).await,
+                Way::Own => agent.request(Outside::proposal(call, in_scope)).await,
             }
         };
         let answer = tokio::select! {
             biased;
             answer = asking => answer?,
-            () = async { while news.recv().await != Some(Progress::Waiting) {} } => {
+            () = async { while news.recv().await != Some(Progress::Waiting) || self.waits {} } => {
                 return Ok(Heard::Pending);
             }
         };
         if answer == EffectAnswer::GoAhead {
-            self.outside.act(&mark(by, id));
+            self.outside.act(call);
         }
         Ok(Heard::Effect(answer))
     }
 
-    async fn rule(&self, worker: &str, rule: Rule) -> Result<(), Refusal> {
+    async fn rule(&self, worker: &str, rule: Rule) -> Result<Heard, Refusal> {
         let (Self { person, council, .. }, sentinel) = (self, signer(SENTINEL));
-        match rule {
+        let ruled = match rule {
             Rule::Approve(reference, hash) => person.approve(reference, hash).await,
             Rule::Deny(reference) => person.deny(reference, None).await,
             Rule::Reconcile(reference, snapshot) => {
@@ -128,23 +174,38 @@ impl Caller {
                 let terms = terms.scope(class, scope);
                 person.grant(if shadow { terms.shadow() } else { terms }).await.map(drop)
             }
-            Rule::Revoke => person.revoke(worker).await.map(drop),
+            Rule::Revoke => {
+                return person.revoke(worker).await.map(|all| Heard::Counted(all.len()));
+            }
             Rule::Seat { seat, held } => {
                 let (name, domain) = SEATS[seat];
                 person.seat(name, signer(name).key.public(), domain, held.then_some(worker)).await
             }
             Rule::Sentinel => person.sentinel(SENTINEL, sentinel.key.public()).await,
-            Rule::Freeze { all } => person.freeze((!all).then_some(worker)).await.map(drop),
-            Rule::Thaw { all } => person.thaw((!all).then_some(worker)).await.map(drop),
+            Rule::Freeze { all } => {
+                return person.freeze((!all).then_some(worker)).await.map(Heard::Swept);
+            }
+            Rule::Thaw { all } => {
+                return person.thaw((!all).then_some(worker)).await.map(Heard::Swept);
+            }
             Rule::Red => {
-                council.red(sentinel.red(&council.seal(&sentinel.name)?.0)).await.map(drop)
+                let swept = council.red(sentinel.red(&council.seal(&sentinel.name)?.0)).await?;
+                return Ok(Heard::Swept(swept.unwrap_or_default()));
             }
             Rule::Green => {
                 let (seal, red) = council.seal(&sentinel.name)?;
                 council.green(sentinel.green(&seal, red)?).await
             }
-        }
+        };
+        ruled.map(|()| Heard::Ruled)
     }
+}
+
+/// This moment, with the ledger's length.
+pub async fn moment(reader: &Reader, diary: &Diary) -> Option<Moment> {
+    // An empty page says how far the ledger reaches, and reads no file.
+    let page = reader.records(Query::newest().before(RecordId(1))).await.ok()?;
+    Some(diary.moment(page.as_of.0))
 }
 
 /// Readers see only what is durable, so the newest record must stay, with all before it.

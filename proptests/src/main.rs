@@ -16,6 +16,7 @@ mod rig;
 mod tally;
 mod workloads;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -29,7 +30,7 @@ use self::accounts::witness;
 use self::tally::Tally;
 use self::workloads::power::Subject;
 use self::workloads::soak::{repairer, victim};
-use self::workloads::{authority, cuts, index, power, soak};
+use self::workloads::{authority, cuts, homes, index, power, scenes, soak};
 
 /// Tries to break stepin's laws. Exits with 1 if it does.
 #[derive(Parser)]
@@ -56,6 +57,18 @@ enum Command {
 enum Workload {
     /// Make the eleven cuts, for SHAPE, DRIVE, STOP and each sort of effect
     Cuts,
+    /// Make every sort of call, reuse names, ids and payloads and move the clock, on a failing disk
+    Scenes {
+        /// How many sorts of failure to try at each call: the root, a sync, and three of a write
+        #[arg(long, default_value_t = 5)]
+        blows: usize,
+    },
+    /// Remove, replace and rename each entry of a live home, and copy an older ledger back
+    Homes {
+        /// Make only one change in this many
+        #[arg(long, default_value = "1")]
+        one_in: NonZeroUsize,
+    },
     /// SIGKILL a runtime under load, again and again, while its hosts live on
     Soak {
         /// Stop after this long [default: 10, unless --kills is given]
@@ -108,7 +121,7 @@ enum Child {
     #[command(hide = true)]
     Victim(victim::Arguments),
     #[command(hide = true)]
-    Repairer { home: PathBuf },
+    Repairer { home: PathBuf, shifts: String },
 }
 
 fn main() -> Result<ExitCode> {
@@ -132,11 +145,13 @@ fn main() -> Result<ExitCode> {
 
 impl Workload {
     fn run(self, seed: u64) -> Result<Tally> {
-        if !matches!(self, Self::Cuts) {
+        if !matches!(self, Self::Cuts | Self::Scenes { .. }) {
             eprintln!("seed {seed}");
         }
         match self {
             Self::Cuts => block_on(cuts::run()),
+            Self::Scenes { blows } => block_on(scenes::run(blows)),
+            Self::Homes { one_in } => block_on(homes::run(one_in.get(), seed)),
             Self::Soak { seconds, kills } => {
                 let seconds = seconds.unwrap_or(if kills.is_some() { u64::MAX } else { 10 });
                 block_on(soak::run(Duration::from_secs(seconds), kills.unwrap_or(usize::MAX), seed))
@@ -160,7 +175,7 @@ impl Child {
         match self {
             Self::Witness { socket, label } => witness::testify(&socket, label),
             Self::Victim(arguments) => block_on(victim::run(arguments))?,
-            Self::Repairer { home } => block_on(repairer::run(&home))?,
+            Self::Repairer { home, shifts } => block_on(repairer::run(&home, &shifts))?,
         }
     }
 }

@@ -10,14 +10,16 @@ use tempfile::TempDir;
 use tokio::task::JoinSet;
 
 use crate::accounts::call::{Deed, Heard, Request};
-use crate::accounts::diary::{Diary, Event};
+use crate::accounts::diary::{Condition, Diary, Event, Hold};
 use crate::accounts::outside::Outside;
 use crate::accounts::rule::{Rule, release};
-use crate::accounts::witness::{Order, Testimony, Witnesses};
+use crate::accounts::time::{Shift, awake};
+use crate::accounts::witness::{Order, TICK, Witnesses};
 use crate::accounts::{Evidence, Files, read_files};
-use crate::caller::{Caller, note_newest};
+use crate::caller::{Caller, moment, note_newest};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
+use crate::faults::sources::Sources;
 use crate::patience::{until, within};
 
 /// Small enough that a short run rotates files, writes ahead and flushes its indexes.
@@ -28,7 +30,7 @@ pub struct Rig {
     world: Option<World>,
     /// Starts each runtime. Its launcher keeps the hosts alive in between.
     builder: Builder,
-    pub storage: Storage,
+    pub sources: Sources,
     pub link: HostLink,
     pub probe: Probe,
     pub witnesses: Witnesses,
@@ -45,11 +47,11 @@ impl Rig {
         let directory = tempfile::tempdir()?;
         let home = directory.path().join("home");
         let storage = disk.as_ref().map_or_else(Storage::new, |d| Storage::over(d.mount(&home)));
-        let (link, probe) = (HostLink::new(), Probe::new());
-        let builder = World::builder(home)
+        let (sources, link, probe) = (Sources::over(storage), HostLink::new(), Probe::new());
+        let builder = sources
+            .fit(World::builder(home))
             .limits(SMALL)
             .restart_limit(RestartLimit { restarts: usize::MAX, within: Duration::ZERO })
-            .storage(storage.clone())
             .host_link(link.clone())
             .probe(probe.clone());
         let witnesses = Witnesses::listen(directory.path().join("witnesses"))?;
@@ -58,7 +60,7 @@ impl Rig {
         Ok(Self {
             world: None,
             builder,
-            storage,
+            sources,
             link,
             probe,
             witnesses,
@@ -87,6 +89,10 @@ impl Rig {
         Caller::connect(self.world(), &self.diary, &self.witnesses.socket)
     }
 
+    pub fn shift(&self, shift: Shift) {
+        self.sources.shift(shift, &self.diary);
+    }
+
     /// Makes one call, on a connection of its own.
     pub async fn ask(&self, request: Request) -> Result<Heard> {
         within("an answer", self.caller().ask(request)).await
@@ -103,8 +109,8 @@ impl Rig {
     pub async fn approve(&self, effect: &Request) -> Result<()> {
         self.expect(effect, "pending").await?;
         let pending = self.world().reader().pending().await?.pop().context("nothing is pending")?;
-        let approval = Deed::Rule(Rule::Approve(pending.reference, pending.display_hash));
-        self.expect(&Request::new(&effect.worker, 0, approval), "ruled").await
+        let approval = Rule::Approve(pending.reference, pending.display_hash);
+        self.expect(&Request::rule(&effect.worker, approval), "ruled").await
     }
 
     /// Sees an act, or an approved effect, through to APPLIED.
@@ -157,15 +163,46 @@ impl Rig {
         self.diary.note_death(&self.durable_files());
     }
 
-    /// Waits until every participant serves, every host is attached and has read what was sent to
-    /// it, and every witness has reported. A frozen one could not, so this thaws it.
-    pub async fn settle(&self) -> Result<()> {
-        if let Some(why) = self.diary.history().seals.first() {
+    /// Waits until every participant serves, and every latch holds its worker.
+    pub async fn recover(&self) -> Result<()> {
+        if let Some(why) = self.diary.seal() {
             bail!("the world is sealed: {why}");
         }
         let person = self.world.as_ref().context("the world did not start")?.person();
         // Acknowledging nothing passes through the registry, the coordinator and receipts.
         until("the participants", async || person.acknowledge([]).await.is_ok()).await?;
+        let after = moment(&person, &self.diary).await.context("the ledger cannot be read")?.seq;
+        let authority = person.authority();
+        if !authority.frozen && authority.frozen_workers.is_empty() {
+            return Ok(());
+        }
+        for latched in person.workers().await.iter().filter(|it| authority.is_frozen(&it.name)) {
+            let is_held = async || {
+                let Ok(now) = person.worker(latched.name.as_str()).await else { return true };
+                let is_held = now.pid.is_some_and(is_stopped);
+                if is_held {
+                    let (worker, generation) = (now.name.to_string(), now.generation);
+                    self.diary.note(Event::Held(Hold {
+                        worker,
+                        generation,
+                        after,
+                        since: awake(),
+                    }));
+                }
+                is_held || matches!(now.state, WorkerState::Exited | WorkerState::Lost)
+            };
+            until("a latch to reach its worker", is_held).await?;
+        }
+        // One that is not held has time to show it.
+        tokio::time::sleep(2 * TICK).await;
+        Ok(())
+    }
+
+    /// [`Self::recover`], and then waits until every host is attached and has read what was sent
+    /// to it, and every witness has reported. A frozen one could not, so this thaws it.
+    pub async fn settle(&self) -> Result<()> {
+        self.recover().await?;
+        let person = self.world().person();
         let is_at_rest = async || {
             let mut at_rest = true;
             for worker in person.workers().await {
@@ -190,15 +227,11 @@ impl Rig {
             }
             _ if is_frozen => {
                 for rule in release(person) {
-                    self.caller().ask(Request::new(name, 0, Deed::Rule(rule))).await;
+                    self.caller().ask(Request::rule(name, rule)).await;
                 }
                 false
             }
-            _ => {
-                let watches = |seen: &Testimony| Some(seen.pid) == worker.pid && !seen.gone;
-                self.witnesses.testimonies().iter().any(watches)
-                    && person.screen(name).await.is_ok()
-            }
+            _ => self.witnesses.is_watching(worker.pid) && person.screen(name).await.is_ok(),
         }
     }
 
@@ -230,9 +263,21 @@ impl Rig {
 /// Starts a world, and notes what it shows of itself.
 pub async fn start(builder: Builder, diary: &Diary) -> Result<World, Refusal> {
     let world = builder.start().await?;
-    if let Ok(stepin::Status { damage: Some(damage), .. }) = world.reader().status().await {
-        diary.note(Event::Sealed(damage.to_string()));
-    }
+    note_seal(&world, diary).await;
     note_newest(&world.reader(), diary).await;
     Ok(world)
+}
+
+/// Notes whether the world is sealed.
+pub async fn note_seal(world: &World, diary: &Diary) {
+    if let Ok(status) = world.reader().status().await {
+        let sealed = status.damage.map(|damage| Condition::Sealed(damage.to_string()));
+        diary.note(Event::Found(sealed.unwrap_or(Condition::Whole)));
+    }
+}
+
+/// Whether the kernel has this process stopped.
+fn is_stopped(pid: u32) -> bool {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('T'))
 }

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use stepin::Code;
+
 use crate::accounts::Evidence;
-use crate::accounts::journal::{EFFECT_ATTEMPT, RECONCILIATION};
-use crate::checkers::Violation;
+use crate::accounts::call::Deed;
+use crate::accounts::journal::*;
+use crate::checkers::{self, Violation};
 
 /// What a workload counted, and what it found.
 #[derive(Default)]
@@ -19,11 +22,45 @@ impl Tally {
     }
 
     /// Counts what a world went through, so that a run which reached nothing shows.
-    pub fn add_up(&mut self, Evidence { journal, history, runs, .. }: &Evidence) {
+    pub fn add_up(&mut self, evidence: &Evidence) {
+        let Evidence { journal, history, runs, .. } = evidence;
         self.add("acknowledged", history.acknowledged());
         self.add("effects_run", runs.len());
-        self.add("freezes", journal.of_kind("authority-freeze@1").count());
+        self.add("freezes", journal.of_kind(LATCH).count());
         self.add("reconciled", journal.of_kind(RECONCILIATION).count());
+        self.add("held_still", checkers::holds(evidence).len());
+        self.add("clock_shifts", history.shifts.len());
+        let records = |kind, at, word: &str| {
+            journal
+                .of_kind(kind)
+                .filter(|it| it.json.get(at).is_some_and(|it| word.is_empty() || it == word))
+                .count()
+        };
+        self.add(
+            "expired",
+            records(LAPSE, "why", "expired") + journal.of_kind(GRANT_EXPIRY).count(),
+        );
+        self.add("withdrawn", records(LAPSE, "why", "withdrawn"));
+        self.add("joined", records(EFFECT_ATTEMPT, "spent_as", ""));
+        self.add(
+            "contested",
+            journal.of_kind(REQUEST).filter(|it| it.json["contested"] == true).count(),
+        );
+        for (name, code) in [
+            ("ids_of_others", Code::InvocationSpent),
+            ("unknown_writes", Code::LedgerIndeterminate),
+        ] {
+            self.add(name, history.heard.values().filter(|it| it.code() == Some(code)).count());
+        }
+        for (name, deed, done) in
+            [("restarts", Deed::Restart, "started"), ("typed_attached", Deed::Type, "APPLIED")]
+        {
+            let heard = history
+                .heard
+                .iter()
+                .filter(|(number, _)| history.calls[number].request.deed == deed);
+            self.add(name, heard.filter(|(_, heard)| heard.brief().starts_with(done)).count());
+        }
         for name in ["by_person", "by_grant", "by_quorum"] {
             let deciders = journal.of_kind(EFFECT_ATTEMPT).map(|a| a.text("/decided_by/kind"));
             self.add(name, deciders.filter(|decider| name.ends_with(decider)).count());

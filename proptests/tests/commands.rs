@@ -39,6 +39,22 @@ fn nothing_runs_without_authority() {
 }
 
 #[test]
+fn every_call_is_told_the_truth_and_nothing_is_inherited_or_revived() {
+    let (_, count) = harness("scenes --blows 1");
+    let reached = "unknown_writes ids_of_others withdrawn restarts expired joined contested \
+        held_still typed_attached";
+    for name in reached.split(' ') {
+        assert!(count(name) > 0, "the run had no {name}");
+    }
+}
+
+#[test]
+fn a_home_that_changes_carries_on_or_seals() {
+    let (out, count) = harness("homes --one-in 4");
+    assert!(count("carried_on") > 0 && count("sealed") >= 2, "{out}");
+}
+
+#[test]
 fn a_world_agrees_with_the_model() {
     let (_, count) = harness("model --cases 24");
     assert!(count("cases") == 24 && count("faults") > 24);

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use stepin::records::InterventionOutcome;
-use stepin::{Answer, Code, EffectAnswer, Refusal, Reported};
+use stepin::{Answer, Code, EffectAnswer, Happened, Refusal, Reported, Swept};
 
-use super::outside::Way;
+use super::outside::{Way, mark};
 use super::rule::Rule;
+use super::time::Moment;
 
 /// Begins every text that is typed, so that a search for it finds any of them.
 pub const KEYS: &str = "typed-keys-";
@@ -13,15 +14,24 @@ pub const KEYS: &str = "typed-keys-";
 /// What a caller can ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Deed {
-    /// Runs a witness as the worker's next generation.
+    /// Runs a witness as the worker's next generation, which is another agent.
     Run,
+    /// Runs the last one's witness again, as the same agent.
+    Restart,
+    Remove,
     Shape {
         rows: u32,
         cols: u32,
     },
     /// Types the call's own [`Call::text`].
     Drive,
+    /// Types it as an attached viewer.
+    Type,
     Stop,
+    /// Empties the list of unresolved interventions.
+    Acknowledge,
+    /// Deletes every payload that nothing needs.
+    Prune,
     /// The worker's agent asks for an effect, under the request's id.
     Effect {
         way: Way,
@@ -41,8 +51,12 @@ impl Deed {
     pub fn name(self) -> &'static str {
         match self {
             Self::Run => "run",
+            Self::Restart => "restart",
+            Self::Remove => "rm",
+            Self::Acknowledge => "ack",
+            Self::Prune => "prune",
             Self::Shape { .. } => "SHAPE",
-            Self::Drive => "DRIVE",
+            Self::Drive | Self::Type => "DRIVE",
             Self::Stop => "STOP",
             Self::Effect { way: Way::Exec, .. } => "exec",
             Self::Effect { way: Way::Http, .. } => "http",
@@ -72,6 +86,20 @@ impl Request {
     pub fn with_id(self, id: impl ToString) -> Self {
         Self { id: Some(id.to_string()), ..self }
     }
+
+    pub fn rule(worker: &str, rule: Rule) -> Self {
+        Self::new(worker, 0, Deed::Rule(rule))
+    }
+
+    /// Its id, or nothing.
+    pub fn id(&self) -> &str {
+        self.id.as_deref().unwrap_or("")
+    }
+
+    /// The line that its effect leaves when it runs.
+    pub fn mark(&self) -> String {
+        mark(&self.worker, self.id())
+    }
 }
 
 /// A request, as one connection made it once.
@@ -81,6 +109,7 @@ pub struct Call {
     /// Names the connection, here and in the ledger.
     pub label: String,
     pub request: Request,
+    pub began: Moment,
 }
 
 impl Call {
@@ -103,6 +132,10 @@ pub enum Heard {
     Pending,
     Reported(Reported),
     Ruled,
+    /// A latch was set or lifted, with this result for each worker.
+    Swept(Vec<Swept>),
+    /// This many were revoked, acknowledged or deleted.
+    Counted(usize),
 }
 
 impl Heard {
@@ -115,8 +148,32 @@ impl Heard {
         if let Self::Answer(answer) = self { answer.recorded() } else { None }
     }
 
+    /// Whether the caller was told that nothing was done.
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Refusal(refusal) if refusal.happened == Happened::Nothing)
+    }
+
+    pub fn code(&self) -> Option<Code> {
+        if let Self::Refusal(refusal) = self { Some(refusal.code) } else { None }
+    }
+
+    /// Whether it tells of what an earlier call did under the same id.
+    pub fn is_of_an_earlier_call(&self) -> bool {
+        match self {
+            Self::Effect(EffectAnswer::Done(done)) => done.repeated,
+            Self::Refusal(refusal) => matches!(
+                refusal.code,
+                Code::InvocationInProgress | Code::InvocationRequiresReconciliation
+            ),
+            Self::Answer(Answer::Repeated(_))
+            | Self::Effect(EffectAnswer::Reconciled { .. })
+            | Self::Reported(Reported::Repeated) => true,
+            _ => false,
+        }
+    }
+
     pub fn is_running(&self) -> bool {
-        matches!(self, Self::Refusal(refusal) if refusal.code == Code::InvocationInProgress)
+        self.code() == Some(Code::InvocationInProgress)
     }
 
     pub fn brief(&self) -> String {
@@ -139,7 +196,7 @@ impl Heard {
             Self::Pending => "pending".into(),
             Self::Reported(Reported::Outcome) => "APPLIED, as reported".into(),
             Self::Reported(other) => format!("reported {other:?}"),
-            Self::Ruled => "ruled".into(),
+            Self::Ruled | Self::Swept(_) | Self::Counted(_) => "ruled".into(),
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Files;
 use super::call::{Call, Heard};
 use super::journal::{Journal, root};
+use super::time::{Moment, Shift, awake};
 
 /// How far the disk had come when a runtime was found dead.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -20,19 +22,45 @@ pub struct Death {
     pub calls: u64,
 }
 
+/// What was done to a home, or seen of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Condition {
+    /// The harness changed its files, so it may seal.
+    Tampered,
+    /// A world said that it is sealed, for this reason.
+    Sealed(String),
+    /// A world started, and was not sealed.
+    Whole,
+    /// A repair was begun.
+    Repairing,
+}
+
+/// Someone was told that a run stands still.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hold {
+    pub worker: String,
+    pub generation: u64,
+    /// What was thawed or stopped by this record was so before the hold.
+    pub after: u64,
+    pub since: Duration,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     /// Noted before the call is made.
     Asked(Call),
-    Heard(u64, Heard),
+    /// The moment is absent if the ledger could not be read just then.
+    Heard(u64, Heard, Option<Moment>),
+    Held(Hold),
+    /// Noted before it is made.
+    Shifted(Shift),
     /// Someone was shown that the record with this `seq`, holding this text, is durable.
     Shown(u64, String),
     /// Someone was told that the root holds the record with this `seq`.
     Anchored(u64),
     /// Someone was told that the payload with this hash is stored.
     Stored(String),
-    /// A world started, sealed for this reason.
-    Sealed(String),
+    Found(Condition),
 }
 
 /// The events so far.
@@ -40,17 +68,26 @@ pub enum Event {
 pub struct History {
     pub calls: BTreeMap<u64, Call>,
     pub heard: BTreeMap<u64, Heard>,
+    pub ended: BTreeMap<u64, Moment>,
+    pub holds: Vec<Hold>,
+    pub shifts: Vec<Shift>,
     pub shown: Vec<(u64, String)>,
     /// Each with the count of deaths before it.
     pub anchored: Vec<(u64, usize)>,
     pub stored: Vec<String>,
-    pub seals: Vec<String>,
+    /// Each with the number of the next call.
+    pub conditions: Vec<(u64, Condition)>,
     pub deaths: Vec<Death>,
 }
 
 impl History {
     pub fn next_number(&self) -> u64 {
         self.calls.last_key_value().map_or(0, |(number, _)| number + 1)
+    }
+
+    /// The newest record that was durable when a call had been answered, as far as is known.
+    pub fn seq_after(&self, call: &Call) -> u64 {
+        self.ended.get(&call.number).map_or(u64::MAX, |moment| moment.seq)
     }
 
     /// How many times someone was told that a record is durable.
@@ -64,6 +101,8 @@ impl History {
 pub struct Diary {
     history: Arc<Mutex<History>>,
     numbers: Arc<AtomicU64>,
+    /// The last moment that was noted.
+    latest: Arc<Mutex<Moment>>,
     prints: bool,
 }
 
@@ -81,7 +120,33 @@ impl Diary {
         self.numbers.fetch_add(1, Ordering::Relaxed)
     }
 
+    /// This moment, at which the record `seq` is known to be durable.
+    pub fn moment(&self, seq: u64) -> Moment {
+        let mut latest = self.latest.lock();
+        latest.seq = latest.seq.max(seq);
+        Moment { seq, awake: awake(), ..*latest }
+    }
+
+    /// This moment, by what has been noted.
+    pub fn now(&self) -> Moment {
+        Moment { awake: awake(), ..*self.latest.lock() }
+    }
+
+    /// Takes in a shift that is noted already, such as one from an earlier process.
+    pub fn follow(&self, shift: Shift) {
+        match shift {
+            Shift::Step(_) => {}
+            Shift::Suspend(seconds) => self.latest.lock().slept += Duration::from_secs(seconds),
+            Shift::Reboot => self.latest.lock().reboots += 1,
+        }
+    }
+
     pub fn note(&self, event: Event) {
+        match event {
+            Event::Shown(seq, _) => _ = self.moment(seq),
+            Event::Shifted(shift) => self.follow(shift),
+            _ => {}
+        }
         if self.prints {
             return println!("{}", serde_json::to_string(&event).expect("events serialise"));
         }
@@ -91,11 +156,16 @@ impl Diary {
                 self.numbers.fetch_max(call.number + 1, Ordering::Relaxed);
                 history.calls.insert(call.number, call);
             }
-            Event::Heard(number, heard) => drop(history.heard.insert(number, heard)),
+            Event::Heard(number, heard, moment) => {
+                history.heard.insert(number, heard);
+                history.ended.extend(moment.map(|moment| (number, moment)));
+            }
+            Event::Held(hold) => history.holds.push(hold),
+            Event::Shifted(shift) => history.shifts.push(shift),
             Event::Shown(seq, text) => history.shown.push((seq, text)),
             Event::Anchored(seq) => history.anchored.push((seq, history.deaths.len())),
             Event::Stored(hash) => history.stored.push(hash),
-            Event::Sealed(why) => history.seals.push(why),
+            Event::Found(found) => history.conditions.push((history.next_number(), found)),
         }
     }
 
@@ -106,6 +176,16 @@ impl Diary {
         let root = root(files)["seq"].as_u64().unwrap_or(0);
         let calls = history.next_number();
         history.deaths.push(Death { journal, root, calls });
+    }
+
+    /// Why the world is sealed, if that is the last that was seen of it.
+    pub fn seal(&self) -> Option<String> {
+        let history = self.history.lock();
+        if let (_, Condition::Sealed(why)) = history.conditions.last()? {
+            Some(why.clone())
+        } else {
+            None
+        }
     }
 
     /// How many calls have been made.

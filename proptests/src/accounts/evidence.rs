@@ -6,6 +6,7 @@ use super::Files;
 use super::call::Call;
 use super::diary::History;
 use super::journal::{Act, Entry, Journal, START};
+use super::outside::Ran;
 use super::witness::Testimony;
 
 /// All that the checkers see.
@@ -14,8 +15,8 @@ pub struct Evidence {
     pub journal: Journal,
     pub testimonies: Vec<Testimony>,
     pub history: History,
-    /// The mark of each effect, as often as it ran.
-    pub runs: Vec<String>,
+    /// Each effect, as often as it ran.
+    pub runs: Vec<Ran>,
 }
 
 /// One call, with the attempts that it caused. The laws allow one at most for each worker.
@@ -29,6 +30,8 @@ pub struct Case<'a> {
 pub struct Life<'a> {
     pub acts: Vec<Act<'a>>,
     pub testimony: Option<&'a Testimony>,
+    /// Whether it is a restart, whose terminal begins with the size that the last one had.
+    pub is_restart: bool,
 }
 
 impl Evidence {
@@ -60,9 +63,29 @@ impl Evidence {
         (cases, strays)
     }
 
-    /// The record that asked for this witness to be run.
-    pub fn start_of(&self, testimony: &Testimony) -> Option<&Entry> {
-        self.journal.of_kind(START).find(|s| s.label() == testimony.label)
+    /// The last call of each connection, by label. Only that can be other than an intervention.
+    pub fn last_calls(&self) -> HashMap<&str, &Call> {
+        self.history.calls.values().map(|call| (call.label.as_str(), call)).collect()
+    }
+
+    /// Each witness that spoke, with the record that asked for it to be run.
+    ///
+    /// A restart runs the same command, and so the same label. Its witness is the one that began
+    /// after it was asked for.
+    pub fn starts(&self) -> Vec<(&Testimony, Option<&Entry>)> {
+        let (starts, calls): (Vec<_>, _) =
+            (self.journal.of_kind(START).collect(), self.last_calls());
+        let start_of = |witness: &Testimony| {
+            let first = starts.iter().find(|start| start.label() == witness.label)?;
+            let restarts = |start: &&&Entry| {
+                let call = calls.get(start.label());
+                start.json["command_hash"] == first.json["command_hash"]
+                    && call.is_some_and(|call| Some(&call.began.awake) < witness.stirred.first())
+            };
+            Some(*starts.iter().rfind(restarts).unwrap_or(first))
+        };
+        let spoke = self.testimonies.iter().filter(|witness| witness.pid != 0);
+        spoke.map(|witness| (witness, start_of(witness))).collect()
     }
 
     /// Each run that was acted on or witnessed, by worker and generation.
@@ -71,10 +94,11 @@ impl Evidence {
         for act in self.journal.acts() {
             lives.entry(act.target()).or_default().acts.push(act);
         }
-        for testimony in &self.testimonies {
-            if let Some(start) = self.start_of(testimony) {
-                let run = (start.text("/worker"), start.number("/worker_generation"));
-                lives.entry(run).or_default().testimony = Some(testimony);
+        for (testimony, start) in self.starts() {
+            if let Some(start) = start {
+                let life = lives.entry(start.run()).or_default();
+                (life.testimony, life.is_restart) =
+                    (Some(testimony), start.label() != testimony.label);
             }
         }
         lives

@@ -9,13 +9,27 @@ use sha2::{Digest, Sha256};
 use super::{Files, outside};
 
 pub const START: &str = "worker-start-attempt@1";
+pub const STARTED: &str = "worker-started@1";
+pub const ENDED: &str = "worker-ended@1";
+pub const REMOVED: &str = "worker-removed@1";
 pub const ATTEMPT: &str = "terminal-intervention-attempt@1";
 pub const OUTCOME: &str = "terminal-intervention-outcome@1";
 pub const OBSERVATION: &str = "terminal-intervention-observation@1";
 pub const ACKNOWLEDGEMENT: &str = "terminal-intervention-acknowledgement@1";
+pub const REQUEST: &str = "capability-effect-request@1";
+pub const VOTE: &str = "capability-effect-vote@1";
+pub const DECISION: &str = "capability-effect-decision@1";
+pub const LAPSE: &str = "capability-effect-lapse@1";
 pub const EFFECT_ATTEMPT: &str = "capability-effect-attempt@1";
 pub const RECEIPT: &str = "capability-effect-receipt@1";
 pub const RECONCILIATION: &str = "capability-effect-reconciliation@1";
+pub const LATE_REPORT: &str = "capability-effect-observation@1";
+pub const OVERDUE: &str = "capability-effect-overdue@1";
+pub const GRANT: &str = "authority-grant@1";
+pub const GRANT_EXPIRY: &str = "authority-expiry@1";
+pub const REVOCATION: &str = "authority-revocation@1";
+pub const LATCH: &str = "authority-freeze@1";
+pub const CLOCK: &str = "world-clock@1";
 
 pub fn sha256(bytes: &[u8]) -> String {
     const_hex::encode(Sha256::digest(bytes))
@@ -57,13 +71,29 @@ impl Entry {
         self.json["kind"].as_str().unwrap_or("")
     }
 
+    /// The connection that asked for it.
     pub fn label(&self) -> &str {
-        self.text("/initiator/label")
+        self.text(if self.kind() == DECISION { "/decided_by/label" } else { "/initiator/label" })
     }
 
-    /// The line that this record's effect leaves when it runs.
+    /// The worker and the generation that it starts, ends or removes.
+    pub fn run(&self) -> (&str, u64) {
+        (self.text("/worker"), self.number("/worker_generation"))
+    }
+
+    pub fn says_not_started(&self) -> bool {
+        self.text("/end") == "not-started"
+    }
+
+    /// The line that this record's effect leaves when it runs: that of the id which spent it.
     pub fn mark(&self) -> String {
-        outside::mark(self.text("/actor"), self.text("/invocation_id"))
+        self.marks().last().unwrap_or_default()
+    }
+
+    /// One for its effect's own id, and one for that of any retry which took it up.
+    pub fn marks(&self) -> impl Iterator<Item = String> {
+        let ids = ["/invocation_id", "/spent_as"].map(|at| self.text(at)).into_iter();
+        ids.filter(|id| !id.is_empty()).map(|id| outside::mark(self.text("/actor"), id))
     }
 }
 
@@ -94,6 +124,12 @@ impl Journal {
 
     pub fn get(&self, seq: u64) -> Option<&Entry> {
         self.entries.get(seq.checked_sub(1)? as usize)
+    }
+
+    /// The records after `after`, up to and including `last`.
+    pub fn between(&self, after: u64, last: u64) -> &[Entry] {
+        let end = self.entries.len().min(last as usize);
+        self.entries.get(after as usize..end).unwrap_or_default()
     }
 
     pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Entry> {
@@ -132,6 +168,7 @@ pub fn root(files: &Files) -> Value {
 }
 
 /// An attempt, and the later records that share its reference.
+#[derive(Clone)]
 pub struct Act<'a> {
     pub attempt: &'a Entry,
     pub later: Vec<&'a Entry>,

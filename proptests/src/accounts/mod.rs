@@ -3,7 +3,7 @@
 //! | Account | Source |
 //! |---|---|
 //! | [`journal`] | the bytes on disk, through a parser and hashing of its own |
-//! | [`witness`] | a program inside each terminal, which reports what reached it |
+//! | [`witness`] | a program inside each terminal, which reports what reached it, and when it ran |
 //! | [`outside`] | a file that each effect adds a line to when it really runs |
 //! | [`diary`] | what each caller asked, and was told, as a [`call`] |
 
@@ -11,10 +11,14 @@ pub mod call;
 pub mod diary;
 mod evidence;
 mod files;
+pub mod id;
 pub mod journal;
 pub mod outside;
 pub mod rule;
+mod tenure;
+pub mod time;
 pub mod witness;
 
 pub use self::evidence::{Case, Evidence, Life};
 pub use self::files::{Files, read_files, write_files};
+pub use self::tenure::Tenures;

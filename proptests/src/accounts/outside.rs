@@ -13,6 +13,9 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 
+use super::call::Call;
+use super::id;
+
 /// An effect under one of these ids goes wrong by itself. This one finds no program or server.
 pub const ABSENT: &str = "absent";
 /// It acts, and then its process is killed or its connection closed.
@@ -22,10 +25,12 @@ pub const CUT: &str = "cut";
 /// It acts, and outlasts its timeout.
 pub const HANGS: &str = "hangs";
 
+/// Carries what is no part of a request's payload: the mark, and the number of the call.
+const HEADER: &str = "x-ran";
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
-const SCRIPT: &str = r#"echo "$2" >>"${0%/*}/runs"
+const SCRIPT: &str = r#"echo "$MARK $CALL" >>"${0%/*}/runs"
 case $2 in *.dies) kill -KILL $$ ;; *.hangs) exec sleep 10 ;; esac
-printf %s "$2"
+printf %s "$MARK"
 "#;
 
 /// How an effect is carried out.
@@ -44,6 +49,22 @@ impl Way {
 /// The line that an effect leaves, which is also its output.
 pub fn mark(actor: &str, id: &str) -> String {
     format!("{actor}.{id}")
+}
+
+/// That an effect ran, and for which call.
+#[derive(Clone, Debug)]
+pub struct Ran {
+    pub mark: String,
+    pub call: u64,
+}
+
+/// What an effect's payload names. Several ids can share it.
+fn subject(call: &Call) -> String {
+    mark(&call.request.worker, id::subject(call.request.id()))
+}
+
+fn line(call: &Call) -> String {
+    format!("{} {}", call.request.mark(), call.number)
 }
 
 /// The word that puts an effect within the scope of grants, or one that merely begins the same.
@@ -73,32 +94,41 @@ impl Outside {
         Ok((outside, server))
     }
 
-    pub fn runs(&self) -> Vec<String> {
-        self.read("runs").lines().map(String::from).collect()
+    pub fn runs(&self) -> Vec<Ran> {
+        let ran = |line: &str| {
+            let (mark, call) = line.split_once(' ').unwrap_or((line, ""));
+            Ran { mark: mark.into(), call: call.parse().unwrap_or(u64::MAX) }
+        };
+        self.read("runs").lines().map(ran).collect()
     }
 
-    pub fn act(&self, mark: &str) {
-        let file = File::options().create(true).append(true).open(self.0.join("runs"));
-        // A failure means that the run is over, and its directory gone.
-        let _ = file.and_then(|mut file| file.write_all(format!("{mark}\n").as_bytes()));
+    /// Carries out an agent's own effect.
+    pub fn act(&self, call: &Call) {
+        self.append(&line(call));
     }
 
-    pub fn exec(&self, actor: &str, id: &str, in_scope: bool) -> Exec {
+    pub fn exec(&self, call: &Call, in_scope: bool) -> Exec {
+        let id = call.request.id();
         let program = if id == ABSENT { self.0.join(ABSENT) } else { "sh".into() };
-        let argv = [program, self.0.join("act"), area(in_scope).into(), mark(actor, id).into()];
+        let argv = [program, self.0.join("act"), area(in_scope).into(), subject(call).into()];
         let exec = Exec::new(id, argv).directory(&self.0);
+        let exec = exec.env("MARK", call.request.mark()).env("CALL", call.number.to_string());
         if id == HANGS { exec.timeout(TIMEOUT) } else { exec }
     }
 
-    pub fn http(&self, actor: &str, id: &str, in_scope: bool) -> Http {
+    pub fn http(&self, call: &Call, in_scope: bool) -> Http {
+        let id = call.request.id();
         let origin = self.read(if id == ABSENT { ABSENT } else { "server" });
-        let url = format!("{origin}/{}/{}", area(in_scope), mark(actor, id));
-        let http = Http::new(id, "POST", url);
+        let url = format!("{origin}/{}/{}", area(in_scope), subject(call));
+        let http = Http::new(id, "POST", url).secret_header(HEADER, "RAN", line(call));
         if id == HANGS { http.timeout(TIMEOUT) } else { http }
     }
 
-    pub fn proposal(id: &str, in_scope: bool) -> Proposal {
-        Proposal::new(id, serde_json::json!({ "tool": area(in_scope), "input": id }).to_string())
+    pub fn proposal(call: &Call, in_scope: bool) -> Proposal {
+        let id = call.request.id();
+        let payload = serde_json::json!({ "tool": area(in_scope), "input": subject(call) });
+        let proposal = Proposal::new(id, payload.to_string());
+        if id::is_retry(id) { proposal.or_same_payload() } else { proposal }
     }
 
     /// The scope of a grant for effects of this way.
@@ -109,6 +139,12 @@ impl Outside {
             Way::Http => (Class::Http, format!("{}/{area}", self.read("server"))),
             Way::Own => (Class::Other, area.into()),
         }
+    }
+
+    fn append(&self, line: &str) {
+        let file = File::options().create(true).append(true).open(self.0.join("runs"));
+        // A failure means that the run is over, and its directory gone.
+        let _ = file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()));
     }
 
     fn read(&self, name: &str) -> String {
@@ -127,8 +163,9 @@ impl Outside {
         while !head.ends_with("\r\n\r\n") {
             stream.read_line(&mut head).await.ok().filter(|length| *length > 0)?;
         }
-        let mark = head.split(' ').nth(1)?.rsplit('/').next()?;
-        self.act(mark);
+        let line = head.lines().find_map(|line| line.strip_prefix(HEADER)?.strip_prefix(": "))?;
+        self.append(line);
+        let (mark, _) = line.split_once(' ')?;
         let length = match mark.split_once('.')?.1 {
             DIES => return None,
             HANGS => std::future::pending().await,

@@ -8,8 +8,8 @@ use crate::accounts::{Evidence, Life};
 
 /// Law 1: no program ran, and nothing reached one, without an attempt that names that very run.
 pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
-    for testimony in evidence.testimonies.iter().filter(|testimony| testimony.pid != 0) {
-        findings.require(evidence.start_of(testimony).is_some(), || {
+    for (testimony, start) in evidence.starts() {
+        findings.require(start.is_some(), || {
             format!("the program of {} ran without an attempt", testimony.label)
         });
     }
@@ -78,9 +78,9 @@ pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
             format!("the id {id} has a second attempt on {target}")
         });
     }
-    for label in evidence.testimonies.iter().map(|testimony| &testimony.label) {
-        findings.require(label.is_empty() || programs.insert(label), || {
-            format!("the program of {label} ran twice")
+    for start in evidence.starts().into_iter().filter_map(|(_, start)| start) {
+        findings.require(programs.insert(start.seq), || {
+            format!("the program of {} ran twice", start.label())
         });
     }
 }
@@ -120,6 +120,8 @@ fn texts(evidence: &Evidence) -> HashMap<&str, String> {
 fn trace(act: &Act, texts: &HashMap<&str, String>) -> Option<String> {
     match act.attempt.text("/intervention") {
         "SHAPE" => Some(format!("the size {:?}", act.size())),
+        // A viewer can leave before its keys have been read.
+        "DRIVE" if act.all(OUTCOME).any(|outcome| outcome.json["bytes_at_most"] == 0) => None,
         "DRIVE" => texts.get(act.reference()).cloned(),
         "STOP" => Some("SIGTERM".into()),
         _ => None,
@@ -133,7 +135,10 @@ fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Arrival<'
         causes.entry(trace(act, texts)).or_default().push(act);
     }
     let seen = life.testimony.cloned().unwrap_or_default();
-    let sizes = seen.sizes.iter().map(|size| format!("the size {size:?}")).collect();
+    let mut sizes: Vec<_> = seen.sizes.iter().map(|size| format!("the size {size:?}")).collect();
+    if life.is_restart && !sizes.is_empty() && !causes.contains_key(&sizes.first().cloned()) {
+        sizes.remove(0);
+    }
     [sizes, seen.lines, vec!["SIGTERM".into(); seen.terms]].map(|sort: Vec<String>| {
         let arrival = |what: String| Arrival {
             causes: causes.get(&Some(what.clone())).cloned().unwrap_or_default(),

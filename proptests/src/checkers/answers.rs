@@ -1,64 +1,118 @@
 //! The journal against what the callers asked and were told.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use stepin::{Answer, Code, Happened};
+use stepin::{Answer, Code, Happened, Ref};
 
 use super::Findings;
-use crate::accounts::call::{Deed, Heard, spell};
-use crate::accounts::journal::START;
-use crate::accounts::rule::{Rule, SENTINEL};
+use crate::accounts::call::{Call, Deed, Heard, spell};
+use crate::accounts::journal::*;
+use crate::accounts::rule::{Rule, SEATS, SENTINEL};
 use crate::accounts::{Case, Evidence};
 
-/// Each answer agrees with the ledger, and a refusal means that nothing was sent.
+/// Law 11: each answer to a person agrees with the ledger and the witnesses.
 pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
-    let acts = evidence.journal.acts();
-    let by_reference: HashMap<_, _> = acts.iter().map(|act| (act.reference(), act)).collect();
+    let all = evidence.journal.acts();
+    let by_reference: HashMap<_, _> = all.iter().map(|act| (act.reference(), act)).collect();
+    let named = |answer: &Answer| by_reference.get(&*answer.reference().to_string()).copied();
+    let typed: HashSet<_> =
+        evidence.testimonies.iter().flat_map(|witness| &witness.lines).collect();
+    let starts = evidence.starts().into_iter().filter_map(|(_, start)| start);
+    let started: HashSet<_> = starts.map(Entry::label).collect();
+    let mut labelled = HashMap::<_, Vec<_>>::new();
+    for entry in evidence.journal.entries.iter().filter(|entry| entry.kind() != ATTEMPT) {
+        labelled.entry(entry.label()).or_default().push(entry);
+    }
     for (number, Case { call, acts }) in evidence.cases().0 {
         let Some(heard) = evidence.history.heard.get(&number) else { continue };
-        let named = heard.reference().and_then(|reference| by_reference.get(&*reference));
+        let own = labelled.get(&*call.label).map_or(&[][..], Vec::as_slice);
         let agrees = match heard {
-            Heard::Answer(Answer::Settled(outcome)) => {
-                acts.first().is_some_and(|act| act.brief() == spell(outcome))
+            Heard::Answer(answer @ Answer::Repeated(_)) => {
+                let is_its = |act: &Act| act.attempt.text("/caller_id") == call.request.id();
+                acts.is_empty()
+                    && named(answer).is_some_and(|act| is_its(act) && fits(answer, Some(act)))
             }
-            Heard::Answer(Answer::Repeated(outcome)) => named.is_some_and(|act| {
-                let id = Some(act.attempt.text("/caller_id"));
-                act.brief() == spell(outcome) && id == call.request.id.as_deref()
-            }),
-            Heard::Answer(Answer::Unrecorded { measured, .. }) => acts
-                .first()
-                .is_some_and(|act| act.outcome() == "alone" || act.brief() == spell(measured)),
-            Heard::Answer(Answer::Unresolved(_)) => true,
-            Heard::Refusal(refusal) => {
-                let text = call.text();
-                let arrived = evidence.testimonies.iter().any(|witness| match call.request.deed {
-                    Deed::Run => {
-                        witness.label == call.label && refusal.happened == Happened::Nothing
-                    }
-                    _ => witness.lines.contains(&text),
-                });
-                // These say that there is no record. Others may leave a lone attempt behind.
-                let unrecorded = !matches!(
-                    refusal.code,
-                    Code::LedgerUnwritable | Code::ParticipantIndeterminate
-                );
-                let unsent = acts.iter().all(|act| matches!(act.outcome(), "alone" | "REFUSED"));
-                !arrived && unsent && (acts.is_empty() || !unrecorded)
+            // It may be that of an earlier call under the same id.
+            Heard::Answer(answer @ Answer::Unresolved(_)) if acts.is_empty() => {
+                !typed.contains(&call.text())
+                    && named(answer)
+                        .is_none_or(|act| act.attempt.text("/caller_id") == call.request.id())
             }
-            Heard::Effect(_) | Heard::Pending | Heard::Reported(_) | Heard::Ruled => true,
-            Heard::Started { generation } => evidence.journal.of_kind(START).any(|start| {
-                start.label() == call.label && start.number("/worker_generation") == *generation
+            Heard::Answer(answer) => fits(answer, acts.first()),
+            Heard::Refusal(_) if heard.is_nothing() || heard.is_of_an_earlier_call() => {
+                acts.is_empty() && !typed.contains(&call.text()) && !started.contains(&*call.label)
+            }
+            // Its attempt may stand, but nothing was sent on it.
+            Heard::Refusal(_) => {
+                !typed.contains(&call.text())
+                    && acts.iter().all(|act| matches!(act.outcome(), "alone" | "REFUSED"))
+            }
+            Heard::Started { generation } => {
+                let run = (call.request.worker.as_str(), *generation);
+                own.iter().any(|start| start.kind() == START && start.run() == run)
+            }
+            Heard::Swept(swept) => swept.iter().all(|one| match &one.answer {
+                Ok(answer) => fits(answer, named(answer)),
+                Err(refusal) => {
+                    acts.iter().filter(|act| act.target().0 == one.worker.as_str()).all(|act| {
+                        refusal.happened == Happened::Unknown
+                            && matches!(act.outcome(), "alone" | "REFUSED")
+                    })
+                }
             }),
+            Heard::Counted(count) => {
+                let listed = |entry: &&Entry| entry.json["payload_hashes"].as_array().map(Vec::len);
+                own.iter().map(|entry| listed(entry).unwrap_or(1)).sum::<usize>() == *count
+            }
+            Heard::Ruled => is_recorded(evidence, call, own),
+            // These are an agent's, which `effects` holds against the ledger.
+            Heard::Effect(_) | Heard::Pending | Heard::Reported(_) => continue,
         };
         findings.require(agrees, || {
-            let held: Vec<_> = acts
-                .iter()
-                .chain(named.copied())
-                .map(super::super::accounts::journal::Act::brief)
-                .collect();
-            format!("call {number} heard \"{}\", and the ledger holds {held:?}", heard.brief())
+            let kinds = own.iter().map(|entry| entry.kind().to_owned());
+            let held: Vec<_> = acts.iter().map(Act::brief).chain(kinds).collect();
+            let (asked, heard) = (call.request.deed, heard.brief());
+            format!("call {number}, {asked:?}, heard \"{heard}\", and the ledger holds {held:?}")
         });
     }
+}
+
+/// Whether the answer says of this act what the ledger does.
+fn fits(answer: &Answer, act: Option<&Act>) -> bool {
+    match answer {
+        Answer::Settled(outcome) | Answer::Repeated(outcome) => {
+            act.is_some_and(|act| act.brief() == spell(outcome))
+        }
+        Answer::Unrecorded { measured, .. } => {
+            act.is_some_and(|act| act.outcome() == "alone" || act.brief() == spell(measured))
+        }
+        // This claims nothing but that an attempt, if there is one, has this reference.
+        Answer::Unresolved(of) => act.is_none_or(|act| act.reference() == of.to_string()),
+    }
+}
+
+/// Whether the ledger holds what a call was told is done. `own` are the records with its label.
+fn is_recorded(Evidence { journal, history, .. }: &Evidence, call: &Call, own: &[&Entry]) -> bool {
+    // An approval or a vote that had been given already makes no second record.
+    let given = |kind, reference: Ref, at, word: &str| {
+        let reference = reference.to_string();
+        let is_it =
+            |entry: &Entry| entry.text("/effect_ref") == reference && entry.text(at) == word;
+        journal.of_kind(kind).any(|entry| is_it(entry) && entry.seq <= history.seq_after(call))
+    };
+    let kind = match call.request.deed {
+        Deed::Rule(Rule::Approve(of, _)) => return given(DECISION, of, "/decision", "approved"),
+        Deed::Rule(Rule::Vote(seat, of, ..)) => return given(VOTE, of, "/seat", SEATS[seat].0),
+        // These are states, which `authority` holds against the ledger.
+        Deed::Rule(Rule::Mode(..) | Rule::Green) => return true,
+        Deed::Rule(Rule::Deny(_)) => DECISION,
+        Deed::Rule(Rule::Reconcile(..)) => RECONCILIATION,
+        Deed::Rule(Rule::Grant { .. }) => GRANT,
+        Deed::Rule(Rule::Seat { .. } | Rule::Sentinel) => "authority-enrolment@1",
+        Deed::Remove => REMOVED,
+        _ => return false,
+    };
+    own.iter().any(|entry| entry.kind() == kind)
 }
 
 /// Law 6: each attempt is some caller's, as it was asked, and no two connections share a peer.
@@ -85,7 +139,7 @@ pub fn who_asked(evidence: &Evidence, findings: &mut Findings) {
             let as_asked = act.is(request.deed.name())
                 && is_aimed
                 && act.size() == size
-                && attempt.text("/caller_id") == request.id.as_deref().unwrap_or("");
+                && attempt.text("/caller_id") == request.id();
             findings.require(as_asked, || format!("call {number} asked for something else"));
             let peer = attempt.text("/initiator/control_peer_ref");
             let is_own = *peers.entry(peer).or_insert(&call.label) == &call.label;
@@ -106,7 +160,9 @@ pub fn fault_is_a_value(Evidence { history, .. }: &Evidence, findings: &mut Find
             Some(Heard::Refusal(refusal)) => {
                 let advice = (refusal.retryable, refusal.requires_human, refusal.happened);
                 match refusal.code {
-                    Code::ParticipantIndeterminate => advice == (false, true, Happened::Unknown),
+                    Code::ParticipantIndeterminate | Code::LedgerIndeterminate => {
+                        advice == (false, true, Happened::Unknown)
+                    }
                     Code::ParticipantNotApplied | Code::ParticipantUnavailable => {
                         advice == (true, false, Happened::Nothing)
                     }

@@ -4,19 +4,47 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use jiff::Timestamp;
 use serde_json::Value;
 use stepin::records::{Mode, Stance};
 
 use super::{Findings, is_signed};
 use crate::accounts::Evidence;
-use crate::accounts::call::{Deed, Request};
-use crate::accounts::journal::{EFFECT_ATTEMPT, Entry};
+use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::journal::*;
 use crate::accounts::outside::{Way, mark};
 use crate::accounts::rule::Rule;
 
 /// Every attempt of an effect rests on an exact approval, a live grant or a valid quorum.
-pub fn authorised(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
+pub fn authorised(evidence: &Evidence, findings: &mut Findings) {
+    replay(evidence, |entry, _, verdict| {
+        findings.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
+    });
+}
+
+/// A mode, a latch or a signal that a caller was told is set was so at some time during the call.
+pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
+    let (history, mut unmet) = (&evidence.history, Vec::new());
+    for (number, heard) in &history.heard {
+        let call = &history.calls[number];
+        if let (Deed::Rule(rule), Heard::Ruled | Heard::Swept(_)) = (call.request.deed, heard) {
+            unmet.push((call.began.seq..=history.seq_after(call), call, rule));
+        }
+    }
+    replay(evidence, |entry, standing, _| {
+        unmet.retain(|(during, call, rule)| {
+            !during.contains(&entry.seq) || standing.belies(*rule, &call.request.worker)
+        });
+    });
+    for (_, call, rule) in unmet {
+        findings.0.push(format!("call {} heard that {rule:?} holds, and it did not", call.number));
+    }
+}
+
+/// Shows `see` each record, how things stand after it, and whether it kept the rules.
+fn replay(
+    Evidence { journal, history, .. }: &Evidence,
+    mut see: impl FnMut(&Entry, &Standing, Verdict),
+) {
     let (mut rules, mut effects, mut votes) = (HashMap::new(), HashMap::new(), Vec::new());
     for call in history.calls.values() {
         let Request { worker, deed, id, .. } = &call.request;
@@ -31,15 +59,14 @@ pub fn authorised(Evidence { journal, history, .. }: &Evidence, findings: &mut F
     }
     let mut standing = Standing::default();
     for entry in &journal.entries {
-        let label = [entry.label(), entry.text("/decided_by/label")].concat();
         let verdict = match entry.kind() {
             EFFECT_ATTEMPT => standing.spend(entry, effects.get(&entry.mark())),
-            "capability-effect-vote@1" => {
+            VOTE => {
                 standing.vote(entry, votes.iter().any(|vote| vote == entry.text("/effect_ref")))
             }
-            _ => standing.follow(entry, rules.get(&*label).copied()),
+            _ => standing.follow(entry, rules.get(entry.label()).copied()),
         };
-        findings.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
+        see(entry, &standing, verdict);
     }
 }
 
@@ -54,7 +81,6 @@ struct Open<'a> {
 
 /// A grant that has not been revoked or voided.
 struct Grant<'a> {
-    record: &'a Entry,
     actor: &'a str,
     way: Way,
     left: u64,
@@ -81,11 +107,6 @@ fn demand(holds: bool, otherwise: &'static str) -> Verdict {
     holds.then_some(()).ok_or(otherwise)
 }
 
-fn in_time(attempt: &Entry, of: &Entry) -> bool {
-    let time = |entry: &Entry, at| entry.text(at).parse::<Timestamp>().ok();
-    time(attempt, "/checked_at").is_some_and(|now| Some(now) <= time(of, "/expires_at"))
-}
-
 impl<'a> Standing<'a> {
     /// Takes in a record. `asked` is what the connection that it names asked for, and of whom.
     fn follow(&mut self, entry: &'a Entry, asked: Option<(&'a str, Rule)>) -> Verdict {
@@ -104,33 +125,32 @@ impl<'a> Standing<'a> {
                     self.latch("");
                 }
             }
-            ("capability-effect-request@1", _) => {
+            (REQUEST, _) => {
                 let votes = HashSet::new();
                 let open = Open { request: entry, approved: false, contested: false, votes };
                 self.open.insert(reference, open);
             }
-            ("capability-effect-decision@1", _) if entry.text("/decision") == "denied" => {
+            (DECISION, _) if entry.text("/decision") == "denied" => {
                 self.open.remove(reference);
             }
-            ("capability-effect-decision@1", Some((_, Rule::Approve(named, hash)))) => {
+            (DECISION, Some((_, Rule::Approve(named, hash)))) => {
                 let open = self.open.get_mut(reference).ok_or("what is approved was not open")?;
                 open.approved = named.to_string() == reference
                     && hash.to_string() == open.request.text("/display_hash");
                 demand(open.approved, "the person approved something else")?;
             }
-            ("capability-effect-lapse@1", _) => drop(self.open.remove(reference)),
+            (LAPSE, _) => drop(self.open.remove(reference)),
             ("authority-mode@1", Some((_, Rule::Mode(mode, seen)))) => {
                 let before = std::mem::replace(&mut self.mode, mode);
                 let is_a_step = seen + 1 == self.epoch && mode as u8 == before as u8 + 1;
                 demand(mode <= before || is_a_step, "the mode rose by a leap, or blindly")?;
             }
-            ("authority-grant@1", Some((actor, Rule::Grant { way, budget, shadow, .. }))) => {
-                let grant =
-                    Grant { record: entry, actor, way, left: if shadow { 0 } else { budget } };
+            (GRANT, Some((actor, Rule::Grant { way, budget, shadow, .. }))) => {
+                let grant = Grant { actor, way, left: if shadow { 0 } else { budget } };
                 self.grants.insert(entry.text("/grant_ref"), grant);
             }
-            ("authority-revocation@1", _) => drop(self.grants.remove(entry.text("/grant_ref"))),
-            ("authority-freeze@1", _) => {
+            (REVOCATION | GRANT_EXPIRY, _) => drop(self.grants.remove(entry.text("/grant_ref"))),
+            (LATCH, _) => {
                 self.reds.extend(entry.json["red"]["sentinel"].as_str());
                 self.latch(worker);
             }
@@ -146,6 +166,20 @@ impl<'a> Standing<'a> {
             (kind, _) => demand(!kind.starts_with("authority-"), "no person asked for this")?,
         }
         Ok(())
+    }
+
+    /// Whether things stand otherwise than this rule would leave them.
+    fn belies(&self, rule: Rule, worker: &str) -> bool {
+        let is_frozen =
+            |all: bool| self.latches.contains("") || !all && self.latches.contains(worker);
+        match rule {
+            Rule::Mode(mode, _) => self.mode != mode,
+            Rule::Freeze { all } => !is_frozen(all),
+            Rule::Thaw { all } => is_frozen(false) || all && !self.latches.is_empty(),
+            Rule::Red => self.reds.is_empty(),
+            Rule::Green => !self.reds.is_empty(),
+            _ => false,
+        }
     }
 
     fn latch(&mut self, worker: &'a str) {
@@ -183,7 +217,6 @@ impl<'a> Standing<'a> {
         let same = |at| attempt.text(at) == open.request.text(at);
         let is_exact = ["/actor", "/invocation_id", "/payload_hash", "/display_hash"].map(same);
         demand(is_exact == [true; 4], "it is not what was requested")?;
-        demand(in_time(attempt, open.request), "its request has expired")?;
         let decider = attempt.text("/decided_by/kind");
         if decider == "person" {
             return demand(open.approved, "no person approved it");
@@ -197,7 +230,7 @@ impl<'a> Standing<'a> {
             let covered = Deed::Effect { way: grant.way, in_scope: true };
             demand(grant.actor == actor && asked == Some(&covered), "its grant does not reach it")?;
             grant.left = grant.left.checked_sub(1).ok_or("its grant has no budget left")?;
-            return demand(in_time(attempt, grant.record), "its grant has expired");
+            return Ok(());
         }
         let is_seated = self.seats.values().any(|member| member["holder"] == actor);
         let sits = self.mode == Mode::Quorum && self.seats.len() == 4 && !is_seated;

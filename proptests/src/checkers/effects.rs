@@ -2,18 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use stepin::{EffectAnswer, Outcome, Reported};
+use stepin::{Code, EffectAnswer, Outcome, Reported};
 
 use super::Findings;
 use crate::accounts::Evidence;
 use crate::accounts::call::Heard;
-use crate::accounts::journal::{Act, RECEIPT, RECONCILIATION};
-use crate::accounts::outside::mark;
+use crate::accounts::id::{is_retry, subject};
+use crate::accounts::journal::*;
+use crate::accounts::outside::Ran;
 
 /// Law 1: whatever ran has an attempt, which the root held before its runtime died.
 pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
     let effects = by_mark(evidence);
-    for run in &evidence.runs {
+    for Ran { mark: run, .. } in &evidence.runs {
         let anchored = effects.get(run).is_some_and(|Act { attempt, .. }| {
             let next = evidence.history.deaths.iter().find(|death| death.journal >= attempt.seq);
             next.is_none_or(|death| death.root >= attempt.seq)
@@ -24,8 +25,10 @@ pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
 
 /// Law 4: an id has one attempt at most, and runs once at most.
 pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
-    let attempted = evidence.journal.effects().iter().map(|e| e.attempt.mark()).collect();
-    for (marks, what) in [(&evidence.runs, "ran"), (&attempted, "was attempted")] {
+    let attempted: Vec<_> =
+        evidence.journal.of_kind(EFFECT_ATTEMPT).flat_map(Entry::marks).collect();
+    let ran = evidence.runs.iter().map(|ran| ran.mark.clone()).collect();
+    for (marks, what) in [(&ran, "ran"), (&attempted, "was attempted")] {
         let mut seen = HashSet::new();
         for mark in marks {
             findings.require(seen.insert(mark), || format!("{mark} {what} twice"));
@@ -35,7 +38,7 @@ pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
 
 /// Laws 2 and 3: what is APPLIED ran, what is REFUSED did not, and no outcome comes afterwards.
 pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
-    let runs: HashSet<_> = evidence.runs.iter().collect();
+    let runs: HashSet<_> = evidence.runs.iter().map(|ran| &ran.mark).collect();
     for effect in evidence.journal.effects() {
         let (mark, outcome) = (effect.attempt.mark(), effect.outcome());
         let belied = if runs.contains(&mark) { "REFUSED" } else { "APPLIED" };
@@ -54,29 +57,49 @@ pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
 
 /// What an agent was told is in the ledger, and a result is that effect's own.
 pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
-    let effects = by_mark(evidence);
-    for (number, heard) in &evidence.history.heard {
-        let request = &evidence.history.calls[number].request;
-        let mark = mark(&request.worker, request.id.as_deref().unwrap_or(""));
-        let effect = effects.get(&mark);
+    let (Evidence { journal, history, .. }, effects) = (evidence, by_mark(evidence));
+    let mut asked = HashMap::new();
+    for request in journal.of_kind(REQUEST) {
+        asked.entry(request.mark()).or_insert(request.seq);
+        asked.entry(subject(&request.mark()).into()).or_insert(request.seq);
+    }
+    let mut let_go = HashSet::new();
+    for (number, heard) in &history.heard {
+        let call = &history.calls[number];
+        let (mark, last) = (call.request.mark(), history.seq_after(call));
+        let effect = effects.get(&mark).filter(|effect| effect.attempt.seq <= last);
         let holds = |outcome: &str| effect.is_some_and(|effect| effect.outcome() == outcome);
+        let has = |kind| effect.is_some_and(|effect| effect.all(kind).count() == 1);
         let agrees = match heard {
             Heard::Effect(EffectAnswer::Done(done)) => {
+                let is_own = |effect: &Act| done.stdout.0 == effect.attempt.mark().as_bytes();
                 (holds(&done.outcome.to_string()) || !done.recorded && holds("alone"))
-                    && (done.outcome != Outcome::Applied
-                        || done.cut
-                        || done.stdout.0 == mark.as_bytes())
+                    && (done.outcome != Outcome::Applied || done.cut || effect.is_some_and(is_own))
             }
-            Heard::Effect(EffectAnswer::Reconciled { .. }) => {
-                effect.is_some_and(|effect| effect.all(RECONCILIATION).count() == 1)
+            Heard::Effect(EffectAnswer::GoAhead) => effect.is_some() && let_go.insert(mark.clone()),
+            Heard::Effect(EffectAnswer::Reconciled { .. }) => has(RECONCILIATION),
+            Heard::Pending => {
+                let joined = if is_retry(&mark) { subject(&mark) } else { &mark };
+                asked.get(joined).is_some_and(|seq| *seq <= last)
+                    && effect.is_none_or(|effect| effect.attempt.seq > call.began.seq)
             }
             Heard::Reported(Reported::Outcome | Reported::Repeated) => holds("APPLIED"),
-            _ => true,
+            Heard::Reported(Reported::Observation) => has(LATE_REPORT),
+            Heard::Refusal(refusal) if refusal.code == Code::InvocationRequiresReconciliation => {
+                effect.is_some_and(Act::is_unknown)
+            }
+            _ => continue,
         };
-        findings.require(agrees, || format!("{mark} heard \"{}\", falsely", heard.brief()));
+        findings.require(agrees, || {
+            format!("{mark} heard \"{}\" in call {number}, falsely", heard.brief())
+        });
     }
 }
 
+/// Each effect, under every id that it spent. Of two under one id, the first counts.
 fn by_mark(evidence: &Evidence) -> HashMap<String, Act<'_>> {
-    evidence.journal.effects().into_iter().map(|effect| (effect.attempt.mark(), effect)).collect()
+    let effects = evidence.journal.effects().into_iter().rev();
+    effects
+        .flat_map(|effect| effect.attempt.marks().map(move |mark| (mark, effect.clone())))
+        .collect()
 }

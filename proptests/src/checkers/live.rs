@@ -7,8 +7,9 @@ use stepin::{Aim, Page, Query, Record, Ref, Refusal, Size, World};
 
 use super::{Findings, Violation};
 use crate::accounts::journal::{
-    ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME, RECONCILIATION,
+    ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME, OVERDUE, RECONCILIATION,
 };
+use crate::accounts::{Evidence, Tenures};
 use crate::rig::Rig;
 
 /// Small, so that a short history takes several pages.
@@ -17,11 +18,12 @@ const PAGE: usize = 7;
 /// Asks every question. The world must be at rest.
 pub async fn question(rig: &Rig) -> Result<Vec<Violation>> {
     let world = rig.world();
-    let journal = Journal::read(&rig.durable_files());
-    let peers = old_peer_ids(world, &journal).await?.under("old-peer-id");
-    let inbox = agents_can_learn(world, &journal).await?.under("agent-can-learn");
-    let listed = unresolved(world, &journal).await?.under("unresolved-list");
-    let read = readers_see_the_journal(world, &journal).await?.under("readers-see-the-journal");
+    let evidence = rig.evidence();
+    let journal = &evidence.journal;
+    let peers = old_peer_ids(world, journal).await?.under("old-peer-id");
+    let inbox = agents_can_learn(world, &evidence).await?.under("agent-can-learn");
+    let listed = unresolved(world, journal).await?.under("unresolved-list");
+    let read = readers_see_the_journal(world, journal).await?.under("readers-see-the-journal");
     Ok(peers.chain(inbox).chain(listed).chain(read).collect())
 }
 
@@ -99,18 +101,31 @@ async fn old_peer_ids(world: &World, journal: &Journal) -> Result<Findings> {
 }
 
 /// Law 7: an agent's inbox pages through all that was done to it, and never says who asked.
-async fn agents_can_learn(world: &World, journal: &Journal) -> Result<Findings> {
+/// It begins where that agent did.
+async fn agents_can_learn(world: &World, evidence: &Evidence) -> Result<Findings> {
+    let (journal, tenures) = (&evidence.journal, Tenures::of(evidence));
     let (mut findings, acts) = (Findings::default(), journal.acts());
     for name in world.reader().workers().await.iter().map(|worker| worker.name.as_str()) {
         let agent = world.agent(name)?;
         let inbox = every_page(Query::oldest(), async |query| agent.inbox(query).await).await?;
-        let own = acts.iter().filter(|act| act.target().0 == name);
-        let own = own.flat_map(Act::records);
-        let held: BTreeSet<_> = own.map(|entry| entry.seq).collect();
+        let since = tenures.began(name, u64::MAX).unwrap_or(0);
+        let records = |of: &dyn Fn(&Act) -> bool| -> BTreeSet<_> {
+            let acts = acts.iter().filter(|act| act.target().0 == name && of(act));
+            acts.flat_map(Act::records).map(|entry| entry.seq).filter(|seq| *seq > since).collect()
+        };
+        // What was done to an earlier agent can still get its outcome after this one began.
+        let (own, later) = (records(&|act| act.attempt.seq > since), records(&|_| true));
         // An observation may have been appended since the journal was read.
         let shown =
             inbox.iter().map(|record| record.id.0).filter(|seq| journal.get(*seq).is_some());
-        findings.require(shown.eq(held), || format!("the inbox of {name} is not its records"));
+        let shown: Vec<_> = shown.collect();
+        findings.require(shown.iter().eq(&own) || shown.iter().eq(&later), || {
+            format!("the inbox of {name} is not its records")
+        });
+        let oldest = agent.receipts(Query::oldest().limit(1)).await?.items;
+        findings.require(oldest.iter().all(|record| record.id.0 > since), || {
+            format!("the receipts of {name} begin before it did")
+        });
         let tells = inbox.iter().any(|r| r.json.contains("\"pc-") || r.json.contains("\"caller-"));
         findings.require(!tells, || format!("the inbox of {name} says who asked"));
     }
@@ -123,8 +138,9 @@ async fn unresolved(world: &World, journal: &Journal) -> Result<Findings> {
     let stories = every_page(Query::oldest(), async |query| reader.unresolved(query).await).await?;
     acts.retain(|act| act.is_unknown() && act.all(ACKNOWLEDGEMENT).next().is_none());
     let is_open = |effect: &Act| {
-        let due = effect.attempt.text("/report_due").parse::<jiff::Timestamp>();
-        let awaits_report = due.is_ok_and(|due| due > jiff::Timestamp::now());
+        let awaits_report = effect.attempt.json.get("report_due").is_some()
+            && effect.outcome() == "alone"
+            && effect.all(OVERDUE).next().is_none();
         effect.is_unknown() && !awaits_report && effect.all(RECONCILIATION).next().is_none()
     };
     acts.extend(journal.effects().into_iter().filter(is_open));

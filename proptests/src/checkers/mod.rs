@@ -5,10 +5,16 @@
 mod acts;
 mod answers;
 mod authority;
+mod causes;
+mod dissent;
 mod effects;
+mod expiry;
 mod live;
 mod records;
+mod seals;
+mod stillness;
 mod storage;
+mod succession;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +23,7 @@ use std::fmt;
 use ed25519_dalek::{Signature, VerifyingKey};
 
 pub use self::live::question;
+pub use self::stillness::holds;
 use crate::accounts::{Evidence, Files, write_files};
 
 /// A way in which a run broke a law.
@@ -57,6 +64,9 @@ impl Findings {
 
 pub const LOST: &str = "nothing-lost";
 pub const REPEATED: &str = "never-repeat";
+const TRUTH: &str = "told-the-truth";
+const INHERITED: &str = "nothing-inherited";
+const EXPIRY: &str = "expiry-is-final";
 
 type Checker = fn(&Evidence, &mut Findings);
 
@@ -64,7 +74,8 @@ type Checker = fn(&Evidence, &mut Findings);
 const OF_STORAGE: &[(&str, Checker)] = &[
     ("chain", storage::chain),
     (LOST, storage::nothing_lost),
-    ("never-sealed", storage::never_sealed),
+    ("never-sealed", seals::never_sealed),
+    ("seal-stands", seals::stands),
     ("root", storage::root),
     ("append-only", records::append_only),
     ("looking-settles-nothing", records::looking_settles_nothing),
@@ -80,14 +91,23 @@ const OF_ACTS: &[(&str, Checker)] = &[
     ("only-measured", records::only_measured),
     (REPEATED, acts::never_repeat),
     ("ledger-order", acts::ledger_order),
-    ("told-the-truth", answers::told_the_truth),
+    (TRUTH, answers::told_the_truth),
+    (TRUTH, causes::told_the_truth),
+    (TRUTH, authority::told_the_truth),
+    ("stands-still", stillness::stands_still),
     ("who-asked", answers::who_asked),
     ("fault-is-a-value", answers::fault_is_a_value),
     ("attempt-first", effects::attempt_first),
     ("only-measured", effects::only_measured),
     (REPEATED, effects::never_repeat),
-    ("told-the-truth", effects::told_the_truth),
+    (TRUTH, effects::told_the_truth),
     ("authorised", authority::authorised),
+    (INHERITED, succession::inherits_no_authority),
+    (INHERITED, succession::inherits_no_answer),
+    (INHERITED, succession::tells_agents_apart),
+    (EXPIRY, expiry::by_the_records),
+    (EXPIRY, expiry::by_the_time),
+    ("dissent-stands", dissent::stands),
 ];
 
 /// For a run of the ledger alone.
@@ -100,9 +120,10 @@ pub fn check(evidence: &Evidence) -> Vec<Violation> {
     [run(OF_STORAGE, evidence), run(OF_ACTS, evidence)].concat()
 }
 
-/// For a journal that may have lost records, so that only its own account of authority is left.
-pub fn check_authority(evidence: &Evidence) -> Vec<Violation> {
-    run(&[("authorised", authority::authorised)], evidence)
+/// For a journal that may have lost records, so that only its own account of authority is left,
+/// and what was seen of its seal.
+pub fn check_repaired(evidence: &Evidence) -> Vec<Violation> {
+    run(&[("authorised", authority::authorised), ("seal-stands", seals::stands)], evidence)
 }
 
 /// The product's own verification must agree that a home with these files is sound.

@@ -4,11 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use ed25519_dalek::SigningKey;
-use stepin::Code;
 
 use super::{Findings, is_signed};
 use crate::accounts::Evidence;
-use crate::accounts::call::Heard;
 use crate::accounts::journal::{self, OUTCOME, START, sha256};
 
 /// A recovered journal is one unbroken chain.
@@ -40,15 +38,6 @@ pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
         findings.require(stored.is_some_and(|bytes| sha256(bytes) == hash) || forgotten(), || {
             format!("the payload {hash} is gone or changed")
         });
-    }
-}
-
-/// No mere crash seals a world.
-pub fn never_sealed(evidence: &Evidence, findings: &mut Findings) {
-    findings.0.extend(evidence.history.seals.iter().cloned());
-    for heard in evidence.history.heard.values() {
-        let sealed = matches!(heard, Heard::Refusal(refusal) if refusal.code == Code::WorldSealed);
-        findings.require(!sealed, || format!("a caller heard {heard:?}"));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Each checker must object to evidence that is forged against its law.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use stepin::records::{Mode, Stance};
@@ -8,12 +9,14 @@ use stepin::{Code, Run, Size};
 
 use super::*;
 use crate::accounts::call::{Call, Deed, Heard, KEYS, Request};
-use crate::accounts::diary::{Death, History};
+use crate::accounts::diary::{Condition, Death, Event, History};
 use crate::accounts::journal::{OBSERVATION, OUTCOME, sha256};
-use crate::accounts::outside::Way;
+use crate::accounts::outside::{Ran, Way};
 use crate::accounts::rule::Rule;
+use crate::accounts::time::Shift;
 use crate::accounts::witness::Testimony;
 use crate::accounts::{Files, journal};
+use crate::caller::{Caller, moment};
 use crate::faults::disk::SimulatedDisk;
 use crate::rig::Rig;
 
@@ -27,19 +30,32 @@ struct Forgery {
     records: Vec<Value>,
     witness: Testimony,
     history: History,
-    runs: Vec<String>,
+    runs: Vec<Ran>,
+}
+
+/// Runs a worker, and gives the label that it is recorded with. A test's program is no witness.
+async fn run_cat(rig: &Rig) -> anyhow::Result<String> {
+    let (Caller { person, label, .. }, number) = (rig.caller(), rig.diary.number());
+    let (request, began) = (Request::new("agent", 0, Deed::Run), rig.diary.now());
+    rig.diary.note(Event::Asked(Call { number, label: label.clone(), request, began }));
+    let generation = person.run(Run::new(["cat"]).name("agent")).await?.generation;
+    rig.diary.note(Event::Heard(
+        number,
+        Heard::Started { generation },
+        moment(&person, &rig.diary).await,
+    ));
+    Ok(label)
 }
 
 /// A real world's files after a SHAPE and a DRIVE, with the other accounts to match.
 async fn sound() -> anyhow::Result<Forgery> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     rig.start().await?;
-    let (mut caller, size) = (rig.caller(), Size::new(30, 90));
-    caller.person.run(Run::new(["cat"]).name("agent")).await?;
+    let (label, mut caller, size) = (run_cat(&rig).await?, rig.caller(), Size::new(30, 90));
     caller.ask(Request::new("agent", 1, Deed::Shape { rows: size.rows, cols: size.cols })).await;
     caller.ask(Request::new("agent", 1, Deed::Drive).with_id("id")).await;
-    let lines = rig.diary.history().calls.values().skip(1).map(Call::text).collect();
-    let (label, sizes) = (caller.label, vec![(30, 90)]);
+    let lines = rig.diary.history().calls.values().skip(2).map(Call::text).collect();
+    let sizes = vec![(30, 90)];
     let witness = Testimony { label, pid: 1, sizes, lines, ..Testimony::default() };
     Forgery::of(rig, witness).await
 }
@@ -48,7 +64,7 @@ async fn sound() -> anyhow::Result<Forgery> {
 async fn governed() -> anyhow::Result<Forgery> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     rig.start().await?;
-    let rule = async |rule| rig.expect(&Request::new("agent", 0, Deed::Rule(rule)), "ruled").await;
+    let rule = async |rule| rig.expect(&Request::rule("agent", rule), "ruled").await;
     let effect = |id, in_scope| {
         Request::new("agent", 0, Deed::Effect { way: Way::Http, in_scope }).with_id(id)
     };
@@ -72,6 +88,42 @@ async fn governed() -> anyhow::Result<Forgery> {
     rule(Rule::Freeze { all: true }).await?;
     rule(Rule::Thaw { all: true }).await?;
     Forgery::of(rig, Testimony::default()).await
+}
+
+/// A real world's files after a dissent, an expiry, a freeze, and a second worker of one name.
+async fn succeeded() -> anyhow::Result<Forgery> {
+    let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
+    rig.start().await?;
+    let label = run_cat(&rig).await?;
+    let rule = async |rule| rig.expect(&Request::rule("agent", rule), "ruled").await;
+    let effect =
+        |id| Request::new("agent", 0, Deed::Effect { way: Way::Http, in_scope: true }).with_id(id);
+    let grant = Rule::Grant { way: Way::Http, budget: 9, millis: 600_000, shadow: false };
+    let reader = rig.world().reader();
+    for mode in [Mode::Policy, Mode::Quorum] {
+        rule(Rule::Mode(mode, reader.authority().epoch)).await?;
+    }
+    for seat in 0..4 {
+        rule(Rule::Seat { seat, held: false }).await?;
+    }
+    rig.expect(&effect("opposed"), "pending").await?;
+    let pending = reader.pending().await?.remove(0);
+    rule(Rule::Vote(0, pending.reference, pending.display_hash, Stance::Dissent)).await?;
+    rule(grant).await?;
+    rig.shift(Shift::Suspend(1000));
+    rig.approve(&effect("opposed:again")).await?;
+    rig.carry_out(&effect("opposed:again")).await?;
+    rule(Rule::Freeze { all: false }).await?;
+    rule(Rule::Thaw { all: false }).await?;
+    rule(grant).await?;
+    rig.carry_out(&effect("first")).await?;
+    rig.expect(&Request::new("agent", 1, Deed::Stop), "APPLIED").await?;
+    run_cat(&rig).await?;
+    rig.expect(&effect("first"), "refusal invocation-spent").await?;
+    rule(grant).await?;
+    rig.carry_out(&effect("second")).await?;
+    Forgery::of(rig, Testimony { label, pid: 1, terms: 1, gone: true, ..Testimony::default() })
+        .await
 }
 
 impl Forgery {
@@ -130,9 +182,42 @@ impl Forgery {
             .collect()
     }
 
+    /// The number of the last call that heard this.
+    fn call_that_heard(&self, brief: &str) -> u64 {
+        *self.history.heard.iter().rfind(|(_, heard)| heard.brief() == brief).unwrap().0
+    }
+
+    /// The number of the last call that asked for this.
+    fn call_of(&self, is_it: fn(Deed) -> bool) -> u64 {
+        self.history.calls.values().rfind(|call| is_it(call.request.deed)).unwrap().number
+    }
+
+    /// Has the last call that asked for this hear that nothing was done.
+    fn deny(&mut self, is_it: fn(Deed) -> bool) {
+        self.history
+            .heard
+            .insert(self.call_of(is_it), Heard::Refusal(Code::LedgerUnwritable.into()));
+    }
+
+    /// Has the last attempt rest on the `nth` grant.
+    fn rest_on(&mut self, nth: usize) {
+        let mut grants = self.records.iter().filter(|record| record["kind"] == journal::GRANT);
+        let grant = grants.nth(nth).unwrap()["grant_ref"].clone();
+        self.record("effect-attempt", "")["decided_by"]["grant_ref"] = grant;
+    }
+
+    /// Has this been found of the home, before the call with this number.
+    fn found(&mut self, number: u64, conditions: impl IntoIterator<Item = Condition>) {
+        self.history.conditions.extend(conditions.into_iter().map(|found| (number, found)));
+    }
+
     fn last_call(&self) -> u64 {
         self.history.next_number() - 1
     }
+}
+
+fn sealed() -> Condition {
+    Condition::Sealed("damage".into())
 }
 
 type Forge = fn(&mut Forgery);
@@ -141,7 +226,9 @@ const OF_INTERVENTIONS: &[(&str, Forge)] = &[
     ("chain", |f| drop(f.files.insert("ledger/2".into(), b"{\"id\"".into()))),
     (LOST, |f| drop(f.records.pop())),
     (LOST, |f| f.files.retain(|path, _| !path.starts_with("payloads"))),
-    ("never-sealed", |f| f.history.seals.push("damage".into())),
+    ("never-sealed", |f| f.found(99, [sealed()])),
+    ("seal-stands", |f| f.found(99, [Condition::Tampered, sealed(), Condition::Whole])),
+    ("seal-stands", |f| f.found(f.last_call(), [Condition::Tampered, sealed()])),
     ("root", |f| drop(f.files.insert("key".into(), "11".repeat(32).into()))),
     ("root", |f| f.history.deaths.push(Death { journal: 7, root: 5, calls: 99 })),
     ("append-only", |f| f.records.push(f.records[SHAPE + 1].clone())),
@@ -171,27 +258,44 @@ const OF_INTERVENTIONS: &[(&str, Forge)] = &[
         f.records.push(later);
         f.witness.sizes.insert(0, (31, 90));
     }),
-    ("told-the-truth", |f| f.records[DRIVE + 1]["outcome"] = json!("INDETERMINATE")),
-    ("told-the-truth", |f| {
+    (TRUTH, |f| f.records[DRIVE + 1]["outcome"] = json!("INDETERMINATE")),
+    (TRUTH, |f| {
         f.history.heard.insert(f.last_call(), Heard::Refusal(Code::ParticipantNotApplied.into()));
     }),
+    (TRUTH, |f| f.deny(|deed| deed == Deed::Run)),
+    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Shape { .. }))),
     ("who-asked", |f| f.records[SHAPE]["initiator"]["label"] = json!("another")),
     ("fault-is-a-value", |f| drop(f.history.heard.remove(&f.last_call()))),
 ];
 
 const AUTHORISED: &str = "authorised";
+const DISSENT: &str = "dissent-stands";
+const STILL: &str = "stands-still";
 const PAST: &str = "2000-01-01T00:00:00Z";
 
 const OF_EFFECTS: &[(&str, Forge)] = &[
-    ("attempt-first", |f| f.runs.push("agent.other".into())),
+    ("attempt-first", |f| f.runs.push(Ran { mark: "agent.other".into(), call: 0 })),
     ("attempt-first", |f| f.history.deaths.push(Death { journal: 99, root: 1, calls: 0 })),
     (REPEATED, |f| f.runs.push(f.runs[0].clone())),
+    (REPEATED, |f| f.record("attempt", "grant")["spent_as"] = json!("person")),
     ("only-measured", |f| f.runs.clear()),
-    ("told-the-truth", |f| f.record("receipt", "grant")["outcome"] = json!("INDETERMINATE")),
+    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Grant { .. })))),
+    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Mode(..))))),
+    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Vote(..))))),
+    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Approve(..))))),
+    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Freeze { .. })))),
+    (TRUTH, |f| {
+        f.deny(|deed| matches!(deed, Deed::Effect { .. }));
+        f.runs.pop();
+    }),
+    (TRUTH, |f| f.runs[0].call = 0),
+    (TRUTH, |f| drop(f.records.remove(f.at("thaw", "")))),
+    (TRUTH, |f| f.record("authority-grant", "")["kind"] = json!("another@1")),
+    (TRUTH, |f| f.record("receipt", "grant")["outcome"] = json!("INDETERMINATE")),
     (AUTHORISED, |f| drop(f.records.remove(f.at("decision", "person")))),
     (AUTHORISED, |f| f.record("attempt", "person")["payload_hash"] = json!("other")),
-    (AUTHORISED, |f| f.record("request", "person")["expires_at"] = json!(PAST)),
-    (AUTHORISED, |f| f.record("authority-grant", "")["expires_at"] = json!(PAST)),
+    (EXPIRY, |f| f.record("request", "person")["expires_at"] = json!(PAST)),
+    (EXPIRY, |f| f.record("authority-grant", "")["expires_at"] = json!(PAST)),
     (AUTHORISED, |f| f.record("authority-grant", "")["initiator"]["label"] = json!("nobody")),
     (AUTHORISED, |f| f.record("request", "grant")["may_have_run"] = json!(true)),
     (AUTHORISED, |f| {
@@ -215,6 +319,46 @@ const OF_EFFECTS: &[(&str, Forge)] = &[
     (AUTHORISED, |f| f.hasten(&["freeze", "thaw"])),
 ];
 
+const OF_SUCCESSION: &[(&str, Forge)] = &[
+    (INHERITED, |f| f.rest_on(1)),
+    (INHERITED, |f| {
+        f.record("start-attempt", "")["worker_ref"] = f.records[1]["worker_ref"].clone()
+    }),
+    (INHERITED, |f| f.record("start-attempt", "")["worker_generation"] = json!(1)),
+    (INHERITED, |f| {
+        let told = Heard::Refusal(Code::InvocationRequiresReconciliation.into());
+        f.history.heard.insert(f.call_that_heard("refusal invocation-spent"), told);
+    }),
+    (INHERITED, |f| {
+        drop(f.history.heard.insert(f.last_call(), Heard::Refusal(Code::InvocationSpent.into())))
+    }),
+    (EXPIRY, |f| {
+        let expiry = f.at("authority-expiry", "");
+        f.records[expiry]["grant_ref"] = f.record("authority-grant", "")["grant_ref"].clone();
+        let expiry = f.records.remove(expiry);
+        f.records.insert(f.at("effect-attempt", ""), expiry);
+    }),
+    (EXPIRY, |f| {
+        let set_back = json!({ "kind": journal::CLOCK, "set_back_ms": 3_600_000 });
+        f.records.insert(f.at("effect-attempt", ""), set_back);
+    }),
+    (EXPIRY, |f| {
+        f.history.calls.last_entry().unwrap().get_mut().began.slept += Duration::from_secs(700)
+    }),
+    (DISSENT, |f| f.record("request", "opposed:again")["contested"] = json!(false)),
+    (DISSENT, |f| f.record("attempt", "opposed:again")["decided_by"]["kind"] = json!("quorum")),
+    (STILL, |f| {
+        let freeze = f.call_of(|deed| matches!(deed, Deed::Rule(Rule::Freeze { .. })));
+        f.witness.stirred.push(f.history.ended[&freeze].awake);
+    }),
+];
+
+#[tokio::test]
+async fn forged_successions_expiries_dissents_and_holds_are_caught() -> anyhow::Result<()> {
+    assert_caught(&succeeded().await?, OF_SUCCESSION);
+    Ok(())
+}
+
 fn assert_caught(sound: &Forgery, forgeries: &[(&str, Forge)]) {
     assert_eq!(sound.clone().objections(), [""; 0]);
     for (nth, (check, forge)) in forgeries.iter().enumerate() {
@@ -227,7 +371,8 @@ fn assert_caught(sound: &Forgery, forgeries: &[(&str, Forge)]) {
 #[tokio::test]
 async fn forged_effects_and_authority_are_caught() -> anyhow::Result<()> {
     let mut sound = governed().await?;
-    assert_eq!(sound.runs, ["agent.person", "agent.grant", "agent.quorum"]);
+    let marks: Vec<_> = sound.runs.iter().map(|ran| &ran.mark).collect();
+    assert_eq!(marks, ["agent.person", "agent.grant", "agent.quorum"]);
     assert_caught(&sound, OF_EFFECTS);
     assert!(verify(&sound.files)?.is_none());
     sound.files.retain(|path, _| !path.starts_with("payloads"));
@@ -246,7 +391,10 @@ async fn each_checker_objects_to_its_forgery_and_none_to_the_truth() -> anyhow::
     assert_caught(&sound, OF_INTERVENTIONS);
     for (check, _) in OF_STORAGE.iter().chain(OF_ACTS) {
         assert!(
-            OF_INTERVENTIONS.iter().chain(OF_EFFECTS).any(|(forged, _)| forged == check),
+            [OF_INTERVENTIONS, OF_EFFECTS, OF_SUCCESSION]
+                .concat()
+                .iter()
+                .any(|(forged, _)| forged == check),
             "{check} has no forgery"
         );
     }

@@ -1,5 +1,7 @@
 //! The fault sources. They know how to break things, and nothing of what should follow.
 
 pub mod disk;
+pub mod home;
 pub mod index;
+pub mod sources;
 pub mod traps;

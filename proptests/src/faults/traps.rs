@@ -105,14 +105,14 @@ pub async fn strike(
 }
 
 /// Each strikes until it is dropped, so that no background append can use it up.
-fn arm(rig: &Rig, blow: Blow) -> Armed {
-    let disk = |point| rig.storage.on(point).always();
+pub fn arm(rig: &Rig, blow: Blow) -> Armed {
+    let disk = |point| rig.sources.storage.on(point).always();
     match blow {
         Blow::WriteFails => disk(StoragePoint::JournalWrite).fail(ErrorKind::Other),
         Blow::DiskFull => disk(StoragePoint::AnyWrite).fail(ErrorKind::StorageFull),
         Blow::WriteTorn => disk(StoragePoint::JournalWrite).tear(ErrorKind::Other),
         Blow::SyncFails => disk(StoragePoint::JournalSync).fail(ErrorKind::Other),
-        Blow::RootFails => disk(StoragePoint::RootWrite).fail(ErrorKind::Other),
+        Blow::RootFails => rig.sources.lock_root(),
         Blow::CoordinatorDies => rig.probe.on(Point::Deciding).always().die(),
         Blow::ReceiptsDies => rig.probe.on(Point::Appending).always().die(),
     }

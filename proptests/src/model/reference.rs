@@ -103,6 +103,13 @@ impl Model {
         };
         match self.ledger.iter().find(same_id) {
             _ if !connected => refusal("unknown-peer"),
+            // Each run is another agent, and only a call aimed at the first one's may hear of it.
+            Some(first)
+                if ![request.generation, self.generation(&request.worker)]
+                    .contains(&first.request.generation) =>
+            {
+                refusal("invocation-spent")
+            }
             Some(first) if first.request.deed != request.deed => refusal("invocation-conflict"),
             Some(first) if first.in_flight => refusal("invocation-in-progress"),
             Some(first) if first.outcome == ALONE => Admission::Answered("unresolved".into()),
@@ -189,7 +196,13 @@ impl Model {
                     let nth = self.admit(request);
                     self.settle(nth, ALONE);
                 }
-                "refusal ledger-unwritable".into()
+                // A full disk is met before the first byte, unless room had been made ahead.
+                if blow == Blow::DiskFull {
+                    "refusal ledger-"
+                } else {
+                    "refusal ledger-indeterminate"
+                }
+                .into()
             }
             BracketDies(point) | RuntimeDies(point) => {
                 if point != Point::BeforeAdmit {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use stepin::faults::{Point, StoragePoint};
 use stepin::{Name, Participant};
 
-use super::load::{Load, worth_repeating};
+use super::load::Load;
 use crate::caller::AGENTS;
 use crate::checkers::Violation;
 use crate::faults::disk::SimulatedDisk;
@@ -34,10 +34,7 @@ async fn suffer(rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violation>> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     for _ in 0..CRASHES {
         within("the world to start", rig.try_start()).await??;
-        let repeats = &worth_repeating(&rig.diary.history());
-        let witnesses = &rig.witnesses.socket;
-        let (world, diary, seed) = (rig.world(), &rig.diary, rng.u64(..));
-        let load = Load { world, diary, witnesses, repeats, stops: 40, interventions: 1 };
+        let (load, seed) = (Load::of(&rig, 40, 1), rng.u64(..));
         tokio::select! {
             () = load.run(CALLERS, seed, |_| true) => {}
             done = sabotage(&rig, rng) => done?,
@@ -69,7 +66,10 @@ async fn sabotage(rig: &Rig, rng: &mut Rng) -> Result<()> {
             1 => probe.on([Point::BeforeSend, Point::BeforeSettle, Point::Appending][nth]).die(),
             _ => {
                 use StoragePoint::{JournalSync, JournalWrite, RootWrite};
-                rig.storage.on([JournalWrite, JournalSync, RootWrite][nth]).fail(ErrorKind::Other)
+                rig.sources
+                    .storage
+                    .on([JournalWrite, JournalSync, RootWrite][nth])
+                    .fail(ErrorKind::Other)
             }
         };
         within("a fault to fire", armed.fired()).await?;

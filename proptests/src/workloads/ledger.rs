@@ -11,7 +11,7 @@ use stepin_actors::ledger::{Closing, Ledger, Options};
 use stepin_actors::model::{Key, Side};
 use tempfile::TempDir;
 
-use crate::accounts::diary::{Diary, Event};
+use crate::accounts::diary::{Condition, Diary, Event};
 use crate::accounts::journal::{ATTEMPT, Journal};
 use crate::accounts::{Evidence, read_files};
 use crate::checkers::{self, Violation};
@@ -50,7 +50,7 @@ impl Bench {
                 && let Err(refusal) = self.step()
                 && refusal.code == Code::WorldSealed
             {
-                self.diary.note(Event::Sealed(refusal.message));
+                self.diary.note(Event::Found(Condition::Sealed(refusal.message)));
             }
         }
     }
@@ -73,7 +73,7 @@ impl Bench {
     pub fn open(&mut self) -> Result<(), Refusal> {
         let ledger = self.ledger.insert(Ledger::open(self.options.clone())?);
         if let Some(why) = ledger.damage() {
-            self.diary.note(Event::Sealed(why.to_string()));
+            self.diary.note(Event::Found(Condition::Sealed(why.to_string())));
         }
         // Readers see only what is durable, so a record that a recovery shows must stay.
         let newest = ledger.records(&stepin::Query::newest().limit(1))?.items;

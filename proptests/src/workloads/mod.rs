@@ -2,10 +2,19 @@
 
 pub mod authority;
 pub mod cuts;
+pub mod homes;
 pub mod index;
 mod ledger;
 mod load;
 pub mod power;
 mod repair;
+pub mod scenes;
 pub mod soak;
 mod steward;
+
+use futures_util::{Stream, StreamExt, stream};
+
+/// Runs several small worlds at once, since each mostly waits, and gives their results in order.
+fn at_once<F: Future>(worlds: impl Iterator<Item = F>) -> impl Stream<Item = F::Output> {
+    stream::iter(worlds).buffered(8)
+}

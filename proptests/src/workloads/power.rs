@@ -8,8 +8,9 @@ use nix::errno::Errno;
 use stepin_actors::ledger::Closing;
 
 use super::ledger::Bench;
-use super::load::{Load, worth_repeating};
+use super::load::Load;
 use super::repair::Wreck;
+use crate::accounts::time::Shift;
 use crate::checkers::Violation;
 use crate::faults::disk::{Mishap, SimulatedDisk};
 use crate::patience::within;
@@ -152,12 +153,13 @@ async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
     let mut rig = Rig::new(Some(disk.clone()))?;
     for recoveries_cut in [1, 0] {
         // A start that an error refuses is tried again.
-        while disk.is_powered() && rig.diary.history().seals.is_empty() {
+        while disk.is_powered() && rig.diary.seal().is_none() {
             work(&mut rig, plan.workload, |made| disk.is_powered() && made < 99).await?;
             rig.halt().await?;
         }
         power_cycle(&disk, tally)?;
         rig.note_death();
+        rig.shift(Shift::Reboot);
         if recoveries_cut > 0 {
             disk.plan(rng.u64(..RECOVERY_CALLS), Mishap::PowerCut);
         }
@@ -174,10 +176,7 @@ async fn cut_world(plan: Plan, tally: &mut Tally) -> Result<Vec<Violation>> {
 /// Starts the world, if the disk lets it, and puts it under load.
 async fn work(rig: &mut Rig, seed: u64, goes_on: impl Fn(usize) -> bool) -> Result<()> {
     if within("the world to start", rig.try_start()).await?.is_ok() {
-        let repeats = &worth_repeating(&rig.diary.history());
-        let witnesses = &rig.witnesses.socket;
-        let (world, diary) = (rig.world(), &rig.diary);
-        let load = Load { world, diary, witnesses, repeats, stops: 12, interventions: 5 };
+        let load = Load::of(rig, 12, 5);
         within("the callers", load.run(2, seed, goes_on)).await?;
     }
     Ok(())

@@ -5,13 +5,14 @@ use stepin::records::{Mode, Stance};
 use stepin::{Query, Reader};
 
 use crate::accounts::call::{Deed, Request};
+use crate::accounts::id::subject;
 use crate::accounts::rule::{Rule, SEATS, release};
 
 /// What to do about `effect`, which awaits a decision. The first comes first.
 pub async fn decide(reader: &Reader, effect: &Request, rng: &mut Rng) -> Vec<Rule> {
     let pending = reader.pending().await.unwrap_or_default();
     let authority = reader.authority();
-    let own = pending.iter().find(|request| Some(request.id.as_str()) == effect.id.as_deref());
+    let own = pending.iter().rfind(|it| subject(it.id.as_str()) == subject(effect.id()));
     let (Some(own), Deed::Effect { way, .. }) = (own, effect.deed) else { return Vec::new() };
     let (reference, hash) = (own.reference, own.display_hash);
     let mut rules = match (authority.mode, rng.u8(..10)) {

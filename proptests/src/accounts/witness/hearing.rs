@@ -45,6 +45,12 @@ impl Witnesses {
         self.stands.borrow().iter().map(|stand| stand.testimony.clone()).collect()
     }
 
+    /// Whether the witness in this process has spoken, and has not gone.
+    pub fn is_watching(&self, pid: Option<u32>) -> bool {
+        let stands = self.stands.borrow();
+        stands.iter().any(|Stand { testimony, .. }| Some(testimony.pid) == pid && !testimony.gone)
+    }
+
     /// Gives every witness an order, and waits until each has confirmed it or gone.
     pub async fn order(&self, order: Order) -> Result<()> {
         self.stands.send_modify(|stands| {
@@ -80,7 +86,10 @@ async fn hear(stream: UnixStream, stands: Stands) {
         stands.send_modify(|stands| {
             let Stand { testimony, outstanding, .. } = &mut stands[nth];
             match serde_json::from_str(&line).expect("a witness writes whole reports") {
-                Report::Hello(label, pid) => (testimony.label, testimony.pid) = (label, pid),
+                Report::Hello(label, pid, at) => {
+                    (testimony.label, testimony.pid, testimony.stirred) = (label, pid, vec![at]);
+                }
+                Report::Stirred(at) => testimony.stirred.push(at),
                 Report::Size(rows, cols) => testimony.sizes.push((rows, cols)),
                 Report::Line(line) => testimony.lines.push(line),
                 Report::Term => testimony.terms += 1,

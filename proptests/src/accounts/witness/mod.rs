@@ -6,10 +6,15 @@
 mod hearing;
 mod program;
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 pub use self::hearing::Witnesses;
 pub use self::program::{command, testify};
+
+/// How often a witness shows that it runs.
+pub const TICK: Duration = Duration::from_millis(10);
 
 /// What a witness is asked to do. It reports all that it has seen, and then confirms.
 #[derive(Clone, Copy)]
@@ -29,15 +34,18 @@ pub struct Testimony {
     pub sizes: Vec<(u64, u64)>,
     pub lines: Vec<String>,
     pub terms: usize,
+    /// Times at which it ran: its first, and then one for each [`TICK`] that it was not held.
+    pub stirred: Vec<Duration>,
     pub gone: bool,
 }
 
 /// One line from a witness.
 #[derive(Serialize, Deserialize)]
 enum Report {
-    Hello(String, u32),
+    Hello(String, u32, Duration),
     Size(u64, u64),
     Line(String),
     Term,
+    Stirred(Duration),
     Done,
 }

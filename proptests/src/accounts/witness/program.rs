@@ -12,7 +12,8 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::termios::{Winsize, tcgetwinsize, tcsetwinsize};
 use stepin::Run;
 
-use super::{Order, Report};
+use super::{Order, Report, TICK};
+use crate::accounts::time::awake;
 
 const FIRST_SIZE: Winsize = Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
 
@@ -36,9 +37,13 @@ pub fn testify(socket: &Path, label: String) -> Result<()> {
         let mut fds: Vec<_> = fds.iter().map(|fd| PollFd::new(*fd, PollFlags::POLLIN)).collect();
         poll(&mut fds, timeout).is_ok_and(|ready| ready > 0)
     };
-    report(Report::Hello(label, std::process::id()))?;
-    let mut size = FIRST_SIZE;
+    let (mut size, mut stirred) = (FIRST_SIZE, awake());
+    report(Report::Hello(label, std::process::id(), stirred))?;
     loop {
+        if awake() >= stirred + TICK {
+            stirred = awake();
+            report(Report::Stirred(stirred))?;
+        }
         // Orders and signals are taken first, so that the look below covers all that came before.
         let (mut order, mut terms, mut buffer) = ([0], 0, [0; 4096]);
         let ordered = readable(&[harness.as_fd()], PollTimeout::ZERO);
@@ -65,6 +70,6 @@ pub fn testify(socket: &Path, label: String) -> Result<()> {
             }
             report(Report::Done)?;
         }
-        readable(&[terminal.as_fd(), signals.as_fd(), harness.as_fd()], PollTimeout::NONE);
+        readable(&[terminal.as_fd(), signals.as_fd(), harness.as_fd()], TICK.try_into()?);
     }
 }

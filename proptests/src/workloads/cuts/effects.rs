@@ -1,17 +1,16 @@
 //! The cuts of an effect. Each id is tried again before and after restarts, and reconciled.
 
-use std::time::Duration;
-
 use anyhow::{Context, Result, ensure};
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 use stepin::{Deadlines, Validity};
 
-use super::{AT_ONCE, UNKNOWN, UNWRITABLE, WORKER, row, stop};
+use super::{UNKNOWN, UNSURE, WORKER, row, stop};
 use crate::accounts::call::{Deed, Request};
 use crate::accounts::journal::Journal;
 use crate::accounts::outside::Way::{self, *};
 use crate::accounts::outside::{ABSENT, CUT, DIES, HANGS};
+use crate::accounts::time::Shift;
 use crate::checkers::Violation;
 use crate::faults::traps::Blow::*;
 use crate::faults::traps::Fault::{self, *};
@@ -19,13 +18,12 @@ use crate::faults::traps::strike;
 use crate::patience::until;
 use crate::rig::Rig;
 use crate::tally::Tally;
-use crate::workloads::steward;
+use crate::workloads::{at_once, steward};
 
 pub async fn run(tally: &mut Tally) {
     let table = table();
     let all = table.iter().flat_map(|cut| cut.ways.iter().map(move |way| (cut, *way)));
-    let mut results =
-        stream::iter(all).map(async |(cut, way)| (cut, make(cut, way).await)).buffered(AT_ONCE);
+    let mut results = at_once(all.map(|(cut, way)| async move { (cut, make(cut, way).await) }));
     while let Some((cut, made)) = results.next().await {
         let found = made.map(|(name, heard, violations)| {
             let (number, runs) = (cut.number.to_string(), cut.runs.to_string());
@@ -73,13 +71,13 @@ fn table() -> Vec<Cut> {
     vec![
         Cut::new(1, "the attempt's write is torn", all)
             .fault(Attempt(WriteTorn))
-            .gives(UNWRITABLE, "nothing", 0),
+            .gives(UNSURE, "nothing", 0),
         Cut::new(1, "the attempt's sync fails", all)
             .fault(Attempt(SyncFails))
-            .gives(UNWRITABLE, "alone", 0),
+            .gives(UNSURE, "alone", 0),
         Cut::new(1, "the root's write fails", all)
             .fault(Attempt(RootFails))
-            .gives(UNWRITABLE, "alone", 0),
+            .gives(UNSURE, "alone", 0),
         Cut::new(2, "the runtime dies before the send", all)
             .fault(RuntimeDies(BeforeSend))
             .gives(lost, "alone", 0),
@@ -111,7 +109,7 @@ fn table() -> Vec<Cut> {
         ),
         Cut::new(8, "the report's write fails", &[Own])
             .fault(Attempt(WriteFails))
-            .gives(UNWRITABLE, "alone", 1),
+            .gives(UNSURE, "alone", 1),
         Cut::new(9, "the runtime dies after the act", carried)
             .fault(RuntimeDies(BeforeSettle))
             .gives(lost, "alone", 1),
@@ -127,10 +125,6 @@ async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violatio
     let mut rig = Rig::new(None)?;
     if cut.fault == Some(RequestLate) {
         rig.adjust(|builder| builder.deadlines(Deadlines::divided_by(4)));
-    } else if cut.ledger == "alone" {
-        // Nobody may reconcile what an agent still has time to report.
-        let report = Duration::from_millis(1);
-        rig.adjust(|builder| builder.validity(Validity { report, ..Validity::default() }));
     }
     rig.start().await?;
     rig.run(WORKER).await?;
@@ -158,7 +152,12 @@ async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violatio
     ensure!(rig.outside.runs().len() == cut.runs, "{name} ran {:?}", rig.outside.runs());
     if cut.number == 11 {
         stop(&rig).await?;
-        rig.run(WORKER).await?;
+        rig.expect(&Request::new(WORKER, 0, Deed::Restart), "started 2").await?;
+        rig.settle().await?;
+    }
+    // Nobody may reconcile what an agent still has time to report.
+    if way == Own && cut.ledger == "alone" {
+        rig.shift(Shift::Suspend(Validity::default().report.as_secs()));
     }
     // With no attempt the approval is unspent, and this is the one time that it runs.
     let is_unspent = cut.ledger == "nothing";

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow};
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use serde_json::Value;
 use stepin::Deadlines;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 
-use super::{AT_ONCE, UNKNOWN, UNWRITABLE, WORKER, row, stop};
+use super::{UNKNOWN, UNSURE, WORKER, row, stop};
 use crate::accounts::call::{Deed, Request};
 use crate::accounts::journal::{Act, Journal, OBSERVATION, OUTCOME};
 use crate::accounts::witness::{Order, Testimony};
@@ -20,6 +20,7 @@ use crate::faults::traps::strike;
 use crate::patience::until;
 use crate::rig::Rig;
 use crate::tally::Tally;
+use crate::workloads::at_once;
 
 pub async fn run(tally: &mut Tally) {
     let (table, mut alike) = (table(), Vec::new());
@@ -28,9 +29,8 @@ pub async fn run(tally: &mut Tally) {
         _ => vec![Deed::shape(1), Deed::Drive, Deed::Stop],
     };
     let all = table.iter().flat_map(|cut| deeds(cut).into_iter().map(move |deed| (cut, deed)));
-    let mut results = stream::iter(all)
-        .map(async |(cut, deed)| (cut, deed, make(cut, deed).await))
-        .buffered(AT_ONCE);
+    let mut results =
+        at_once(all.map(|(cut, deed)| async move { (cut, deed, make(cut, deed).await) }));
     while let Some((cut, deed, seen)) = results.next().await {
         let name = format!("cut {}, {}, {}", cut.number, deed.name(), cut.story);
         let found = seen.map(|seen| {
@@ -106,19 +106,21 @@ fn table() -> Vec<Cut> {
     vec![
         Cut::new(1, "the attempt's write fails")
             .fault(Attempt(WriteFails))
-            .gives(UNWRITABLE, "nothing", false),
-        Cut::new(1, "the disk is full")
-            .fault(Attempt(DiskFull))
-            .gives(UNWRITABLE, "nothing", false),
+            .gives(UNSURE, "nothing", false),
+        Cut::new(1, "the disk is full").fault(Attempt(DiskFull)).gives(
+            "refusal ledger-unwritable",
+            "nothing",
+            false,
+        ),
         Cut::new(1, "the attempt's write is torn")
             .fault(Attempt(WriteTorn))
-            .gives(UNWRITABLE, "nothing", false),
+            .gives(UNSURE, "nothing", false),
         Cut::new(1, "the attempt's sync fails")
             .fault(Attempt(SyncFails))
-            .gives(UNWRITABLE, "alone", false),
+            .gives(UNSURE, "alone", false),
         Cut::new(1, "the root's write fails")
             .fault(Attempt(RootFails))
-            .gives(UNWRITABLE, "alone", false),
+            .gives(UNSURE, "alone", false),
         Cut::new(1, "receipts dies with the attempt").fault(Attempt(ReceiptsDies)).gives(
             "refusal participant-",
             "nothing",

@@ -10,11 +10,9 @@ use crate::rig::Rig;
 use crate::tally::Tally;
 
 const WORKER: &str = "agent";
-/// Most of a cut's time is spent waiting.
-const AT_ONCE: usize = 8;
 
 const UNKNOWN: &str = "INDETERMINATE";
-const UNWRITABLE: &str = "refusal ledger-unwritable";
+const UNSURE: &str = "refusal ledger-indeterminate";
 
 /// Makes every cut, and prints a row for each.
 pub async fn run() -> Tally {

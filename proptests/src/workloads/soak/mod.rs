@@ -10,12 +10,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
+use stepin::faults::Storage;
 use stepin::{Builder, Launcher, Limits, World};
 
 use self::orphans::Orphans;
 use super::repair;
+use crate::accounts::diary::{Condition, Diary, Event};
 use crate::accounts::journal;
 use crate::checkers::{self, LOST, REPEATED, Violation};
+use crate::faults::home::{Tampering, moved};
+use crate::faults::sources::Sources;
 use crate::rig::Rig;
 use crate::tally::Tally;
 
@@ -56,26 +60,39 @@ async fn soak_one_world(
     goes_on: impl Fn(&Tally) -> bool,
 ) -> Result<Vec<Violation>> {
     let mut rig = Rig::new(None)?;
+    rig.adjust(|builder| builder.limits(LIMITS));
     let _hosts = Orphans::adopt()?;
     for nth in 0..KILLS_PER_WORLD {
         if goes_on(tally) {
             // This damage loses no record, so every law holds across its repair.
             if nth == KILLS_PER_WORLD / 2 {
-                fs::remove_file(rig.home().join("root"))?;
+                lose_the_root(&mut rig, rng).await?;
                 repairer::kill_until_whole(&rig, rng, tally).await?;
                 rig.note_death();
             }
-            victim::kill_one(&rig, rng).await?;
+            victim::kill_one(&rig, rng, tally).await?;
             tally.add("kills", 1);
             rig.note_death();
         }
     }
-    rig.adjust(|builder| builder.limits(LIMITS));
     rig.start().await?;
     let (evidence, mut violations) = rig.judge().await?;
     tally.add_up(&evidence);
     violations.extend(wreck(&rig, rng, tally).await?);
     Ok(violations)
+}
+
+/// Takes the root away. Sometimes a runtime seals over that and it comes back, which lifts no seal.
+async fn lose_the_root(rig: &mut Rig, rng: &mut Rng) -> Result<()> {
+    let root = rig.home().join("root");
+    rig.diary.note(Event::Found(Condition::Tampered));
+    Tampering::Renamed.inflict(&root)?;
+    if rng.bool() {
+        rig.try_start().await?;
+        rig.halt().await?;
+        fs::rename(moved(&root), root)?;
+    }
+    Ok(())
 }
 
 /// Flips a bit of the journal, and judges its repair. That loses records, so it comes last.
@@ -89,6 +106,7 @@ async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violat
     let lines = bytes.split_inclusive(|byte| *byte == b'\n').take(anchored.unwrap_or(1) as usize);
     let at = rng.usize(..lines.map(<[u8]>::len).sum::<usize>().min(bytes.trim_ascii_end().len()));
     bytes[at] ^= 1;
+    rig.diary.note(Event::Found(Condition::Tampered));
     fs::write(rig.home().join(path), bytes)?;
     // With its snapshot, a runtime would not read so far back.
     if rig.home().join("index").exists() {
@@ -98,12 +116,19 @@ async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violat
     repairer::kill_until_whole(rig, rng, tally).await?;
     let repaired = rig.evidence();
     let mut violations = repair::compare(&found, &repaired.files);
-    violations.extend(checkers::check_authority(&repaired));
+    violations.extend(checkers::check_repaired(&repaired));
     violations.extend(checkers::verify(&repaired.files)?);
     Ok(violations)
 }
 
-/// For a runtime that will be killed, whose hosts must be processes to outlive it.
-fn builder(home: &Path) -> Builder {
-    World::builder(home).limits(LIMITS).launcher(Launcher::this_program())
+/// For a runtime that will be killed, whose hosts must be processes to outlive it. Its clock takes
+/// up the `shifts` of those before it, given as JSON.
+fn builder(home: &Path, shifts: &str, diary: &Diary) -> Result<(Builder, Sources)> {
+    let sources = Sources::over(Storage::new());
+    for shift in serde_json::from_str::<Vec<_>>(shifts)? {
+        diary.follow(shift);
+        sources.follow(shift);
+    }
+    let builder = World::builder(home).limits(LIMITS).launcher(Launcher::this_program());
+    Ok((sources.fit(builder), sources))
 }

@@ -8,18 +8,26 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use nix::sys::signal::Signal;
+use serde_json::{from_str, to_string};
 use stepin::Query;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
 use super::builder;
-use crate::accounts::call::Request;
 use crate::accounts::diary::{Diary, Event};
+use crate::faults::home::Tampering;
 use crate::patience::within;
 use crate::rig::{self, Rig};
+use crate::tally::Tally;
 use crate::workloads::load::{Load, worth_repeating};
 
 const CALLERS: u64 = 6;
+const HARMLESS: [(&str, Tampering); 4] = [
+    ("lock", Tampering::Removed),
+    ("reserve", Tampering::Removed),
+    ("reserve", Tampering::Renamed),
+    ("lock", Tampering::Replaced),
+];
 
 /// What the process is told.
 #[derive(clap::Args)]
@@ -32,14 +40,17 @@ pub struct Arguments {
     first: u64,
     /// The requests to make again, as JSON
     repeats: String,
+    /// What has been done to the clock, as JSON
+    shifts: String,
 }
 
 /// Starts one, notes what it prints in the rig's diary, and kills it at a random moment.
-pub async fn kill_one(rig: &Rig, rng: &mut Rng) -> Result<()> {
-    let repeats = serde_json::to_string(&worth_repeating(&rig.diary.history()))?;
+pub async fn kill_one(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<()> {
+    let history = rig.diary.history();
+    let (repeats, shifts) = (to_string(&worth_repeating(&history))?, to_string(&history.shifts)?);
     let mut command = Command::new("/proc/self/exe");
     command.arg("victim").args([&rig.home(), &rig.witnesses.socket]);
-    command.args([rng.u64(..).to_string(), rig.diary.number().to_string(), repeats]);
+    command.args([rng.u64(..).to_string(), rig.diary.number().to_string(), repeats, shifts]);
     let mut victim = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
     let mut events = BufReader::new(victim.stdout.take().context("no pipe")?).lines();
     // Some die while they recover, most under load, and some live to flush their indexes.
@@ -50,8 +61,11 @@ pub async fn kill_one(rig: &Rig, rng: &mut Rng) -> Result<()> {
     };
     let note = |line: String| {
         // The kill may cut the last line short.
-        let event = serde_json::from_str(&line).ok();
+        let event = from_str(&line).ok();
         let is_load = matches!(event, Some(Event::Heard(..)));
+        if let Some(Event::Shifted(shift)) = event {
+            rig.sources.follow(shift);
+        }
         event.into_iter().for_each(|event| rig.diary.note(event));
         is_load
     };
@@ -59,6 +73,10 @@ pub async fn kill_one(rig: &Rig, rng: &mut Rng) -> Result<()> {
     while answers > 0 {
         answers -=
             usize::from(note(within("load", events.next_line()).await??.context("it ended")?));
+    }
+    // A runtime needs none of these under its name, so it must carry on.
+    if let Some((entry, how)) = HARMLESS.get(rng.usize(..4 * HARMLESS.len())) {
+        tally.add("tamperings", how.inflict(&rig.home().join(entry)).is_ok().into());
     }
     let reading = async {
         while let Some(line) = events.next_line().await? {
@@ -77,15 +95,17 @@ pub async fn kill_one(rig: &Rig, rng: &mut Rng) -> Result<()> {
 }
 
 /// The process that is killed. It prints its diary, and ends by itself only if nobody reads that.
-pub async fn run(Arguments { home, witnesses, luck, first, repeats }: Arguments) -> Result<()> {
-    let (diary, repeats): (_, Vec<Request>) =
-        (Diary::printing(first), serde_json::from_str(&repeats)?);
-    let world = rig::start(builder(&home), &diary).await?;
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let Arguments { home, witnesses, luck, first, repeats, shifts } = arguments;
+    let diary = Diary::printing(first);
+    let (builder, sources) = builder(&home, &shifts, &diary)?;
+    let world = rig::start(builder, &diary).await?;
     let load = Load {
         world: &world,
         diary: &diary,
         witnesses: &witnesses,
-        repeats: &repeats,
+        sources: &sources,
+        repeats: from_str(&repeats)?,
         stops: 100,
         interventions: 5,
     };

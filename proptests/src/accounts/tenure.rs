@@ -1,0 +1,79 @@
+//! Which agent had each name when. The diary says who ran anew and who restarted, so this does not
+//! rest on the product's `worker_ref`.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Evidence;
+use super::call::Deed;
+use super::journal::{ENDED, REMOVED, START, STARTED};
+
+/// For each name, the records at which it changed hands, oldest first.
+pub struct Tenures<'a>(HashMap<&'a str, Vec<Change>>);
+
+#[derive(Clone, Copy)]
+enum Change {
+    /// A new worker took the name at `seq`, having been asked for at `start`.
+    Taken {
+        start: u64,
+        seq: u64,
+    },
+    Removed {
+        seq: u64,
+    },
+}
+
+impl Change {
+    fn seq(self) -> u64 {
+        let (Self::Taken { seq, .. } | Self::Removed { seq }) = self;
+        seq
+    }
+}
+
+impl<'a> Tenures<'a> {
+    pub fn of(evidence: &'a Evidence) -> Self {
+        let restarts = evidence.history.calls.values().filter(|c| c.request.deed == Deed::Restart);
+        let restarts: HashSet<_> = restarts.map(|call| call.label.as_str()).collect();
+        let (mut changes, mut starting) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        for entry in &evidence.journal.entries {
+            let (seq, run) = (entry.seq, entry.run());
+            let change = match entry.kind() {
+                START if !restarts.contains(entry.label()) => {
+                    starting.insert(run, seq);
+                    None
+                }
+                STARTED | ENDED if !entry.says_not_started() => {
+                    starting.remove(&run).map(|start| Change::Taken { start, seq })
+                }
+                REMOVED => Some(Change::Removed { seq }),
+                _ => None,
+            };
+            changes.entry(run.0).or_default().extend(change);
+        }
+        Self(changes)
+    }
+
+    /// The last record up to `seq` at which the name changed hands, or zero.
+    pub fn changed(&self, name: &str, seq: u64) -> u64 {
+        self.last(name, seq).map_or(0, Change::seq)
+    }
+
+    /// Where the worker began that has the name at `seq`, if one has it.
+    pub fn began(&self, name: &str, seq: u64) -> Option<u64> {
+        if let Change::Taken { start, .. } = self.last(name, seq)? { Some(start) } else { None }
+    }
+
+    /// Whether a new worker took the name after the record `after`, and by the record `by`.
+    pub fn was_taken(&self, name: &str, after: u64, by: u64) -> bool {
+        self.all(name)
+            .iter()
+            .any(|change| matches!(change, Change::Taken { seq, .. } if after < *seq && *seq <= by))
+    }
+
+    fn last(&self, name: &str, seq: u64) -> Option<Change> {
+        self.all(name).iter().rfind(|change| change.seq() <= seq).copied()
+    }
+
+    fn all(&self, name: &str) -> &[Change] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+}

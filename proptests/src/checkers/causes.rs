@@ -1,0 +1,142 @@
+//! Law 11: which calls each record can have come from, given what they were told.
+
+use std::collections::{HashMap, HashSet};
+
+use stepin::{Code, Happened};
+
+use super::Findings;
+use crate::accounts::Evidence;
+use crate::accounts::call::{Call, Deed, Heard};
+use crate::accounts::journal::*;
+use crate::accounts::rule::{Rule, SEATS};
+
+/// No record stands, and no effect ran, for a call that was told otherwise.
+pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
+    let (causes, heard) = (Causes::of(evidence), &evidence.history.heard);
+    let brief = |number| heard.get(&number).map_or("nothing".into(), Heard::brief);
+    for entry in &evidence.journal.entries {
+        let Some(askers) = causes.askers(entry) else { continue };
+        findings.require(causes.of_record(entry).next().is_some(), || {
+            let told: Vec<_> =
+                askers.iter().map(|call| (call.number, brief(call.number))).collect();
+            format!(
+                "record {} is a {}, and those who asked heard {told:?}",
+                entry.seq,
+                entry.kind()
+            )
+        });
+    }
+    for ran in &evidence.runs {
+        let call = evidence.history.calls.get(&ran.call);
+        let is_denied =
+            heard.get(&ran.call).is_some_and(|it| it.is_nothing() || it.is_of_an_earlier_call());
+        findings.require(
+            call.is_some_and(|call| call.request.mark() == ran.mark) && !is_denied,
+            || {
+                format!(
+                    "{} ran for call {}, which heard \"{}\"",
+                    ran.mark,
+                    ran.call,
+                    brief(ran.call)
+                )
+            },
+        );
+    }
+}
+
+/// What joins a record to the calls that asked for it.
+#[derive(PartialEq, Eq, Hash)]
+enum Wish<'a> {
+    /// Whatever a person's connection asked for last.
+    Person(&'a str),
+    Effect(String),
+    Report(String),
+    Vote(String, &'a str),
+    Red,
+    Green,
+}
+
+impl<'a> Wish<'a> {
+    fn of_call(call: &'a Call) -> Self {
+        match call.request.deed {
+            Deed::Effect { .. } => Self::Effect(call.request.mark()),
+            Deed::Report => Self::Report(call.request.mark()),
+            Deed::Rule(Rule::Vote(seat, of, ..)) => Self::Vote(of.to_string(), SEATS[seat].0),
+            Deed::Rule(Rule::Red) => Self::Red,
+            Deed::Rule(Rule::Green) => Self::Green,
+            _ => Self::Person(&call.label),
+        }
+    }
+}
+
+/// The calls, by what they asked for. Interventions are joined by [`Evidence::cases`] instead.
+pub struct Causes<'a> {
+    evidence: &'a Evidence,
+    calls: HashMap<Wish<'a>, Vec<&'a Call>>,
+    /// The id that each effect went ahead under, as a mark.
+    spenders: HashMap<&'a str, String>,
+    never_started: HashSet<(&'a str, u64)>,
+}
+
+impl<'a> Causes<'a> {
+    pub fn of(evidence: &'a Evidence) -> Self {
+        let (journal, mut calls) = (&evidence.journal, HashMap::<_, Vec<_>>::new());
+        for call in evidence.last_calls().into_values() {
+            calls.entry(Wish::of_call(call)).or_default().push(call);
+        }
+        let attempts = journal.of_kind(EFFECT_ATTEMPT);
+        let spenders =
+            attempts.map(|attempt| (attempt.text("/effect_ref"), attempt.mark())).collect();
+        let failed = journal.of_kind(ENDED).filter(|end| end.says_not_started());
+        Self { evidence, calls, spenders, never_started: failed.map(Entry::run).collect() }
+    }
+
+    /// The calls that can have made this record.
+    pub fn of_record(&self, entry: &'a Entry) -> impl Iterator<Item = &'a Call> {
+        let askers = self.askers(entry).unwrap_or_default().iter().copied();
+        askers.filter(move |call| call.began.seq < entry.seq && self.leaves_open(call, entry))
+    }
+
+    /// Those who asked for such a record, unless it is of a sort that the runtime writes unasked.
+    fn askers(&self, entry: &'a Entry) -> Option<&[&'a Call]> {
+        let reference = entry.text("/effect_ref");
+        let wish = match entry.kind() {
+            ATTEMPT => return None,
+            REQUEST | EFFECT_ATTEMPT => Wish::Effect(entry.mark()),
+            RECEIPT | LATE_REPORT if entry.text("/attested_by") == "agent" => {
+                Wish::Report(self.spenders.get(reference)?.clone())
+            }
+            VOTE => Wish::Vote(reference.into(), entry.text("/seat")),
+            LATCH if entry.json.get("red").is_some() => Wish::Red,
+            "authority-green@1" => Wish::Green,
+            _ if entry.label().is_empty() => return None,
+            _ => Wish::Person(entry.label()),
+        };
+        Some(self.calls.get(&wish).map_or(&[], Vec::as_slice))
+    }
+
+    /// Whether what the call heard leaves it open that it made the record.
+    fn leaves_open(&self, call: &Call, entry: &Entry) -> bool {
+        let Evidence { history, journal, .. } = self.evidence;
+        let last = history.seq_after(call);
+        match history.heard.get(&call.number) {
+            None => true,
+            Some(heard) if heard.is_of_an_earlier_call() => false,
+            Some(Heard::Refusal(refusal)) if refusal.happened == Happened::Unknown => true,
+            // Only a record that says that the act did not take place can go with "nothing".
+            Some(Heard::Refusal(refusal)) => match entry.kind() {
+                REQUEST => !matches!(refusal.code, Code::LedgerUnwritable | Code::WorldSealed),
+                START => self.never_started.contains(&entry.run()),
+                _ => false,
+            },
+            // If its authority came just as the caller left, the effect goes ahead without it.
+            Some(Heard::Pending) if entry.kind() == EFFECT_ATTEMPT => {
+                journal.between(call.began.seq, last).iter().any(|other| match other.kind() {
+                    DECISION | VOTE => other.json["effect_ref"] == entry.json["effect_ref"],
+                    kind => kind.starts_with("authority-"),
+                })
+            }
+            Some(_) => entry.seq <= last,
+        }
+    }
+}
