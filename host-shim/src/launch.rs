@@ -77,7 +77,7 @@ impl Launcher {
     /// The socket is bound before the host exists, so a refused connection proves that it is gone.
     pub async fn launch(&self, socket: &Path, mark: Mark, label: &str) -> io::Result<()> {
         let path = socket.to_owned();
-        let listener = aside(move || socket::bind_in_directory(&path)).await??;
+        let listener = aside(move || socket::bind(&path)).await??;
         match &self.0 {
             Place::Here(residents) => {
                 let (door, links) = mpsc::unbounded_channel();

@@ -3,12 +3,13 @@
 use std::future::poll_fn;
 use std::io;
 use std::os::unix::net;
+use std::path::Path;
 use std::task::Poll;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncRead, AsyncWrite, BufReader, DuplexStream};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::net::UnixStream;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
@@ -16,6 +17,7 @@ use super::ends::Ends;
 use crate::frame::{self, MAX_MESSAGE};
 use crate::protocol::{Hello, Report, Request, VERSION, Welcome};
 use crate::sys::identity::{Caller, Lineage, Mark, peer_pid};
+use crate::sys::listener::Listener;
 use crate::sys::socket::{self, Connection};
 use crate::viewer::{ViewerAsk, ViewerOptions, ViewerState};
 
@@ -35,7 +37,7 @@ pub(super) type Events = mpsc::Sender<(u64, Event)>;
 
 /// The ways in to a host.
 pub(crate) struct Entrances {
-    listener: UnixListener,
+    listener: Listener,
     /// Links from a runtime in this same process.
     links: Option<mpsc::UnboundedReceiver<DuplexStream>>,
 }
@@ -51,14 +53,22 @@ impl Entrances {
         listener: net::UnixListener,
         links: Option<mpsc::UnboundedReceiver<DuplexStream>>,
     ) -> io::Result<Self> {
-        listener.set_nonblocking(true)?;
-        Ok(Self { listener: UnixListener::from_std(listener)?, links })
+        Ok(Self { listener: Listener::inherit(listener)?, links })
+    }
+
+    /// Sees to it that somebody listens at `socket`.
+    pub(super) async fn mend(&mut self, socket: &Path) -> io::Result<()> {
+        match self.listener.mend(socket).await {
+            // It cannot tell the file of the socket that it was born with from another's.
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => Ok(()),
+            mended => mended,
+        }
     }
 
     pub(super) fn next(&mut self) -> impl Future<Output = io::Result<Arrival>> {
         poll_fn(|cx| match self.links.as_mut().map(|links| links.poll_recv(cx)) {
             Some(Poll::Ready(Some(link))) => Poll::Ready(Ok(Arrival::Runtime(link))),
-            _ => self.listener.poll_accept(cx).map_ok(|(stream, _)| Arrival::Stranger(stream)),
+            _ => self.listener.poll_accept(cx).map_ok(Arrival::Stranger),
         })
     }
 }

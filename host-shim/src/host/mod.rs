@@ -204,7 +204,7 @@ impl Host {
             tokio::select! {
                 biased;
                 () = &mut end => break,
-                Some((number, event)) = inbox.recv() => self.on_event(number, event).await,
+                Some((number, event)) = inbox.recv() => self.on_event(number, event, &mut entrances).await,
                 arrival = entrances.next() => match arrival {
                     Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
                         count += 1;
@@ -236,13 +236,13 @@ impl Host {
         Ok(())
     }
 
-    async fn on_event(&mut self, number: u64, event: Event) {
+    async fn on_event(&mut self, number: u64, event: Event, entrances: &mut Entrances) {
         let linked = self.link.as_ref().is_some_and(|link| link.connection == number);
         match event {
             Event::Runtime(reports, welcome) => {
                 drop(welcome.send(Welcome::Attached(self.attach(number, reports))));
             }
-            Event::Request(request) if linked => self.on_request(request).await,
+            Event::Request(request) if linked => self.on_request(request, entrances).await,
             Event::Request(_) => {}
             Event::Viewer(options, ends, state) => self.admit_viewer(number, options, *ends, state),
             Event::ViewerAsk(ask) => self.on_viewer_ask(number, ask),

@@ -11,7 +11,7 @@ use tokio::task::unconstrained;
 
 use super::execute::{WINDOW, execute};
 use super::span::{Meter, Source, Span};
-use super::{Host, mint};
+use super::{Entrances, Host, mint};
 use crate::protocol::{
     Act, Ask, Attached, Attachment, Executed, Program, Refused, Reply, Report, Request, Status,
     UNRECORDED, VERSION,
@@ -93,7 +93,11 @@ impl Host {
         }
     }
 
-    pub(super) async fn on_request(&mut self, Request { id, ask }: Request) {
+    pub(super) async fn on_request(
+        &mut self,
+        Request { id, ask }: Request,
+        entrances: &mut Entrances,
+    ) {
         let reply = match ask {
             Ask::Act { seq, basis, act } => match self.act(id, seq, &basis, act).await {
                 Ok(None) => return,
@@ -111,6 +115,10 @@ impl Host {
                 return;
             }
             Ask::CloseSpans => return self.close_spans(|_| true),
+            Ask::Listen(socket) => match entrances.mend(socket.as_path()).await {
+                Ok(()) => Reply::Listening,
+                Err(_) => Reply::Refused(Refused::Kernel),
+            },
             Ask::Clear => return self.clear(id),
             Ask::Close => return self.closing = Some(id),
         };

@@ -127,6 +127,8 @@ pub enum Ask {
     More(u64),
     /// Closes every typing span. It has no reply.
     CloseSpans,
+    /// Listens anew at this path, if nobody does. Since version 2.
+    Listen(Bytes),
     /// Ends whatever an ended program left running, and keeps its screen.
     Clear,
     /// Ends whatever is left of the process tree, and then the host.
@@ -202,6 +204,8 @@ pub enum Reply {
     Status(Status),
     /// The screen's text.
     Screen(String),
+    /// The socket is listened at.
+    Listening,
     /// What was left running has been killed, as far as the host can bring that about. A host of
     /// version 1 says this even if nothing was left.
     Cleared,

@@ -148,7 +148,7 @@ impl AsyncWrite for Connection {
     }
 }
 
-fn watch<T: AsRawFd>(file: T, interest: Interest) -> io::Result<AsyncFd<T>> {
+pub(super) fn watch<T: AsRawFd>(file: T, interest: Interest) -> io::Result<AsyncFd<T>> {
     // SAFETY: the file owns its descriptor, and is never replaced while it is registered.
     Ok(unsafe { AsyncFd::register_with_interest(file, interest) }?)
 }

@@ -1,9 +1,8 @@
 //! Unix sockets at paths of any length, and descriptors passed over them.
 
-use std::fs::{DirBuilder, File};
+use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -25,18 +24,6 @@ pub fn bind(path: &Path) -> io::Result<net::UnixListener> {
     match std::fs::remove_file(path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
         _ => net::UnixListener::bind(&Address::of(path)?.path),
-    }
-}
-
-/// [`bind`], which also makes the directory of `path` if that is gone, but none above it.
-pub(crate) fn bind_in_directory(path: &Path) -> io::Result<net::UnixListener> {
-    match (bind(path), path.parent()) {
-        (Err(error), Some(directory)) if error.kind() == io::ErrorKind::NotFound => {
-            // Another host may be making it too.
-            let _ = DirBuilder::new().mode(0o700).create(directory);
-            bind(path)
-        }
-        (bound, _) => bound,
     }
 }
 

@@ -9,13 +9,13 @@ mod connection;
 mod dispatch;
 mod wire;
 
-use std::io;
-use std::path::PathBuf;
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
-use stepin_host::sys::socket;
-use tokio::net::UnixListener;
+use stepin_actors::orchestration::Context;
+use stepin_host::sys::listener::Listener;
+use stepin_host::sys::watcher::Watcher;
 
 use self::admission::Admission;
 pub use self::client::Client;
@@ -26,22 +26,50 @@ use crate::{Refusal, World};
 
 /// Serves `world` at the socket in its home until the world ends, or this future is dropped.
 ///
-/// The socket is there when this returns. Connections that are open live on with the world.
+/// The socket is there when this returns, and is put back if it is removed, replaced or renamed.
+/// Connections that are open live on with the world.
 pub fn serve(world: &World) -> Result<impl Future<Output = ()> + Send + use<>, Refusal> {
-    let (context, path) = (world.context().clone(), world.home().socket());
-    let listen = || {
-        let listener = socket::bind(&path)?;
-        listener.set_nonblocking(true)?;
-        UnixListener::from_std(listener)
-    };
-    let listener = listen().map_err(|error: io::Error| world.home().unusable(&error))?;
-    let mut unlink = Unlink(Some(path));
-    let admission = Arc::new(Admission::new());
+    let (context, home) = (world.context().clone(), world.home());
+    let listener = Listener::bind(&home.socket()).map_err(|error| home.unusable(&error))?;
+    let mut server = Server { context: context.clone(), listener };
+    let keeper = context.clone();
+    tokio::spawn(context.halted().clone().run_until_cancelled_owned(async move {
+        keeper.keep_sockets().await;
+    }));
     Ok(async move {
-        while let Some(accepted) = context.halted().run_until_cancelled(listener.accept()).await {
-            match accepted {
-                Ok((stream, _)) => {
-                    tokio::spawn(connection::serve(stream, context.clone(), admission.clone()));
+        context.halted().run_until_cancelled(server.run()).await;
+    })
+}
+
+struct Server {
+    context: Arc<Context>,
+    listener: Listener,
+}
+
+impl Server {
+    async fn run(&mut self) {
+        let (admission, mut watcher) = (Arc::new(Admission::new()), Watcher::start());
+        loop {
+            let socket = self.context.home().socket();
+            let mended = self.listener.mend(&socket).await;
+            watcher.watch(&socket);
+            let is_settled = mended.is_ok() && self.listener.is_at(&socket);
+            tokio::select! {
+                _ = watcher.changed(is_settled) => {}
+                () = self.accept(&admission) => {}
+            }
+        }
+    }
+
+    async fn accept(&self, admission: &Arc<Admission>) {
+        loop {
+            match poll_fn(|cx| self.listener.poll_accept(cx)).await {
+                Ok(stream) => {
+                    tokio::spawn(connection::serve(
+                        stream,
+                        self.context.clone(),
+                        admission.clone(),
+                    ));
                 }
                 Err(error) => {
                     tracing::warn!(%error, "cannot accept a connection");
@@ -49,22 +77,16 @@ pub fn serve(world: &World) -> Result<impl Future<Output = ()> + Send + use<>, R
                 }
             }
         }
-        // By now the socket's name may be the next world's.
-        unlink.cancel();
-    })
-}
-
-/// A socket that is gone tells clients of a stop, and one that refuses them, of a crash.
-struct Unlink(Option<PathBuf>);
-
-impl Unlink {
-    fn cancel(&mut self) {
-        self.0 = None;
     }
 }
 
-impl Drop for Unlink {
+/// A socket that is gone tells clients of a stop, and one that refuses them, of a crash.
+impl Drop for Server {
     fn drop(&mut self) {
-        let _ = self.0.take().map(std::fs::remove_file);
+        // Once the world has ended, the next may be binding the name at any moment.
+        if !self.context.halted().is_cancelled() {
+            let socket = self.context.home().socket();
+            let _ = self.listener.is_at(&socket).then(|| std::fs::remove_file(&socket));
+        }
     }
 }
