@@ -120,6 +120,9 @@ impl Host {
             Welcome::Refused(why) if why.starts_with("human-consent-required") => {
                 return Err(Code::HumanConsentRequired.into());
             }
+            Welcome::Refused(why) if why.starts_with("caller-unidentified") => {
+                return Err(Refusal::from(Code::CallerUnidentified).with_detail(why));
+            }
             Welcome::Refused(why) => return Err(unreached(io::Error::other(why))),
             _ => return Err(unreached(io::ErrorKind::InvalidData.into())),
         };

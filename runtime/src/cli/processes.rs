@@ -26,6 +26,13 @@ impl Process {
         status.contains("\nState:\tT") || status.contains("\nState:\tt")
     }
 
+    /// Its hard limit on file locks, which is lower in a worker than in its daemon.
+    pub fn lock_limit(self) -> Option<u64> {
+        let limits = self.read("limits");
+        let row = limits.lines().find_map(|row| row.strip_prefix("Max file locks"))?;
+        row.split_whitespace().nth(1).map(|hard| hard.parse().unwrap_or(u64::MAX))
+    }
+
     /// Whether it holds a lock on this file, or on one that was deleted from there.
     pub fn has_locked(self, file: &Path) -> bool {
         let deleted = OsString::from_iter([file.as_os_str(), " (deleted)".as_ref()]);

@@ -9,10 +9,12 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use stepin::server::{Client, Reading};
 use stepin::{Code, Home, Refusal};
+use stepin_host::sys::identity::Mark;
 use stepin_host::sys::{process, socket};
 
 use super::holder;
 use crate::cli::done;
+use crate::cli::processes::Process;
 use crate::cli::session::is_in_a_worker;
 use crate::cli::waiting::{self, QUIET_TIME, Slow};
 
@@ -76,7 +78,7 @@ fn find(home: &Home) -> Result<Option<u32>, Refusal> {
                     {
                         return Err(refusal);
                     }
-                    Err(_) if is_in_a_worker() => return Err(for_a_person()),
+                    Err(_) if is_a_worker_of(Process(pid)) => return Err(for_a_person()),
                     Err(_) if began.elapsed() < QUIET_TIME => {}
                     Err(_) => waiting::say("the daemon does not answer, and is told to stop."),
                 }
@@ -87,7 +89,7 @@ fn find(home: &Home) -> Result<Option<u32>, Refusal> {
             Err(error) => return Err(unusable(error)),
         }
         if let Some(holder) = holder(home) {
-            return if is_in_a_worker() { Err(for_a_person()) } else { Ok(Some(holder.0)) };
+            return if is_a_worker_of(holder) { Err(for_a_person()) } else { Ok(Some(holder.0)) };
         }
         match remove_dead_socket(home) {
             Ok(()) => return Ok(None),
@@ -124,6 +126,11 @@ fn remove_dead_socket(home: &Home) -> Result<(), TryLockError> {
         Err(io::ErrorKind::NotFound) => Ok(()),
         _ => Err(TryLockError::WouldBlock),
     }
+}
+
+/// The test that a daemon would make of this process, for when it cannot be asked.
+fn is_a_worker_of(daemon: Process) -> bool {
+    daemon.lock_limit().map_or_else(is_in_a_worker, |limit| Mark::new(limit).is_borne())
 }
 
 fn for_a_person() -> Refusal {
