@@ -5,15 +5,10 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
-use std::thread;
-use std::time::Duration;
 
-use nix::sys::inotify::{AddWatchFlags, InitFlags, Inotify};
 use stepin::Home;
-use tokio::sync::oneshot;
-
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+use stepin_host::sys::watcher::{Changed, Watcher};
+use tokio::task::spawn_blocking;
 
 #[derive(Clone)]
 pub struct Directory(Arc<File>);
@@ -28,28 +23,20 @@ impl Directory {
         Home::new(format!("/proc/self/fd/{}", self.0.as_raw_fd()))
     }
 
-    /// Hears once it has been deleted.
-    pub fn deletion(self) -> io::Result<oneshot::Receiver<()>> {
-        // The kernel tells of a directory's own deletion only once nothing in it is open. But it
-        // must be emptied first, and that is told.
-        let watch = Inotify::init(InitFlags::IN_CLOEXEC).and_then(|watch| {
-            let departures = AddWatchFlags::IN_DELETE | AddWatchFlags::IN_MOVED_FROM;
-            watch.add_watch(self.home().path(), departures).map(|_| watch)
-        });
-        let (tell, deleted) = oneshot::channel();
-        thread::Builder::new().name("stepin-home".into()).spawn(move || {
-            let mut pause = FIRST_PAUSE;
-            while !self.is_deleted() {
-                let is_whole = self.home().ledger().exists();
-                if is_whole && watch.as_ref().is_ok_and(|watch| watch.read_events().is_ok()) {
-                    pause = FIRST_PAUSE;
-                }
-                thread::sleep(pause);
-                pause = (pause * 2).min(LONGEST_PAUSE);
-            }
-            let _ = tell.send(());
-        })?;
-        Ok(deleted)
+    /// Ready once it has been deleted.
+    pub async fn deleted(self) {
+        // The kernel tells of a directory's own deletion only once nothing in it is open. But its
+        // ledger must go first, and that is told.
+        let (mut watcher, ledger) = (Watcher::start(), self.home().ledger());
+        watcher.watch(self.home().path());
+        loop {
+            let (directory, path) = (self.clone(), ledger.clone());
+            let look = spawn_blocking(move || (directory.is_deleted(), path.exists()));
+            let (false, is_whole) = look.await.unwrap_or_default() else { return };
+            while let Changed::Entries(names) = watcher.changed(is_whole).await
+                && !names.iter().any(|name| ledger.ends_with(name))
+            {}
+        }
     }
 
     fn is_deleted(&self) -> bool {

@@ -151,7 +151,7 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     if let Some(command) = config.notify_command {
         tokio::spawn(notify::run(command, world.notices()));
     }
-    let deleted = directory.clone().deletion()?;
+    let deleted = directory.clone().deleted();
     // An export may have been going to a disk that no longer answers.
     std::thread::Builder::new().spawn(move || directory.home().clear_unfinished_exports())?;
     done::note(|| "the daemon served".into());
@@ -171,7 +171,7 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
             let message = "the world failed past its restart limit";
             return Err(Refusal::new(Code::DaemonUnavailable, message).into());
         }
-        Ok(()) = deleted => false,
+        () = deleted => false,
         _ = terminate.recv() => true,
         _ = interrupt.recv() => true,
     };
