@@ -2,9 +2,11 @@
 //! disk.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use nix::sys::statvfs::statvfs;
 use parking_lot::Mutex;
 
 use super::storage::{Access, Storage, is_full};
@@ -78,6 +80,11 @@ impl Reserve {
 
     /// Writes random bytes, which no disk can compress or share.
     fn fill(&self) -> io::Result<()> {
+        // Finding this out by writing would take the last space from under a person's act.
+        let disk = statvfs(self.file.path().parent().unwrap_or(Path::new("/")))?;
+        if disk.blocks() > 0 && disk.blocks_available() * disk.fragment_size() < 2 * self.bytes {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
         let mut noise = vec![0; self.bytes as usize];
         getrandom::fill(&mut noise).map_err(io::Error::other)?;
         let file = self.storage.open(&self.file.path(), Access::Create)?;

@@ -1,13 +1,13 @@
-//! A real file system that fills up.
+//! A real file system that fills up, or has much to do.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::harness::{Need, Program, ROOT, Test, tests};
+use crate::harness::{LANDLOCK, Need, Program, ROOT, Test, tests};
 use crate::support::World;
 
-pub const TESTS: &[Test] =
-    tests![a_person_can_freeze_on_a_full_disk_that_compresses: [ROOT, BTRFS]];
+pub const TESTS: &[Test] = tests![a_person_can_freeze_on_a_full_disk_that_compresses: [ROOT, BTRFS], removing_a_worker_with_many_files_holds_up_no_other_call: [LANDLOCK]];
 
 pub const PROGRAMS: &[Program] = &[];
 
@@ -15,7 +15,7 @@ const BTRFS: Need = Need {
     what: "btrfs, mkfs.btrfs and a loop device",
     is_met: || {
         let mkfs = Command::new("mkfs.btrfs").arg("--version").output();
-        let known = std::fs::read_to_string("/proc/filesystems").unwrap_or_default();
+        let known = fs::read_to_string("/proc/filesystems").unwrap_or_default();
         mkfs.is_ok() && known.contains("btrfs") && Path::new("/dev/loop-control").exists()
     },
 };
@@ -31,17 +31,45 @@ impl Drop for Mounted<'_> {
 
 fn a_person_can_freeze_on_a_full_disk_that_compresses() {
     let world = World::new();
-    let mount = "truncate -s 64M disk && mkfs.btrfs -q --mixed disk && mkdir home && mount -o loop,compress-force=zstd disk home";
+    let mount = "truncate -s 128M disk && mkfs.btrfs -q disk && mkdir home && mount -o loop,compress-force=zstd disk home";
     world.shell(mount).exits(0);
     let _mounted = Mounted(&world);
     world.start("agent", "cat");
     let fill = "sync -f home; for size in 1M 64K 4K 4K; do dd if=/dev/urandom bs=$size oflag=append,sync conv=notrunc of=home/full; sync -f home; done";
     assert!(world.shell(fill).stderr.contains("No space left"));
 
-    // Enough to use up whatever small gaps the file system had left.
-    for _ in 0..10 {
+    for _ in 0..3 {
         assert_eq!(world.json("freeze")[0]["outcome"], "APPLIED");
         world.stepin("thaw").exits(0);
     }
     assert_eq!(world.json("status")[0]["reserve_held"], false);
+}
+
+/// The runtime has one thread, which could not look while it was deleting.
+fn removing_a_worker_with_many_files_holds_up_no_other_call() {
+    let (home, directory) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(async {
+        let world = stepin::World::builder(&home).start().await.unwrap();
+        let person = world.person();
+        let script = r#"cd "$TMPDIR" && : >0 && printf %s "$PWD" >"$OLDPWD/scratch""#;
+        let run = stepin::Run::new(["sh", "-c", script]).name("job").directory(&directory);
+        person.run(run.confine([""; 0])).await.unwrap();
+        person.wait("job").await.unwrap();
+        let scratch = PathBuf::from(fs::read_to_string(directory.path().join("scratch")).unwrap());
+        (1..50_000).for_each(|nth| {
+            fs::hard_link(scratch.join("0"), scratch.join(nth.to_string())).unwrap()
+        });
+        let first = fs::read_dir(&scratch).unwrap().next().unwrap().unwrap().path();
+
+        let remover = person.clone();
+        let removal = tokio::spawn(async move { remover.remove("job").await });
+        while first.exists() {
+            tokio::task::yield_now().await;
+        }
+        assert!(scratch.exists(), "nothing else ran until all of it was deleted");
+        removal.await.unwrap().unwrap();
+        assert!(!scratch.exists());
+        world.shutdown().await;
+    });
 }
