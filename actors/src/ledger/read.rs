@@ -56,7 +56,9 @@ impl Ledger {
                     view.index.glimpse(list.clone()),
                 )
             })?;
-            reader.page(&list.open()?, since, &query)
+            let mut page = reader.page(&list.open()?, since, &query)?;
+            reader.drop_older_stories(&mut page, since)?;
+            Ok(page)
         })
     }
 

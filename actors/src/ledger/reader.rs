@@ -67,6 +67,18 @@ impl<'a> Reader<'a> {
         self.fetch(&list.slice(first + span.start..first + span.end)?, total, more, query.direction)
     }
 
+    /// Takes out the later records of stories that began before the record `since`.
+    pub fn drop_older_stories(&mut self, page: &mut Page<Record>, since: u64) -> Result<(), Stale> {
+        for record in std::mem::take(&mut page.items) {
+            let subject = record.body.subject();
+            match subject.reference().filter(|it| subject.follows && it.may_predate(since)) {
+                Some(reference) if self.began_before(reference, since)? => page.total -= 1,
+                _ => page.items.push(record),
+            }
+        }
+        Ok(())
+    }
+
     /// A page of the records with these `seq`s, which are in order.
     pub fn page_of(&mut self, seqs: &[u64], query: &Checked) -> Result<Page<Record>, Stale> {
         let rank = seqs.partition_point(|seq| *seq < query.pivot());
@@ -149,25 +161,36 @@ impl<'a> Reader<'a> {
         Ok(Page { items, total, more, next_cursor, as_of: RecordId(self.head()) })
     }
 
+    fn began_before(&mut self, reference: Ref, seq: u64) -> Result<bool, Stale> {
+        let mut entries = self.entries(List::of_story(reference))?;
+        entries.retain(|entry| entry.seq < seq);
+        let records: Vec<_> = entries.iter().map(|it| self.record(it)).collect::<Result<_, _>>()?;
+        Ok(records.iter().any(|record| record.body.subject().reference() == Some(reference)))
+    }
+
     fn story_of(&mut self, reference: Ref, known: Option<Record>) -> Result<Vec<Record>, Stale> {
         let mut records = self.tagged(List::of_story(reference), known)?;
         records.retain(|record| record.body.subject().reference() == Some(reference));
         Ok(records)
     }
 
-    /// The records with one tag in a list, which several keys may share. One that is `known` is not
-    /// read again.
-    fn tagged(
-        &mut self,
-        (list, tag): (List, u32),
-        mut known: Option<Record>,
-    ) -> Result<Vec<Record>, Stale> {
+    /// The entries with one tag in a list, which several keys may share.
+    fn entries(&mut self, (list, tag): (List, u32)) -> Result<Vec<Entry>, Stale> {
         if !self.lists.contains_key(&list) {
             let entries = self.listing(list.clone())?.all()?;
             self.lists.insert(list.clone(), entries);
         }
         let is_its = |entry: &Entry| entry.tag == tag && entry.seq <= self.head();
-        let entries: Vec<Entry> = self.lists[&list].iter().copied().filter(is_its).collect();
+        Ok(self.lists[&list].iter().copied().filter(is_its).collect())
+    }
+
+    /// The records of those entries. One that is `known` is not read again.
+    fn tagged(
+        &mut self,
+        place: (List, u32),
+        mut known: Option<Record>,
+    ) -> Result<Vec<Record>, Stale> {
+        let entries = self.entries(place)?;
         let record = |entry: &Entry| match known.take_if(|known| known.seq == entry.seq) {
             Some(known) => Ok(known),
             None => self.record(entry),

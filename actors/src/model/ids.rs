@@ -174,6 +174,11 @@ impl Ref {
         self.block
     }
 
+    /// Whether it can have been minted before the record `seq`.
+    pub(crate) fn may_predate(self, seq: u64) -> bool {
+        u64::from(self.block) * Self::RECORDS_PER_BLOCK < seq
+    }
+
     /// What tells it from all others, with the bits that differ most at the bottom.
     pub(crate) fn bits(self) -> u64 {
         u64::from(self.block) << (4 * Self::RANDOM_DIGITS) | self.random

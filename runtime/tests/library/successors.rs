@@ -98,9 +98,12 @@ fn an_id_that_the_old_one_spent_is_refused_and_not_answered_with_its_success() {
 #[test]
 fn it_reads_and_hears_nothing_of_the_old_one() {
     with_each_succession(async |rig, succeed| {
-        rig.ordered("1", "tea").await;
-        assert_eq!(rig.buyer().receipts(Query::newest()).await.unwrap().total, 3);
+        let unsure = rig.ordered("1", "tea").await;
+        rig.buyer().report(Account::new("1", Outcome::Indeterminate)).await.unwrap();
+        let _waiter = rig.ordering("2", "cake").await;
+        assert_eq!(rig.buyer().receipts(Query::newest()).await.unwrap().total, 5);
         let successor = succeed().await;
+        rig.person.reconcile(unsure, rig.findings(unsure).await).await.unwrap();
         assert_eq!(rig.buyer().news().await.unwrap().records, []);
         assert_eq!(rig.buyer().receipts(Query::oldest()).await.unwrap().items, []);
         rig.applies(successor.aim(), WIDE).await;
