@@ -139,7 +139,8 @@ impl Audit {
                 require(*bound == payload, "an id is bound to another payload")?;
                 require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
                 require(
-                    request.contested == effects.is_contested(&of.actor, request.payload_hash),
+                    request.contested
+                        == effects.objectors(&of.actor, request.payload_hash).is_some(),
                     "a request does not say whether a seat has objected to it",
                 )?;
                 require(

@@ -65,8 +65,12 @@ impl Command for (Vote, Option<Name>) {
         } else if verdict == Stance::Approve && bearer.as_ref() == Some(&of.actor) {
             return Err(Refusal::new(Code::VoteRefused, "the requester may hold no seat"));
         }
-        let adds_nothing = effect.contested
-            || verdict == Stance::Approve && effect.approvals.get(&seat) == Some(&authority_epoch);
+        let adds_nothing = match verdict {
+            Stance::Approve => effect.approvals.get(&seat) == Some(&authority_epoch),
+            Stance::Dissent | Stance::Abstain => {
+                effect.objections.contains(&(seat.clone(), verdict))
+            }
+        };
         Decision::new(
             (!adds_nothing).then_some(Body::EffectVote(EffectVote {
                 of,

@@ -218,7 +218,7 @@ impl Ask {
             claim_hash,
             expires_at: now.checked_add(expiry).unwrap_or(Timestamp::MAX),
             boot: Some(facts.clock().boot.clone()),
-            contested: state.effects.is_contested(&actor, payload_hash),
+            contested: state.effects.objectors(&actor, payload_hash).is_some(),
             may_have_run: repaired && worker.is_none_or(|worker| worker.predates_repair),
             shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
             of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },

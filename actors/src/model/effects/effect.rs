@@ -24,6 +24,8 @@ pub struct Effect {
     pub attempt: Option<(u64, EffectAttempt)>,
     /// The seats that approve, each with the epoch that it signed.
     pub approvals: BTreeMap<Name, u64>,
+    /// The other votes on it.
+    pub objections: Vec<(Name, Stance)>,
     /// Whether a seat has dissented or abstained, on it or on the same from its agent.
     pub contested: bool,
     /// A report that came too late to be its outcome.
@@ -125,13 +127,14 @@ impl Effect {
 
     pub(super) fn begin(seq: u64, body: &Body) -> Option<Self> {
         let Body::EffectRequest(request) = body else { return None };
-        let (attempt, approvals, late_report) = Default::default();
+        let (attempt, approvals, objections, late_report) = Default::default();
         Some(Self {
             seq,
             request: request.clone(),
             stage: Stage::Pending,
             attempt,
             approvals,
+            objections,
             contested: request.contested,
             late_report,
             records: 1,
@@ -153,7 +156,10 @@ impl Effect {
             Body::EffectVote(vote) if vote.verdict == Stance::Approve => {
                 self.approvals.insert(vote.seat.clone(), vote.authority_epoch);
             }
-            Body::EffectVote(_) => self.contested = true,
+            Body::EffectVote(vote) => {
+                self.objections.push((vote.seat.clone(), vote.verdict));
+                self.contested = true;
+            }
             Body::EffectLapse(lapse) => self.stage = Stage::Lapsed(lapse.why),
             Body::EffectAttempt(attempt) => {
                 (self.stage, self.attempt) = (Stage::Attempted, Some((seq, attempt.clone())));

@@ -35,8 +35,8 @@ pub struct Effects {
     open: BTreeMap<Ref, Effect>,
     /// Those of both that have a deadline, soonest first.
     deadlines: BTreeSet<(Timestamp, Ref)>,
-    /// For each agent, the payloads that a seat has objected to.
-    contested: BTreeMap<Name, BTreeSet<Digest>>,
+    /// For each agent, the payloads that seats have objected to, and those seats.
+    contested: BTreeMap<Name, BTreeMap<Digest, BTreeSet<Name>>>,
     /// How many others have an unknown outcome, and no finding. The indexes list them.
     unknown: u64,
 }
@@ -78,9 +78,9 @@ impl Effects {
         self.unknown
     }
 
-    /// Whether a seat has objected to this agent's asking for this payload.
-    pub fn is_contested(&self, actor: &Name, payload: Digest) -> bool {
-        self.contested.get(actor).is_some_and(|payloads| payloads.contains(&payload))
+    /// The seats that have objected to this agent's asking for this payload, if any have.
+    pub fn objectors(&self, actor: &Name, payload: Digest) -> Option<&BTreeSet<Name>> {
+        self.contested.get(actor)?.get(&payload)
     }
 
     /// This one, if it waits or is open. Unlike its story, it has followed the clock.
@@ -124,12 +124,15 @@ impl Effects {
             }
             // In format 1, an objection held for one request alone.
             Body::EffectVote(vote) if vote.verdict != Stance::Approve && format > 1 => {
-                self.contest(vote.of.effect_ref);
+                self.contest(vote.of.effect_ref, vote.seat.clone());
             }
             Body::WorldUpgraded(_) => {
-                let contested = self.waiting.iter().filter(|(_, effect)| effect.contested);
-                let contested: Vec<_> = contested.map(|(reference, _)| *reference).collect();
-                contested.into_iter().for_each(|reference| self.contest(reference));
+                let objections = self.waiting.iter().flat_map(|(reference, effect)| {
+                    effect.objections.iter().map(|(seat, _)| (*reference, seat.clone()))
+                });
+                for (reference, seat) in objections.collect::<Vec<_>>() {
+                    self.contest(reference, seat);
+                }
             }
             _ => {}
         }
@@ -164,7 +167,7 @@ impl Effects {
     }
 
     /// Leaves to a person whatever this request's agent asks with its payload, now or later.
-    fn contest(&mut self, reference: Ref) {
+    fn contest(&mut self, reference: Ref, seat: Name) {
         let Some(Effect { request, .. }) = self.waiting.get(&reference) else { return };
         let (actor, payload) = (request.of.actor.clone(), request.payload_hash);
         for reference in self.waiting_by_actor.get(&actor).into_iter().flatten() {
@@ -172,7 +175,7 @@ impl Effects {
                 twin.contested |= twin.request.payload_hash == payload;
             });
         }
-        self.contested.entry(actor).or_default().insert(payload);
+        self.contested.entry(actor).or_default().entry(payload).or_default().insert(seat);
     }
 
     fn take(&mut self, reference: Ref) -> Option<Effect> {

@@ -8,7 +8,7 @@ use crate::ledger::{Ledger, Payloads, Story};
 use crate::model::approval::{Class, Payload};
 use crate::model::effects::{Effect, Stage};
 use crate::model::records::{Lapse, Outcome};
-use crate::model::{Code, Digest, Name, Ref, Refusal};
+use crate::model::{Code, Digest, Name, Ref, Refusal, State};
 use crate::orchestration::{Claim, Context, Performed};
 
 /// A list does not parse a payload longer than this for its one line.
@@ -37,6 +37,8 @@ pub struct RequestInfo {
     pub may_have_run: bool,
     /// Whether a seat has dissented or abstained, on it or on the same from its agent.
     pub contested: bool,
+    /// Those seats, for as long as its agent is listed.
+    pub objectors: Vec<Name>,
 }
 
 /// How far an effect has come.
@@ -211,6 +213,9 @@ fn summary(hash: Digest, payloads: &Payloads) -> Option<String> {
 fn info(effect: &Effect, ledger: &Ledger) -> RequestInfo {
     let request = &effect.request;
     let summary = summary(request.payload_hash, ledger.payloads()).unwrap_or("deleted".into());
+    let objectors =
+        |state: &State| state.effects.objectors(&request.of.actor, request.payload_hash).cloned();
+    let objectors = ledger.state(objectors).filter(|_| effect.contested).unwrap_or_default();
     RequestInfo {
         reference: request.of.effect_ref,
         actor: request.of.actor.clone(),
@@ -221,5 +226,6 @@ fn info(effect: &Effect, ledger: &Ledger) -> RequestInfo {
         expires_at: request.expires_at,
         may_have_run: request.may_have_run,
         contested: effect.contested,
+        objectors: objectors.into_iter().collect(),
     }
 }

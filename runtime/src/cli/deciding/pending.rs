@@ -5,7 +5,7 @@ use std::io;
 use stepin::RequestInfo;
 use stepin::server::Reading;
 
-use crate::cli::output::{BOLD, DOUBT, Output, PLAIN, time_left};
+use crate::cli::output::{BOLD, DOUBT, Output, PLAIN, listed, time_left};
 use crate::cli::session::Session;
 use crate::cli::{Ended, Exit};
 
@@ -37,10 +37,11 @@ pub fn print_requests(requests: &[RequestInfo], out: &mut Output) -> io::Result<
 }
 
 /// What a person must know of a request besides its text.
-pub fn warnings(request: &RequestInfo) -> Vec<&'static str> {
-    let all = [
-        (request.may_have_run, "may already have run"),
-        (request.contested, "a seat did not approve"),
-    ];
-    all.into_iter().filter_map(|(holds, warning)| holds.then_some(warning)).collect()
+pub fn warnings(request: &RequestInfo) -> Vec<String> {
+    let objection = || match &request.objectors[..] {
+        [] => "a seat did not approve".into(),
+        seats => format!("not approved by the seat {}", listed(seats)),
+    };
+    let repeat = request.may_have_run.then(|| "may already have run".into());
+    repeat.into_iter().chain(request.contested.then(objection)).collect()
 }

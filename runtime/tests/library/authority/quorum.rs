@@ -214,11 +214,13 @@ fn a_dissent_holds_for_the_same_request_under_any_other_id() {
         rig.person.grant(to_list(&["a", "b"], 10)).await.unwrap();
 
         for asked in [twin, ask(rig, "a", "2").await] {
-            assert!(rig.person.show(asked.waiting().reference).await.unwrap().request.contested);
+            let shown = rig.person.show(asked.waiting().reference).await.unwrap().request;
+            assert_eq!((shown.contested, shown.objectors), (true, vec![seats[0].name.clone()]));
             approve(rig, &seats[1..], &asked).await;
             assert!(!is_allowed(rig, "a", asked.waiting().id.as_str()).await);
             rig.allow(asked.waiting()).await;
         }
+        assert_eq!(records(rig, "capability-effect-vote").len(), 7);
         assert!(ask_for(rig, "a", "3", json!({ "command": "ls -l" })).await.request.is_none());
         assert!(is_allowed(rig, "b", "4").await);
     });
