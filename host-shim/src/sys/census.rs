@@ -10,6 +10,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp, getsid};
 use procfs::process::Stat;
 
+use super::leaders::Roll;
 use super::proc;
 
 pub(super) struct Member {
@@ -60,19 +61,19 @@ pub(super) struct Census {
 }
 
 impl Census {
-    /// Every descendant of this process. Orphans go to its first thread, and `leaders` are the
-    /// children of the others.
-    pub fn of_descendants(leaders: &[i32]) -> Self {
+    /// Every descendant of this process, but for one that is still being started: to stop that
+    /// would keep its start from ever ending.
+    pub fn of_descendants(leaders: &Roll) -> Self {
         let (mut census, own) = (Self::default(), std::process::id() as i32);
-        leaders.iter().for_each(|leader| census.add(*leader, own));
-        census.add_children(own, 1);
+        leaders.all.iter().for_each(|leader| census.add(*leader, own));
+        // Orphans go to the first thread, and each start has another.
+        census.add_children(own, leaders.starting);
         census.add_descendants();
         census.finish()
     }
 
-    /// The live processes of these sessions, of whose leaders `running` have not ended. It reads
-    /// all of `/proc`.
-    pub fn of_sessions(sessions: &[i32], running: &[i32]) -> Self {
+    /// The live processes of these leaders' sessions. It reads all of `/proc`.
+    pub fn of_sessions(Roll { all: sessions, running, .. }: &Roll) -> Self {
         // A session whose leader was reaped, since it looked empty, may have hidden members yet.
         let mut census = Self { is_blind: *proc::HIDES, ..Self::default() };
         if sessions.is_empty() {
@@ -119,18 +120,18 @@ impl Census {
         let mut next = 0;
         while let Some(&Member { pid, state, threads, .. }) = self.members.get(next) {
             match state {
-                Some(_) => self.add_children(pid, threads),
+                Some(_) => self.add_children(pid, threads == 1),
                 None => self.scan(|stat| stat.ppid == pid),
             }
             next += 1;
         }
     }
 
-    fn add_children(&mut self, parent: i32, thread_count: i64) {
+    fn add_children(&mut self, parent: i32, of_first_thread: bool) {
         if !*proc::LISTS_CHILDREN {
             return self.scan(|stat| stat.ppid == parent);
         }
-        let threads = if thread_count == 1 { Ok(vec![parent]) } else { proc::threads(parent) };
+        let threads = if of_first_thread { Ok(vec![parent]) } else { proc::threads(parent) };
         for thread in self.read(threads).unwrap_or_default() {
             let children = self.read(proc::children(parent, thread)).unwrap_or_default();
             children.into_iter().for_each(|child| self.add(child, parent));

@@ -150,8 +150,8 @@ impl Tree {
 
 fn count(reach: Reach, roll: &Roll) -> Census {
     let mut census = match reach {
-        Reach::Tree => Census::of_descendants(&roll.all),
-        Reach::Session => Census::of_sessions(&roll.all, &roll.running),
+        Reach::Tree => Census::of_descendants(roll),
+        Reach::Session => Census::of_sessions(roll),
     };
     census.is_unsettled |= roll.starting;
     census

@@ -16,6 +16,7 @@ use crate::support::{Launch, World};
 pub const TESTS: &[Test] = tests![
     a_hidden_program_is_frozen_thawed_and_stopped_and_only_what_was_seen_is_claimed: [HIDEPID],
     an_embedded_host_claims_nothing_of_processes_that_may_be_hidden: [HIDEPID],
+    a_process_that_makes_itself_the_hosts_child_is_frozen_too: [],
     a_caller_outside_the_daemons_process_namespace_is_told_so: [NAMESPACES],
     a_person_under_a_lowered_limit_on_locks_is_told_so: [],
     a_worker_is_no_person_in_a_world_that_was_made_with_no_locks: [],
@@ -25,7 +26,7 @@ pub const TESTS: &[Test] = tests![
     a_command_that_is_slow_to_start_delays_no_freeze_and_is_then_held_too: [LEASES],
 ];
 
-pub const PROGRAMS: &[Program] = &[HIDING, UNDUMPABLE, EMBEDDER, APART, LOCKS, REFUSING];
+pub const PROGRAMS: &[Program] = &[HIDING, UNDUMPABLE, SIBLING, EMBEDDER, APART, LOCKS, REFUSING];
 
 /// Becomes the command that a program was given to run.
 fn exec(command: &[String]) {

@@ -75,8 +75,7 @@ impl Host {
         Ok(Self { version: version.await?, socket })
     }
 
-    /// Whether it leaves a terminal alone once that is a shell's again, and takes keys that were
-    /// read in its place. A host of version 1 does neither.
+    /// Whether it leaves a terminal alone once that is a shell's again. One of version 1 reads on.
     pub fn shares_terminal(&self) -> bool {
         self.version >= 2
     }
@@ -113,11 +112,11 @@ impl Host {
             }
             let mut held = Vec::new();
             stall.send_modify(|stall| {
-                (stall.is_on, held) = (false, std::mem::take(&mut stall.held));
-                stall.dropped |= !held.is_empty() && !self.shares_terminal();
+                (stall.is_on, held) = (false, std::mem::take(&mut stall.held))
             });
-            if self.shares_terminal() {
-                viewer.ask(ViewerAsk::Keys(Bytes(held))).await;
+            match raw.relay_now(&held) {
+                Some(relayed) => stall.send_modify(|stall| stall.dropped |= relayed.is_err()),
+                None => viewer.ask(ViewerAsk::Keys(Bytes(held))).await,
             }
         }
         pending().await

@@ -130,6 +130,11 @@ impl Raw {
         let _ = relay.await;
     }
 
+    /// Passes these keys on, if keys go that way. It does not wait for room.
+    pub fn relay_now(&self, keys: &[u8]) -> Option<io::Result<()>> {
+        self.relay.as_ref().map(|(_, typist)| (&*typist).write_all(keys))
+    }
+
     /// Undoes the program's modes and the raw mode, unless that has been done.
     pub fn leave(&self, undo: &str, mid_screen: bool) {
         if self.is_raw.get() {

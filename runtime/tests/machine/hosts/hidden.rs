@@ -1,11 +1,11 @@
-//! Processes that `/proc` does not show.
+//! Processes that `/proc` does not show, or not where one would look.
 
 use std::process::Command;
 
 use nix::errno::Errno;
 use nix::libc;
 use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, unshare};
+use nix::sched::{CloneFlags, clone, unshare};
 use nix::sys::prctl;
 use stepin::{Outcome, Run};
 
@@ -28,6 +28,22 @@ pub const UNDUMPABLE: Program = Program {
         loop {
             std::thread::park();
         }
+    },
+};
+
+/// Starts a child of its own parent's, as container runtimes do, and writes its pid to a file.
+#[expect(unsafe_code, reason = "std has no such fork")]
+pub const SIBLING: Program = Program {
+    name: "sibling",
+    main: |arguments| {
+        let wait = || loop {
+            nix::unistd::pause();
+        };
+        let (mut stack, flags) = (vec![0; 1 << 16], CloneFlags::CLONE_PARENT);
+        // SAFETY: the child has a copy of this memory, and only waits.
+        let sibling = unsafe { clone(Box::new(wait), &mut stack, flags, Some(libc::SIGCHLD)) };
+        std::fs::write(&arguments[0], format!("{}\n", sibling.unwrap())).unwrap();
+        wait();
     },
 };
 
@@ -105,6 +121,15 @@ pub fn an_embedded_host_claims_nothing_of_processes_that_may_be_hidden() {
     let world = World::new();
     [HIDING, UNDUMPABLE, EMBEDDER].iter().for_each(|program| drop(program.install(&world)));
     world.shell("./hiding ./embedder").exits(0);
+}
+
+pub fn a_process_that_makes_itself_the_hosts_child_is_frozen_too() {
+    let world = World::new();
+    SIBLING.install(&world);
+    world.start("w", "exec ./sibling pid");
+    let sibling = world.file_shows("pid", "\n").trim().parse().unwrap();
+    world.stepin("freeze w").exits(0);
+    assert_eq!(state(sibling), Some('T'));
 }
 
 pub fn a_caller_outside_the_daemons_process_namespace_is_told_so() {
