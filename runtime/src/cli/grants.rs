@@ -9,16 +9,12 @@ use serde_json::json;
 use stepin::records::Mode;
 use stepin::server::{PersonCall, Reading};
 use stepin::{Authority, Class, GrantInfo, Granting, Name, Refusal, escape};
+use stepin_actors::model::scope::programs::{CARGO, NPM, READERS};
 
 use super::input::parse_time;
 use super::output::{BOLD, Cell, DIM, DOUBT, Output, PLAIN, counted, listed, time_left};
 use super::session::Session;
 use super::{Ended, Exit};
-
-/// Programs that only read. Not `find`, `sort`, `rg` or `git diff`: each has an option that writes
-/// or runs.
-pub const READERS: &[&str] =
-    &["ls", "cat", "head", "tail", "wc", "grep", "pwd", "stat", "du", "diff", "echo"];
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("what").args(["class", "preset"]).required(true).multiple(true))]
@@ -50,7 +46,7 @@ pub struct Grant {
 enum Preset {
     /// Commands that list and read files, with no option that writes or runs anything
     ReadOnly,
-    /// Changes to files below this directory
+    /// Changes to files below this directory, but not to git's or an agent program's settings
     EditHere,
     /// cargo's building, testing and linting, which run the project's own code
     Cargo,
@@ -63,13 +59,8 @@ impl Preset {
         match self {
             Self::ReadOnly => (Class::Command, READERS),
             Self::EditHere => (Class::FileChange, &["."]),
-            Self::Cargo => (
-                Class::Command,
-                &["cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt"],
-            ),
-            Self::Npm => {
-                (Class::Command, &["npm test", "npm run build", "npm run lint", "npm run test"])
-            }
+            Self::Cargo => (Class::Command, CARGO),
+            Self::Npm => (Class::Command, NPM),
         }
     }
 }
@@ -127,11 +118,11 @@ impl Revoke {
         let which =
             self.which.iter().map(|word| Name::new(word)).collect::<Result<_, Refusal>>()?;
         let revoked: Vec<Name> = Session::person()?.call(PersonCall::Revoke(which))?;
-        out.either(
+        let printed = out.either(
             &json!({ "revoked": revoked }),
             format_args!("Revoked {}.", counted(revoked.len() as u64, "grant")),
-        )?;
-        Ok(Exit::Done)
+        );
+        Ok(Exit::Done.despite(printed, out))
     }
 }
 

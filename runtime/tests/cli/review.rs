@@ -7,7 +7,7 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 use vt100::Color;
 
-use crate::support::{Terminal, Window, World, signal, until};
+use crate::support::{Inside, Terminal, Window, World, reference, signal, until};
 
 const ARMED: &str = "y approve";
 const END: &str = "\x1b[F";
@@ -133,7 +133,9 @@ fn a_grant_is_shown_in_full_and_made_only_on_a_second_yes() {
     window.press("g");
     let screen = window.shows("y grant, and set the mode to policy");
     assert!(
-        ["  cargo test\n", "20 requests", "30m"].iter().all(|words| screen.contains(words)),
+        [r#"  exactly {"command":"cargo test --workspace"}"#, "20 requests", "30m"]
+            .iter()
+            .all(|words| screen.contains(words)),
         "{screen}"
     );
     assert_eq!(
@@ -142,8 +144,71 @@ fn a_grant_is_shown_in_full_and_made_only_on_a_second_yes() {
     );
     window.press("y");
     world.shows("a", "status 0");
-    assert_eq!(world.json("grants")[0]["scopes"], json!(["cargo test"]));
+    assert_eq!(
+        world.json("grants")[0]["scopes"],
+        json!([r#"exactly {"command":"cargo test --workspace"}"#])
+    );
     assert_eq!(decisions(&world)[0]["decided_by"]["kind"], "grant");
+}
+
+/// Has the one pending request's grant on the screen, with `y` ready to make it.
+fn offered(world: &World) -> Window {
+    let window = review(world);
+    window.shows("⟦end⟧");
+    window.press("g");
+    window.shows("y grant");
+    window
+}
+
+#[test]
+fn a_grant_from_a_request_allows_only_that_command_in_that_directory() {
+    let world = World::new();
+    world.shell("mkdir build src").exits(0);
+    let inside = Inside::start(&world);
+    let (first, _) = inside.ask("stepin exec --id first -- rm -rf build");
+    let window = offered(&world);
+    window.press("y");
+    first.finish().exits(0);
+    inside.run("stepin exec --id again -- rm -rf build").exits(0);
+    for script in [
+        "stepin exec --id more -- rm -rf build src",
+        "cd src; stepin exec --id there -- rm -rf build",
+    ] {
+        let (task, request) = inside.ask(script);
+        world.stepin(&format!("deny {}", reference(&request))).exits(0);
+        assert_ne!(task.finish().status, 0);
+    }
+    assert!(world.path("src").exists());
+    world.stepin("verify").exits(0);
+}
+
+#[test]
+fn a_grant_that_was_made_is_told_of_when_the_mode_is_then_refused() {
+    let world = World::new();
+    ask(&world, "a", "", json!({ "command": "make deploy" }));
+    let window = offered(&world);
+    world.stepin("mode policy").exits(0);
+    window.press("y");
+    window.shows("epoch");
+    // The request goes, if the grant has not already allowed it, and the refusal stays.
+    world.stepin("freeze a").exits(0);
+    let screen = window.shows("No request is waiting").replace('\n', " ");
+    assert_eq!(world.json("log --kind authority-grant@1").len(), 1);
+    assert!(screen.contains("was made") && !screen.contains("Nothing was"), "{screen}");
+    assert_eq!(world.json("log --kind authority-revoke@1").len(), 1);
+}
+
+#[test]
+fn a_slow_daemon_is_told_of_and_leaving_says_that_the_decision_is_unknown() {
+    let world = World::new();
+    ask(&world, "a", "", json!({ "command": "deploy" }));
+    let window = review(&world);
+    window.shows("⟦end⟧");
+    signal(world.daemon_pid(), Signal::SIGSTOP);
+    window.press("n\r");
+    window.shows("The daemon has not answered");
+    window.press("\x03\x03");
+    assert!(window.shows("left 3").contains("unknown"));
 }
 
 #[test]

@@ -11,7 +11,8 @@ mod shells;
 #[path = "../cli/support/mod.rs"]
 mod support;
 mod tmux;
+mod words;
 
 fn main() -> std::process::ExitCode {
-    harness::main(&[screens::TESTS, shells::TESTS], &[])
+    harness::main(&[screens::TESTS, shells::TESTS, words::TESTS], &[])
 }

@@ -7,15 +7,15 @@ use super::Flaw;
 use crate::ledger::Payloads;
 use crate::model::approval::{Class, Payload, TEXT_VERSION};
 use crate::model::records::{Body, Decider, EffectAttempt};
-use crate::model::scope::{Scope, covers};
+use crate::model::scope::{Rules, Scope, covers};
 use crate::model::{Digest, State};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Derived {
     /// It has this class, and this version of the renderer gives it a text with this hash.
     Text(Class, u32, Digest),
-    /// The scopes in this other payload reach it.
-    Within(Digest),
+    /// The scopes in this other payload reach it, by these rules.
+    Within(Digest, Rules),
 }
 
 impl Derived {
@@ -37,7 +37,8 @@ impl Derived {
                     .grants
                     .get(grant_ref)
                     .filter(|grant| grant.terms.class != Class::FileChange)?;
-                Some((*payload_hash, Self::Within(grant.terms.scope_hash)))
+                let rules = if state.format() == 1 { Rules::Format1 } else { Rules::Current };
+                Some((*payload_hash, Self::Within(grant.terms.scope_hash, rules)))
             }
             _ => None,
         }
@@ -57,10 +58,10 @@ impl Derived {
                 {
                     "its class and display hash do not derive from its payload".to_owned()
                 }
-                (Self::Within(scopes), Some(payload)) => {
+                (Self::Within(scopes, rules), Some(payload)) => {
                     let scopes: Vec<Scope> =
                         serde_json::from_slice(&store.get(scopes).ok()?).unwrap_or_default();
-                    (!covers(&scopes, &payload.subject(), |_: &Path| None))
+                    (!covers(&scopes, &payload.subject(), rules, |_: &Path| None))
                         .then(|| "its grant's scopes do not reach its payload".to_owned())?
                 }
                 (Self::Text(..), Some(_)) => return None,

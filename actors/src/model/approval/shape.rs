@@ -6,6 +6,9 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::model::scope::Subject;
+use crate::model::scope::{Exact, Target};
+
 /// The sort of effect that a payload asks for. Grants name one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -57,31 +60,6 @@ impl FromStr for Class {
         let named = |class: &Self| class.as_str() == name;
         Self::ALL.into_iter().find(named).ok_or(UnknownClass)
     }
-}
-
-/// The part of a payload that a scope can bound.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Subject {
-    /// A command for a shell to read.
-    Shell(String),
-    /// A program and its arguments, which no shell reads.
-    Argv(Vec<String>),
-    /// The path of the file to change.
-    File(String),
-    /// An HTTP request.
-    Request {
-        /// Its method.
-        method: String,
-        /// Its URL.
-        url: String,
-        /// The names of its headers, literal or from the environment.
-        headers: Vec<String>,
-    },
-    /// The name of the tool to call.
-    Tool(String),
-    /// Nothing that a scope can bound: an unknown structure, an email that names no tool, or a
-    /// command that asks to leave its sandbox or to run in the background.
-    Unbounded,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -180,22 +158,29 @@ impl Shape {
     pub(super) fn subject(self, value: &Value) -> Subject {
         let text = |name| value[name].as_str().map(String::from);
         let set = |name| value[name] == true;
-        let subject = match self {
+        let target = match self {
             Self::Command if set("dangerouslyDisableSandbox") || set("run_in_background") => None,
             Self::Command => Some(match text("command") {
-                Some(line) => Subject::Shell(line),
-                None => Subject::Argv(strings(&value["argv"]).map(String::from).collect()),
+                Some(line) => Target::Shell(line),
+                None => Target::Argv(strings(&value["argv"]).map(String::from).collect()),
             }),
-            Self::FileChange => text("file").map(Subject::File),
+            Self::FileChange => text("file").map(Target::File),
             Self::Http => text("method").zip(text("url")).map(|(method, url)| {
                 let pairs = items(&value["headers"]).chain(items(&value["header_env"]));
                 let headers = pairs.filter_map(|pair| pair[0].as_str()).map(String::from).collect();
-                Subject::Request { method, url, headers }
+                Target::Request { method, url, headers }
             }),
-            Self::Email | Self::ToolCall => text("tool").map(Subject::Tool),
+            Self::Email | Self::ToolCall => {
+                text("tool").map(|name| Target::tool(name, &value["input"]))
+            }
             Self::Unknown => None,
         };
-        subject.unwrap_or(Subject::Unbounded)
+        let exact = match self {
+            Self::Command => Exact::of(value, |name| ["command", "argv", "cwd"].contains(&name)),
+            Self::Email | Self::Http | Self::ToolCall => Exact::of(value, |name| name != "timeout"),
+            Self::FileChange | Self::Unknown => None,
+        };
+        Subject { target: target.unwrap_or(Target::Unbounded), directory: text("cwd"), exact }
     }
 
     /// Whether the fields that the shape needs are there, and none that exclude each other.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::ScopeError;
 
 /// Linux's `PATH_MAX`. Nothing longer can be opened, so the resolver is spared it.
-const MAX_PATH_BYTES: usize = 4096;
+pub(super) const MAX_PATH_BYTES: usize = 4096;
 
 /// A directory's absolute path.
 ///

@@ -1,18 +1,26 @@
 //! What a grant reaches. Whatever is in doubt does not match, and so goes to a person.
 
 mod directory;
+mod exact;
+pub mod programs;
+mod protected;
 mod shell;
+mod subject;
 mod url;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use directory::Directory;
+pub use exact::Exact;
+pub use protected::{Owner, Protected};
 use serde::{Deserialize, Serialize};
-pub use shell::{LeadingWords, chain};
+pub use shell::LeadingWords;
+pub use subject::Subject;
+pub(crate) use subject::Target;
 pub use url::UrlPrefix;
 
-use super::approval::{Class, Subject};
+use super::approval::Class;
 
 /// A bound on the payloads that a grant allows. It displays as it was written, unescaped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +34,8 @@ pub enum Scope {
     Tool(String),
     /// Commands that begin with these words.
     Command(LeadingWords),
+    /// One request, as often as it is made. Format 1 has none.
+    Exact(Exact),
 }
 
 /// Why some text is not a scope.
@@ -58,6 +68,15 @@ impl Scope {
             Class::Email | Class::Other => Err(ScopeError::Tool),
         }
     }
+
+    /// The narrowest scope that covers `subject`, if any does. `resolve` is as for [`covers`].
+    pub fn only(subject: &Subject, resolve: impl Fn(&Path) -> Option<PathBuf>) -> Option<Self> {
+        let scope = Self::Exact(match &subject.target {
+            Target::File(path) => Exact::of_file(&directory::locate(path, &resolve)?)?,
+            _ => subject.exact.clone()?,
+        });
+        covers(std::slice::from_ref(&scope), subject, Rules::Current, resolve).then_some(scope)
+    }
 }
 
 impl fmt::Display for Scope {
@@ -67,38 +86,63 @@ impl fmt::Display for Scope {
             Self::Url(prefix) => prefix.as_str(),
             Self::Tool(name) => name,
             Self::Command(words) => words.as_str(),
+            Self::Exact(exact) => return exact.fmt(f),
         })
     }
 }
 
-/// Whether `scopes` together reach all that a payload with this subject does. The grant's class is the caller's
-/// to check.
+/// How far scopes reach, which a ledger's format fixes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rules {
+    /// Only for checking what was allowed under format 1, when they reached further.
+    Format1,
+    /// Unknown methods, headers and options, and words that shells differ on, go to a person.
+    Current,
+}
+
+/// Whether `scopes` together reach all that a payload with this subject does. The grant's class
+/// and the [`Protected`] paths are the caller's to check.
 ///
 /// `resolve` is asked where an absolute path leads on the real disk, through `..` and links. The
 /// file may not exist yet. `None` means no match.
 pub fn covers(
     scopes: &[Scope],
     subject: &Subject,
+    rules: Rules,
     resolve: impl Fn(&Path) -> Option<PathBuf>,
 ) -> bool {
+    let is_old = rules == Rules::Format1;
     let any = |reaches: &dyn Fn(&Scope) -> bool| scopes.iter().any(reaches);
+    let has =
+        |exact: Option<&Exact>| any(&|it| matches!(it, Scope::Exact(it) if Some(it) == exact));
+    let is_exact = has(subject.exact.as_ref());
     let may_run = |words: &[String]| {
-        any(&|scope| matches!(scope, Scope::Command(leading) if leading.begin(words)))
+        let is_bound = |granted| is_old || programs::keeps_to_its_purpose(words, granted);
+        is_exact
+            || any(&|it| matches!(it, Scope::Command(it) if it.begin(words).is_some_and(is_bound)))
     };
-    match subject {
-        Subject::Argv(words) => may_run(words),
-        Subject::Shell(line) => {
+    match &subject.target {
+        Target::Argv(words) => may_run(words),
+        Target::Shell(line) => {
             shell::chain(line).is_some_and(|parts| parts.iter().all(|words| may_run(words)))
+                && (is_old || shell::is_same_in_any_shell(line))
         }
-        Subject::File(path) => directory::locate(path, resolve).is_some_and(|file| {
+        Target::File(path) => directory::locate(path, resolve).is_some_and(|file| {
             any(&|scope| matches!(scope, Scope::Directory(directory) if directory.holds(&file)))
+                || has(Exact::of_file(&file).as_ref())
         }),
-        Subject::Request { method, url, headers } => url::destination(method, url, headers)
-            .is_some_and(|place| {
-                any(&|scope| matches!(scope, Scope::Url(prefix) if prefix.holds(&place)))
-            }),
-        Subject::Tool(name) => any(&|scope| matches!(scope, Scope::Tool(tool) if tool == name)),
-        Subject::Unbounded => false,
+        Target::Request { method, url, headers } => {
+            let place = url::destination(method, url, headers)
+                .filter(|_| is_old || url::is_known(method, headers));
+            is_exact
+                || place.is_some_and(|place| {
+                    any(&|scope| matches!(scope, Scope::Url(prefix) if prefix.holds(&place)))
+                })
+        }
+        Target::Tool { name, .. } => {
+            is_exact || any(&|scope| matches!(scope, Scope::Tool(tool) if tool == name))
+        }
+        Target::Unbounded => false,
     }
 }
 

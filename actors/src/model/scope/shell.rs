@@ -31,8 +31,9 @@ impl LeadingWords {
         &self.written
     }
 
-    pub(super) fn begin(&self, command: &[String]) -> bool {
-        command.get(..self.words.len()).is_some_and(|start| self.words == start)
+    /// How many words they are, if `command` begins with them.
+    pub(super) fn begin(&self, command: &[String]) -> Option<usize> {
+        command.starts_with(&self.words).then_some(self.words.len())
     }
 }
 
@@ -53,7 +54,7 @@ impl From<LeadingWords> for String {
 }
 
 /// The words of each command in `line`, if it is one or more plain commands and nothing else.
-pub fn chain(line: &str) -> Option<Vec<Vec<String>>> {
+pub(super) fn chain(line: &str) -> Option<Vec<Vec<String>>> {
     if line.len() > MAX_LINE_BYTES || !is_literal(line) {
         return None;
     }
@@ -110,6 +111,37 @@ fn is_literal(line: &str) -> bool {
         previous = c;
     }
     quote.is_none()
+}
+
+/// Whether zsh and fish, with any options, and a shell that has a history, would all find the
+/// words in `line` that [`chain`] does.
+pub(super) fn is_same_in_any_shell(line: &str) -> bool {
+    let mut chars = line.chars().peekable();
+    let mut quote = None;
+    // The word so far, without its quotes.
+    let mut word = String::new();
+    while let Some(c) = chars.next() {
+        match (quote, c, chars.peek()) {
+            // fish has `\'` for a quote within quotes, and zsh may have `''`.
+            (Some('\''), '\\' | '\'', Some('\'')) => return false,
+            (Some(open), ..) if c == open => quote = None,
+            // fish reads `\x2d` as a dash.
+            (None, '\\', Some(next)) if next.is_ascii_alphanumeric() => return false,
+            (None | Some('"'), '\\', _) => word.extend(chars.next().filter(|next| *next != '\n')),
+            (Some('"'), '!', Some(next)) if !next.is_ascii_whitespace() => return false,
+            (Some(_), ..) => word.push(c),
+            (None, '\'' | '"', _) => quote = Some(c),
+            (None, ' ' | '\t' | '\n' | ';' | '&' | '|', _) => word.clear(),
+            // zsh expands `""=name` to a path too, and may do so for `a==name` and `a=b:=name`.
+            (None, '=', _) if word.is_empty() || word.ends_with(['=', ':']) => return false,
+            // zsh may take it for "every file but". What follows `HEAD` cannot become an option.
+            (None, '^', _) if !word.starts_with(char::is_alphanumeric) => return false,
+            // Which of these part words depends on the locale.
+            (None, ..) if c.is_whitespace() => return false,
+            (None, ..) => word.push(c),
+        }
+    }
+    true
 }
 
 fn opens_compound(tokens: &[Token]) -> bool {

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Class, Scope, ScopeError, covers};
+use super::{Class, Protected, Rules, Scope, ScopeError, Subject, covers};
 use crate::model::approval::Payload;
 
 /// Stands in for a disk on which `/site/out` is a link to `/etc`.
@@ -15,9 +15,17 @@ fn resolve(path: &Path) -> Option<PathBuf> {
     }
 }
 
+fn subject(value: Value) -> Subject {
+    Payload::from_value(value).unwrap().subject()
+}
+
 fn reaches(class: Class, scopes: &[&str], value: Value) -> bool {
+    reaches_by(Rules::Current, class, scopes, value)
+}
+
+fn reaches_by(rules: Rules, class: Class, scopes: &[&str], value: Value) -> bool {
     let scopes: Vec<_> = scopes.iter().map(|text| Scope::parse(class, text).unwrap()).collect();
-    covers(&scopes, &Payload::from_value(value).unwrap().subject(), resolve)
+    covers(&scopes, &subject(value), rules, resolve)
 }
 
 fn runs(value: Value) -> bool {
@@ -33,7 +41,7 @@ fn a_chain_of_granted_commands_matches() {
     for line in [
         "cargo test",
         " cargo\ttest --lib --features=a,b X=1\n",
-        r#""cargo" 'te's\t"#,
+        r#""cargo" 'te'st"#,
         r"cat a\ b",
         "git diff HEAD~1 HEAD^ && cargo test || echo no; git log | echo\n\necho if done",
         "git commit -m \"fix(x): it's [not] *bad*! #1\n\nCosts \\$5\"",
@@ -234,4 +242,116 @@ fn a_scope_is_stored_and_shown_as_written() {
         assert_eq!(json!(scope), json!({tag: text}));
         assert_eq!(serde_json::from_value::<Scope>(json!(scope)).unwrap(), scope);
     }
+}
+
+/// Checks lines that the presets' scopes reach, and lines that they reached only in format 1.
+fn presets(still: &[&str], no_longer: &[&str]) {
+    let scopes = [super::programs::READERS, super::programs::CARGO, super::programs::NPM].concat();
+    let runs = |rules, line| reaches_by(rules, Class::Command, &scopes, json!({"command": line}));
+    for line in still.iter().chain(no_longer) {
+        assert!(runs(Rules::Format1, line), "{line}");
+        assert_eq!(runs(Rules::Current, line), still.contains(line), "{line}");
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_line_that_shells_read_differently_does_not_match() {
+    presets(
+        &["echo a=b '=a' \"a\"=b \\=a", "echo HEAD^^ '^a' ''", r"grep 'a\.b' a\ b", r"echo 'it'\''s'", "echo \"a! \\!b\""],
+        &[
+            "echo \"\"=ls", "echo ''=ls", "echo a==ls", "echo a=b:=ls", "echo ^a", "diff -^a", "echo 'a''b'",
+            r"echo 'a\' '; date; echo \'", r"diff \x2dl a b", r"ca\t", "echo \"!!\"", "echo a\u{2003}b",
+        ],
+    );
+}
+
+#[test]
+#[rustfmt::skip]
+fn an_option_that_takes_a_presets_command_elsewhere_does_not_match() {
+    presets(
+        &[
+            "ls -l", "diff -ru --label=a -- a b", "grep -rl --color=never --file=a --fixed-strings b",
+            "cargo test -j4 -p a --features=b c::d -- --exact --nocapture", "cargo fmt --all -- --check",
+            "cargo clippy --all-targets -- -D warnings", "npm test -s -- --run src/a.test.js",
+        ],
+        &[
+            "diff -l a b", "diff a b -ul", "diff --pa a b", "grep --filter=a:b c", "grep -rQ", "grep ---a",
+            "cargo build --config a.toml", "cargo check --config=a", "cargo build -Zunstable-options",
+            "cargo build -qZa", "cargo test --manifest-path a/Cargo.toml", "cargo build --target-dir=a",
+            "cargo build --target a.json", "cargo test -- --logfile a", "cargo clippy --fix",
+            "cargo clippy -- -Clinker=a", "cargo clippy -- @a", "cargo fmt -- /a.rs", "cargo fmt -- ../a.rs",
+            "cargo fmt -- --print-config default a", "npm test --script-shell=a", "npm run build --prefix a",
+            "npm run lint --node-options=-ra", "npm run lint -- -o a", "ls && npm test -C a",
+        ],
+    );
+    let granted = |line| reaches(Class::Command, &["cargo clippy --fix"], json!({"command": line}));
+    assert!(granted("cargo clippy --fix -q") && !granted("cargo clippy --fix --config a"));
+}
+
+#[test]
+fn an_exact_scope_reaches_that_request_and_none_like_it() {
+    let line = |line: &str| json!({"command": line, "cwd": "/a"});
+    let http = |method: &str, url: &str| json!({"method": method, "url": url});
+    let call = |path: &str| json!({"tool": "remove", "input": {"path": path}});
+    let mail = |to: &str| json!({"tool": "Send", "to": to, "body": "b"});
+    let edit = |file: &str, content: &str| json!({"file": file, "content": content});
+    let url = "https://a.test/b";
+    let cases = [
+        (
+            line("cd b && rm -r c"),
+            json!({"command": "cd b && rm -r c", "cwd": "/a", "description": "d", "timeout": 1}),
+            vec![
+                line("cd b && rm -r c d"),
+                line("rm -r c"),
+                line("cd b; rm -r c"),
+                json!({"command": "cd b && rm -r c"}),
+                json!({"command": "cd b && rm -r c", "cwd": "/"}),
+                json!({"command": "cd b && rm -r c", "cwd": "/a", "dangerouslyDisableSandbox": true}),
+            ],
+        ),
+        (
+            http("GET", url),
+            json!({"url": url, "timeout": 1, "method": "GET"}),
+            vec![
+                http("DELETE", url),
+                http("GET", "https://a.test/b/c"),
+                http("GET", "https://a.test/b?c"),
+                json!({"method": "GET", "url": url, "header_env": [["Authorization", "A"]]}),
+            ],
+        ),
+        (call("build"), call("build"), vec![call("src")]),
+        (mail("a"), mail("a"), vec![mail("b")]),
+        (
+            edit("/alias/a", "1"),
+            edit("/site/a", "2"),
+            vec![edit("/site/b", "1"), edit("/site/a/b", "1")],
+        ),
+    ];
+    for (first, again, others) in cases {
+        let scope = Scope::only(&subject(first), resolve).unwrap();
+        let stored: Scope = serde_json::from_value(json!(scope)).unwrap();
+        let reaches =
+            |value| covers(std::slice::from_ref(&stored), &subject(value), Rules::Current, resolve);
+        assert!(json!(scope)["exact"].is_string() && reaches(again), "{scope}");
+        others.into_iter().for_each(|other| assert!(!reaches(other.clone()), "{other}"));
+    }
+    for changing in [line("rm $A"), line("rm *"), call(&"a".repeat(20_000)), json!({"a": 1})] {
+        assert_eq!(Scope::only(&subject(changing), resolve), None);
+    }
+}
+
+#[test]
+fn a_protected_path_may_be_read_but_not_otherwise_named() {
+    let names = |value| subject(value).touches(&Protected::default());
+    let line = |line, cwd| names(json!({"command": line, "cwd": cwd}));
+    assert!(!line("cat .git/config | grep --exclude-dir=.git a", "/a/.claude"));
+    assert!(!line("git diff HEAD -- .gitignore", "/a/.claude/worktrees/b"));
+    for command in ["ls; tee .git/config", "dd of=.mcp.json", "sort -o.mcp.json", "diff -l .git a"]
+    {
+        assert!(line(command, "/a"), "{command}");
+    }
+    assert!(line("make", "/a/.git/hooks"));
+    assert!(names(json!({"tool": "Edit", "cwd": "/a", "input": {"edits": [{"to": ".claude/a"}]}})));
+    assert!(!names(json!({"tool": "Edit", "cwd": "/a", "input": {"edits": [{"to": "b/a.rs"}]}})));
 }

@@ -5,8 +5,19 @@ use serde::{Deserialize, Serialize};
 
 use super::ScopeError;
 
-/// Headers by which a request reaches another host or path than its URL names, or carries a
-/// second request in its body.
+/// The methods that act only on what their URL names. WebDAV's `MOVE`, for one, does not.
+const KNOWN_METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
+
+/// Headers that are known to change neither the place nor the method. Proxies and frameworks have
+/// no end of those that do.
+const KNOWN_HEADERS: &str = "accept accept-charset accept-encoding accept-language \
+    anthropic-version api-key authorization cache-control content-encoding content-language \
+    content-type cookie idempotency-key if-match if-modified-since if-none-match if-range \
+    if-unmodified-since prefer private-token range traceparent user-agent x-api-key x-auth-token \
+    x-correlation-id x-github-api-version x-request-id";
+
+/// All that format 1 kept out: headers by which a request reaches another host or path than its
+/// URL names, or carries a second request in its body.
 const REROUTING_HEADERS: [&str; 9] = [
     "host",
     "forwarded",
@@ -55,6 +66,13 @@ impl From<UrlPrefix> for String {
     fn from(prefix: UrlPrefix) -> Self {
         prefix.written
     }
+}
+
+/// Whether the method and every header are known to keep a request at its URL.
+pub(super) fn is_known(method: &str, headers: &[String]) -> bool {
+    let is_listed =
+        |name: &String| KNOWN_HEADERS.split(' ').any(|it| it.eq_ignore_ascii_case(name));
+    KNOWN_METHODS.contains(&method) && headers.iter().all(is_listed)
 }
 
 /// Where a request goes, if its URL alone decides that.

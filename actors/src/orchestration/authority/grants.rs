@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::Ledger;
 use crate::model::approval::Class;
 use crate::model::authority::{Grant, MakeGrants, Terms};
-use crate::model::scope::Scope;
+use crate::model::scope::{Owner, Protected, Scope};
 use crate::model::{Code, Name, Refusal, Unknown};
 use crate::orchestration::effects::MAX_WORDS;
 use crate::orchestration::{Connection, Context};
@@ -19,6 +19,8 @@ use crate::orchestration::{Connection, Context};
 pub struct Granting {
     actors: Vec<String>,
     scopes: Vec<(Class, String)>,
+    #[serde(default)]
+    exact: Vec<(Class, Scope)>,
     budget: u64,
     duration: Duration,
     shadow: bool,
@@ -34,6 +36,7 @@ impl Granting {
         Self {
             actors: actors.into_iter().map(|actor| actor.to_string()).collect(),
             scopes: Vec::new(),
+            exact: Vec::new(),
             budget,
             duration,
             shadow: false,
@@ -48,6 +51,17 @@ impl Granting {
             .then(|| std::path::absolute(&scope).ok()?.into_os_string().into_string().ok());
         self.scopes.push((class, absolute.flatten().unwrap_or(scope)));
         self
+    }
+
+    pub(crate) fn exact(mut self, class: Class, scope: Scope) -> Self {
+        self.exact.push((class, scope));
+        self
+    }
+
+    /// Its scopes, in words. Escape them for a terminal.
+    pub fn scopes(&self) -> impl Iterator<Item = String> {
+        let written = self.scopes.iter().map(|(_, text)| text.clone());
+        written.chain(self.exact.iter().map(|(_, scope)| scope.to_string()))
     }
 
     /// Makes it allow nothing, and only note what it would have allowed.
@@ -73,7 +87,13 @@ impl Context {
         person: &Connection,
         granting: Granting,
     ) -> Result<Vec<GrantInfo>, Refusal> {
-        let Granting { actors, scopes, budget, duration, shadow } = granting;
+        if granting.scopes().map(|text| text.len()).sum::<usize>() > MAX_WORDS {
+            return Err(Refusal::new(
+                Code::InputTooLarge,
+                format!("a grant's scopes are at most {} KiB", MAX_WORDS >> 10),
+            ));
+        }
+        let Granting { actors, scopes, exact, budget, duration, shadow } = granting;
         let terms = Terms {
             actors: actors.iter().map(|actor| Name::new(actor)).collect::<Result<_, _>>()?,
             budget,
@@ -82,7 +102,7 @@ impl Context {
         };
         let peer = person.peer().await?;
         let _gate = self.payload_gate.read().await;
-        let scopes = self.read(move |ledger| store_scopes(scopes, ledger)).await?;
+        let scopes = self.read(move |ledger| store_scopes(scopes, exact, ledger)).await?;
         let embedded = terms
             .actors
             .iter()
@@ -108,15 +128,13 @@ impl Context {
 
 fn store_scopes(
     written: Vec<(Class, String)>,
+    exact: Vec<(Class, Scope)>,
     ledger: &Ledger,
 ) -> Result<Vec<(Class, crate::model::Digest)>, Refusal> {
     let invalid = |what: String| Refusal::new(Code::GrantInvalid, what);
-    if written.iter().map(|(_, text)| text.len()).sum::<usize>() > MAX_WORDS {
-        return Err(Refusal::new(
-            Code::InputTooLarge,
-            format!("a grant's scopes are at most {} KiB", MAX_WORDS >> 10),
-        ));
-    }
+    let mut protected = Protected::default();
+    let own = ledger.private_paths().into_iter().flat_map(std::fs::canonicalize);
+    own.for_each(|path| protected.add(Owner::Stepin, path));
     let mut scopes = BTreeMap::<Class, Vec<Scope>>::new();
     for (class, mut text) in written {
         if class == Class::FileChange {
@@ -125,6 +143,12 @@ fn store_scopes(
                 .map_err(|error| invalid(format!("the directory {text}: {error}")))?;
             if !real.is_dir() {
                 return Err(invalid(format!("{text} is not a directory")));
+            }
+            if let Some(owner) = protected.owner_of(&real) {
+                return Err(invalid(format!(
+                    "{text} is protected, since {owner} acts on what it holds; \
+                     a person decides each change there"
+                )));
             }
             text = real
                 .into_os_string()
@@ -136,6 +160,7 @@ fn store_scopes(
             .or_default()
             .push(Scope::parse(class, &text).map_err(|error| invalid(error.to_string()))?);
     }
+    exact.into_iter().for_each(|(class, scope)| scopes.entry(class).or_default().push(scope));
     scopes
         .into_iter()
         .map(|(class, scopes)| {

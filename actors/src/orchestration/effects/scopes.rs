@@ -1,21 +1,22 @@
 //! Which grants reach a payload. It takes the disk to say, so it is worked out before the decision.
 
-use std::fs::Metadata;
-use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+mod links;
+mod protected;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::model::approval::Subject;
+use self::links::resolve;
+use self::protected::{is_protected, protected};
+use crate::ledger::Home;
+use crate::model::approval::{Payload, Subject};
 use crate::model::effects::Draft;
-use crate::model::scope::{Scope, covers};
+use crate::model::scope::{Protected, Rules, Scope, covers};
 use crate::model::{Digest, Name, Refusal, State};
-use crate::orchestration::Context;
-
-/// As many as Linux follows in one path.
-const MAX_LINKS: u32 = 40;
+use crate::orchestration::{Context, Granting};
 
 /// The grants that are for this actor and class, each with the payload that holds its scopes.
 pub(super) fn candidates(state: &State, draft: &Draft, now: Timestamp) -> Vec<(Name, Digest)> {
@@ -39,10 +40,17 @@ impl Context {
         }
         let (grants, subject) = (grants.to_vec(), subject.clone());
         self.read(move |ledger| {
+            let protected = protected(ledger.private_paths());
+            if subject.touches(&protected) {
+                return Ok(Vec::new());
+            }
+            // A subject has one path at most, and many grants may ask where it leads.
+            let place = OnceCell::new();
+            let resolve = |path: &Path| place.get_or_init(|| locate(path, &protected)).clone();
             let reaches = |scope_hash| {
                 let scopes: Vec<Scope> =
                     serde_json::from_slice(&ledger.payloads().get(scope_hash).ok()?).ok()?;
-                covers(&scopes, &subject, resolve).then_some(())
+                covers(&scopes, &subject, Rules::Current, resolve).then_some(())
             };
             Ok(grants
                 .into_iter()
@@ -53,37 +61,17 @@ impl Context {
     }
 }
 
-/// Where a path leads for every process and tool, though its last parts may not exist yet.
-fn resolve(path: &Path) -> Option<PathBuf> {
-    let (mut place, mut links) = (PathBuf::new(), 0);
-    for part in path.components() {
-        // Some tools drop `link/..` as text, while the kernel follows the link first.
-        if part == Component::ParentDir && links > 0 {
-            return None;
-        }
-        step(&mut place, part, &mut links)?;
+impl Granting {
+    /// Adds the narrowest scope that allows `payload`: that very command, request or call, or any
+    /// change to that one file. `None` if only a person can allow it in the world at `home`.
+    pub fn only(self, payload: &Payload, home: &Home) -> Option<Self> {
+        let (subject, protected) = (payload.subject(), protected([home.path()]));
+        let scope = Scope::only(&subject, |path| locate(path, &protected))?;
+        (!subject.touches(&protected)).then(|| self.exact(payload.class(), scope))
     }
-    // A file's other names may be anywhere, and a device or a pipe leads out by itself.
-    let is_alone = |file: Metadata| file.is_dir() || file.is_file() && file.nlink() == 1;
-    place.symlink_metadata().map_or(true, is_alone).then_some(place)
 }
 
-/// Moves `place` on by one part, as the kernel would.
-fn step(place: &mut PathBuf, part: Component, links: &mut u32) -> Option<()> {
-    if part == Component::ParentDir {
-        return place.is_dir().then(|| _ = place.pop());
-    }
-    place.push(part);
-    match place.symlink_metadata() {
-        // Its links lead elsewhere for the agent than they do here.
-        _ if place.starts_with("/proc") => None,
-        Ok(entry) if entry.is_symlink() => {
-            *links += 1;
-            let target = place.read_link().ok().filter(|_| *links <= MAX_LINKS)?;
-            place.pop();
-            target.components().try_for_each(|part| step(place, part, links))
-        }
-        Ok(_) => Some(()),
-        Err(error) => (error.kind() == ErrorKind::NotFound).then_some(()),
-    }
+/// Where a path leads, unless that is protected.
+fn locate(path: &Path, protected: &Protected) -> Option<PathBuf> {
+    resolve(path).filter(|file| !is_protected(file, protected))
 }

@@ -1,13 +1,16 @@
 //! All talk with the daemon. It is on other threads, so that a slow answer holds up no key.
 
+use std::cell::RefCell;
+use std::sync::{Arc, Weak};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
 use stepin::records::Mode;
 use stepin::server::{PersonCall, Reading};
 use stepin::{
-    Authority, Claim, Digest, GrantInfo, Home, Page, Query, Ref, Refusal, RequestInfo, Shown,
+    Authority, Claim, Digest, GrantInfo, Granting, Home, Name, Page, Query, Ref, Refusal,
+    RequestInfo, Shown,
 };
 use tokio::sync::mpsc::Sender;
 
@@ -32,18 +35,21 @@ pub struct Opened {
     /// Of that text, as this program has it.
     pub hash: Digest,
     pub claim: Claim,
-    pub scopes: Option<Vec<String>>,
+    pub granting: Option<Granting>,
 }
 
 pub struct Calls {
     home: Home,
     tell: Sender<Message>,
+    /// When each call was made. Its thread holds that until it has an answer.
+    made: RefCell<Vec<Weak<Instant>>>,
 }
 
 impl Calls {
     /// Begins to watch for requests.
     pub fn start(mut session: Session, tell: Sender<Message>) -> Self {
-        let calls = Self { home: session.home.clone(), tell: tell.clone() };
+        let calls =
+            Self { home: session.home.clone(), tell: tell.clone(), made: RefCell::default() };
         thread::spawn(move || {
             let tell = |list| drop(tell.blocking_send(Message::Daemon(Reply::Pending(list))));
             loop {
@@ -59,8 +65,9 @@ impl Calls {
         calls
     }
 
-    pub fn open(&self, reference: Ref) {
-        self.send(move |session| Reply::Opened(reference, open(session, reference)));
+    pub fn open(&self, request: &RequestInfo) {
+        let (reference, actor) = (request.reference, request.actor.clone());
+        self.send(move |session| Reply::Opened(reference, open(session, reference, &actor)));
     }
 
     pub fn read_authority(&self, reference: Ref) {
@@ -76,11 +83,24 @@ impl Calls {
         self.send(move |session| Reply::Decided(grant(session, &offer)));
     }
 
+    /// When the oldest call that has no answer yet was made.
+    pub fn unanswered_since(&self) -> Option<Instant> {
+        let mut made = self.made.borrow_mut();
+        made.retain(|at| at.strong_count() > 0);
+        made.iter().find_map(Weak::upgrade).map(|at| *at)
+    }
+
     /// Each has a connection of its own, which no earlier restart can have broken.
     fn send(&self, call: impl FnOnce(&mut Session) -> Reply + Send + 'static) {
         let mut session = Session::new(self.home.clone(), Start::IfCrashed);
         let tell = self.tell.clone();
-        thread::spawn(move || drop(tell.blocking_send(Message::Daemon(call(&mut session)))));
+        let made = Arc::new(Instant::now());
+        self.made.borrow_mut().push(Arc::downgrade(&made));
+        thread::spawn(move || {
+            let reply = call(&mut session);
+            drop(made);
+            drop(tell.blocking_send(Message::Daemon(reply)));
+        });
     }
 }
 
@@ -95,17 +115,15 @@ fn await_change(session: &mut Session, tell: impl Fn(Vec<RequestInfo>)) -> Resul
         .map(drop)
 }
 
-fn open(session: &mut Session, reference: Ref) -> Result<Opened, Refusal> {
+fn open(session: &mut Session, reference: Ref, actor: &Name) -> Result<Opened, Refusal> {
     let shown: Shown = session.persist(|| Reading::Show(reference))?;
     let text = shown.text()?;
-    let guarded =
-        Vec::from_iter(std::env::home_dir().into_iter().chain([session.home.path().into()]));
-    let scopes = offer::scopes(&shown.payload()?, &guarded);
-    Ok(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, scopes })
+    let granting = offer::granting(actor, &shown.payload()?, &session.home);
+    Ok(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, granting })
 }
 
 fn grant(session: &mut Session, offer: &Offer) -> Result<String, Refusal> {
-    let made: Vec<GrantInfo> = session.call(PersonCall::Grant(offer.granting()))?;
+    let made: Vec<GrantInfo> = session.call(PersonCall::Grant(offer.granting.clone()))?;
     let names: Vec<_> = made.into_iter().map(|info| info.grant.terms.grant_ref).collect();
     if !offer.raises_the_mode() {
         return Ok("Granted. `stepin revoke` takes it back.".into());
@@ -113,8 +131,10 @@ fn grant(session: &mut Session, offer: &Offer) -> Result<String, Refusal> {
     let raise = PersonCall::SetMode { mode: Mode::Policy, epoch: offer.authority.epoch };
     if let Err(refusal) = session.call::<()>(raise) {
         // Left alone, it would come into force with some later change of the mode.
-        let _ = session.call::<IgnoredAny>(PersonCall::Revoke(names));
-        return Err(refusal);
+        return Err(refusal.after(match session.call::<IgnoredAny>(PersonCall::Revoke(names)) {
+            Ok(_) => "the grant was made and then revoked",
+            Err(_) => "the grant was made and may stand (see `stepin grants`)",
+        }));
     }
     Ok("Granted, and the mode is policy. `stepin revoke` takes it back.".into())
 }

@@ -29,10 +29,15 @@ pub fn everything(frame: &mut Frame, state: &mut State, now: Instant) {
         if state.queue.len() > 1 { state.queue.len().min((area.height / 6).into()) } else { 0 };
     let about =
         state.current.as_ref().map(|current| about(current, area.width)).unwrap_or_default();
+    let lines = status_lines(state, now, area.width);
+    // What went wrong must be seen to its end. Wrapping at words may take one more row.
+    let rows = |line: &Line| line.width().div_ceil(usize::from(area.width).max(1));
+    let told = state.notice.as_ref().and(lines.first()).map_or(0, rows);
+    let told = if told > 1 { told as u16 + 1 } else { 2 };
     let heights = [1, listed, about.len()].map(|height| Length(height as u16));
     let [title, list, above, text, status, keys] =
-        Layout::vertical(heights.into_iter().chain([Fill(1), Length(2), Length(1)])).areas(area);
-    frame.render_widget(heading(state), title);
+        Layout::vertical(heights.into_iter().chain([Fill(1), Length(told), Length(1)])).areas(area);
+    frame.render_widget(heading(state, now), title);
     frame.render_widget(Paragraph::new(queue(state, listed)), list);
     frame.render_widget(Paragraph::new(about), above);
     draw_text(frame, text, state);
@@ -43,10 +48,13 @@ pub fn everything(frame: &mut Frame, state: &mut State, now: Instant) {
     frame.render_widget(offered_keys(state, now), keys);
 }
 
-fn heading(state: &State) -> Line<'static> {
+fn heading(state: &State, now: Instant) -> Line<'static> {
     let agents: HashSet<_> = state.queue.iter().map(|request| &request.actor).collect();
     let words = match (&state.away, state.queue.len()) {
         (Some(why), _) => format!(" Waiting for the daemon: {why}").yellow(),
+        _ if state.is_kept_waiting(now) => {
+            " The daemon has not answered yet. Ctrl-C twice leaves.".yellow()
+        }
         (None, 0) => Span::default(),
         (None, length) => {
             let place = state.place().map(|place| format!("{} of ", place + 1)).unwrap_or_default();
@@ -186,7 +194,7 @@ fn offered_keys(state: &State, now: Instant) -> Line<'static> {
             yes("approve"),
             key("n", "deny"),
             key("s", "skip"),
-            key("g", "grant the like"),
+            key("g", "grant repeats"),
             key("↑↓ Space", "scroll"),
             key("q", "quit"),
         ],

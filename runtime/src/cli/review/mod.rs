@@ -2,7 +2,7 @@
 //!
 //! Keys and the daemon's replies reach one `state`, which `draw` paints. `calls` talk to the daemon
 //! on other threads. `pager` wraps and scrolls a text, `arming` says when a `y` counts, and `offer`
-//! works out a grant for requests like the one shown.
+//! works out a grant for repeats of the request shown.
 
 mod arming;
 mod calls;
@@ -64,7 +64,7 @@ async fn event_loop(
         };
         while tell.blocking_send(read()).is_ok() {}
     });
-    let mut batch = Vec::new();
+    let (mut batch, mut exit) = (Vec::new(), Exit::Done);
     while !state.is_done() {
         state.tidy();
         let now = Instant::now();
@@ -73,7 +73,10 @@ async fn event_loop(
         let wake = state.wake(now);
         tokio::select! {
             biased;
-            status = &mut interrupted => return Ok(Exit::Program(status)),
+            status = &mut interrupted => {
+                exit = Exit::Program(status);
+                break;
+            }
             _ = messages.recv_many(&mut batch, EVENTS_AHEAD) => {}
             // Only with no key waiting, since one that follows a `y` takes it back.
             () = tokio::time::sleep_until(wake.into()) => state.was_quiet_until(wake),
@@ -85,5 +88,5 @@ async fn event_loop(
             }
         }
     }
-    Ok(Exit::Done)
+    state.last_word().map_or(Ok(exit), |refusal| Err(refusal.into()))
 }

@@ -1,6 +1,6 @@
 //! The request in hand, and how far the person has come with it.
 
-use stepin::{Claim, Digest, RequestInfo};
+use stepin::{Claim, Digest, Granting, RequestInfo};
 
 use crate::cli::review::offer::Offer;
 use crate::cli::review::pager::Pager;
@@ -15,8 +15,8 @@ pub struct Current {
 pub struct Details {
     pub pager: Pager,
     pub claim: Claim,
-    /// For a grant of requests like it, if any are narrow enough.
-    pub scopes: Option<Vec<String>>,
+    /// A grant for its repeats, if one can allow it.
+    pub granting: Option<Granting>,
     pub(super) hash: Digest,
     pub(super) end_was_shown: bool,
 }

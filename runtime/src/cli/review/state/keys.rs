@@ -22,8 +22,7 @@ impl State {
         let step = self.current.as_ref().map(|current| &current.step);
         match (code, modifiers) {
             (KeyCode::Char('c' | 'd'), KeyModifiers::CONTROL) => {
-                // A second one does not wait for a decision's answer.
-                self.deciding &= !self.quitting;
+                self.is_impatient = self.quitting;
                 self.quitting = true;
             }
             // The line feed that follows a `y` in a stream.
@@ -71,8 +70,8 @@ impl State {
             _ if request.may_have_run || request.contested => {
                 "Only a person can decide this request."
             }
-            Details { scopes: None, .. } => {
-                "No narrow scope fits this request. See `stepin grant --help`."
+            Details { granting: None, .. } => {
+                "No grant is offered: it names a protected path, is too long, or could do something else next time."
             }
             Details { end_was_shown: false, .. } => {
                 "A grant allows this request too, so read to its end first."

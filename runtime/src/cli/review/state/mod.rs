@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use stepin::server::PersonCall;
-use stepin::{Authority, Class, Ref, Refusal, RequestInfo, escape};
+use stepin::{Authority, Class, Code, Ref, Refusal, RequestInfo, escape};
 
 use self::current::Details;
 pub use self::current::{Current, Step};
@@ -19,6 +19,8 @@ use crate::cli::output::explain;
 
 /// The times that are shown count in seconds.
 const TICK: Duration = Duration::from_secs(1);
+/// With the next tick, a person hears of a slow daemon within two seconds.
+const SLOW: Duration = Duration::from_millis(700);
 
 pub struct State {
     pub queue: Vec<RequestInfo>,
@@ -33,7 +35,13 @@ pub struct State {
     deciding: bool,
     /// The last one decided, which a list that was read just before may still hold.
     decided: Option<Ref>,
+    /// The last one whose decision was refused. That it then goes must not hide the refusal.
+    refused: Option<Ref>,
     quitting: bool,
+    /// The person has asked twice to leave, and so does not wait for a decision's answer.
+    is_impatient: bool,
+    /// The refusal of a decision that the person, who was leaving, has not seen.
+    unseen: Option<Refusal>,
 }
 
 impl State {
@@ -47,12 +55,26 @@ impl State {
             calls,
             deciding: false,
             decided: None,
+            refused: None,
             quitting: false,
+            is_impatient: false,
+            unseen: None,
         }
     }
 
     pub fn is_done(&self) -> bool {
-        self.quitting && !self.deciding
+        self.quitting && (!self.deciding || self.is_impatient)
+    }
+
+    /// What the person must still be told, once the screen is gone.
+    pub fn last_word(self) -> Option<Refusal> {
+        let unanswered = || Refusal::new(Code::DaemonUnavailable, "the daemon has not answered");
+        self.deciding.then(|| unanswered().after("the decision was sent")).or(self.unseen)
+    }
+
+    /// Whether the daemon has kept a call waiting for long enough to say so.
+    pub fn is_kept_waiting(&self, now: Instant) -> bool {
+        self.calls.unanswered_since().is_some_and(|since| now >= since + SLOW)
     }
 
     /// Where the request in hand stands in the queue, if it still waits.
@@ -73,7 +95,9 @@ impl State {
             (_, Some(Current { step: Step::Denying(_), .. })) => {}
             _ if self.deciding => {}
             (_, gone) => {
-                if let Some(Current { request, .. }) = gone {
+                if let Some(Current { request, .. }) = gone
+                    && Some(request.reference) != self.refused
+                {
                     let how = if request.expires_at > now { "no longer waits" } else { "expired" };
                     self.notice = Some(Err(format!("The request {} {how}.", named(request))));
                 }
@@ -135,19 +159,25 @@ impl State {
         }
     }
 
-    fn show(&mut self, reference: Ref, Opened { text, hash, claim, scopes }: Opened) {
+    fn show(&mut self, reference: Ref, Opened { text, hash, claim, granting }: Opened) {
         let Some(current) = self.reading(reference) else { return };
         let pager = Pager::new(text, current.request.class == Class::FileChange);
-        current.details.get_or_insert(Details { pager, claim, scopes, hash, end_was_shown: false });
+        current.details.get_or_insert(Details {
+            pager,
+            claim,
+            granting,
+            hash,
+            end_was_shown: false,
+        });
     }
 
     fn show_offer(&mut self, reference: Ref, authority: Authority) {
         if let Some(Current { request, details: Some(details), step: Step::Reading }) =
             self.reading(reference)
-            && let Some(scopes) = details.scopes.clone()
+            && let Some(granting) = details.granting.clone()
         {
             let offer =
-                Offer { actor: request.actor.clone(), class: request.class, scopes, authority };
+                Offer { actor: request.actor.clone(), class: request.class, granting, authority };
             let pager = Pager::new(offer.text(), false);
             self.step_to(Step::Granting(Box::new(offer), pager));
         }
@@ -156,14 +186,17 @@ impl State {
     fn end_decision(&mut self, answer: Result<String, Refusal>) {
         self.deciding = false;
         self.step_to(Step::Reading);
+        let reference = self.current.as_ref().map(|current| current.request.reference);
+        self.refused = reference.filter(|_| answer.is_err());
         if answer.is_ok() {
-            self.decided = self.current.as_ref().map(|current| current.request.reference);
+            self.decided = reference;
             let place = self.place();
             if let Some(place) = place {
                 self.queue.remove(place);
             }
             self.take_up(place.unwrap_or(0));
         }
+        self.unseen = answer.clone().err().filter(|_| self.quitting);
         self.notice = Some(answer.map_err(|refusal| explain(&refusal)));
     }
 
@@ -186,7 +219,7 @@ impl State {
         let request = self.queue.get(place).or(self.queue.first()).cloned();
         self.arming.reset();
         self.current = request.map(|request| {
-            self.calls.open(request.reference);
+            self.calls.open(&request);
             Current { request, details: None, step: Step::Reading }
         });
     }
