@@ -2,11 +2,13 @@
 
 use serde_json::json;
 
-use crate::support::{World, reference};
+use crate::support::{Inside, World, reference};
 
 #[test]
 fn a_preset_is_shown_in_full_and_allows_only_that() {
     let world = World::new();
+    let script = "stepin exec --id 1 -- echo allowed; stepin exec --id 2 -- touch made";
+    world.start("a", &format!("read go; {script}"));
     let made = world.stepin("grant a --preset read-only --preset edit-here --budget 5").exits(0);
     assert!(made.stderr.contains("stepin mode policy"), "{made:?}");
     let grants = world.json("grants");
@@ -20,7 +22,7 @@ fn a_preset_is_shown_in_full_and_allows_only_that() {
     }
 
     world.stepin("mode policy").exits(0);
-    world.start("a", "stepin exec --id 1 -- echo allowed; stepin exec --id 2 -- touch made");
+    world.stepin("send a --enter go").exits(0);
     world.shows("a", "allowed");
     assert_eq!(world.pending()["id"], "2");
     assert!(world.stepin("grants").exits(0).stdout.contains("4 of 5 left"));
@@ -33,8 +35,9 @@ fn a_preset_is_shown_in_full_and_allows_only_that() {
 fn a_shadow_sums_up_what_it_would_have_allowed() {
     let world = World::new();
     world.stepin("mode policy").exits(0);
+    world.start("a", "read go; stepin exec --id 1 -- true; echo first; stepin exec --id 2 -- true");
     world.stepin("grant a --class command --scope true --shadow").exits(0);
-    world.start("a", "stepin exec --id 1 -- true; echo first; stepin exec --id 2 -- true");
+    world.stepin("send a --enter go").exits(0);
     world.approve(&world.pending());
     world.shows("a", "first");
     world.stepin(&format!("deny {}", reference(&world.pending()))).exits(0);
@@ -47,7 +50,8 @@ fn no_agent_changes_who_may_decide() {
     let world = World::new();
     let key = world.stepin("keygen key").exits(0).stdout;
     world.stepin(&format!("sentinel add guard --key {key}")).exits(0);
-    world.stepin("grant a --class command --scope stepin").exits(0);
+    let inside = Inside::start(&world);
+    world.stepin("grant agent --class command --scope stepin").exits(0);
     world.stepin("mode policy").exits(0);
     world.start("frozen", "cat");
     world.stepin("freeze frozen").exits(0);
@@ -55,7 +59,7 @@ fn no_agent_changes_who_may_decide() {
     let tries = [
         "mode quorum",
         "mode human-gated",
-        "grant a --preset cargo",
+        "grant agent --preset cargo",
         "revoke --all",
         "freeze",
         "thaw",
@@ -67,8 +71,7 @@ fn no_agent_changes_who_may_decide() {
     let script: String =
         tries.iter().map(|words| format!("stepin --json {words} >> tried\n")).collect();
     // A granted command is the agent's too.
-    world.start("a", &(script + "stepin exec --id 1 -- stepin --json mode quorum >> tried"));
-    world.stepin("wait a").exits(1);
+    inside.run(&(script + "stepin exec --id 1 -- stepin --json mode quorum >> tried")).exits(1);
     let tried = world.read("tried");
     assert_eq!(
         tried.matches(r#""code":"human-consent-required""#).count(),

@@ -195,7 +195,7 @@ fn a_grant_that_was_made_is_told_of_when_the_mode_is_then_refused() {
     let screen = window.shows("No request is waiting").replace('\n', " ");
     assert_eq!(world.json("log --kind authority-grant@1").len(), 1);
     assert!(screen.contains("was made") && !screen.contains("Nothing was"), "{screen}");
-    assert_eq!(world.json("log --kind authority-revoke@1").len(), 1);
+    assert_eq!(world.json("log --kind authority-revocation@1").len(), 1);
 }
 
 #[test]

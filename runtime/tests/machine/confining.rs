@@ -83,13 +83,16 @@ const PRELUDE: &str = r#"
     : > surprises
 "#;
 
-/// Runs `script` confined to `work`, as the worker `a`.
+/// Runs `script` confined to `work`, as the worker `a`, which is granted `sh` and `touch`.
 fn confined(world: &World, options: &str, script: &str) {
     fs::create_dir_all(world.path("work")).unwrap();
     let options = format!("--json --detach --name a --confine {options}");
     let mut run = world.script(&options, &format!("{PRELUDE}\n{script}\ntrue"));
     let ran = run.current_dir(world.path("work")).finish();
     assert_eq!(ran.exits(0).object()["protections"], json!(Protections::of_this_kernel()));
+    world
+        .shell("stepin mode policy; stepin grant a --class command --scope sh --scope touch")
+        .exits(0);
 }
 
 /// Waits for the worker to end, and checks that nothing surprised it.
@@ -109,7 +112,6 @@ fn in_world(test: impl FnOnce(&World)) {
 
 fn the_homes_files_are_out_of_reach_also_by_exec_links_and_renames() {
     in_world(|world| {
-        world.shell("stepin mode policy; stepin grant a --class command --scope sh").exits(0);
         std::os::unix::fs::symlink(world.home(), world.path("shortcut")).unwrap();
         let script = r#"
             export key=$STEPIN_HOME/key journal=$(echo $STEPIN_HOME/ledger/*.jsonl) id=0
@@ -155,7 +157,6 @@ fn the_daemon_and_hosts_cannot_be_traced_or_limited() {
 
 fn the_daemon_and_hosts_cannot_be_signalled() {
     in_world(|world| {
-        world.shell("stepin mode policy; stepin grant a --class command --scope sh").exits(0);
         let script =
             r#"cannot "kill -KILL $pid"; can "stepin exec --id $pid -- sh -c '! kill $pid'""#;
         against_the_daemon_and_hosts(world, script);
@@ -165,9 +166,7 @@ fn the_daemon_and_hosts_cannot_be_signalled() {
 fn ordinary_tools_the_inbox_and_effects_work() {
     in_world(|world| {
         world.configure("# The worker cannot read this, and must not need to.");
-        world
-            .shell("mkdir extra; stepin mode policy; stepin grant a --class command --scope touch")
-            .exits(0);
+        fs::create_dir(world.path("extra")).unwrap();
         let script = r#"
             can 'git init -q . && echo 1 > one && git add one'
             can 'git -c user.name=a -c user.email=a@test commit -qm one && git status'

@@ -295,6 +295,7 @@ fn an_attempt_is_held_to_the_rules_of_its_own_format() {
         raise(rig, Mode::Policy).await;
         let mut hashes = Vec::new();
         for (actor, scope) in [("a", "diff -l"), ("b", "diff")] {
+            rig.world().agent(actor).unwrap();
             let granting = Granting::new([actor], 1, HOUR).scope(Class::Command, scope);
             hashes.push(rig.person.grant(granting).await.unwrap().remove(0).grant.terms.scope_hash);
         }
