@@ -33,7 +33,9 @@ fn the_eleven_cuts_leave_what_the_table_says() {
 #[test]
 fn nothing_runs_without_authority() {
     let (_, count) = harness("authority --worlds 2");
-    for name in ["faults", "effects_run", "by_person", "by_grant", "by_quorum", "freezes"] {
+    let reached =
+        "faults effects_run by_person by_grant by_quorum freezes clock_shifts unknown_writes";
+    for name in reached.split(' ') {
         assert!(count(name) > 0, "the run had no {name}");
     }
 }

@@ -1,6 +1,7 @@
 //! The accounts side by side, joined by call and by a worker's run.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Files;
 use super::call::Call;
@@ -75,17 +76,22 @@ impl Evidence {
     pub fn starts(&self) -> Vec<(&Testimony, Option<&Entry>)> {
         let (starts, calls): (Vec<_>, _) =
             (self.journal.of_kind(START).collect(), self.last_calls());
-        let start_of = |witness: &Testimony| {
-            let first = starts.iter().find(|start| start.label() == witness.label)?;
-            let restarts = |start: &&&Entry| {
-                let call = calls.get(start.label());
+        let mut spoke: Vec<_> =
+            self.testimonies.iter().filter(|witness| witness.pid != 0).collect();
+        // Two restarts can be asked for at once, so the youngest witness chooses first.
+        spoke.sort_by_key(|witness| Reverse(witness.stirred.first()));
+        let mut taken = HashSet::new();
+        let mut start_of = |witness: &Testimony| {
+            let first = *starts.iter().find(|start| start.label() == witness.label)?;
+            let is_its = |start: &&Entry| {
+                let asked = calls.get(start.label()).map(|call| &call.began.awake);
                 start.json["command_hash"] == first.json["command_hash"]
-                    && call.is_some_and(|call| Some(&call.began.awake) < witness.stirred.first())
+                    && asked.is_some_and(|asked| Some(asked) < witness.stirred.first())
+                    && taken.insert(start.seq)
             };
-            Some(*starts.iter().rfind(restarts).unwrap_or(first))
+            Some(starts.iter().copied().rfind(is_its).unwrap_or(first))
         };
-        let spoke = self.testimonies.iter().filter(|witness| witness.pid != 0);
-        spoke.map(|witness| (witness, start_of(witness))).collect()
+        spoke.into_iter().map(|witness| (witness, start_of(witness))).collect()
     }
 
     /// Each run that was acted on or witnessed, by worker and generation.

@@ -35,19 +35,23 @@ impl<'a> Tenures<'a> {
         let restarts: HashSet<_> = restarts.map(|call| call.label.as_str()).collect();
         let (mut changes, mut starting) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         for entry in &evidence.journal.entries {
-            let (seq, run) = (entry.seq, entry.run());
+            let (seq, (name, generation)) = (entry.seq, entry.run());
             let change = match entry.kind() {
                 START if !restarts.contains(entry.label()) => {
-                    starting.insert(run, seq);
+                    starting.insert(name, (seq, generation));
                     None
                 }
-                STARTED | ENDED if !entry.says_not_started() => {
-                    starting.remove(&run).map(|start| Change::Taken { start, seq })
+                // A start that a crash cut short can be restarted before its end is on record.
+                STARTED | ENDED
+                    if starting.get(name).is_some_and(|(_, new)| *new <= generation) =>
+                {
+                    let start = starting.remove(name).filter(|_| !entry.says_not_started());
+                    start.map(|(start, _)| Change::Taken { start, seq })
                 }
                 REMOVED => Some(Change::Removed { seq }),
                 _ => None,
             };
-            changes.entry(run.0).or_default().extend(change);
+            changes.entry(name).or_default().extend(change);
         }
         Self(changes)
     }
@@ -62,11 +66,11 @@ impl<'a> Tenures<'a> {
         if let Change::Taken { start, .. } = self.last(name, seq)? { Some(start) } else { None }
     }
 
-    /// Whether a new worker took the name after the record `after`, and by the record `by`.
+    /// Whether a new worker took the name after the record `after`, and had been asked for by `by`.
     pub fn was_taken(&self, name: &str, after: u64, by: u64) -> bool {
-        self.all(name)
-            .iter()
-            .any(|change| matches!(change, Change::Taken { seq, .. } if after < *seq && *seq <= by))
+        self.all(name).iter().any(
+            |change| matches!(change, Change::Taken { start, seq } if after < *seq && *start <= by),
+        )
     }
 
     fn last(&self, name: &str, seq: u64) -> Option<Change> {

@@ -94,15 +94,20 @@ fn fits(answer: &Answer, act: Option<&Act>) -> bool {
 /// Whether the ledger holds what a call was told is done. `own` are the records with its label.
 fn is_recorded(Evidence { journal, history, .. }: &Evidence, call: &Call, own: &[&Entry]) -> bool {
     // An approval or a vote that had been given already makes no second record.
-    let given = |kind, reference: Ref, at, word: &str| {
+    let given = |kind, reference: Ref, says: &[(&str, &str)]| {
         let reference = reference.to_string();
-        let is_it =
-            |entry: &Entry| entry.text("/effect_ref") == reference && entry.text(at) == word;
-        journal.of_kind(kind).any(|entry| is_it(entry) && entry.seq <= history.seq_after(call))
+        let mut about = journal.of_kind(kind).filter(|it| it.text("/effect_ref") == reference);
+        about.any(|it| {
+            it.seq <= history.seq_after(call) && says.iter().all(|(at, word)| it.text(at) == *word)
+        })
     };
     let kind = match call.request.deed {
-        Deed::Rule(Rule::Approve(of, _)) => return given(DECISION, of, "/decision", "approved"),
-        Deed::Rule(Rule::Vote(seat, of, ..)) => return given(VOTE, of, "/seat", SEATS[seat].0),
+        Deed::Rule(Rule::Approve(of, _)) => {
+            return given(DECISION, of, &[("/decision", "approved")]);
+        }
+        Deed::Rule(Rule::Vote(seat, of, _, stance)) => {
+            return given(VOTE, of, &[("/seat", SEATS[seat].0), ("/verdict", &stance.to_string())]);
+        }
         // These are states, which `authority` holds against the ledger.
         Deed::Rule(Rule::Mode(..) | Rule::Green) => return true,
         Deed::Rule(Rule::Deny(_)) => DECISION,

@@ -1,13 +1,13 @@
 //! Questions for a world at rest. Its answers are held against the journal's bytes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::Result;
 use stepin::{Aim, Page, Query, Record, Ref, Refusal, Size, World};
 
 use super::{Findings, Violation};
 use crate::accounts::journal::{
-    ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME, OVERDUE, RECONCILIATION,
+    ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME, OVERDUE, RECONCILIATION, REQUEST,
 };
 use crate::accounts::{Evidence, Tenures};
 use crate::rig::Rig;
@@ -101,7 +101,7 @@ async fn old_peer_ids(world: &World, journal: &Journal) -> Result<Findings> {
 }
 
 /// Law 7: an agent's inbox pages through all that was done to it, and never says who asked.
-/// It begins where that agent did.
+/// It holds nothing of an earlier agent of its name, and nor do its receipts.
 async fn agents_can_learn(world: &World, evidence: &Evidence) -> Result<Findings> {
     let (journal, tenures) = (&evidence.journal, Tenures::of(evidence));
     let (mut findings, acts) = (Findings::default(), journal.acts());
@@ -109,22 +109,21 @@ async fn agents_can_learn(world: &World, evidence: &Evidence) -> Result<Findings
         let agent = world.agent(name)?;
         let inbox = every_page(Query::oldest(), async |query| agent.inbox(query).await).await?;
         let since = tenures.began(name, u64::MAX).unwrap_or(0);
-        let records = |of: &dyn Fn(&Act) -> bool| -> BTreeSet<_> {
-            let acts = acts.iter().filter(|act| act.target().0 == name && of(act));
-            acts.flat_map(Act::records).map(|entry| entry.seq).filter(|seq| *seq > since).collect()
-        };
-        // What was done to an earlier agent can still get its outcome after this one began.
-        let (own, later) = (records(&|act| act.attempt.seq > since), records(&|_| true));
+        let is_own = |act: &&Act| act.target().0 == name && act.attempt.seq > since;
+        let own: BTreeSet<_> =
+            acts.iter().filter(is_own).flat_map(Act::records).map(|it| it.seq).collect();
         // An observation may have been appended since the journal was read.
         let shown =
             inbox.iter().map(|record| record.id.0).filter(|seq| journal.get(*seq).is_some());
-        let shown: Vec<_> = shown.collect();
-        findings.require(shown.iter().eq(&own) || shown.iter().eq(&later), || {
-            format!("the inbox of {name} is not its records")
-        });
-        let oldest = agent.receipts(Query::oldest().limit(1)).await?.items;
-        findings.require(oldest.iter().all(|record| record.id.0 > since), || {
-            format!("the receipts of {name} begin before it did")
+        findings.require(shown.eq(own), || format!("the inbox of {name} is not its records"));
+        let receipts =
+            every_page(Query::oldest(), async |query| agent.receipts(query).await).await?;
+        let asked =
+            journal.of_kind(REQUEST).filter(|it| it.text("/actor") == name && it.seq > since);
+        let asked: HashSet<_> = asked.map(|request| request.text("/effect_ref")).collect();
+        let mut shown = receipts.iter().filter_map(|record| journal.get(record.id.0));
+        findings.require(shown.all(|entry| asked.contains(entry.text("/effect_ref"))), || {
+            format!("the receipts of {name} hold an earlier agent's")
         });
         let tells = inbox.iter().any(|r| r.json.contains("\"pc-") || r.json.contains("\"caller-"));
         findings.require(!tells, || format!("the inbox of {name} says who asked"));

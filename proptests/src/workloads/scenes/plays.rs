@@ -97,7 +97,7 @@ impl Stage {
             self.rule(Rule::Seat { seat, held: false }).await?;
         }
         self.ask(&effect(Way::Http, "voted"), "pending").await?;
-        self.vote("voted", "ruled").await?;
+        self.vote("voted").await?;
         self.ask(&effect(Way::Http, "voted"), "APPLIED").await?;
 
         // Neither votes nor a grant get the same payload past an objection.
@@ -106,7 +106,7 @@ impl Stage {
         self.decide("opposed", |reference, _| Rule::Deny(reference)).await?;
         let anew = effect(Way::Http, &again("opposed", 1));
         self.ask(&anew, "pending").await?;
-        self.vote("opposed", "").await?;
+        self.vote("opposed").await?;
         self.grant(Way::Http).await?;
         self.approve(&anew).await?;
         self.ask(&anew, "APPLIED").await?;
@@ -268,11 +268,9 @@ impl Stage {
     }
 
     /// Has seats of three domains approve.
-    async fn vote(&mut self, id: &str, expected: &str) -> Result<()> {
-        let Some((of, hash)) = self.pending(id).await else { return Ok(()) };
+    async fn vote(&mut self, id: &str) -> Result<()> {
         for seat in 0..3 {
-            let vote = Rule::Vote(seat, of, hash, Stance::Approve);
-            self.ask(&Request::rule(WORKER, vote), expected).await?;
+            self.decide(id, |of, hash| Rule::Vote(seat, of, hash, Stance::Approve)).await?;
         }
         Ok(())
     }

@@ -66,7 +66,8 @@ async fn soak_one_world(
         if goes_on(tally) {
             // This damage loses no record, so every law holds across its repair.
             if nth == KILLS_PER_WORLD / 2 {
-                lose_the_root(&mut rig, rng).await?;
+                let comes_back = (tally.count("kills") / KILLS_PER_WORLD).is_multiple_of(2);
+                lose_the_root(&mut rig, comes_back).await?;
                 repairer::kill_until_whole(&rig, rng, tally).await?;
                 rig.note_death();
             }
@@ -82,12 +83,12 @@ async fn soak_one_world(
     Ok(violations)
 }
 
-/// Takes the root away. Sometimes a runtime seals over that and it comes back, which lifts no seal.
-async fn lose_the_root(rig: &mut Rig, rng: &mut Rng) -> Result<()> {
+/// Takes the root away. If it comes back, a runtime has sealed first, and must stay sealed.
+async fn lose_the_root(rig: &mut Rig, comes_back: bool) -> Result<()> {
     let root = rig.home().join("root");
     rig.diary.note(Event::Found(Condition::Tampered));
     Tampering::Renamed.inflict(&root)?;
-    if rng.bool() {
+    if comes_back {
         rig.try_start().await?;
         rig.halt().await?;
         fs::rename(moved(&root), root)?;
