@@ -80,7 +80,7 @@ fn heading(shown: &Shown) -> Vec<(&'static str, Cell)> {
     };
     let mut fields =
         vec![("effect", (PLAIN, effect)), ("state", (BOLD, shown.state.to_string())), progress];
-    fields.extend(warnings(request).into_iter().map(|warning| ("beware", (DOUBT, warning.into()))));
+    fields.extend(warnings(request).into_iter().map(|warning| ("beware", (DOUBT, warning))));
     for (label, words) in [
         ("agent's summary", &shown.claim.summary),
         ("agent's reason", &shown.claim.reason),

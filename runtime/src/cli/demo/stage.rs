@@ -167,7 +167,8 @@ impl Stage {
             Fault::LoseReply => self.link.on(LinkPoint::Reply).lose(),
             Fault::CutLink => self.link.on(LinkPoint::Request).fail(),
             Fault::FailAttempt | Fault::FailOutcome => {
-                self.storage.on(StoragePoint::JournalWrite).fail(ErrorKind::StorageFull)
+                // After one failure, the ledger would give up its reserve and write again.
+                self.storage.on(StoragePoint::JournalWrite).always().fail(ErrorKind::StorageFull)
             }
             Fault::KillBracket => self.probe.on(Point::BeforeSettle).die(),
             Fault::Kill(victim) => {
