@@ -103,7 +103,7 @@ impl Viewer {
         // A host of version 1 does not survive a size that no terminal has.
         options.size = options.size.map(Size::clamped);
         let mut stream = socket::connect(socket).await?;
-        // A host that refuses may have closed by now, and its reason is worth more than these errors.
+        // A host that refuses may have closed by now, and its reason matters more than these.
         let _ = frame::write(&mut stream, &Hello::Viewer(options)).await;
         let _ = socket::send_descriptors(&stream, [keys, output]).await;
         let number = match frame::read(&mut stream, MAX_FRAME).await.map_err(io::Error::other)? {

@@ -204,7 +204,9 @@ impl Host {
             tokio::select! {
                 biased;
                 () = &mut end => break,
-                Some((number, event)) = inbox.recv() => self.on_event(number, event, &mut entrances).await,
+                Some((number, event)) = inbox.recv() => {
+                    self.on_event(number, event, &mut entrances).await;
+                }
                 arrival = entrances.next() => match arrival {
                     Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
                         count += 1;

@@ -121,7 +121,7 @@ impl Tree {
     /// If no process is to be found, whether that proves that there is none.
     async fn emptiness(&self) -> Option<bool> {
         if self.reach == Reach::Tree {
-            // A subreaper with no child has no descendant, however fast they fork or well they hide.
+            // A subreaper with no child has no descendant, however they fork or hide.
             return self.leaders.reap_children().then_some(true);
         }
         let roll = self.leaders.roll();
@@ -137,7 +137,7 @@ impl Tree {
 
     async fn census(&self) -> Census {
         let (reach, roll) = (self.reach, self.leaders.roll());
-        // Reading all of `/proc` would keep the embedder's thread for as long as the machine is big.
+        // On a big machine, reading all of `/proc` would hold the embedder's thread for long.
         if reach == Reach::Session && !roll.all.is_empty() {
             let roll = roll.clone();
             if let Ok(census) = aside(move || count(reach, &roll)).await {

@@ -112,14 +112,14 @@ impl Host {
             }
             let mut held = Vec::new();
             stall.send_modify(|stall| {
-                (stall.is_on, held) = (false, std::mem::take(&mut stall.held))
+                (stall.is_on, held) = (false, std::mem::take(&mut stall.held));
             });
             match raw.relay_now(&held) {
                 Some(relayed) => stall.send_modify(|stall| stall.dropped |= relayed.is_err()),
                 None => viewer.ask(ViewerAsk::Keys(Bytes(held))).await,
             }
         }
-        pending().await
+        pending::<()>().await;
     }
 }
 
