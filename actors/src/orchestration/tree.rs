@@ -101,7 +101,10 @@ impl Tree {
             .await
             .map_err(|error| failed(&error))??;
         let context = Arc::new(Context::new(ledger, settings));
-        if context.mark().is_borne() {
+        if let Some(doubt) = context.mark().own_doubt() {
+            let message = format!("a world is started by a person, but {doubt}");
+            return Err(Refusal::new(Code::CallerUnidentified, message));
+        } else if context.mark().is_borne() {
             return Err(Refusal::new(
                 Code::HumanConsentRequired,
                 "a world cannot be started from inside one of its workers",
@@ -126,7 +129,7 @@ impl Tree {
 
         let keeper = context.clone();
         tokio::spawn(context.halted.clone().run_until_cancelled_owned(async move {
-            tokio::join!(keeper.keep_time(), keeper.keep_latches());
+            tokio::join!(keeper.keep_time(), keeper.keep_latches(), keeper.keep_sockets());
         }));
         let patience = context.deadlines.witness;
         let settling = tokio::spawn(context.halted.clone().run_until_cancelled_owned(async move {
@@ -159,6 +162,8 @@ impl Tree {
         let Context { work, desks, deadlines, halted, .. } = &*self.context;
         work.close();
         let settled = async {
+            // The next runtime would take a host that it cannot reach for gone.
+            self.context.mend_sockets(&desks.all()).await;
             // A span that was admitted a moment ago reaches its host after the first order.
             while !work.is_empty() {
                 let desks = desks.all();

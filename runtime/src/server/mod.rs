@@ -32,10 +32,6 @@ pub fn serve(world: &World) -> Result<impl Future<Output = ()> + Send + use<>, R
     let (context, home) = (world.context().clone(), world.home());
     let listener = Listener::bind(&home.socket()).map_err(|error| home.unusable(&error))?;
     let mut server = Server { context: context.clone(), listener };
-    let keeper = context.clone();
-    tokio::spawn(context.halted().clone().run_until_cancelled_owned(async move {
-        keeper.keep_sockets().await;
-    }));
     Ok(async move {
         context.halted().run_until_cancelled(server.run()).await;
     })

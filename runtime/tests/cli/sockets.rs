@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::support::{Puppet, World, is_alive, signal, until};
+use crate::support::{Puppet, World, is_alive, pid, signal, until};
 
 /// Each does something to the entry `$1`.
 const MISHAPS: [&str; 3] = [
@@ -42,10 +42,21 @@ fn a_host_listens_again_and_is_adopted_by_the_next_daemon() {
         }
     }
     until("its tag is back", || socket.with_extension("json").exists());
+    befall(&world, MISHAPS[0], &socket);
     world.stepin("daemon restart").exits(0);
     world.worker_has("w", json!({ "state": "running" }));
     world.stepin("send w reached").exits(0);
     puppet.hears("reached");
+}
+
+#[test]
+fn a_host_is_closed_though_its_socket_has_just_been_removed() {
+    let world = World::new();
+    let host = pid(&world.start("w", "true")["host_pid"]);
+    world.stepin("wait w").exits(0);
+    befall(&world, MISHAPS[0], &host_socket(&world));
+    world.stepin("rm w").exits(0);
+    until("the host has ended", || !is_alive(host));
 }
 
 #[test]

@@ -86,6 +86,8 @@ impl Context {
 
     /// Gives a name a new desk or none, with a terminal to match, and closes the host that it had.
     pub(super) async fn seat(self: &Arc<Self>, name: &Name, desk: Option<Arc<Desk>>) {
+        // The host that it had is closed through its socket.
+        self.mend_sockets(self.desks.get(name).as_slice()).await;
         let before = self.desks.replace(name, desk.clone());
         if before.is_some() || desk.is_some() {
             self.replace_terminal(name, desk).await;

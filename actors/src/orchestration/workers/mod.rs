@@ -11,6 +11,7 @@ mod sockets;
 use std::sync::Arc;
 
 use stepin_host::protocol::{Ask, Reply};
+use stepin_host::sys::identity::Mark;
 
 pub use self::roster::{WorkerInfo, WorkerState};
 use self::run::Recipe;
@@ -56,6 +57,8 @@ impl Context {
         } else if run.program.argv.is_empty() {
             return Err(not_started("the command is empty"));
         }
+        Mark::check_settable()
+            .map_err(|cause| Refusal::new(Code::CallerUnidentified, cause.to_string()))?;
         let missing =
             not_started("the working directory does not exist").with_detail(directory.display());
         self.read(move |_| directory.is_dir().then_some(()).ok_or(missing))

@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_millis(250);
 impl Context {
     /// Has each host listen anew whose socket is removed, replaced or renamed. It ends once the
     /// home has been deleted.
-    pub async fn keep_sockets(&self) {
+    pub(crate) async fn keep_sockets(&self) {
         let (mut watcher, mut changed) = (Watcher::start(), Changed::Entries(Vec::new()));
         loop {
             let home = self.home();

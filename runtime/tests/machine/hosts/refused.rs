@@ -61,13 +61,15 @@ pub fn a_person_under_a_lowered_limit_on_locks_is_told_so() {
     let told = world.shell(lowered).refused(1, "caller-unidentified").stdout;
     assert!(told.contains("limit on file locks is 100") && told.contains("raise"), "{told}");
     inside.run(lowered).refused(1, "human-consent-required");
+    world.stepin("daemon stop").exits(0);
+    world.shell(lowered).refused(1, "caller-unidentified");
 }
 
 pub fn a_worker_is_no_person_in_a_world_that_was_made_with_no_locks() {
     let world = World::new();
     LOCKS.install(&world);
     // No limit is lower than this, so no daemon that has it can mark a worker.
-    assert_ne!(world.shell("./locks 0 stepin ls").status, 0);
+    world.shell("./locks 0 stepin --json ls").refused(1, "caller-unidentified");
     Inside::start(&world).run("stepin --json ls").refused(1, "human-consent-required");
 }
 
@@ -84,5 +86,6 @@ pub fn a_run_that_cannot_be_marked_says_why() {
     REFUSING.install(&world);
     let told = world.shell("./refusing setrlimit stepin run -- touch ran").exits(125).stderr;
     assert!(told.contains("RLIMIT_LOCKS") && told.contains("Nothing was done"), "{told}");
+    assert!(told.contains("caller-unidentified"), "{told}");
     assert!(!world.path("ran").exists());
 }
