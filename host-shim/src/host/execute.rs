@@ -7,7 +7,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use nix::sys::signal::{Signal, killpg};
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{interval, sleep};
 
 use super::Replier;
@@ -28,12 +28,13 @@ pub(super) async fn execute(
     timeout: Option<Duration>,
     tree: Arc<Tree>,
     window: Arc<Semaphore>,
+    mut unread: mpsc::Receiver<Stream>,
     replier: &Replier,
 ) -> io::Result<Option<Executed>> {
     let (stdout, out) = io::pipe()?;
     let (stderr, err) = io::pipe()?;
     command.stdin(Stdio::null()).stdout(out).stderr(err);
-    let pipes = [
+    let mut pipes = vec![
         (Stream::Stdout, <Port>::new(stdout.into())?),
         (Stream::Stderr, <Port>::new(stderr.into())?),
     ];
@@ -54,16 +55,18 @@ pub(super) async fn execute(
     // Once the runtime is gone the window is closed, and output is dropped as it comes.
     let room = async || window.acquire().await.ok();
     let relay = async {
-        let mut open = [true; 2];
         loop {
             let permit = room().await;
             let (stream, length) = std::future::poll_fn(|cx| {
-                for ((stream, pipe), open) in pipes.iter().zip(&mut open).filter(|(_, open)| **open)
-                {
+                while let Poll::Ready(Some(closed)) = unread.poll_recv(cx) {
+                    pipes.retain(|(stream, _)| *stream != closed);
+                }
+                let mut nth = 0;
+                while let Some((stream, pipe)) = pipes.get(nth) {
                     match pipe.poll_read(cx, &mut buffer) {
                         Poll::Ready(Ok(length @ 1..)) => return Poll::Ready((*stream, length)),
-                        Poll::Ready(_) => *open = false,
-                        Poll::Pending => {}
+                        Poll::Ready(_) => drop(pipes.remove(nth)),
+                        Poll::Pending => nth += 1,
                     }
                 }
                 Poll::Pending

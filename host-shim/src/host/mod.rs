@@ -16,11 +16,11 @@ mod span;
 use std::future::poll_fn;
 use std::io;
 use std::pin::pin;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -34,7 +34,7 @@ use self::seat::Seat;
 use self::sizes::Sizes;
 use self::span::{Line, Span};
 use crate::frame;
-use crate::protocol::{Attachment, Exit, Hello, Reach, Reply, Start, Welcome};
+use crate::protocol::{Attachment, Exit, Hello, Reach, Reply, Start, Stream, Welcome};
 use crate::screen::Screen;
 use crate::sys::aside::aside;
 use crate::sys::confine::Ruleset;
@@ -68,8 +68,8 @@ struct Host {
     /// Answers to the program's queries, which need no span.
     replies: Vec<u8>,
     tasks: JoinSet<()>,
-    /// Each command's attempt, and its output window, which lasts as long as it runs.
-    commands: Vec<(u64, Weak<Semaphore>)>,
+    /// Each command's attempt, and the way to close its outputs, which lasts as long as it runs.
+    commands: Vec<(u64, mpsc::Sender<Stream>)>,
     awaiting_viewer: Option<Instant>,
     last_output: Instant,
     last_pulse: Instant,

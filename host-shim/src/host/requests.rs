@@ -14,7 +14,7 @@ use super::span::{Meter, Source, Span};
 use super::{Entrances, Host, mint};
 use crate::protocol::{
     Act, Ask, Attached, Attachment, Executed, Program, Refused, Reply, Report, Request, Status,
-    UNRECORDED, VERSION,
+    Stream, UNRECORDED, VERSION,
 };
 use crate::sys::process::worker_command;
 
@@ -114,6 +114,10 @@ impl Host {
                 }
                 return;
             }
+            Ask::CloseOutput(seq, stream) => {
+                let command = self.commands.iter().rfind(|(running, _)| *running == seq);
+                return command.into_iter().for_each(|(_, close)| _ = close.try_send(stream));
+            }
             Ask::CloseSpans => return self.close_spans(|_| true),
             Ask::Listen(socket) => match entrances.mend(socket.as_path()).await {
                 Ok(()) => Reply::Listening,
@@ -187,9 +191,11 @@ impl Host {
                 let window = Arc::new(Semaphore::new(WINDOW));
                 link.windows.retain(|_, window| window.strong_count() > 0);
                 link.windows.insert(id, Arc::downgrade(&window));
-                self.commands.retain(|(_, window)| window.strong_count() > 0);
-                self.commands.push((seq, Arc::downgrade(&window)));
-                self.execute(&program, timeout_ms.map(Duration::from_millis), window, replier);
+                let (close, unread) = mpsc::channel(2);
+                self.commands.retain(|(_, close)| !close.is_closed());
+                self.commands.push((seq, close));
+                let timeout = timeout_ms.map(Duration::from_millis);
+                self.execute(&program, timeout, window, unread, replier);
             }
         }
         Ok(None)
@@ -227,12 +233,13 @@ impl Host {
         program: &Program,
         timeout: Option<Duration>,
         window: Arc<Semaphore>,
+        unread: mpsc::Receiver<Stream>,
         replier: Replier,
     ) {
         let command = worker_command(program, self.mark, self.ruleset.clone());
         let tree = self.tree.clone();
         self.begin(async move {
-            match async { execute(command?, timeout, tree, window, &replier).await }.await {
+            match async { execute(command?, timeout, tree, window, unread, &replier).await }.await {
                 Ok(Some(end)) => replier.send(Reply::Executed(end)),
                 // Its end could not be read, so there is nothing to claim.
                 Ok(None) => {}
@@ -253,7 +260,7 @@ impl Host {
             commands: self
                 .commands
                 .iter()
-                .filter(|(_, window)| window.strong_count() > 0)
+                .filter(|(_, close)| !close.is_closed())
                 .map(|(seq, _)| *seq)
                 .collect(),
             exit: self.exit,

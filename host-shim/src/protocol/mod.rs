@@ -125,6 +125,9 @@ pub enum Ask {
     Screen,
     /// Lets the command of this request send one more [`Reply::Output`]. It has no reply.
     More(u64),
+    /// Closes one output of the command of the attempt at this `seq`, as a pipe's reader does by
+    /// leaving. It has no reply. Since version 2.
+    CloseOutput(u64, Stream),
     /// Closes every typing span. It has no reply.
     CloseSpans,
     /// Listens anew at this path, if nobody does. Since version 2.

@@ -78,6 +78,9 @@ pub(super) async fn agent(agent: &Agent, call: AgentCall) -> Result<Json, Refusa
     match call {
         AgentCall::Effect(job) => json(agent.effect(*job).await?),
         AgentCall::Report(account) => json(agent.report(account).await?),
+        AgentCall::CloseOutput(id, stream) => {
+            json(agent.context().close_output(agent.name(), &id, stream).await)
+        }
         AgentCall::News => json(agent.news().await?),
         AgentCall::Page { side, query, wait } => {
             let fetch = |query| agent.page(side, query);

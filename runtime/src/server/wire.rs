@@ -12,7 +12,7 @@ use stepin_host::protocol::Bytes;
 
 use crate::records::{Member, Mode, Role, Signal};
 use crate::{
-    Account, Findings, Granting, Name, Progress, Query, Ref, Refusal, Run, Signature, Vote,
+    Account, Findings, Granting, Name, Progress, Query, Ref, Refusal, Run, Signature, Stream, Vote,
 };
 
 /// The version of the protocol. The server refuses any other by name.
@@ -150,6 +150,8 @@ pub enum AgentCall {
     },
     Effect(Box<Job>),
     Report(Account),
+    /// Nobody reads this output of the command with this id. Gives whether it is being closed.
+    CloseOutput(Name, Stream),
     News,
 }
 
@@ -218,6 +220,7 @@ impl Call {
             Self::Council(_) => "vote",
             Self::Agent(AgentCall::Effect(job)) => job.command(),
             Self::Agent(AgentCall::Report(_)) => "report",
+            Self::Agent(AgentCall::CloseOutput(..)) => "exec",
             Self::Agent(AgentCall::News) => "hook",
             Self::Person(PersonCall::Run(_)) => "run",
             Self::Person(PersonCall::Restart { .. }) => "restart",

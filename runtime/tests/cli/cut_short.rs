@@ -77,6 +77,14 @@ fn a_command_whose_reader_has_gone_ends() {
     let agent = Inside::start(&world);
     let ran = agent.allowed("(stepin exec --id a -- yes; echo status $? >&2) | head -1").exits(0);
     assert!(ran.stdout == "y\n" && ran.stderr.ends_with("status 124\n"), "{ran:?}");
+    // The command has ended too, as it would in a shell.
+    assert!(ran.stderr.contains("signal 13"), "{ran:?}");
+    agent
+        .run("stepin --json exec --id a -- yes")
+        .refused(124, "invocation-requires-reconciliation");
+
+    let brief = "(stepin exec --id b -- sh -c 'seq 20000; exit 7'; echo status $? >&2) | head -1";
+    assert!(agent.allowed(brief).stderr.ends_with("status 7\n"));
 }
 
 #[test]

@@ -2,15 +2,35 @@
 
 use std::time::Duration;
 
-use stepin_host::protocol::{Act, Ask, Executed, Exit, Program, Reply};
+use stepin_host::protocol::{Act, Ask, Executed, Exit, Program, Reply, Stream};
 use tokio::time::Instant;
 
 use super::carry::{Ending, Sink};
-use crate::model::Code;
 use crate::model::effects::Go;
 use crate::model::records::{Attester, Reason, Verdict};
+use crate::model::{Code, Name};
 use crate::orchestration::Context;
 use crate::orchestration::bracket::Permit;
+
+/// The first version of a host that takes [`Ask::CloseOutput`].
+const CLOSES_OUTPUT: u32 = 2;
+
+impl Context {
+    /// Closes one output of the agent's running command, since nobody reads it any more. Says
+    /// whether its host was asked to.
+    pub async fn close_output(&self, actor: &Name, id: &Name, stream: Stream) -> bool {
+        let seq = self.ledger.state(|state| {
+            let mut attempts = state.effects.open().filter_map(|effect| effect.attempt.as_ref());
+            let its = attempts.find(|(_, it)| it.of.actor == *actor && it.of.invocation_id == *id);
+            its.map(|(seq, _)| *seq)
+        });
+        let Some((seq, desk)) = seq.zip(self.desks.get(actor)) else { return false };
+        let version = desk.sight.borrow().host.as_ref().map(|host| host.version);
+        let ask = Ask::CloseOutput(seq, stream);
+        version >= Some(CLOSES_OUTPUT)
+            && matches!(desk.send(self.deadlines.participant, ask, None).await, Ok(Some(_)))
+    }
+}
 
 pub(super) async fn run(
     context: &Context,

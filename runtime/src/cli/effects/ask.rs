@@ -8,7 +8,8 @@ use clap::Args;
 use serde_json::{Value, json};
 use stepin::server::{AgentCall, Job};
 use stepin::{
-    Claim, Code, EffectAnswer, Happened, Outcome, Performed, Progress, Refusal, Stream, escape,
+    Claim, Code, EffectAnswer, Happened, Name, Outcome, Performed, Progress, Refusal, Stream,
+    escape,
 };
 
 use crate::cli::output::Output;
@@ -42,8 +43,8 @@ impl Asking {
 }
 
 /// Asks for `job`, passes its output on, and says what came of it.
-pub fn ask(job: Job, out: &mut Output) -> Ended {
-    match await_answer(&job, out)? {
+pub fn ask(id: &str, job: Job, out: &mut Output) -> Ended {
+    match await_answer(id, &job, out)? {
         EffectAnswer::GoAhead => {
             let text = "Go ahead, once. Then say what became of it, with `stepin report`.";
             out.either(&json!({ "go_ahead": true }), text)?;
@@ -69,10 +70,10 @@ pub fn ask(job: Job, out: &mut Output) -> Ended {
     }
 }
 
-fn await_answer(job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
+fn await_answer(id: &str, job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
     let mut session = Session::agent()?;
     let mut has_told = false;
-    let mut unread_since = None;
+    let (mut unread_since, mut closed) = (None, Vec::new());
     let mut absence = None;
     let mut doubt = None;
     loop {
@@ -87,10 +88,14 @@ fn await_answer(job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
                     out.remark("stepin: waiting for a decision");
                 }
                 Progress::Output(stream, bytes)
-                    if !out.json && out.pass_on(stream, &bytes.0).is_err() =>
+                    if !out.json
+                        && out.pass_on(stream, &bytes.0).is_err()
+                        && unread_since.get_or_insert_with(Instant::now).elapsed()
+                            > UNREAD_TIME
+                        && !closed.contains(&stream) =>
                 {
-                    has_left =
-                        unread_since.get_or_insert_with(Instant::now).elapsed() > UNREAD_TIME;
+                    closed.push(stream);
+                    has_left = !close_output(id, job, stream);
                 }
                 _ => {}
             }
@@ -116,6 +121,12 @@ fn await_answer(job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
         // Asking again under the same id joins the same wait, and can run nothing twice.
         std::thread::sleep(RECONNECT_PAUSE);
     }
+}
+
+/// Has a command find its reader gone, as it would in a shell. Says whether it will.
+fn close_output(id: &str, job: &Job, stream: Stream) -> bool {
+    let ask = || Session::agent()?.call(AgentCall::CloseOutput(Name::new(id)?, stream));
+    matches!(job, Job::Exec(_)) && ask() == Ok(true)
 }
 
 /// Whether it tells how the effect stands, and not only why this call got nowhere.

@@ -26,10 +26,10 @@ pub struct Exec {
 impl Exec {
     pub fn run(self, out: &mut Output) -> Ended {
         let (id, claim) = self.asking.into_parts();
-        let mut exec = stepin::Exec::new(id, self.command).claim(claim);
+        let mut exec = stepin::Exec::new(&id, self.command).claim(claim);
         if let Some(timeout) = self.timeout {
             exec = exec.timeout(timeout);
         }
-        ask(Job::Exec(exec), out)
+        ask(&id, Job::Exec(exec), out)
     }
 }

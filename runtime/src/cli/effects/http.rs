@@ -39,7 +39,7 @@ impl Http {
     pub fn run(self, out: &mut Output) -> Ended {
         let (id, claim) = self.asking.into_parts();
         let mut http =
-            stepin::Http::new(id, self.method, self.url).timeout(self.timeout).claim(claim);
+            stepin::Http::new(&id, self.method, self.url).timeout(self.timeout).claim(claim);
         for header in &self.header {
             let (name, value) =
                 header.split_once(':').context("a header is written NAME: VALUE")?;
@@ -56,6 +56,6 @@ impl Http {
         if let Some(data) = self.data {
             http = http.body(read_argument(data, MAX_PAYLOAD_BYTES)?);
         }
-        ask(Job::Http(http), out)
+        ask(&id, Job::Http(http), out)
     }
 }

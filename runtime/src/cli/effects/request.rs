@@ -26,8 +26,8 @@ pub struct Request {
 impl Request {
     pub fn run(self, out: &mut Output) -> Ended {
         let (id, claim) = self.asking.into_parts();
-        let proposal = Proposal::new(id, read_stdin(MAX_PAYLOAD_BYTES)?).claim(claim);
-        ask(Job::Request(proposal), out)
+        let proposal = Proposal::new(&id, read_stdin(MAX_PAYLOAD_BYTES)?).claim(claim);
+        ask(&id, Job::Request(proposal), out)
     }
 }
 
