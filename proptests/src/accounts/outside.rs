@@ -26,7 +26,8 @@ pub const CUT: &str = "cut";
 pub const HANGS: &str = "hangs";
 
 /// Carries what is no part of a request's payload: the mark, and the number of the call.
-const HEADER: &str = "x-ran";
+/// A grant reaches only requests whose headers it knows.
+const HEADER: &str = "authorization";
 const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(1);
 const SCRIPT: &str = r#"echo "$MARK $CALL" >>"${0%/*}/runs"
 case $2 in *.dies) kill -KILL $$ ;; *.hangs) exec sleep 10 ;; esac
