@@ -72,6 +72,12 @@ fn a_commands_output_that_cannot_be_written_is_an_error() {
 }
 
 #[test]
+fn a_workers_output_that_cannot_be_written_is_an_error() {
+    let told = World::new().shell("stepin run -- echo hi >/dev/full").exits(124).stderr;
+    assert!(told.contains("could not be written: No space left"), "{told}");
+}
+
+#[test]
 fn a_command_whose_reader_has_gone_ends() {
     let world = World::new();
     let agent = Inside::start(&world);

@@ -158,16 +158,14 @@ fn get_up(name: &str, terminal: Option<Terminal>, parting: &Parting, out: &mut O
     // A program that is killed has had no chance to end its line.
     let killed = matches!(state.end, Some(ViewerEnd::Exited(stepin::Exit::Signal(_))));
     let mid_screen = !exited || is_real && (killed || state.keys_lost);
-    if let Some(terminal) = terminal {
-        terminal.give_back(&state.undo, mid_screen);
-    }
+    let printed = terminal.map_or(Ok(()), |terminal| terminal.give_back(&state.undo, mid_screen));
     if has_gap {
         out.remark("Some output was skipped, because nothing read it for a second.");
     }
     if state.keys_lost {
         out.remark("Some of what you typed never reached the program.");
     }
-    match (state.end, signal) {
+    let exit = match (state.end, signal) {
         (Some(ViewerEnd::Exited(exit)), _) => Exit::Program(exit.status()),
         (Some(ViewerEnd::Detached), _) | (None, Some(_)) => {
             out.remark(format_args!("[detached; `stepin attach {name}` returns]"));
@@ -179,7 +177,8 @@ fn get_up(name: &str, terminal: Option<Terminal>, parting: &Parting, out: &mut O
             ));
             Exit::Unknown
         }
-    }
+    };
+    exit.despite(printed, out)
 }
 
 /// Starts the daemon again whenever it crashes, so that exits and requests are not kept waiting.

@@ -6,7 +6,8 @@ use std::future::pending;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc;
+use std::thread;
 
 use nix::libc::{O_NOCTTY, O_NONBLOCK};
 use nix::poll::{PollFd, PollFlags, poll};
@@ -30,7 +31,7 @@ pub fn window_size() -> Option<Size> {
 
 pub enum Terminal {
     Real(Raw),
-    Piped { keys: PipeReader, output: PipeWriter, printer: JoinHandle<Option<u8>> },
+    Piped { keys: PipeReader, output: PipeWriter, printed: mpsc::Receiver<io::Result<()>> },
 }
 
 /// A terminal that is in raw mode while the person sits at it, and never after this is dropped.
@@ -69,13 +70,17 @@ impl Terminal {
             thread::spawn(move || {
                 // A terminal has no end but this key, which only ends a file at the start of a
                 // line.
-                if let Some(last) = pump(&mut io::stdin(), &mut typist).filter(|_| passes_end) {
+                if let Some(last) =
+                    pump(&mut io::stdin(), &mut typist).ok().flatten().filter(|_| passes_end)
+                {
                     let _ = typist.write_all(&[END_OF_FILE; 2][usize::from(last == b'\n')..]);
                 }
             });
         }
-        let printer = thread::spawn(move || pump(&mut shown, &mut io::stdout()));
-        Ok(Self::Piped { keys, output, printer })
+        let (tell, printed) = mpsc::channel();
+        // Told before the pipe closes, which is what makes the host let go.
+        thread::spawn(move || tell.send(pump(&mut shown, &mut io::stdout()).map(drop)));
+        Ok(Self::Piped { keys, output, printed })
     }
 
     pub fn is_real(&self) -> bool {
@@ -96,18 +101,22 @@ impl Terminal {
         }
     }
 
-    /// Undoes the program's modes, or lets the last of its output through the pipe.
-    pub fn give_back(self, undo: &str, mid_screen: bool) {
+    /// Undoes the program's modes, or lets the last of its output through the pipe. It fails if some
+    /// of that could not be written.
+    pub fn give_back(self, undo: &str, mid_screen: bool) -> io::Result<()> {
         match self {
-            Self::Real(raw) => raw.leave(undo, mid_screen),
-            Self::Piped { output, printer, .. } => {
+            Self::Real(raw) => {
+                raw.leave(undo, mid_screen);
+                Ok(())
+            }
+            Self::Piped { output, printed, .. } => {
                 drop(output);
-                if !mid_screen {
-                    let _ = printer.join();
-                }
+                let printed =
+                    if mid_screen { printed.try_recv().ok() } else { printed.recv().ok() };
                 if io::stdout().is_terminal() {
-                    pump(&mut undo.as_bytes(), &mut io::stdout());
+                    let _ = pump(&mut undo.as_bytes(), &mut io::stdout());
                 }
+                printed.unwrap_or(Ok(()))
             }
         }
     }
@@ -193,11 +202,11 @@ impl Drop for Raw {
 }
 
 /// Passes bytes on as they come, and gives the last.
-fn pump(from: &mut impl Read, to: &mut impl Write) -> Option<u8> {
+fn pump(from: &mut impl Read, to: &mut impl Write) -> io::Result<Option<u8>> {
     let (mut buffer, mut last) = (vec![0; 64 * 1024], None);
     while let Ok(length @ 1..) = from.read(&mut buffer) {
-        to.write_all(&buffer[..length]).and_then(|()| to.flush()).ok()?;
+        to.write_all(&buffer[..length]).and_then(|()| to.flush())?;
         last = Some(buffer[length - 1]);
     }
-    last
+    Ok(last)
 }
