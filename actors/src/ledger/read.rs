@@ -12,13 +12,16 @@ use super::recover::Indexes;
 use crate::model::records::{Body, Record};
 use crate::model::{Code, Component, Digest, Key, Name, Recalled, Refusal, Side, State};
 
+/// A [`Recalled`] of its own.
+type Records = Vec<(u64, Arc<Body>)>;
+
 /// The stories that a decision needs, as they stood at one record.
 #[derive(Default)]
 pub struct Recollection {
     /// That record, and the world's generation there.
     pub as_of: (u64, Option<u64>),
     /// Each story, with its key.
-    pub stories: Vec<(Key, Vec<(u64, Arc<Body>)>)>,
+    pub stories: Vec<(Key, Records)>,
 }
 
 impl Recollection {
@@ -161,6 +164,6 @@ impl Ledger {
     }
 }
 
-fn recalled(records: Vec<Record>) -> Vec<(u64, Arc<Body>)> {
+fn recalled(records: Vec<Record>) -> Records {
     records.into_iter().map(|record| (record.seq, record.body)).collect()
 }

@@ -22,12 +22,14 @@ use crate::{
 pub struct Agent {
     context: Arc<Context>,
     name: Name,
+    /// The one worker that it stands for, if it is not whichever has the name.
+    worker_ref: Option<Name>,
     progress: Option<mpsc::Sender<Progress>>,
 }
 
 impl Agent {
-    pub(crate) fn new(context: Arc<Context>, name: Name) -> Self {
-        Self { context, name, progress: None }
+    pub(crate) fn new(context: Arc<Context>, name: Name, worker_ref: Option<Name>) -> Self {
+        Self { context, name, worker_ref, progress: None }
     }
 
     /// The agent's name.
@@ -100,7 +102,10 @@ impl Agent {
     }
 
     fn id(&self) -> AgentId {
-        self.context.agent_named(&self.name)
+        match &self.worker_ref {
+            None => self.context.agent_named(&self.name),
+            worker_ref => AgentId { name: self.name.clone(), worker_ref: worker_ref.clone() },
+        }
     }
 
     fn noted<T>(&self, call: &str, result: Result<T, Refusal>) -> Result<T, Refusal> {

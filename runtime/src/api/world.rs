@@ -151,7 +151,7 @@ impl World {
     pub fn agent(&self, name: &str) -> Result<Agent, Refusal> {
         let name = Name::new(name)?;
         self.context().embed(&name);
-        Ok(Agent::new(self.context().clone(), name))
+        Ok(Agent::new(self.context().clone(), name, None))
     }
 
     /// A handle that reads everything and changes nothing.

@@ -198,7 +198,7 @@ fn effect(request: &EffectRequest, story: &Story) -> (Cell, String) {
                 verdict = (DIM, "under way".into());
             }
             Body::EffectAttempt(_) | Body::EffectOverdue(_) => {
-                verdict = (DOUBT, "UNRESOLVED".into())
+                verdict = (DOUBT, "UNRESOLVED".into());
             }
             Body::EffectReceipt(receipt) => {
                 verdict = (style_of(receipt.outcome), receipt.outcome.to_string());

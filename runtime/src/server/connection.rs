@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures_util::future::OptionFuture;
+use stepin_actors::model::AgentId;
 use stepin_actors::orchestration::{Context, Listening};
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::identity::{Caller, Lineage, peer_pid};
@@ -16,7 +17,7 @@ use tokio::time::{sleep, timeout};
 use super::admission::{Admission, Place, Share};
 use super::dispatch::{self, Json};
 use super::wire::{AgentCall, Call, Envelope, Job, PROTOCOL, Response};
-use crate::{Agent, Code, Component, Council, Name, Person, Progress, Refusal};
+use crate::{Agent, Code, Component, Council, Person, Progress, Refusal};
 
 enum Who {
     Person(Person),
@@ -62,7 +63,10 @@ fn admit(
     let who = match context.mark().identify(stream) {
         Caller::Person => Who::Person(Person::new(context.clone(), None)),
         Caller::NotPerson(lineage) => {
-            shares.extend([Share::Agent(context.worker_of(&lineage)), Share::AllAgents]);
+            shares.extend([
+                Share::Agent(context.worker_of(&lineage).map(|agent| agent.name)),
+                Share::AllAgents,
+            ]);
             Who::Marked(lineage)
         }
         Caller::OtherUser => {
@@ -80,11 +84,11 @@ impl Connection {
         let next = self.context.halted().run_until_cancelled(self.reader.fill_buf());
         next.await?.ok()?.first()?;
         let call = self.read_call().await;
-        let actor = self.actor().await;
+        let agent = self.agent().await;
         match call {
-            Ok(call) => self.respond(actor, call).await,
+            Ok(call) => self.respond(agent, call).await,
             Err(refusal) => {
-                self.context.note_refusal("connect", actor.as_ref(), &refusal);
+                self.context.note_refusal("connect", agent.as_ref().map(|it| &it.name), &refusal);
                 send(&mut self.writer, Response::Refused(refusal)).await;
                 None
             }
@@ -92,16 +96,16 @@ impl Connection {
     }
 
     /// Sends a call's progress, and signs of life, and then its answer.
-    async fn respond(&mut self, actor: Option<Name>, call: Call) -> Option<()> {
-        if let (Some(actor), Call::Agent(AgentCall::Effect(job))) = (&actor, &call)
+    async fn respond(&mut self, agent: Option<AgentId>, call: Call) -> Option<()> {
+        if let (Some(agent), Call::Agent(AgentCall::Effect(job))) = (&agent, &call)
             && matches!(**job, Job::Request(_))
         {
-            self.listening = Some(self.context.listening(actor));
+            self.listening = Some(self.context.listening(&agent.name));
         }
         let pulse = self.context.deadlines().client / 10;
         let is_effect = matches!(call, Call::Agent(AgentCall::Effect(_)));
         let (progress, mut progressed) = is_effect.then(|| mpsc::channel(4)).unzip();
-        let mut answer = pin!(answer(&self.context, &self.who, actor, call, progress));
+        let mut answer = pin!(answer(&self.context, &self.who, agent, call, progress));
         let mut watching = true;
         let answer = loop {
             let next_progress = OptionFuture::from(progressed.as_mut().map(mpsc::Receiver::recv));
@@ -141,7 +145,7 @@ impl Connection {
         serde_json::from_str(call.get()).map_err(|_| incompatible("does not know that call"))
     }
 
-    async fn actor(&self) -> Option<Name> {
+    async fn agent(&self) -> Option<AgentId> {
         match &self.who {
             Who::Person(_) => None,
             Who::Marked(lineage) => self.context.await_worker_of(lineage).await,
@@ -156,18 +160,19 @@ async fn send(to: &mut (impl AsyncWrite + Unpin), response: Response<Json>) -> O
 async fn answer(
     context: &Arc<Context>,
     who: &Who,
-    actor: Option<Name>,
+    agent: Option<AgentId>,
     call: Call,
     progress: Option<mpsc::Sender<Progress>>,
 ) -> Result<Json, Refusal> {
     let name = call.name();
-    let refusal = match (who, call, &actor) {
+    let actor = agent.as_ref().map(|agent| agent.name.clone());
+    let refusal = match (who, call, agent) {
         (Who::Person(person), Call::Read(call), _) => return dispatch::reading(person, call).await,
         (Who::Person(person), Call::Person(call), _) => {
             return dispatch::person(person, call).await;
         }
-        (_, Call::Agent(call), Some(actor)) => {
-            let agent = Agent::new(context.clone(), actor.clone());
+        (_, Call::Agent(call), Some(agent)) => {
+            let agent = Agent::new(context.clone(), agent.name, agent.worker_ref);
             let agent = progress.map(|progress| agent.watched(progress)).unwrap_or(agent);
             return dispatch::agent(&agent, call).await;
         }

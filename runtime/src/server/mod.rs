@@ -18,7 +18,7 @@ use stepin_host::sys::listener::Listener;
 use stepin_host::sys::watcher::Watcher;
 
 use self::admission::Admission;
-pub use self::client::Client;
+pub use self::client::{Client, Deadline};
 pub use self::wire::{
     AgentCall, Call, CouncilCall, Deed, Job, Located, PROTOCOL, PersonCall, Reading, Side,
 };

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// The version of the protocol. The server refuses any other by name.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Envelope<C> {

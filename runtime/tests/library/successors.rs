@@ -60,6 +60,8 @@ fn requests_are_withdrawn_and_it_spends_no_approval_of_the_old_one() {
         turned_away(waiter.await.unwrap(), Code::RequestWithdrawn);
         let late = rig.person.approve(pending.reference, pending.display_hash).await;
         turned_away(late, Code::RequestWithdrawn);
+        let meant_for_the_old = ls_for(HOUR).for_asker_of(pending.reference);
+        turned_away(rig.person.grant(meant_for_the_old).await, Code::RequestWithdrawn);
         assert_eq!(
             rig.person.show(approved.reference).await.unwrap().state,
             EffectState::Withdrawn

@@ -6,8 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::approval::Class;
+use crate::model::effects::Effect;
 use crate::model::records::{Body, Granted, Revoked};
-use crate::model::{Code, Command, Decision, Digest, Facts, Name, PeerId, Refusal, State, workers};
+use crate::model::{
+    Code, Command, Decision, Digest, Facts, Key, Name, PeerId, Ref, Refusal, State, workers,
+};
 
 /// The most grants at once, and the most actors in one.
 pub const MAX_GRANTS: usize = 256;
@@ -73,10 +76,16 @@ pub struct MakeGrants {
     pub scopes: Vec<(Class, Digest)>,
     /// Those of the actors that are an embedder's own agents, and need no worker.
     pub embedded: Vec<Name>,
+    /// A request whose agent the person means, and no later one of its name.
+    pub asker_of: Option<Ref>,
 }
 
 impl Command for MakeGrants {
     type Answer = Vec<Granted>;
+
+    fn recall(&self) -> Vec<Key> {
+        self.asker_of.map(Key::Ref).into_iter().collect()
+    }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Granted>>, Refusal> {
         let initiator = facts.person(self.peer)?;
@@ -109,6 +118,13 @@ impl Command for MakeGrants {
             ));
         } else if state.authority.grants.len() - records.len() + self.scopes.len() > MAX_GRANTS {
             return invalid(format!("there can be at most {MAX_GRANTS} grants at once"));
+        }
+        if let Some(reference) = self.asker_of {
+            let asked =
+                Effect::of(facts.recalled(&Key::Ref(reference))).ok_or(Code::ReferenceUnknown)?;
+            if !state.workers.agent(&asked.request.of.actor).is(asked.request.target.as_ref()) {
+                return Err(Code::RequestWithdrawn.into());
+            }
         }
         let mut workers = actors.iter().filter(|actor| !self.embedded.contains(actor));
         if let Some(nobody) = workers.find(|name| state.workers.holder(name).is_none()) {

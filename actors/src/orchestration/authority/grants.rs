@@ -9,7 +9,7 @@ use crate::ledger::Ledger;
 use crate::model::approval::Class;
 use crate::model::authority::{Grant, MakeGrants, Terms};
 use crate::model::scope::{Owner, Protected, Scope};
-use crate::model::{Code, Name, Refusal, Unknown};
+use crate::model::{Code, Name, Ref, Refusal, Unknown};
 use crate::orchestration::effects::MAX_WORDS;
 use crate::orchestration::{Connection, Context};
 
@@ -19,11 +19,11 @@ use crate::orchestration::{Connection, Context};
 pub struct Granting {
     actors: Vec<String>,
     scopes: Vec<(Class, String)>,
-    #[serde(default)]
     exact: Vec<(Class, Scope)>,
     budget: u64,
     duration: Duration,
     shadow: bool,
+    asker_of: Option<Ref>,
 }
 
 impl Granting {
@@ -40,6 +40,7 @@ impl Granting {
             budget,
             duration,
             shadow: false,
+            asker_of: None,
         }
     }
 
@@ -62,6 +63,11 @@ impl Granting {
     pub fn scopes(&self) -> impl Iterator<Item = String> {
         let written = self.scopes.iter().map(|(_, text)| text.clone());
         written.chain(self.exact.iter().map(|(_, scope)| scope.to_string()))
+    }
+
+    /// Has it refused if the agent that made this request has been replaced by then.
+    pub fn for_asker_of(self, request: Ref) -> Self {
+        Self { asker_of: Some(request), ..self }
     }
 
     /// Makes it allow nothing, and only note what it would have allowed.
@@ -93,7 +99,7 @@ impl Context {
                 format!("a grant's scopes are at most {} KiB", MAX_WORDS >> 10),
             ));
         }
-        let Granting { actors, scopes, exact, budget, duration, shadow } = granting;
+        let Granting { actors, scopes, exact, budget, duration, shadow, asker_of } = granting;
         let terms = Terms {
             actors: actors.iter().map(|actor| Name::new(actor)).collect::<Result<_, _>>()?,
             budget,
@@ -109,7 +115,7 @@ impl Context {
             .filter(|name| self.embedded.lock().contains(name))
             .cloned()
             .collect();
-        self.commit_then(MakeGrants { peer, terms, scopes, embedded }, async |made| {
+        self.commit_then(MakeGrants { peer, terms, scopes, embedded, asker_of }, async |made| {
             let described = self.read(move |ledger| {
                 Ok(made.into_iter().map(|terms| describe(Grant::new(terms), ledger)).collect())
             });

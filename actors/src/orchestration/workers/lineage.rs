@@ -26,7 +26,7 @@ impl Context {
         }
     }
     /// The worker among whose processes one with this lineage is.
-    pub fn worker_of(&self, lineage: &Lineage) -> Option<Name> {
+    pub fn worker_of(&self, lineage: &Lineage) -> Option<AgentId> {
         let roots = self.desks.all().into_iter().filter_map(|desk| {
             let root = desk.sight.borrow().host.as_ref().map(|host| match host.reach {
                 Reach::Tree => host.host_pid,
@@ -34,11 +34,11 @@ impl Context {
             });
             Some((lineage.pids.iter().position(|pid| Some(*pid) == root)?, desk))
         });
-        roots.min_by_key(|(nearness, _)| *nearness).map(|(_, desk)| desk.launch.worker.clone())
+        roots.min_by_key(|(nearness, _)| *nearness).map(|(_, desk)| desk.launch.agent())
     }
 
     /// [`Self::worker_of`], for a program that may be calling before its host has been heard from.
-    pub async fn await_worker_of(&self, lineage: &Lineage) -> Option<Name> {
+    pub async fn await_worker_of(&self, lineage: &Lineage) -> Option<AgentId> {
         if let found @ Some(_) = self.worker_of(lineage) {
             return found;
         }

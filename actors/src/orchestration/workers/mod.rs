@@ -130,17 +130,15 @@ impl Context {
         self.desks.get(&name).ok_or_else(|| workers::unknown(&name))
     }
 
-    /// Lets go of what was kept for the agent that had this name.
+    /// Lets go of what was kept for a worker that has been removed.
     async fn tidy_after(&self, name: &Name) {
         self.heard.lock().remove(name);
-        let name = name.clone();
-        let _ = self
-            .change(move |ledger| {
-                news::forget_cursor(ledger, &name);
-                ledger.close_accounts();
-                Ok(())
-            })
-            .await;
+        let (ledger, name) = (self.ledger.clone(), name.clone());
+        let tidy = move || {
+            news::forget_cursor(&ledger, &name);
+            ledger.close_accounts();
+        };
+        let _ = tokio::task::spawn_blocking(tidy).await;
     }
 
     fn claim(self: &Arc<Self>, name: Name) -> Result<Claim, Refusal> {
@@ -230,8 +228,10 @@ impl Context {
         self.embedded.lock().remove(name);
         self.seat(name, Some(desk.clone())).await;
         desk.sees(self.deadlines.host, |sight| sight.reported).await;
+
         if before.is_some_and(|before| before.launch.worker_ref != desk.launch.worker_ref) {
-            let _ = self.change(|ledger| Ok(ledger.close_accounts())).await;
+            let ledger = self.ledger.clone();
+            let _ = tokio::task::spawn_blocking(move || ledger.close_accounts()).await;
         }
         match self.describe(&desk) {
             worker if worker.pid.is_some() => Ok(worker),

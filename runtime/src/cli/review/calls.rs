@@ -119,6 +119,7 @@ fn open(session: &mut Session, reference: Ref, actor: &Name) -> Result<Opened, R
     let shown: Shown = session.persist(|| Reading::Show(reference))?;
     let text = shown.text()?;
     let granting = offer::granting(actor, &shown.payload()?, &session.home);
+    let granting = granting.map(|granting| granting.for_asker_of(reference));
     Ok(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, granting })
 }
 
