@@ -161,7 +161,7 @@ async fn each_key_does_what_it_says_and_the_screen_tells_what_is_known() {
         ("s", &["SHAPE 4x37 INDETERMINATE", "A later look saw 4x37", "1 unresolved"]),
         ("l", &["SHAPE 4x40 INDETERMINATE", "The size matches", "by 40 columns"]),
         ("c", &["SHAPE 4x43 INDETERMINATE", "The size differs", "by 40 columns"]),
-        ("a", &["Nothing was sent", "ledger-unwritable"]),
+        ("a", &["Nothing was sent", "ledger-indeterminate"]),
         ("o", &["SHAPE 4x43 UNRESOLVED", "APPLIED was measured", "by 43 columns"]),
         ("1", &["SHAPE 4x46 UNRESOLVED", "APPLIED was measured", "receipts 1"]),
         ("2", &["unknown-peer", "peers 1"]),

@@ -1,8 +1,7 @@
 //! A real file system that fills up, or has much to do.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use crate::harness::{LANDLOCK, Need, Program, ROOT, Test, tests};
 use crate::support::World;
@@ -12,16 +11,20 @@ pub const TESTS: &[Test] = tests![a_person_can_freeze_on_a_full_disk_that_compre
 pub const PROGRAMS: &[Program] = &[];
 
 const BTRFS: Need = Need {
-    what: "btrfs, mkfs.btrfs and a loop device",
-    is_met: || {
-        let mkfs = Command::new("mkfs.btrfs").arg("--version").output();
-        let known = fs::read_to_string("/proc/filesystems").unwrap_or_default();
-        mkfs.is_ok() && known.contains("btrfs") && Path::new("/dev/loop-control").exists()
-    },
+    what: "mkfs.btrfs, and a loop device to mount",
+    is_met: || Mounted::as_home(&World::new()).is_some(),
 };
 
 /// Takes the disk away again, whatever still uses it.
 struct Mounted<'a>(&'a World);
+
+impl<'a> Mounted<'a> {
+    fn as_home(world: &'a World) -> Option<Self> {
+        let mount = "truncate -s 128M disk && mkfs.btrfs -q disk && mkdir home &&
+            mount -o loop,compress-force=zstd disk home";
+        (world.shell(mount).status == 0).then(|| Self(world))
+    }
+}
 
 impl Drop for Mounted<'_> {
     fn drop(&mut self) {
@@ -31,11 +34,11 @@ impl Drop for Mounted<'_> {
 
 fn a_person_can_freeze_on_a_full_disk_that_compresses() {
     let world = World::new();
-    let mount = "truncate -s 128M disk && mkfs.btrfs -q disk && mkdir home && mount -o loop,compress-force=zstd disk home";
-    world.shell(mount).exits(0);
-    let _mounted = Mounted(&world);
+    let _mounted = Mounted::as_home(&world).unwrap();
     world.start("agent", "cat");
-    let fill = "sync -f home; for size in 1M 64K 4K 4K; do dd if=/dev/urandom bs=$size oflag=append,sync conv=notrunc of=home/full; sync -f home; done";
+    let fill = "sync -f home; for size in 1M 64K 4K 4K; do
+        dd if=/dev/urandom bs=$size oflag=append,sync conv=notrunc of=home/full; sync -f home
+    done";
     assert!(world.shell(fill).stderr.contains("No space left"));
 
     for _ in 0..3 {
@@ -57,9 +60,9 @@ fn removing_a_worker_with_many_files_holds_up_no_other_call() {
         person.run(run.confine([""; 0])).await.unwrap();
         person.wait("job").await.unwrap();
         let scratch = PathBuf::from(fs::read_to_string(directory.path().join("scratch")).unwrap());
-        (1..50_000).for_each(|nth| {
-            fs::hard_link(scratch.join("0"), scratch.join(nth.to_string())).unwrap()
-        });
+        for nth in 1..50_000 {
+            fs::hard_link(scratch.join("0"), scratch.join(nth.to_string())).unwrap();
+        }
         let first = fs::read_dir(&scratch).unwrap().next().unwrap().unwrap().path();
 
         let remover = person.clone();
