@@ -15,7 +15,7 @@ pub fn never_sealed(Evidence { history, .. }: &Evidence, findings: &mut Findings
             Told::Of(Condition::Tampered) => is_tampered = true,
             Told::Of(Condition::Repairing) => is_repairing = true,
             Told::Of(Condition::Whole) if is_repairing => {
-                (is_tampered, is_repairing) = (false, false)
+                (is_tampered, is_repairing) = (false, false);
             }
             Told::Of(Condition::Sealed(why)) => findings.require(is_tampered, || why.clone()),
             Told::To(number, heard) if heard.code() == Some(Code::WorldSealed) => {

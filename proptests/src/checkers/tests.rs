@@ -126,7 +126,7 @@ const OF_EFFECTS: &[(&str, Forge)] = &[
 const OF_SUCCESSION: &[(&str, Forge)] = &[
     (INHERITED, |f| f.rest_on(1)),
     (INHERITED, |f| {
-        f.record("start-attempt", "")["worker_ref"] = f.records[1]["worker_ref"].clone()
+        f.record("start-attempt", "")["worker_ref"] = f.records[1]["worker_ref"].clone();
     }),
     (INHERITED, |f| f.record("start-attempt", "")["worker_generation"] = json!(1)),
     (INHERITED, |f| {
@@ -134,7 +134,7 @@ const OF_SUCCESSION: &[(&str, Forge)] = &[
         f.history.heard.insert(f.call_that_heard("refusal invocation-spent"), told);
     }),
     (INHERITED, |f| {
-        drop(f.history.heard.insert(f.last_call(), Heard::Refusal(Code::InvocationSpent.into())))
+        f.history.heard.insert(f.last_call(), Heard::Refusal(Code::InvocationSpent.into()));
     }),
     (EXPIRY, |f| {
         let expiry = f.at("authority-expiry", "");
@@ -147,7 +147,7 @@ const OF_SUCCESSION: &[(&str, Forge)] = &[
         f.records.insert(f.at("effect-attempt", ""), set_back);
     }),
     (EXPIRY, |f| {
-        f.history.calls.last_entry().unwrap().get_mut().began.slept += Duration::from_secs(700)
+        f.history.calls.last_entry().unwrap().get_mut().began.slept += Duration::from_secs(700);
     }),
     (DISSENT, |f| f.record("request", "opposed:again")["contested"] = json!(false)),
     (DISSENT, |f| f.record("attempt", "opposed:again")["decided_by"]["kind"] = json!("quorum")),

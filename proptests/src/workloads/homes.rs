@@ -19,7 +19,7 @@ use crate::accounts::rule::Rule;
 use crate::accounts::{Files, read_files, write_files};
 use crate::checkers::{self, Violation};
 use crate::faults::home::{Tampering, copy, moved, remove};
-use crate::patience::within;
+use crate::patience::{until, within};
 use crate::rig::{self, Rig};
 use crate::tally::Tally;
 
@@ -91,6 +91,8 @@ async fn inhabit() -> Result<(Rig, Vec<Request>)> {
     spent.extend(acts("late"));
     act(&rig, &spent).await?;
     ensure!(rig.outside.runs().len() == 2, "the effects did not run");
+    // They are written in the background, and every world must have the same entries.
+    until("the indexes", async || rig.home().join("index").exists()).await?;
     Ok((rig, spent))
 }
 
