@@ -38,6 +38,8 @@ places! {
     socket "daemon.sock" "Where the server listens."
     config "config.toml" "The daemon's settings."
     log "daemon.log" "The daemon's tracing log."
+
+    service "daemon.service" "Says that a service manager keeps the daemon."
     lock_file "lock" "What a runtime locks."
 }
 
@@ -57,6 +59,7 @@ impl Home {
     /// something else.
     pub fn prepare(&self) -> Result<(), Refusal> {
         let prepare = || {
+            check_free(&self.0)?;
             Disk.create_dir(&self.0)?;
             self.check_use()?;
             let metadata = fs::metadata(&self.0)?;
@@ -80,7 +83,7 @@ impl Home {
 
     /// A runtime writes over the entries of its home, so they must be a home's.
     fn check_use(&self) -> io::Result<()> {
-        if self.0.join(Inventory::FILE).exists() && !self.key().exists() {
+        if self.is_export() {
             return Err(io::Error::other("it is an export, which `stepin verify` reads"));
         }
         let read = |path: PathBuf| DISK.read(&path, root::MAX_ROOT).unwrap_or_default();
@@ -90,7 +93,8 @@ impl Home {
                 || SecretKey::parse(&read(self.key())).is_some()
                 || root::parse(&read(self.root())).is_ok()
         };
-        let beside_a_world = [self.config(), self.log(), self.socket(), self.lock_file()];
+        let beside_a_world =
+            [self.config(), self.log(), self.service(), self.socket(), self.lock_file()];
         let mut entries = Self::NAMES.iter().map(|name| self.0.join(name));
         // In this order, since a runtime that is making a world here makes its lock first.
         match entries.find(|entry| !beside_a_world.contains(entry) && entry.exists()) {
@@ -100,6 +104,10 @@ impl Home {
             }
             _ => Ok(()),
         }
+    }
+
+    fn is_export(&self) -> bool {
+        self.0.join(Inventory::FILE).exists() && !self.key().exists()
     }
 
     /// Whether `path` is, or lies in, one of the entries that a home keeps for something else than
@@ -113,5 +121,23 @@ impl Home {
     pub fn unusable(&self, error: &io::Error) -> Refusal {
         Refusal::new(Code::HomeUnusable, format!("the home cannot be used: {error}"))
             .with_detail(self.0.display())
+    }
+}
+
+/// Fails if files that are made at `path` would spoil an export or a home that lies around it.
+pub(super) fn check_free(path: &Path) -> io::Result<()> {
+    let resolve =
+        |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    let path = path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned());
+    let is_spoilt = |around: &Home| {
+        around.ledger().is_dir()
+            && (around.is_export() && around.root().is_file()
+                || around.key().is_file() && around.is_taken(&path))
+    };
+    match path.ancestors().skip(1).map(Home::new).find(is_spoilt) {
+        Some(around) => {
+            Err(io::Error::other(format!("it lies among the evidence in {}", around.0.display())))
+        }
+        None => Ok(()),
     }
 }

@@ -99,7 +99,7 @@ codes! {
     LedgerUnwritable "ledger-unwritable" Retry Receipts
         "The record could not be made durable." "Free some disk space, or mend the disk, and try again. Meanwhile `stop` and `freeze` work with --unrecorded."
     LedgerIndeterminate "ledger-indeterminate" Unknown Receipts
-        "A write to the ledger failed once it had begun, so its records may stand." "Mend the disk, and look at `stepin log` before you repeat it. Meanwhile `stop` and `freeze` work with --unrecorded."
+        "A write to the ledger failed once it had begun, so its records may stand." "See `stepin status` for what to mend, and `stepin log` before you repeat it. Meanwhile `stop` and `freeze` work with --unrecorded."
     LedgerWritable "ledger-writable" Final Receipts
         "The ledger can be written, so the act must be recorded." "Leave out --unrecorded."
     ReserveSpent "reserve-spent" Retry Receipts
@@ -118,7 +118,7 @@ codes! {
     HomeLocked "home-locked" Retry World
         "Another runtime holds this home." "Stop that one, or use another home."
     HomeUnusable "home-unusable" Human World
-        "The home cannot be used." "Mend its owner or permissions, or set STEPIN_HOME to another directory."
+        "The home cannot be used." "Set STEPIN_HOME to another directory, or mend this one."
     ConfigInvalid "config-invalid" Human World
         "A setting is wrong." ""
     CursorInvalid "cursor-invalid" Final Receipts

@@ -193,7 +193,7 @@ impl Context {
     }
 
     /// Runs `change` where it may block. Unlike a read, one that dies may have done something.
-    pub(crate) async fn change<T: Send + 'static>(
+    pub async fn change<T: Send + 'static>(
         &self,
         change: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {

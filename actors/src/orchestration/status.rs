@@ -33,6 +33,9 @@ pub struct Status {
     pub frozen: bool,
     /// The workers that are frozen by name.
     pub frozen_workers: Vec<Name>,
+
+    /// The workers that stand still under no latch: a freeze went unrecorded, or a thaw was cut short.
+    pub held_workers: Vec<Name>,
     /// How many requests await a decision.
     pub pending: u64,
     /// Whether the ledger takes no more records.
@@ -64,7 +67,10 @@ impl Context {
         let (flights, now) = (self.flights.all(), self.now());
         let actors = self.census.all();
         let refusals = self.latest_refusals();
-        let workers = self.desks.all().len() as u64;
+        let desks = self.desks.all();
+        let workers = desks.len() as u64;
+        let held = desks.iter().filter(|desk| desk.is_held());
+        let mut held_workers: Vec<_> = held.map(|desk| desk.launch.worker.clone()).collect();
         let unresolved = self
             .ledger
             .state(|state| stranded(state, &flights, now).len() as u64 + state.effects.unknown());
@@ -74,11 +80,14 @@ impl Context {
             let (authority, pending) = ledger.state(|state| {
                 (state.authority.clone(), state.effects.pending(now).count() as u64)
             });
+            held_workers.retain(|worker| !authority.is_frozen(worker));
             Ok(Status {
                 mode: authority.mode,
                 authority_epoch: authority.epoch,
                 frozen: authority.frozen,
                 frozen_workers: authority.frozen_workers.into_iter().collect(),
+
+                held_workers,
                 pending,
                 pid: std::process::id(),
                 version: env!("CARGO_PKG_VERSION").into(),

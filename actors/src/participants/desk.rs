@@ -104,6 +104,20 @@ impl Desk {
         self.sight.borrow().host.as_ref().is_some_and(|host| host.status.frozen)
     }
 
+    /// Asks the host how it is, on its next link if another has displaced this one. Says whether
+    /// what is seen of it is now fresh.
+    pub async fn refresh(&self, deadline: Duration) -> bool {
+        let asked = async {
+            let mut sights = self.sight.subscribe();
+            while !sights.borrow_and_update().gone
+                && self.read(deadline, Ask::Status).await.is_err()
+            {
+                let _ = sights.changed().await;
+            }
+        };
+        timeout(deadline, asked).await.is_ok()
+    }
+
     /// Waits until what is seen of the host satisfies `wanted`, or `deadline` passes.
     pub async fn sees(&self, deadline: Duration, wanted: impl FnMut(&Sight) -> bool) -> bool {
         timeout(deadline, self.sight.subscribe().wait_for(wanted))

@@ -112,7 +112,7 @@ impl Reader {
             draft.map_or(Ok(()), |draft| draft.publish())?;
             Ok(checkpoint)
         };
-        self.0.read(finish).await
+        self.0.change(finish).await
     }
 
     /// What a repair of this sealed world would set aside.

@@ -149,6 +149,10 @@ fn connect(home: &Home, start: Start) -> Result<Client, Refusal> {
         Start::Never if std::env::var_os("STEPIN_WORKER").is_none() && !crashed => {
             Err(Code::NotAWorker.into())
         }
+        _ if !home.path().exists() => {
+            Err(Refusal::new(Code::DaemonUnavailable, "the home has been moved or deleted")
+                .with_detail(home.path().display()))
+        }
         _ => Err(Refusal::new(
             Code::DaemonUnavailable,
             "the daemon is not running; a person's next `stepin` command starts it",

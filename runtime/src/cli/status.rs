@@ -29,7 +29,8 @@ pub fn show(out: &mut Output) -> Ended {
 }
 
 fn fields(status: &Status, home: &Home) -> Vec<(&'static str, Cell)> {
-    let frozen = match (status.frozen, &status.frozen_workers[..]) {
+    let still = [&status.frozen_workers[..], &status.held_workers].concat();
+    let frozen = match (status.frozen, &still[..]) {
         (true, _) => (DOUBT, "everything".into()),
         (false, []) => (PLAIN, "no".into()),
         (false, names) => (DOUBT, listed(names)),

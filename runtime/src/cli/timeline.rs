@@ -93,7 +93,7 @@ fn event(body: &Body) -> (String, String) {
         ),
         Body::WorldUpgraded(world) => ("world upgraded", format!("to format {}", world.format)),
         Body::ClockChanged(changed) => match changed.set_back_ms / 1000 {
-            0 => ("clock changed", String::new()),
+            0 => ("clock noted", "no deadline moved by as much as a second".into()),
             seconds => {
                 ("clock set back", format!("by {}, and so was each deadline", roughly(seconds)))
             }
@@ -113,7 +113,7 @@ fn event(body: &Body) -> (String, String) {
         Body::WorkerEnded(ended) => match ended.end {
             End::Exited(Exit::Code(code)) => ("exited", format!("status {code}")),
             End::Exited(Exit::Signal(signal)) => ("exited", format!("signal {signal}")),
-            End::Lost => ("lost", "its host is gone, and nobody saw it end".into()),
+            End::Lost => ("lost", "its host cannot be reached, and nobody saw it end".into()),
             End::NotStarted => ("not started", String::new()),
         },
         Body::WorkerRemoved(_) => ("removed", String::new()),
@@ -123,7 +123,7 @@ fn event(body: &Body) -> (String, String) {
             format!("{budget} of class {class} to {}; {grant_ref}", listed(actors)),
         ),
         Body::Revoked(revoked) => (
-            if revoked.initiator.is_some() { "grant revoked" } else { "grant spent" },
+            if revoked.initiator.is_some() { "grant revoked" } else { "grant cleared away" },
             revoked.grant_ref.to_string(),
         ),
         Body::Frozen(latch) => match &latch.red {

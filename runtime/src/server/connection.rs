@@ -139,7 +139,10 @@ impl Connection {
             Refusal::new(Code::ProtocolIncompatible, message)
         };
         if protocol != PROTOCOL {
-            let what = format!("speaks protocol {PROTOCOL}, and the client speaks {protocol}");
+            let cure =
+                if protocol < PROTOCOL { ": it is older, so run that command again" } else { "" };
+            let what =
+                format!("speaks protocol {PROTOCOL}, and the client speaks {protocol}{cure}");
             return Err(incompatible(&what));
         }
         serde_json::from_str(call.get()).map_err(|_| incompatible("does not know that call"))

@@ -38,8 +38,9 @@ fn an_export_whose_daemon_dies_is_unknown_and_leaves_nothing() {
 fn an_interrupted_export_ends_and_leaves_nothing() {
     let world = World::new();
     let export = stuck_export(&world);
-    signal(export.child.id(), Signal::SIGINT);
-    export.finish().exits(130);
+    // Tests that run as a shell's background job inherit an ignored SIGINT.
+    signal(export.child.id(), Signal::SIGTERM);
+    export.finish().exits(143);
     until("nothing is left", || left_in_out(&world).is_empty());
 }
 

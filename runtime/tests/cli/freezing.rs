@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::support::{Window, World, applies, keeps_its_jobs, states, until};
+use crate::support::{Launch, Window, World, applies, keeps_its_jobs, signal, states, until};
 
 #[test]
 fn a_shell_keeps_its_jobs_as_they_were() {
@@ -72,4 +73,31 @@ fn a_sealed_world_is_frozen_unrecorded_and_stays_so_through_its_repair() {
     applies(&world, "thaw");
     until("it reads again", || states(&world, "a") == "S");
     world.stepin("verify").exits(0);
+}
+
+#[test]
+fn a_thaw_finds_what_was_frozen_behind_the_daemons_back() {
+    let world = World::new();
+    world.start("a", "exec cat");
+    world.stepin("grant a --class command --scope echo").exits(0);
+    let daemon = world.daemon_pid();
+    signal(daemon, Signal::SIGSTOP);
+    world.stepin("freeze --unrecorded").exits(3);
+    // It is waiting by the time that the daemon wakes.
+    let thaw = world.command("thaw").start();
+    signal(daemon, Signal::SIGCONT);
+    assert!(thaw.finish().exits(0).stdout.contains("APPLIED"));
+    until("it reads again", || states(&world, "a") == "S");
+    assert!(world.json("grants").is_empty());
+}
+
+#[test]
+fn status_names_a_worker_that_is_held_under_no_latch() {
+    let world = World::new();
+    world.start("a", "exec cat");
+    let daemon = world.daemon_pid();
+    signal(daemon, Signal::SIGSTOP);
+    world.stepin("freeze --unrecorded").exits(3);
+    signal(daemon, Signal::SIGCONT);
+    until("it is named", || world.json("status")[0]["held_workers"][0] == "a");
 }

@@ -50,8 +50,23 @@ fn an_export_is_no_home() {
     let before = listing();
     let log = world.command("--json log").env("STEPIN_HOME", world.path("bundle")).finish();
     assert!(log.refused(1, "home-unusable").stdout.contains("it is an export"));
+    let log =
+        world.command("--json log").env("STEPIN_HOME", world.path("bundle/payloads")).finish();
+    assert!(log.refused(1, "home-unusable").stdout.contains("among the evidence"));
+    world.stepin("--json export bundle/ledger/inner").refused(1, "export-failed");
     assert_eq!(listing(), before);
     world.stepin("verify bundle").exits(0);
+}
+
+#[test]
+fn no_export_is_made_among_a_homes_own_entries() {
+    let world = World::new();
+    world.shell("stepin ls && ln -s home/ledger link").exits(0);
+    for place in ["home/ledger/bundle", "link/bundle", "home/sealed"] {
+        world.stepin(&format!("--json export {place}")).refused(1, "export-failed");
+    }
+    world.stepin("export home/exports/first").exits(0);
+    world.stepin("verify").exits(0);
 }
 
 #[test]

@@ -13,12 +13,15 @@ use crate::model::authority::{Freeze, Red, Thaw};
 use crate::model::interventions::{Admit, Answer, Asker};
 use crate::model::records::{Intervention, Request, Signal};
 use crate::model::time::CatchUp;
-use crate::model::{Command, Happened, Name, RefKind, Refusal};
+use crate::model::{Code, Command, Component, Happened, Name, RefKind, Refusal};
 use crate::orchestration::{Connection, Context};
 use crate::participants::desk::Desk;
 
 /// How long a freeze lets waiting hooks hear that they are denied, before it stops them.
 const LAST_WORD: Duration = Duration::from_millis(250);
+
+/// No process goes on without its attempt on record, even if the latch has been lifted.
+const STILL_HELD: &str = "the workers stand still until another thaw, whatever the log says";
 
 /// What a freeze or thaw came to for one worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,18 +91,39 @@ impl Context {
         let worker = worker.map(Name::new).transpose()?;
         let context = self.clone();
         self.see_through(async move {
+            let silent = context.silent_hosts(worker.as_ref()).await;
             let held = context.desks_of(worker.as_ref()).into_iter().filter(|desk| desk.is_held());
             let held = held.map(|desk| desk.launch.worker.clone()).collect();
-            let freed = context.commit(Thaw { peer, worker: worker.clone(), held }).await?;
+            let thawed = context.commit(Thaw { peer, worker: worker.clone(), held }).await;
+            let freed = thawed.map_err(|refusal| match refusal.happened {
+                Happened::Unknown => refusal.with_detail(STILL_HELD),
+                _ => refusal,
+            })?;
             let mut desks = context.desks_of(worker.as_ref());
             // A freeze may still be on its way to a host that does not hold yet.
             desks.retain(|desk| {
                 freed.contains(&desk.launch.worker)
                     && (desk.is_held() || desk.sight.borrow().end.is_none())
             });
-            Ok(context.sweep(&desks, &Asker::Person(peer), Intervention::Thaw).await)
+            let mut swept = context.sweep(&desks, &Asker::Person(peer), Intervention::Thaw).await;
+            swept.extend(silent.into_iter().filter(|one| !freed.contains(&one.worker)));
+            Ok(swept)
         })
         .await
+    }
+
+    /// Asks the hosts that no latch covers whether they hold, since a person may have gone to them
+    /// directly. Gives those that do not say.
+    async fn silent_hosts(&self, worker: Option<&Name>) -> Vec<Swept> {
+        let ask = async |desk: Arc<Desk>| {
+            let worker = desk.launch.worker.clone();
+            let is_known = self.ledger.state(|state| state.authority.is_frozen(&worker))
+                || desk.refresh(self.deadlines.witness).await;
+            let message = "its host did not say whether it holds the processes";
+            let refusal = Refusal::new(Code::ParticipantUnavailable, message).by(Component::Host);
+            (!is_known).then_some(Swept { worker, answer: Err(refusal) })
+        };
+        join_all(self.desks_of(worker).into_iter().map(ask)).await.into_iter().flatten().collect()
     }
 
     /// Notes that a caller of `actor` waits to hear whether it may go ahead.

@@ -71,7 +71,7 @@ pub enum WorkerState {
     Frozen,
     /// Its program has ended.
     Exited,
-    /// Its host is gone, and nobody saw its program end.
+    /// Its host cannot be reached, and nobody saw its program end.
     Lost,
 }
 

@@ -4,7 +4,6 @@
 //! Otherwise the service would find the home locked, and its manager would give it up.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
 
 use stepin::Home;
 
@@ -12,16 +11,16 @@ use super::{holder, stop};
 
 /// Whether the last daemon that a person or a manager ran has not been stopped by a command since.
 pub fn is_expected(home: &Home) -> bool {
-    marker(home).exists()
+    home.service().exists()
 }
 
 pub fn expect(home: &Home) {
     // On a full disk it is more important to serve.
-    let _ = File::create(marker(home));
+    let _ = File::create(home.service());
 }
 
 pub fn expect_no_more(home: &Home) {
-    let _ = fs::remove_file(marker(home));
+    let _ = fs::remove_file(home.service());
 }
 
 /// Stops a daemon that stands in for this process.
@@ -34,8 +33,4 @@ pub fn reclaim(home: &Home) -> anyhow::Result<()> {
         stop(home)?;
     }
     Ok(())
-}
-
-fn marker(home: &Home) -> PathBuf {
-    home.path().join("daemon.service")
 }

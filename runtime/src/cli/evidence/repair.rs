@@ -58,6 +58,9 @@ fn print_plan(plan: &RepairPlan, out: &mut Output) -> io::Result<()> {
     }
     let next = format!("generation {}, frozen, with no approvals or grants", plan.world_generation);
     fields.push(("begins", (PLAIN, next)));
+
+    let forgotten = "the ids of any later records, so repeat no `--id` of yours without looking";
+    fields.push(("forgets", (DOUBT, forgotten.into())));
     out.fields(fields)
 }
 

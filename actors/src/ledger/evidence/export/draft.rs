@@ -13,11 +13,15 @@ use std::path::{Path, PathBuf};
 use super::failed;
 use crate::ledger::Home;
 use crate::ledger::evidence::Inventory;
+
+use crate::ledger::home::check_free;
 use crate::ledger::storage::{Disk, Storage, found};
 use crate::model::Refusal;
 
 /// How the names of a draft and of its note begin.
 const PREFIX: &str = ".stepin-export-";
+/// What a note's name has more, since its draft may lie in the home too.
+const NOTE: &str = "note";
 /// What an export holds, in the order in which it is moved.
 const PARTS: [&str; 4] = ["ledger", "payloads", "root", Inventory::FILE];
 
@@ -31,6 +35,8 @@ pub struct Draft {
 impl Draft {
     pub(super) fn begin(home: &Path, destination: &Path) -> io::Result<Self> {
         let destination = std::path::absolute(destination)?;
+
+        check_free(&destination)?;
         if found(fs::read_dir(&destination))?.is_some_and(|mut entries| entries.next().is_some()) {
             return Err(io::Error::other("the directory is not empty"));
         }
@@ -39,7 +45,7 @@ impl Draft {
         let nearest = destination.ancestors().find(|path| path.is_dir()).unwrap_or(&destination);
         let path = nearest.join(&name);
         // The evidence must get out even if the home takes no more.
-        let note = write_note(home.join(name), &destination).ok();
+        let note = write_note(home.join(name).with_added_extension(NOTE), &destination).ok();
         let draft = Self { path, destination, note };
         DirBuilder::new().mode(0o700).create(&draft.path)?;
         Ok(draft)
@@ -116,8 +122,10 @@ impl Home {
     /// Deletes what is left of exports whose runtime died. Says whether any is still under way.
     pub fn clear_unfinished_exports(&self) -> bool {
         let entries = fs::read_dir(self.path()).into_iter().flatten().flatten();
-        let notes =
-            entries.filter(|entry| entry.file_name().as_bytes().starts_with(PREFIX.as_bytes()));
+        let notes = entries.filter(|entry| {
+            entry.file_name().as_bytes().starts_with(PREFIX.as_bytes())
+                && entry.path().extension() == Some(NOTE.as_ref())
+        });
         notes.filter(|note| matches!(clear(note), Err(TryLockError::WouldBlock))).count() > 0
     }
 }
@@ -132,8 +140,9 @@ fn clear(note: &fs::DirEntry) -> Result<(), TryLockError> {
     }
     let destination = PathBuf::from(OsString::from_vec(destination));
     let is_there = |path: &PathBuf| path.exists() || path.with_added_extension("dropped").exists();
-    let mut places = destination.ancestors().map(|directory| directory.join(note.file_name()));
-    let path = places.find(is_there).unwrap_or_else(|| destination.join(note.file_name()));
+    let name = Path::new(&note.file_name()).with_extension("");
+    let mut places = destination.ancestors().map(|directory| directory.join(&name));
+    let path = places.find(is_there).unwrap_or_else(|| destination.join(&name));
     let draft = Draft { path, destination, note: Some((note.path(), file)) };
     draft.finish_moving().map_err(TryLockError::Error)
 }
