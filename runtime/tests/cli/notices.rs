@@ -13,7 +13,7 @@ fn rows_of_notice(window: &Window) -> Vec<u16> {
 #[test]
 fn the_notice_keeps_to_the_bottom_row_through_output_and_resizes() {
     let world = World::new();
-    world.start("w", "mkfifo go; echo ready; while read word <go; do seq -f $word%g 30; done");
+    world.start("w", "mkfifo go; echo ready; while read word; do seq -f $word%g 30; done <>go");
     world.shows("w", "ready");
     let window = Window::open(&world, 10, 80, "stepin attach w");
     window.shows("ready");
