@@ -61,7 +61,9 @@ impl Thaw {
         };
         let swept: Vec<Swept> = Session::person()?.call(PersonCall::Thaw(self.name))?;
         let exit = print_swept(&swept, out);
-        out.remark(format_args!("{what} now."));
+        if swept.iter().all(has_followed) {
+            out.remark(format_args!("{what} now."));
+        }
         warn_of_the_rest(&swept, "Not seen to go on, and may need another thaw", out);
         Ok(exit)
     }
@@ -118,14 +120,16 @@ fn worst(swept: &[Swept]) -> Exit {
 
 /// Names the workers whose processes were not seen to follow the latch.
 fn warn_of_the_rest(swept: &[Swept], warning: &str, out: &mut Output) {
-    let followed = |one: &&Swept| {
-        let measured = one.answer.as_ref().ok().and_then(Answer::measured);
-        measured.is_some_and(|measured| measured.committed) || has_ended(one)
-    };
-    let rest: Vec<_> = swept.iter().filter(|one| !followed(one)).map(|one| &one.worker).collect();
+    let rest: Vec<_> =
+        swept.iter().filter(|one| !has_followed(one)).map(|one| &one.worker).collect();
     if !rest.is_empty() {
         out.remark(format_args!("{warning}: {}.", listed(rest)));
     }
+}
+
+fn has_followed(one: &Swept) -> bool {
+    let measured = one.answer.as_ref().ok().and_then(Answer::measured);
+    measured.is_some_and(|measured| measured.committed) || has_ended(one)
 }
 
 /// An ended worker has nothing left to hold.

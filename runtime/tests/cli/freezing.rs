@@ -5,7 +5,7 @@ use std::fs;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use crate::support::{Launch, Window, World, applies, keeps_its_jobs, signal, states, until};
+use crate::support::{Launch, Window, World, applies, keeps_its_jobs, pid, signal, states, until};
 
 #[test]
 fn a_shell_keeps_its_jobs_as_they_were() {
@@ -100,4 +100,15 @@ fn status_names_a_worker_that_is_held_under_no_latch() {
     world.stepin("freeze --unrecorded").exits(3);
     signal(daemon, Signal::SIGCONT);
     until("it is named", || world.json("status")[0]["held_workers"][0] == "a");
+}
+
+#[test]
+fn a_thaw_claims_nothing_of_a_host_that_does_not_answer() {
+    let world = World::new();
+    let host = pid(&world.start("a", "exec cat")["host_pid"]);
+    signal(host, Signal::SIGSTOP);
+    let thaw = world.stepin("thaw");
+    signal(host, Signal::SIGCONT);
+    let told = thaw.exits(1).stderr;
+    assert!(told.contains("another thaw: a") && !told.contains("Nothing is frozen"), "{told}");
 }
