@@ -60,6 +60,10 @@ impl Red {
                 Code::AuthorityEpochStale,
                 format!("the authority epoch has not reached {epoch}"),
             ));
+        } else if sentinel.is_some_and(|sentinel| *epoch < sentinel.since) {
+            let message =
+                format!("that RED was signed before {name} was enrolled, so sign another");
+            return Err(Refusal::new(Code::AuthorityEpochStale, message));
         }
         // An older epoch still counts, so that no change of mode can race a RED away.
         let is_news = sentinel

@@ -49,6 +49,9 @@ pub struct Sentinel {
     pub red: Option<u64>,
     /// A RED that was signed in an earlier epoch than this has been heard already.
     heard_until: u64,
+
+    /// The epoch that its enrolment began.
+    since: u64,
 }
 
 impl Authority {
@@ -133,14 +136,17 @@ impl Authority {
             }
             Body::Enrolment(enrolment) => {
                 let name = enrolment.name.clone();
-                let heard_until = enrolment.authority_epoch;
+                let since = enrolment.authority_epoch;
                 self.epoch = enrolment.authority_epoch;
                 match (enrolment.role, enrolment.member.clone()) {
                     (Role::Seat, Some(member)) => drop(self.seats.insert(name, member)),
                     (Role::Seat, None) => drop(self.seats.remove(&name)),
-                    (Role::Sentinel, Some(member)) => drop(
-                        self.sentinels.insert(name, Sentinel { member, red: None, heard_until }),
-                    ),
+                    (Role::Sentinel, Some(member)) => {
+                        drop(self.sentinels.insert(
+                            name,
+                            Sentinel { member, red: None, heard_until: since, since },
+                        ))
+                    }
                     (Role::Sentinel, None) => drop(self.sentinels.remove(&name)),
                 }
             }

@@ -99,3 +99,14 @@ fn only_an_enrolled_sentinels_key_freezes() {
         assert!(!rig.person.authority().frozen);
     });
 }
+
+#[test]
+fn a_red_from_before_its_enrolment_is_not_said_to_stand() {
+    in_verified_world(async |rig| {
+        let guard = signer("guard");
+        let early = guard.red(&seal(rig, &guard));
+        rig.person.sentinel("guard", guard.key.public()).await.unwrap();
+        turned_away(rig.world().council().red(early).await, Code::AuthorityEpochStale);
+        alarm(rig, &guard).await;
+    });
+}
