@@ -57,6 +57,8 @@ fn beside_tmux(daemon: &Daemon) -> Fallible<Value> {
 
 /// This same program, run as a worker.
 fn as_an_agent(directory: &Path) -> Fallible {
+    // A line comes once the grant is made.
+    std::io::stdin().read_line(&mut String::new())?;
     let input = directory.join("hook-input");
     fs::write(&input, HOOK_INPUT)?;
     let fed = |mut command: Command| {
@@ -75,7 +77,7 @@ fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
     let directory = tempfile::tempdir()?;
     let this = std::env::current_exe()?;
     daemon.run(&["mode", "policy"]);
-    daemon.run(&["grant", "agent", "--class", "command", "--scope", "true", "--budget", "1000000"]);
+
     daemon.run(&[
         "run",
         "--detach",
@@ -85,6 +87,8 @@ fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
         "agent",
         &directory.path().to_string_lossy(),
     ]);
+    daemon.run(&["grant", "agent", "--class", "command", "--scope", "true", "--budget", "1000000"]);
+    daemon.run(&["send", "agent", "granted", "--enter"]);
     daemon.run(&["wait", "agent"]);
     Ok(serde_json::from_slice(&fs::read(directory.path().join("figures"))?)?)
 }

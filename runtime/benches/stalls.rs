@@ -47,6 +47,7 @@ async fn main() -> Fallible {
         turn("payload_stalled", &|time| time < TURN).await?;
         request.abort();
         drop(stall);
+        turn("nothing_stalled_after", &|time| time < TURN).await?;
 
         leave_files(&person, directory.path()).await?;
         let remover = person.clone();

@@ -185,6 +185,7 @@ async fn evidence(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
 async fn measure(scale: u64) -> Fallible {
     let stage = Stage::build(scale).await?;
     let mut watch = Stopwatch::start(&stage, AGENT).await?;
+    stage.live(scale).await?;
     workers(&stage, &mut watch).await?;
     history(&stage, &mut watch).await?;
     effects(&stage, &mut watch).await?;

@@ -61,7 +61,7 @@ impl Stage {
             _home: home,
         };
         stage.write("key", &stage.signer.key.file_contents())?;
-        stage.live(scale).await?;
+
         Ok(stage)
     }
 
@@ -129,8 +129,9 @@ impl Stage {
         Ok(())
     }
 
-    /// Makes the history, and leaves requests waiting with their callers.
-    async fn live(&self, scale: u64) -> Fallible {
+    /// Makes the history, and leaves requests waiting with their callers. The agent's worker must
+    /// be there, since a later one would inherit none of it.
+    pub async fn live(&self, scale: u64) -> Fallible {
         self.person.set_mode(Mode::Policy, 0).await?;
         let granting = Granting::new([AGENT], u32::MAX.into(), HOUR)
             .scope(Class::Other, "note")
