@@ -142,10 +142,8 @@ impl Authority {
                     (Role::Seat, Some(member)) => drop(self.seats.insert(name, member)),
                     (Role::Seat, None) => drop(self.seats.remove(&name)),
                     (Role::Sentinel, Some(member)) => {
-                        drop(self.sentinels.insert(
-                            name,
-                            Sentinel { member, red: None, heard_until: since, since },
-                        ))
+                        let sentinel = Sentinel { member, red: None, heard_until: since, since };
+                        self.sentinels.insert(name, sentinel);
                     }
                     (Role::Sentinel, None) => drop(self.sentinels.remove(&name)),
                 }
