@@ -32,8 +32,6 @@ pub struct SystemClock;
 
 impl Clock for SystemClock {
     fn read(&self) -> Reading {
-        let uptime =
-            || Duration::from(ClockId::CLOCK_BOOTTIME.now().expect("Linux has this clock"));
         loop {
             let (before, now) = (uptime(), Timestamp::now());
             if uptime().saturating_sub(before) < AT_ONCE {
@@ -42,4 +40,9 @@ impl Clock for SystemClock {
             }
         }
     }
+}
+
+/// The time since the machine started, its sleep included.
+pub fn uptime() -> Duration {
+    ClockId::CLOCK_BOOTTIME.now().expect("Linux has this clock").into()
 }

@@ -45,7 +45,7 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
-pub use self::clock::{Clock, SystemClock};
+pub use self::clock::{Clock, SystemClock, uptime};
 pub use self::damage::Damage;
 pub use self::evidence::{Flaw, Report, Verify};
 use self::growth::Growth;

@@ -184,12 +184,7 @@ impl Context {
         &self,
         read: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let ledger = self.ledger.clone();
-        let died = || {
-            Refusal::new(Code::ParticipantUnavailable, "the ledger's reader died")
-                .by(Component::Receipts)
-        };
-        spawn_blocking(move || read(&ledger)).await.unwrap_or_else(|_| Err(died()))
+        self.on_disk(read, Code::ParticipantUnavailable, "the ledger's reader died").await
     }
 
     /// Runs `change` where it may block. Unlike a read, one that dies may have done something.
@@ -197,12 +192,19 @@ impl Context {
         &self,
         change: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
+        self.on_disk(change, Code::ParticipantIndeterminate, "the work on the disk died").await
+    }
+
+    /// Runs `work` where it may block. `code` and `message` are the refusal if it dies.
+    async fn on_disk<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
+        code: Code,
+        message: &str,
+    ) -> Result<T, Refusal> {
         let ledger = self.ledger.clone();
-        let died = || {
-            Refusal::new(Code::ParticipantIndeterminate, "the work on the disk died")
-                .by(Component::Receipts)
-        };
-        spawn_blocking(move || change(&ledger)).await.unwrap_or_else(|_| Err(died()))
+        let died = |_| Err(Refusal::new(code, message).by(Component::Receipts));
+        spawn_blocking(move || work(&ledger)).await.unwrap_or_else(died)
     }
 
     /// Commits `command`, and goes on with `rest`. That cannot fail with "nothing was done".

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{MsgFlags, recv, send};
-use nix::time::ClockId;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use stepin_actors::ledger::uptime;
 use stepin_host::frame::{self, FrameError, MAX_MESSAGE};
 use stepin_host::sys::{identity, socket};
 
@@ -206,22 +206,18 @@ impl Read for Timed {
 
 impl Deadline {
     fn at(moment: Instant) -> Self {
-        Self(Self::now() + moment.saturating_duration_since(Instant::now()))
+        Self(uptime() + moment.saturating_duration_since(Instant::now()))
     }
 
     /// Whether its time has come.
     pub fn has_passed(self) -> bool {
-        Self::now() >= self.0
+        uptime() >= self.0
     }
 
     /// Never zero, so that an answer which has arrived is still read. The kernel may end a wait up
     /// to a tick early, so a little is added.
     fn left(self) -> Duration {
-        self.0.saturating_sub(Self::now()) + Duration::from_millis(10)
-    }
-
-    fn now() -> Duration {
-        ClockId::CLOCK_BOOTTIME.now().expect("Linux has this clock").into()
+        self.0.saturating_sub(uptime()) + Duration::from_millis(10)
     }
 }
 
