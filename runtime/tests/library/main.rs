@@ -17,6 +17,7 @@ mod homes;
 #[cfg(feature = "cli")]
 mod host_processes;
 mod ids;
+mod imports;
 mod invocations;
 mod kills;
 mod manual;
