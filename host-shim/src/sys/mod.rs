@@ -10,6 +10,7 @@ mod freezer;
 pub mod identity;
 mod leaders;
 pub mod listener;
+pub mod path;
 pub(crate) mod port;
 mod proc;
 pub mod process;
