@@ -165,7 +165,14 @@ impl Caller {
             }
             Rule::Vote(seat, reference, hash, stance) => {
                 let seat = signer(SEATS[seat].0);
-                council.vote(seat.vote(&council.seal(&seat.name)?.0, reference, hash, stance)).await
+                council
+                    .vote(seat.vote(
+                        &council.signing_context(&seat.name)?.0,
+                        reference,
+                        hash,
+                        stance,
+                    ))
+                    .await
             }
             Rule::Mode(mode, epoch) => person.set_mode(mode, epoch).await,
             Rule::Grant { way, budget, millis, shadow } => {
@@ -189,12 +196,13 @@ impl Caller {
                 return person.thaw((!all).then_some(worker)).await.map(Heard::Swept);
             }
             Rule::Red => {
-                let swept = council.red(sentinel.red(&council.seal(&sentinel.name)?.0)).await?;
+                let swept =
+                    council.red(sentinel.red(&council.signing_context(&sentinel.name)?.0)).await?;
                 return Ok(Heard::Swept(swept.unwrap_or_default()));
             }
             Rule::Green => {
-                let (seal, red) = council.seal(&sentinel.name)?;
-                council.green(sentinel.green(&seal, red)?).await
+                let (signing, red) = council.signing_context(&sentinel.name)?;
+                council.green(sentinel.green(&signing, red)?).await
             }
         };
         ruled.map(|()| Heard::Ruled)

@@ -16,7 +16,8 @@ use stepin::records::{
     InterventionOutcome,
 };
 use stepin::{
-    Account, EffectAnswer, Home, Name, Outcome, Proposal, Query, Ref, RefKind, Run, World,
+    Account, EffectAnswer, EffectRef, Home, InterventionRef, Name, Outcome, Proposal, Query, Run,
+    World,
 };
 use stepin_actors::ledger::{Closing, Ledger, Options};
 
@@ -58,16 +59,14 @@ fn copy(original: &Body, nth: u64, head: u64) -> Arc<Body> {
     match &mut body {
         Body::InterventionAttempt(InterventionAttempt { intervention_ref, .. })
         | Body::InterventionOutcome(InterventionOutcome { intervention_ref, .. }) => {
-            *intervention_ref = Ref::mint(RefKind::Intervention, head, entropy);
+            *intervention_ref = InterventionRef::mint(head, entropy);
         }
         Body::EffectRequest(EffectRequest { of, .. })
         | Body::EffectDecision(EffectDecision { of, .. })
         | Body::EffectAttempt(EffectAttempt { of, .. })
         | Body::EffectReceipt(EffectReceipt { of, .. }) => {
-            (of.effect_ref, of.invocation_id) = (
-                Ref::mint(RefKind::Effect, head, entropy),
-                Name::new(&format!("id-{nth}")).unwrap(),
-            );
+            (of.effect_ref, of.invocation_id) =
+                (EffectRef::mint(head, entropy), Name::new(&format!("id-{nth}")).unwrap());
         }
         other => panic!("{} is not part of a resize or an effect", other.kind()),
     }
@@ -77,18 +76,18 @@ fn copy(original: &Body, nth: u64, head: u64) -> Arc<Body> {
 /// Gives how many copies it made.
 fn fill(home: &Path, records: u64) -> Fallible<u64> {
     let originals = originals(home)?;
-    let ledger = Ledger::open(Options::new(Home::new(home)))?;
+    let (ledger, mut writer) = Ledger::open(Options::new(Home::new(home)))?;
     let mut copies = 0;
     while let head = ledger.head()
         && head < records
     {
         let batch = (copies..copies + COPIES_PER_BATCH)
             .flat_map(|nth| originals.iter().map(move |body| copy(body, nth, head)));
-        ledger.append(head, &batch.collect::<Vec<_>>())?;
+        writer.append(head, &batch.collect::<Vec<_>>())?;
         ledger.tend();
         copies += COPIES_PER_BATCH;
     }
-    ledger.close(Closing::Abrupt);
+    writer.close(Closing::Abrupt);
     Ok(copies)
 }
 
@@ -185,7 +184,7 @@ fn main() -> Fallible {
 
     std::fs::remove_dir_all(home.index())?;
     figures["rebuild_ms"] =
-        timed(|| Ledger::open(Options::new(home)).unwrap().close(Closing::Clean)).into();
+        timed(|| Ledger::open(Options::new(home)).unwrap().1.close(Closing::Clean)).into();
     figures["records"] = records.into();
     println!("{figures}");
     Ok(())

@@ -42,19 +42,19 @@ pub mod server;
 
 pub use ractor;
 pub use stepin_actors::ledger::{
-    Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Report, Root,
-    SecretKey, Story, Verify, storage,
+    Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
+    Story, Verification, Verify, storage,
 };
 pub use stepin_actors::model::approval::{self, Class, escape};
-pub use stepin_actors::model::authority::{Authority, Grant, Seal, Sentinel, Vote};
-pub use stepin_actors::model::effects::Reported;
-pub use stepin_actors::model::interventions::Answer;
+pub use stepin_actors::model::commands::{Answer, Reported, Vote};
 pub use stepin_actors::model::proof::{self, Proof};
 pub use stepin_actors::model::records::{self, Outcome, Record};
+pub use stepin_actors::model::state::{Authority, Grant, Sentinel, SigningContext};
 pub use stepin_actors::model::view::AgentRecord;
 pub use stepin_actors::model::{
-    Code, Component, Digest, Happened, Hex, Name, PeerId, PublicKey, RecordId, Ref, RefKind,
-    Refusal, Signature,
+    BootId, Code, Component, Digest, EffectRef, GrantRef, Happened, Incarnation, InterventionRef,
+    LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature, WorkerRef,
+    WorldRef,
 };
 pub use stepin_actors::orchestration::{
     Account, Aim, Claim, Deadlines, EffectAnswer, EffectState, Exec, Findings, Forgotten,

@@ -8,15 +8,15 @@ use nix::time::ClockId;
 
 use crate::model::records::Boot;
 use crate::model::time::Reading;
-use crate::model::{Digest, Name};
+use crate::model::{BootId, Digest};
 
 /// A reading that took longer than this was interrupted, and its two clocks may disagree.
 const AT_ONCE: Duration = Duration::from_millis(5);
 
-static BOOT_ID: LazyLock<Name> = LazyLock::new(|| {
+static BOOT_ID: LazyLock<BootId> = LazyLock::new(|| {
     // Where the kernel does not say, a new start of the machine looks like a clock set forward.
     let id = std::fs::read("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-    Name::opaque("bt", Digest::of(&id).prefix())
+    BootId::mint(Digest::of(&id).prefix())
 });
 
 /// A source of the time.

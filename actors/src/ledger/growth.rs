@@ -7,16 +7,18 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
-use crate::model::Name;
 use crate::model::records::Body;
+use crate::model::{Name, Side};
 
 const CHANNELS: usize = 512;
+const EFFECT_CHANGES_QUEUED: usize = 256;
 
 pub(super) struct Growth {
     head: watch::Sender<u64>,
     pub authority: watch::Sender<u64>,
+    pub effects: broadcast::Sender<Option<Name>>,
     by_actor: Vec<watch::Sender<u64>>,
     hasher: RandomState,
 }
@@ -25,7 +27,8 @@ impl Growth {
     pub fn new() -> Self {
         let by_actor = (0..CHANNELS).map(|_| watch::Sender::new(0)).collect();
         let [head, authority] = [0; 2].map(watch::Sender::new);
-        Self { head, authority, by_actor, hasher: RandomState::default() }
+        let effects = broadcast::Sender::new(EFFECT_CHANGES_QUEUED);
+        Self { head, authority, effects, by_actor, hasher: RandomState::default() }
     }
 
     pub fn head(&self) -> u64 {
@@ -42,8 +45,15 @@ impl Growth {
             return self.announce_to_all(head);
         }
         advance(&self.head, head);
-        for actor in records.iter().filter_map(|record| record.subject().worker) {
-            advance(self.channel(actor), head);
+        for subject in records.iter().map(|record| record.subject()) {
+            if let Some(actor) = subject.worker {
+                advance(self.channel(actor), head);
+            }
+            // A worker's removal withdraws its requests, and the clock moves everyone's deadlines,
+            // so only an intervention is sure to change none.
+            if subject.story.is_none_or(|(side, _)| side == Side::Effect) {
+                let _ = self.effects.send(subject.worker.cloned());
+            }
         }
     }
 
@@ -51,6 +61,7 @@ impl Growth {
         for channel in [&self.head, &self.authority].into_iter().chain(&self.by_actor) {
             advance(channel, head);
         }
+        let _ = self.effects.send(None);
     }
 
     fn channel(&self, actor: &Name) -> &watch::Sender<u64> {

@@ -5,7 +5,7 @@ use std::io;
 use ed25519_dalek::{Signer, SigningKey};
 
 use crate::model::records::{Checkpoint, Head};
-use crate::model::{Hex, Name, PublicKey, Signature};
+use crate::model::{PublicKey, Signature, WorldRef, from_hex};
 use crate::text::without_bom;
 
 /// An Ed25519 private key. Its file holds the seed in hex.
@@ -23,27 +23,27 @@ impl SecretKey {
     /// The key in a file's contents, if they are one.
     pub fn parse(contents: &[u8]) -> Option<Self> {
         let contents = without_bom(contents);
-        Some(Self(SigningKey::from_bytes(&Hex::<32>::from_hex(contents.trim_ascii())?.0)))
+        Some(Self(SigningKey::from_bytes(&from_hex(contents.trim_ascii())?)))
     }
 
     /// What the key's file holds.
     pub fn file_contents(&self) -> String {
-        format!("{}\n", Hex(self.0.to_bytes()))
+        format!("{}\n", const_hex::encode(self.0.to_bytes()))
     }
 
     /// Its public half.
     pub fn public(&self) -> PublicKey {
-        Hex(self.0.verifying_key().to_bytes())
+        PublicKey(self.0.verifying_key().to_bytes())
     }
 
     /// Signs `message`.
     pub fn sign(&self, message: &[u8]) -> Signature {
-        Hex(self.0.sign(message).to_bytes())
+        Signature(self.0.sign(message).to_bytes())
     }
 
     pub(super) fn checkpoint(
         &self,
-        world_ref: &Name,
+        world_ref: &WorldRef,
         world_generation: u64,
         head: Head,
     ) -> Checkpoint {

@@ -35,6 +35,7 @@ mod tenancy;
 mod upkeep;
 mod view;
 mod write;
+mod writer;
 
 use std::io;
 use std::path::PathBuf;
@@ -43,16 +44,16 @@ use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
-use tokio::sync::watch;
+use tokio::sync::{broadcast, watch};
 
 pub use self::clock::{Clock, SystemClock, uptime};
 pub use self::damage::Damage;
-pub use self::evidence::{Flaw, Report, Verify};
+pub use self::evidence::{Flaw, Verification, Verify};
 use self::growth::Growth;
 pub use self::home::Home;
 pub use self::key::SecretKey;
 use self::notary::Notary;
-pub use self::options::{Limits, Options, PAYLOAD_QUOTA, Progress, RootPlace};
+pub use self::options::{Limits, Options, PAYLOAD_QUOTA, ReplayProgress, RootPlace};
 pub use self::payloads::{MAX_PAYLOAD, Payloads};
 pub use self::query::{Page, Query, Story};
 use self::quota::Quotas;
@@ -63,10 +64,12 @@ use self::reserve::Reserve;
 use self::root::LocalRoot;
 pub use self::root::{Assurance, Root};
 use self::storage::Storage;
-use self::tenancy::{HomeLock, Location, OpenHome};
+pub use self::tenancy::OpenHome;
+use self::tenancy::{HomeLock, Location};
 pub use self::upkeep::Closing;
 use self::view::View;
 use self::write::Writer;
+pub use self::writer::LedgerWriter;
 use crate::model::records::Body;
 use crate::model::time::{self, Reading};
 use crate::model::{Code, Name, Refusal, State};
@@ -83,7 +86,7 @@ pub struct Ledger {
     /// The root's file, unless the root is the embedder's own.
     root_file: Option<Location>,
     limits: Limits,
-    progress: Progress,
+    progress: ReplayProgress,
     payloads: Payloads,
     quotas: Quotas,
     reserve: Reserve,
@@ -119,7 +122,9 @@ impl From<Fault> for Refusal {
 
 impl Ledger {
     /// Takes the home and recovers its journal. A damaged one opens too, sealed.
-    pub fn open(options: Options) -> Result<Self, Refusal> {
+    ///
+    /// Any number may share the ledger, to read it. Only the one writer can add records.
+    pub fn open(options: Options) -> Result<(Arc<Self>, LedgerWriter), Refusal> {
         let ledger = Self::lock(options)?;
         ledger.recover(&mut ledger.writer.lock(), Indexes::Trust).map_err(|fault| match fault {
             Fault::Io(error) => ledger.home().unusable(&error),
@@ -127,7 +132,8 @@ impl Ledger {
         })?;
         ledger.reserve.restore();
         ledger.close_accounts();
-        Ok(ledger)
+        let ledger = Arc::new(ledger);
+        Ok((ledger.clone(), LedgerWriter::new(ledger)))
     }
 
     /// Takes the home, and reads nothing yet.
@@ -219,6 +225,12 @@ impl Ledger {
     /// Follows [`Self::head`], but only when authority may have changed.
     pub fn watch_authority(&self) -> watch::Receiver<u64> {
         self.growth.authority.subscribe()
+    }
+
+    /// Hears of each durable record that may change an actor's pending requests, once readers see
+    /// it. `None` stands for every actor. So does having lagged.
+    pub fn watch_effects(&self) -> broadcast::Receiver<Option<Name>> {
+        self.growth.effects.subscribe()
     }
 
     /// Looks at the state of the durable records. `look` must be quick: it holds up appends.

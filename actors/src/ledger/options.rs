@@ -27,7 +27,7 @@ pub struct Options {
     /// Its time.
     pub clock: Arc<dyn Clock>,
     /// Hears how far the reading of the journal has come.
-    pub progress: Progress,
+    pub progress: ReplayProgress,
 }
 
 impl Options {
@@ -89,4 +89,4 @@ impl Default for Limits {
 }
 
 /// Hears how many bytes of how many have been read.
-pub type Progress = Arc<dyn Fn(u64, u64) + Send + Sync>;
+pub type ReplayProgress = Arc<dyn Fn(u64, u64) + Send + Sync>;

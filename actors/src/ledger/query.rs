@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::effects::Effect;
 use crate::model::records::{Body, Record};
+use crate::model::state::Effect;
 use crate::model::{Code, Name, RecordId, Refusal};
 
 /// Which records to read. By default, the newest 50 of all.

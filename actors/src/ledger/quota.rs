@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::storage::{Disk, Storage, found};
 use super::tenancy::Location;
 use super::{Fault, Payloads};
-use crate::model::{AgentId, Code, Digest, Name, Refusal};
+use crate::model::{AgentId, Code, Digest, Refusal, WorkerRef};
 
 /// A file takes whole blocks of about this size.
 const BLOCK: u64 = 4096;
@@ -85,12 +85,13 @@ impl Quotas {
     }
 
     /// Closes the account of each worker that is not among those `listed`.
-    pub fn retain(&self, listed: impl FnOnce() -> HashSet<Name>) {
+    pub fn retain(&self, listed: impl FnOnce() -> HashSet<WorkerRef>) {
         // In this order, so that a worker which starts meanwhile keeps its account.
         let files = Disk.list(&self.directory.path()).unwrap_or_default();
         let listed = listed();
         let is_gone = |name: &String| {
-            name.starts_with("wk_") && Name::new(name).is_ok_and(|name| !listed.contains(&name))
+            name.starts_with("wk_")
+                && name.parse().is_ok_and(|agent: WorkerRef| !listed.contains(&agent))
         };
         for name in files.into_iter().map(|file| file.name).filter(is_gone) {
             self.accounts.lock().remove(&name);
@@ -101,7 +102,7 @@ impl Quotas {
 
 fn file_name(agent: &AgentId) -> String {
     let own = || format!("own-{:.32}", Digest::of(agent.name.as_str().as_bytes()));
-    agent.worker_ref.as_ref().map_or_else(own, Name::to_string)
+    agent.worker_ref.as_ref().map_or_else(own, WorkerRef::to_string)
 }
 
 fn line((hash, cost): (&Digest, &u64)) -> String {

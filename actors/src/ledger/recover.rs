@@ -20,7 +20,7 @@ use crate::entropy;
 use crate::model::records::{
     Body, Checkpoint, DamageKind, FORMAT, Head, SetAside, WorldCreated, WorldUpgraded,
 };
-use crate::model::{Digest, Name, PublicKey, RecordId, State};
+use crate::model::{Digest, Incarnation, PublicKey, RecordId, State, WorldRef};
 
 /// Whether the indexes may be believed.
 #[derive(Clone, Copy, PartialEq)]
@@ -112,7 +112,7 @@ impl Ledger {
                 damage(DamageKind::RootInvalid, "the root is missing or unreadable")
             };
         };
-        let is_ours = |world_ref: &Name, public: &PublicKey| {
+        let is_ours = |world_ref: &WorldRef, public: &PublicKey| {
             root.world_ref == *world_ref && root.is_signed_by(public)
         };
         if view
@@ -187,7 +187,7 @@ impl Ledger {
     /// Makes a world in an empty journal. Each step's leftovers are overwritten by the next try.
     fn create(&self, writer: &mut Writer) -> io::Result<Notary> {
         let key = SecretKey::generate()?;
-        let world_ref = Name::opaque("wd", entropy());
+        let world_ref = WorldRef::mint(entropy());
         let root = key.checkpoint(&world_ref, 1, Head::default());
         if !self.root.swap(read_or_nothing(&*self.root)?.as_ref(), &root)? {
             return Err(io::Error::other("the root moved while a world was being made"));
@@ -217,12 +217,12 @@ impl Ledger {
     }
 }
 
-pub(super) fn first_record(world_ref: Name, public_key: PublicKey) -> Body {
+pub(super) fn first_record(world_ref: WorldRef, public_key: PublicKey) -> Body {
     Body::WorldCreated(WorldCreated {
         format: FORMAT,
         world_ref,
         world_generation: 1,
-        world_incarnation: Name::opaque("wi", entropy()),
+        world_incarnation: Incarnation::mint(entropy()),
         public_key,
         mark_threshold: Mark::for_new_world().threshold(),
     })

@@ -17,7 +17,8 @@ use super::write::Writer;
 use super::{Damage, Fault, Ledger, SecretKey, line};
 use crate::entropy;
 use crate::model::records::{Body, Checkpoint, Head, Lapse, WorldRepaired};
-use crate::model::{Code, Digest, Name, Refusal, Unknown, WorldState};
+use crate::model::state::WorldState;
+use crate::model::{Code, Digest, Incarnation, Refusal, Unknown, WorldRef};
 use crate::text::json_line;
 
 /// What a repair does.
@@ -57,7 +58,7 @@ struct Remains {
 }
 
 impl Ledger {
-    /// What [`Self::repair`] would do.
+    /// What [`LedgerWriter::repair`](super::LedgerWriter::repair) would do.
     pub fn repair_plan(&self) -> Result<RepairPlan, Refusal> {
         let damage = self.damage().ok_or(Code::WorldNotSealed)?;
         let plan = || match self.read_note()? {
@@ -67,8 +68,7 @@ impl Ledger {
         plan().map_err(|error| Fault::Io(error).into())
     }
 
-    /// Sets the damaged files aside, and begins a generation that names the last good record.
-    pub fn repair(&self) -> Result<RepairPlan, Refusal> {
+    pub(super) fn repair(&self) -> Result<RepairPlan, Refusal> {
         let mut writer = self.writer.lock();
         let damage = self.damage().filter(|_| writer.lock.is_some()).ok_or(Code::WorldNotSealed)?;
         self.repair_sealed(&mut writer, damage)
@@ -143,7 +143,7 @@ impl Ledger {
     fn prepare(&self, damage: Damage) -> io::Result<Note> {
         let remains = self.remains()?;
         let plan = self.plan(damage, &remains)?;
-        let world_incarnation = Name::opaque("wi", entropy());
+        let world_incarnation = Incarnation::mint(entropy());
         let aside = self.home().aside().join(format!("repair-{world_incarnation}"));
         let inventory_hash = self.copy_aside(&plan, &remains, aside)?;
 
@@ -156,7 +156,7 @@ impl Ledger {
             .as_ref()
             .map(|world| &world.world_ref)
             .or(remains.root.as_ref().map(|root| &root.world_ref));
-        let world_ref = known.cloned().unwrap_or_else(|| Name::opaque("wd", entropy()));
+        let world_ref = known.cloned().unwrap_or_else(|| WorldRef::mint(entropy()));
         let follows = remains.world.as_ref().map_or_else(Head::default, |_| remains.head);
         let created =
             remains.world.is_none().then(|| first_record(world_ref.clone(), key.public()));

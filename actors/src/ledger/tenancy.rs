@@ -19,7 +19,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 /// A home that is held open. Its first path may by now lead to nothing, or to another directory.
 #[derive(Clone)]
-pub(super) struct OpenHome(Arc<File>);
+pub struct OpenHome(Arc<File>);
 
 /// A path that follows the home, if it lies in one.
 #[derive(Clone)]
@@ -35,24 +35,43 @@ pub(super) struct HomeLock {
 }
 
 impl OpenHome {
+    /// Holds the directory that `home` leads to now.
+    pub fn open(home: &Home) -> io::Result<Self> {
+        Ok(Self(Arc::new(File::open(home.path())?)))
+    }
+
+    /// The home, by paths that lead into it for as long as this is kept, in this process only.
+    pub fn by_descriptor(&self) -> Home {
+        Home::new(self.link())
+    }
+
     /// The home, at the path that it has now. Nothing can be made in one that has been deleted.
     pub fn now(&self) -> Home {
-        let link = PathBuf::from(format!("/proc/self/fd/{}", self.0.as_raw_fd()));
-        let is_deleted = |path: &PathBuf| {
-            path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)")
-                && self.0.metadata().is_ok_and(|directory| directory.nlink() == 0)
-        };
-        Home::new(fs::read_link(&link).ok().filter(|path| !is_deleted(path)).unwrap_or(link))
+        let path = fs::read_link(self.link()).ok();
+        let path = path.filter(|path| !(is_marked_deleted(path) && self.is_deleted()));
+        path.map_or_else(|| self.by_descriptor(), Home::new)
+    }
+
+    /// Whether the directory has been deleted.
+    pub fn is_deleted(&self) -> bool {
+        // Some file systems give every directory one link, deleted or not.
+        self.0.metadata().is_ok_and(|directory| directory.nlink() == 0)
+            || fs::read_link(self.link())
+                .is_ok_and(|path| is_marked_deleted(&path) && !path.exists())
+    }
+
+    fn link(&self) -> PathBuf {
+        format!("/proc/self/fd/{}", self.0.as_raw_fd()).into()
     }
 
     /// One of its entries.
-    pub fn entry(&self, entry: fn(&Home) -> PathBuf) -> Location {
+    pub(super) fn entry(&self, entry: fn(&Home) -> PathBuf) -> Location {
         let name = entry(&Home::new("/")).file_name().unwrap_or_default().into();
         Location { home: Some(self.clone()), path: name }
     }
 
     /// `path`, which follows the home from here on if it lies within that.
-    pub fn locate(&self, path: &Path) -> Location {
+    pub(super) fn locate(&self, path: &Path) -> Location {
         match path.strip_prefix(self.now().path()) {
             Ok(within) => Location { home: Some(self.clone()), path: within.into() },
             Err(_) => Location::fixed(path),
@@ -79,7 +98,7 @@ impl HomeLock {
         let take = || {
             let mut options = File::options();
             options.write(true).create(true).truncate(false).mode(0o600);
-            let directory = OpenHome(Arc::new(File::open(home.path())?));
+            let directory = OpenHome::open(home)?;
             let lock = Self { file: options.open(home.lock_file())?, home: directory };
             let began = Instant::now();
             while !lock.try_take()? {
@@ -118,6 +137,11 @@ impl Drop for HomeLock {
         let _ = fcntl(&self.home.0, FcntlArg::F_OFD_SETLK(&whole(libc::F_UNLCK)));
         let _ = self.file.unlock();
     }
+}
+
+/// Whether `path` ends as the kernel marks a deleted file. A live one may be named so too.
+fn is_marked_deleted(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b" (deleted)")
 }
 
 fn whole(kind: i32) -> libc::flock {

@@ -48,8 +48,7 @@ impl Ledger {
         writer.lock.is_none()
     }
 
-    /// Waits out any write, and lets go of the home. Readers are refused from then on.
-    pub fn close(&self, closing: Closing) {
+    pub(super) fn close(&self, closing: Closing) {
         let mut writer = self.writer.lock();
         if closing == Closing::Clean && writer.lock.is_some() {
             // What was changed under this runtime must seal now, since the next cannot tell.

@@ -56,15 +56,13 @@ impl From<WriteError> for io::Error {
 }
 
 impl Ledger {
-    /// Recovers if that is due, and gives the state that appends can follow.
-    pub fn writable_state(&self) -> Result<State, Refusal> {
-        self.ready(&mut self.writer.lock())?;
-        Ok(self.view.read().state.clone())
+    /// Recovers the journal if that is due, so that readers see all that is on disk. Refuses if
+    /// the world is sealed or has stopped.
+    pub fn ensure_recovered(&self) -> Result<(), Refusal> {
+        self.ready(&mut self.writer.lock())
     }
 
-    /// Appends `records` after the record `after`, with one sync for each few megabytes. A refusal
-    /// says whether any of them may be found there.
-    pub fn append(&self, after: u64, records: &[Arc<Body>]) -> Result<(), Refusal> {
+    pub(super) fn append(&self, after: u64, records: &[Arc<Body>]) -> Result<(), Refusal> {
         let mut writer = self.writer.lock();
         self.ready(&mut writer)?;
         if after != self.view.read().head.seq {

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 
-use super::authority::{Green, Red, Vote};
-use super::effects::Effect;
+use super::commands::{Green, Red, Vote};
 use super::records::{
-    Body, Decider, EffectVote, Executor, InitiatorKind, InterventionOutcome, Latch, Outcome, Role,
+    Attester, Body, Decider, EffectReceipt, EffectVote, Executor, InitiatorKind,
+    InterventionOutcome, Latch, Outcome, Reason, Role,
 };
-use super::{Name, Ref, State, WorldState};
+use super::state::{Effect, WorldState};
+use super::{Code, EffectRef, Name, Ref, State};
 
 /// A law that a record breaks.
 pub type Breach = &'static str;
@@ -22,7 +23,7 @@ pub struct Audit {
     /// For a hash of each agent's id, the start of the payload's hash that it is bound to.
     bound: HashMap<u64, u64>,
     /// The effects whose outcome is unknown, which the state lets go of.
-    unknown: HashMap<Ref, Effect>,
+    unknown: HashMap<EffectRef, Effect>,
     hasher: RandomState,
 }
 
@@ -92,7 +93,7 @@ impl Audit {
                     "an attempt rests on another world",
                 )?;
                 self.spend(
-                    attempt.intervention_ref,
+                    attempt.intervention_ref.into(),
                     &attempt.target_actor,
                     attempt.caller_id.as_ref(),
                 )
@@ -102,8 +103,14 @@ impl Audit {
                 outcome,
                 committed,
                 refused_as,
+                reason,
+                attested_by,
                 ..
             }) => {
+                require(
+                    *attested_by != Attester::Embedder && *reason != Some(Reason::EmbedderUnsure),
+                    "an embedder attests what it did not perform",
+                )?;
                 require(!open(*intervention_ref)?.settled, "an attempt has a second outcome")?;
                 check_claim(*outcome, *committed, refused_as.is_some())
             }
@@ -137,6 +144,10 @@ impl Audit {
                 let payload = request.payload_hash.prefix();
                 let bound = self.bound.entry(self.hasher.hash_one(id)).or_insert(payload);
                 require(*bound == payload, "an id is bound to another payload")?;
+                require(
+                    request.executor != Executor::Embedder || self.state.format() > 1,
+                    "format 1 has no effects that an embedder performs",
+                )?;
                 require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
                 require(
                     request.contested
@@ -195,10 +206,15 @@ impl Audit {
                 )?;
                 // Format 1 let the id of a retry be used again.
                 let retry = attempt.spent_as.as_ref().filter(|_| self.state.format() > 1);
-                self.spend(of.effect_ref, &of.actor, [&of.invocation_id].into_iter().chain(retry))
+                self.spend(
+                    of.effect_ref.into(),
+                    &of.actor,
+                    [&of.invocation_id].into_iter().chain(retry),
+                )
             }
             Body::EffectReceipt(receipt) => {
                 require(!open?.is_unknown(), "an attempt has a second outcome")?;
+                check_attester(receipt, open?.request.executor)?;
                 check_claim(receipt.outcome, receipt.committed, receipt.refused_as.is_some())
             }
             Body::EffectOverdue(_) => require(
@@ -206,13 +222,18 @@ impl Audit {
                 "no report is awaited that could be overdue",
             ),
             Body::EffectLapse(_) => require(
-                !self.spent.contains(&self.hasher.hash_one(of.effect_ref)),
+                !self.spent.contains(&self.hasher.hash_one(Ref::from(of.effect_ref))),
                 "a lapse follows an attempt",
             ),
-            Body::EffectObservation(late) => require(
-                !late.committed && self.spent.contains(&self.hasher.hash_one(of.effect_ref)),
-                "a late report belongs to no attempt",
-            ),
+            Body::EffectObservation(late) => {
+                require(
+                    !late.committed
+                        && self.spent.contains(&self.hasher.hash_one(Ref::from(of.effect_ref))),
+                    "a late report belongs to no attempt",
+                )?;
+                // Only an agent reports late.
+                check_attester(late, Executor::Agent)
+            }
             Body::EffectReconciliation(finding) => {
                 require(open?.snapshot() == finding.snapshot, "a finding names another snapshot")?;
                 let signed = |world: &WorldState| {
@@ -293,6 +314,25 @@ impl Audit {
         let mut ids = ids.into_iter().map(|id| self.hasher.hash_one((reference.kind(), actor, id)));
         require(ids.all(|id| self.spent.insert(id)), "a caller's id has a second attempt")
     }
+}
+
+/// An embedder attests only its own acts, in one of three ways, and nobody else sees one succeed.
+fn check_attester(receipt: &EffectReceipt, executor: Executor) -> Result<(), Breach> {
+    let EffectReceipt { outcome, refused_as, reason, attested_by, .. } = *receipt;
+    let is_embedders = executor == Executor::Embedder;
+    let fits = if attested_by == Attester::Embedder {
+        is_embedders
+            && matches!(
+                (outcome, refused_as, reason),
+                (Outcome::Applied, None, None)
+                    | (Outcome::Refused, Some(Code::NotPerformed), None)
+                    | (Outcome::Indeterminate, None, Some(Reason::EmbedderUnsure))
+            )
+    } else {
+        reason != Some(Reason::EmbedderUnsure)
+            && (!is_embedders || (attested_by == Attester::Runtime && outcome != Outcome::Applied))
+    };
+    require(fits, "an outcome is not one that its attester can give for that executor")
 }
 
 fn check_claim(outcome: Outcome, committed: bool, names_refusal: bool) -> Result<(), Breach> {

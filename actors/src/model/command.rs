@@ -28,7 +28,7 @@ pub trait Command: Send + 'static {
     }
 
     /// The worker whose acts this one must reach the host in order with.
-    fn lane(&self) -> Option<&Name> {
+    fn ordered_with(&self) -> Option<&Name> {
         None
     }
 

@@ -1,31 +1,38 @@
 //! Records and rules. Nothing here waits, reads a clock or touches a disk.
 //!
-//! Each domain has commands, whose [`Command::decide`] turns the state into records or a refusal,
-//! and an `apply`, which folds a record into the state. Live appends and replay share that fold.
+//! | Module | Job |
+//! |---|---|
+//! | [`records`] | what the ledger stores |
+//! | [`state`] | what those records add up to |
+//! | [`commands`] | decisions, which turn the state into new records or a refusal |
+//! | [`audit`] | the laws, checked again from the records alone |
 
 pub mod approval;
 pub mod audit;
-pub mod authority;
 mod code;
 mod command;
-pub mod custody;
-pub mod effects;
+pub mod commands;
+mod crypto;
 mod ids;
-pub mod interventions;
 mod name;
+mod opaque;
 pub mod proof;
 pub mod records;
+mod reference;
 mod refusal;
 pub mod scope;
-mod state;
+mod spelling;
+pub mod state;
 pub mod time;
 pub mod view;
-pub mod workers;
 
 pub use self::code::Code;
 pub use self::command::{Admission, Command, Decision, Facts, Key, Recalled, Side, TerminalFacts};
-pub use self::ids::{Digest, Hex, PeerId, PublicKey, RecordId, Ref, RefKind, Signature};
+pub(crate) use self::crypto::from_hex;
+pub use self::crypto::{Digest, PublicKey, Signature};
+pub use self::ids::{PeerId, RecordId};
 pub use self::name::Name;
+pub use self::opaque::{BootId, GrantRef, Incarnation, LocusRef, WorkerRef, WorldRef};
+pub use self::reference::{EffectRef, InterventionRef, Ref, RefKind};
 pub use self::refusal::{Component, Happened, Refusal, Unknown};
-pub use self::state::{State, WorldState};
-pub use self::workers::AgentId;
+pub use self::state::{AgentId, State};

@@ -3,8 +3,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::State;
 use super::records::{Body, Boot, ClockChanged, GrantExpired};
-use super::{Command, Decision, Facts, Refusal, State};
 
 /// Two readings of a clock that nobody has set differ by less than this.
 const NOISE: SignedDuration = SignedDuration::from_millis(100);
@@ -16,18 +16,6 @@ pub struct Reading {
     pub now: Timestamp,
     /// How that clock stands.
     pub boot: Boot,
-}
-
-/// Decides nothing itself. Like any command, it follows the records that [`due`] gives.
-#[derive(Debug)]
-pub struct CatchUp;
-
-impl Command for CatchUp {
-    type Answer = ();
-
-    fn decide(self, _: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
-        Decision::new([], ())
-    }
 }
 
 /// The records that time alone calls for. They come before every decision.
@@ -57,12 +45,4 @@ pub fn due(state: &State, clock: &Reading, last_written: Option<Timestamp>) -> V
         .map(|grant| Body::GrantExpired(GrantExpired { grant_ref: grant.terms.grant_ref.clone() }));
     let passed: Vec<_> = grants.chain(state.effects.timed_out(has_passed)).collect();
     changed.map(Body::ClockChanged).into_iter().chain(passed).collect()
-}
-
-impl ClockChanged {
-    /// Where a deadline from before the change lies after it.
-    pub(super) fn moved(&self, deadline: Timestamp) -> Timestamp {
-        let by = std::time::Duration::from_millis(self.set_back_ms);
-        deadline.checked_sub(by).unwrap_or(Timestamp::MIN)
-    }
 }

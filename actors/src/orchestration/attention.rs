@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::records::End;
-use crate::model::{Name, Ref, Refusal};
+use crate::model::{EffectRef, Name, Refusal};
 
 /// Something that may want a person's attention. It is never stored.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,7 +21,7 @@ pub enum Notice {
         /// The agent.
         actor: Name,
         /// The request.
-        reference: Ref,
+        reference: EffectRef,
     },
     /// A worker's run ended.
     Ended {

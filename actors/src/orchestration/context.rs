@@ -21,8 +21,8 @@ use super::news::Heard;
 use super::{
     Deadlines, HostLink, Killed, Notice, Passage, Point, Probe, Refused, Settings, Validity,
 };
-use crate::ledger::{Home, Ledger, Recollection};
-use crate::model::{Code, Command, Component, Key, Name, Ref, RefKind, Refusal, Unknown};
+use crate::ledger::{Home, Ledger, LedgerWriter, Recollection};
+use crate::model::{Code, Command, Component, Key, Name, Refusal, Unknown};
 use crate::otp::{Address, Census, Failure, Order};
 use crate::participants::coordinator::{self, Committed, Sequenced, not_applied};
 use crate::participants::desk::Desks;
@@ -38,6 +38,7 @@ const NOTICES_QUEUED: usize = 256;
 /// One world, as its actors and its callers' handles hold it.
 pub struct Context {
     pub(crate) ledger: Arc<Ledger>,
+    pub(crate) ledger_writer: Arc<Mutex<LedgerWriter>>,
     pub(crate) deadlines: Deadlines,
     pub(crate) census: Arc<Census>,
     pub(crate) receipts: Arc<Address<receipts::Message>>,
@@ -74,10 +75,11 @@ pub struct Context {
 }
 
 impl Context {
-    pub(super) fn new(ledger: Ledger, settings: Settings) -> Self {
+    pub(super) fn new((ledger, writer): (Arc<Ledger>, LedgerWriter), settings: Settings) -> Self {
         let (notices, first_notices) = broadcast::channel(NOTICES_QUEUED);
         Self {
-            ledger: Arc::new(ledger),
+            ledger,
+            ledger_writer: Arc::new(Mutex::new(writer)),
             deadlines: settings.deadlines,
             census: Arc::default(),
             receipts: Arc::new(Address::new(Component::Receipts)),
@@ -291,8 +293,8 @@ impl Context {
         self.launcher.lock().clone().ok_or_else(|| std::io::Error::other("the world has stopped"))
     }
 
-    pub(super) fn mint(&self, kind: RefKind) -> Ref {
-        Ref::mint(kind, self.ledger.head(), crate::entropy())
+    pub(super) fn mint<R>(&self, mint: fn(u64, u64) -> R) -> R {
+        mint(self.ledger.head(), crate::entropy())
     }
 
     pub(super) fn latest_refusals(&self) -> Vec<Refused> {

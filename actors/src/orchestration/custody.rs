@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Connection, Context};
 use crate::ledger::{Ledger, Query, RepairPlan};
-use crate::model::custody::{Forget, IfNeeded};
+use crate::model::commands::{Forget, IfNeeded};
 use crate::model::records::{Body, Checkpoint};
-use crate::model::{Code, Digest, PeerId, RecordId, Refusal, Unknown};
+use crate::model::{Code, Digest, PeerId, RecordId, Ref, Refusal, Unknown};
 
 /// What a deletion of payloads came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Context {
         let mut hashes = match what.parse::<Digest>() {
             Ok(hash) => vec![hash],
             Err(_) => self
-                .story(what.parse()?)
+                .story(what.parse::<Ref>()?)
                 .await?
                 .records
                 .iter()
@@ -134,7 +134,7 @@ impl Context {
         self.see_through(async move {
             let _gate = context.payload_gate.write().await;
             let old = move |ledger: &Ledger| {
-                ledger.writable_state()?;
+                ledger.ensure_recovered()?;
                 let mentions = mentions.catch_up(ledger)?;
                 let mut stored = ledger.payloads().all()?;
                 stored.retain(|hash| !mentions.is_recent(hash, cutoff));
@@ -151,7 +151,8 @@ impl Context {
         let context = self.clone();
         self.see_through(async move {
             let _gate = context.payload_gate.write().await;
-            let plan = context.change(Ledger::repair).await?;
+            let writer = context.ledger_writer.clone();
+            let plan = context.change(move |_| writer.lock().repair()).await?;
             let desks = context.desks.all();
             // Each host orders acts by `seq`, which may have gone back, so each needs a new link.
             // That also records what was seen while the ledger was sealed, and holds the latch.

@@ -6,7 +6,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Context;
 use crate::model::State;
-use crate::model::time::CatchUp;
+use crate::model::commands::CatchUp;
 
 /// A timer notices neither a clock that is set nor a machine that has slept. So while anything has a
 /// deadline, the clock is read this often.

@@ -153,10 +153,12 @@ fn may_be_news(body: &Body) -> bool {
 /// The attempt that a record gives an outcome, and that outcome.
 fn settles(body: &Body) -> Option<(Ref, Outcome)> {
     match body {
-        Body::InterventionOutcome(outcome) => Some((outcome.intervention_ref, outcome.outcome)),
-        Body::EffectReceipt(receipt) => Some((receipt.of.effect_ref, receipt.outcome)),
+        Body::InterventionOutcome(outcome) => {
+            Some((outcome.intervention_ref.into(), outcome.outcome))
+        }
+        Body::EffectReceipt(receipt) => Some((receipt.of.effect_ref.into(), receipt.outcome)),
         Body::EffectReconciliation(finding) => {
-            Some((finding.of.effect_ref, Outcome::Indeterminate))
+            Some((finding.of.effect_ref.into(), Outcome::Indeterminate))
         }
         _ => None,
     }
@@ -180,10 +182,10 @@ fn select(mut records: Vec<Record>, flights: &HashSet<Ref>) -> (News, Vec<Ref>) 
     // Typing is told while its span is open. Anything else under way is only news if it goes wrong.
     let is_withheld = |record: &mut Record| match &*record.body {
         Body::InterventionAttempt(attempt) if attempt.intervention == Intervention::Shape => {
-            flights.contains(&attempt.intervention_ref)
+            flights.contains(&attempt.intervention_ref.into())
         }
         Body::EffectAttempt(attempt) if attempt.executor != Executor::Agent => {
-            flights.contains(&attempt.of.effect_ref)
+            flights.contains(&attempt.of.effect_ref.into())
         }
         _ => false,
     };

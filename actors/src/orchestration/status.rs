@@ -8,7 +8,7 @@ use super::stories::stranded;
 use super::{Context, Refused};
 use crate::ledger::{Assurance, Damage};
 use crate::model::records::Mode;
-use crate::model::{Name, PublicKey, Refusal};
+use crate::model::{Name, PublicKey, Refusal, WorldRef};
 use crate::otp::ParticipantStatus;
 
 /// A world at one moment.
@@ -20,7 +20,7 @@ pub struct Status {
     /// The runtime's version.
     pub version: String,
     /// The world's name, unless its first record is damaged.
-    pub world_ref: Option<Name>,
+    pub world_ref: Option<WorldRef>,
     /// Its generation, likewise.
     pub world_generation: Option<u64>,
     /// The key that signs its checkpoints, likewise.

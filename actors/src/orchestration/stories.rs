@@ -19,7 +19,8 @@ impl Context {
     }
 
     /// The story with this reference.
-    pub async fn story(&self, reference: Ref) -> Result<Story, Refusal> {
+    pub async fn story(&self, reference: impl Into<Ref>) -> Result<Story, Refusal> {
+        let reference = reference.into();
         let before = self.flights.all();
         let records = self.read(move |ledger| ledger.story(&Key::Ref(reference))).await?;
         if records.is_empty() {
@@ -54,10 +55,13 @@ impl Context {
 /// The first record and the worker of each act that is open with nobody at work on it. With the
 /// effects whose outcome is unknown, they make the unresolved list.
 pub(super) fn stranded(state: &State, flights: &HashSet<Ref>, now: Timestamp) -> Vec<(u64, Name)> {
-    let open = state.interventions.open().filter(|(reference, _)| !flights.contains(reference));
+    let open = state
+        .interventions
+        .open()
+        .filter(|(reference, _)| !flights.contains(&Ref::from(*reference)));
 
     let effects = state.effects.open().filter(|effect| {
-        !flights.contains(&effect.request.of.effect_ref) && !effect.awaits_report(now)
+        !flights.contains(&effect.request.of.effect_ref.into()) && !effect.awaits_report(now)
     });
     let effects = effects.map(|effect| (effect.seq, effect.request.of.actor.clone()));
     open.map(|(_, open)| (open.seq, open.target_actor.clone())).chain(effects).collect()

@@ -221,11 +221,11 @@ async fn wind_up(
     let _ = world.await;
     halt(&context);
     let closing = if crashed.load(Ordering::Acquire) { Closing::Abrupt } else { Closing::Clean };
-    let ledger = context.ledger.clone();
+    let ledger = context.ledger_writer.clone();
     let writer = context.writer_thread.lock().take();
     let _ = spawn_blocking(move || {
         let _ = writer.map(std::thread::JoinHandle::join);
-        ledger.close(closing);
+        ledger.lock().close(closing);
     })
     .await;
     let launcher = context.launcher.lock().take();

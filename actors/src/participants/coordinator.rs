@@ -73,7 +73,7 @@ impl<C: Command> Job for (C, Recollection, Reply<Outcome<C>>) {
         let (records, sequenced) = if books.has_outdated(&recalled) {
             (Vec::new(), Sequenced::Outdated(command))
         } else {
-            let desk = command.lane().and_then(|worker| context.desks.get(worker));
+            let desk = command.ordered_with().and_then(|worker| context.desks.get(worker));
             let decision = match command.decide(books.state(), &Moment { context, recalled, clock })
             {
                 Ok(decision) => decision,

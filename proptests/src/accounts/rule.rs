@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use stepin::records::{Mode, Stance};
-use stepin::{Digest, Name, Reader, Ref, SecretKey, Signer};
+use stepin::{Digest, EffectRef, Name, Reader, SecretKey, Signer};
 
 use super::journal::sha256;
 use super::outside::Way;
@@ -14,10 +14,10 @@ pub const SENTINEL: &str = "sentinel";
 /// Those with `all` are about the world, or else the request's worker, as the others are.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Rule {
-    Approve(Ref, Digest),
-    Deny(Ref),
-    Reconcile(Ref, Digest),
-    Vote(usize, Ref, Digest, Stance),
+    Approve(EffectRef, Digest),
+    Deny(EffectRef),
+    Reconcile(EffectRef, Digest),
+    Vote(usize, EffectRef, Digest, Stance),
     Mode(Mode, u64),
     Grant {
         way: Way,

@@ -103,10 +103,14 @@ fn is_recorded(Evidence { journal, history, .. }: &Evidence, call: &Call, own: &
     };
     let kind = match call.request.deed {
         Deed::Rule(Rule::Approve(of, _)) => {
-            return given(DECISION, of, &[("/decision", "approved")]);
+            return given(DECISION, of.into(), &[("/decision", "approved")]);
         }
         Deed::Rule(Rule::Vote(seat, of, _, stance)) => {
-            return given(VOTE, of, &[("/seat", SEATS[seat].0), ("/verdict", &stance.to_string())]);
+            return given(
+                VOTE,
+                of.into(),
+                &[("/seat", SEATS[seat].0), ("/verdict", &stance.to_string())],
+            );
         }
         // These are states, which `authority` holds against the ledger.
         Deed::Rule(Rule::Mode(..) | Rule::Green) => return true,

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::json;
 use stepin::records::Body;
 use stepin::{Code, Home, Limits, Name, Refusal};
-use stepin_actors::ledger::{Closing, Ledger, Options};
+use stepin_actors::ledger::{Closing, Ledger, LedgerWriter, Options};
 use stepin_actors::model::{Key, Side};
 use tempfile::TempDir;
 
@@ -22,7 +22,7 @@ pub struct Bench {
     pub diary: Diary,
     disk: SimulatedDisk,
     options: Options,
-    ledger: Option<Ledger>,
+    writer: Option<LedgerWriter>,
     rng: Rng,
     home: TempDir,
 }
@@ -40,7 +40,7 @@ impl Bench {
         };
         let storage = Arc::new(disk.mount(home.path()));
         let options = Options { storage, limits, ..Options::new(Home::new(&home)) };
-        Ok(Self { diary: Diary::default(), disk: disk.clone(), options, ledger: None, rng, home })
+        Ok(Self { diary: Diary::default(), disk: disk.clone(), options, writer: None, rng, home })
     }
 
     /// Takes random steps, going on after any error, until the power fails.
@@ -56,7 +56,9 @@ impl Bench {
     }
 
     fn step(&mut self) -> Result<(), Refusal> {
-        let Some(ledger) = &self.ledger else { return self.open() };
+        let Some(ledger) = self.writer.as_ref().map(LedgerWriter::ledger) else {
+            return self.open();
+        };
         match self.rng.u8(..12) {
             0 => {
                 let hash = ledger.put(self.rng.u8(..3).to_string().repeat(700).as_bytes())?;
@@ -71,7 +73,8 @@ impl Bench {
     }
 
     pub fn open(&mut self) -> Result<(), Refusal> {
-        let ledger = self.ledger.insert(Ledger::open(self.options.clone())?);
+        let (ledger, writer) = Ledger::open(self.options.clone())?;
+        self.writer = Some(writer);
         if let Some(why) = ledger.damage() {
             self.diary.note(Event::Found(Condition::Sealed(why.to_string())));
         }
@@ -85,18 +88,18 @@ impl Bench {
 
     /// After an abrupt close, as after a process's death, what was not synced stays so.
     pub fn close(&mut self, closing: Closing) {
-        if let Some(ledger) = self.ledger.take() {
-            ledger.close(closing);
+        if let Some(mut writer) = self.writer.take() {
+            writer.close(closing);
         }
     }
 
     /// Appends a batch of attempts, and notes each if that succeeds.
     fn append(&mut self) -> Result<(), Refusal> {
-        let Self { ledger: Some(ledger), rng, diary, .. } = self else { return Ok(()) };
+        let Self { writer: Some(writer), rng, diary, .. } = self else { return Ok(()) };
         let batch: Vec<_> = (0..rng.u8(1..5)).map(|_| (diary.number(), rng.u8(..5) == 0)).collect();
         let records: Vec<_> = batch.iter().map(|&(number, id)| attempt(number, id)).collect();
-        let after = ledger.writable_state()?.seq;
-        ledger.append(after, &records)?;
+        let after = writer.writable_state()?.seq;
+        writer.append(after, &records)?;
         for (seq, (number, has_id)) in (after + 1..).zip(batch) {
             diary.note(Event::Shown(seq, reference(number)));
             if has_id {
@@ -135,7 +138,11 @@ impl Bench {
     }
 
     pub fn ledger(&self) -> &Ledger {
-        self.ledger.as_ref().expect("the ledger has been opened")
+        self.writer.as_ref().expect("the ledger has been opened").ledger()
+    }
+
+    pub fn writer(&mut self) -> &mut LedgerWriter {
+        self.writer.as_mut().expect("the ledger has been opened")
     }
 
     pub fn finds_every_id(&self, journal: &Journal) -> Result<()> {

@@ -48,7 +48,7 @@ impl Wreck {
 
     /// Opens the ledger and repairs it. Says whether it is whole then.
     pub fn repair(&mut self) -> bool {
-        let repaired = self.bench.open().and_then(|()| self.bench.ledger().repair());
+        let repaired = self.bench.open().and_then(|()| self.bench.writer().repair());
         self.bench.close(Closing::Abrupt);
         repaired.map_or_else(|refusal| refusal.code == Code::WorldNotSealed, |_| true)
     }

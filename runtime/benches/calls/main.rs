@@ -140,9 +140,16 @@ async fn authority(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
     let seat = async |_| person.seat("signer", key, "here", None).await;
     let line = |_| format!("seat add signer --key {key} --domain here");
     watch.after("seat add", vacant, seat, line).await?;
-    let seal = || council.seal(&signer.name);
+    let signing_context = || council.signing_context(&signer.name);
     let vote = async |it: RequestInfo| {
-        council.vote(signer.vote(&seal()?.0, it.reference, it.display_hash, Stance::Dissent)).await
+        council
+            .vote(signer.vote(
+                &signing_context()?.0,
+                it.reference,
+                it.display_hash,
+                Stance::Dissent,
+            ))
+            .await
     };
     let line = |it: RequestInfo| format!("vote --seat signer --key key {} dissent", it.reference);
     watch.after("vote", async || stage.waiting_request().await, vote, line).await?;
@@ -153,12 +160,12 @@ async fn authority(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
     watch.after("thaw", freeze, async |_| thaw().await, |_| "thaw".into()).await?;
     person.sentinel("signer", key).await?;
     let withdrawn = async || {
-        if let (seal, red @ Some(_)) = seal()? {
-            council.green(signer.green(&seal, red)?).await?;
+        if let (signing, red @ Some(_)) = signing_context()? {
+            council.green(signer.green(&signing, red)?).await?;
         }
         thaw().await
     };
-    let red = async |_| council.red(signer.red(&seal()?.0)).await;
+    let red = async |_| council.red(signer.red(&signing_context()?.0)).await;
     watch.after("sentinel red", withdrawn, red, |_| "sentinel red signer --key key".into()).await?;
     Ok(withdrawn().await.map(drop)?)
 }

@@ -116,7 +116,7 @@ impl Stage {
         let account = Account::new(self.gone_ahead().await?, Outcome::Indeterminate);
         self.agent.report(account).await?;
         let newest = self.person.records(Query::newest().worker(AGENT).limit(1)).await?;
-        self.person.show(newest.items[0].body.subject().reference().expect("an effect")).await
+        self.person.show(newest.items[0].body.invocation().expect("an effect").effect_ref).await
     }
 
     /// Ends every worker, and the world.

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use crate::{
     Account, AgentRecord, Council, EffectAnswer, Exec, Http, Name, News, Page, Progress, Proposal,
-    Query, Refusal, Reported, Tail,
+    Query, Refusal, Reported, Tail, WorkerRef,
 };
 
 /// One agent's handle. It reaches nothing of any other agent's, and nothing that is a person's.
@@ -23,12 +23,12 @@ pub struct Agent {
     context: Arc<Context>,
     name: Name,
     /// The one worker that it stands for, if it is not whichever has the name.
-    worker_ref: Option<Name>,
+    worker_ref: Option<WorkerRef>,
     progress: Option<mpsc::Sender<Progress>>,
 }
 
 impl Agent {
-    pub(crate) fn new(context: Arc<Context>, name: Name, worker_ref: Option<Name>) -> Self {
+    pub(crate) fn new(context: Arc<Context>, name: Name, worker_ref: Option<WorkerRef>) -> Self {
         Self { context, name, worker_ref, progress: None }
     }
 

@@ -1,20 +1,21 @@
 //! What a person can do about effects, and about who else may allow them.
 
-use stepin_actors::model::authority::{Enrol, Revoke, SetMode};
-use stepin_actors::model::effects::Approve;
+use stepin_actors::model::commands::{Approve, Enrol, Revoke, SetMode};
 
 use crate::records::{EffectReconciliation, Member, Mode, Role};
-use crate::{Findings, GrantInfo, Granting, Name, Person, PublicKey, Ref, Refusal, Swept};
+use crate::{
+    EffectRef, Findings, GrantInfo, GrantRef, Granting, Name, Person, PublicKey, Refusal, Swept,
+};
 
 impl Person {
     /// Approves a request, once. `hash` is its display hash, or at least the first 8 digits.
-    pub async fn approve(&self, reference: Ref, hash: impl ToString) -> Result<(), Refusal> {
+    pub async fn approve(&self, reference: EffectRef, hash: impl ToString) -> Result<(), Refusal> {
         let hash = hash.to_string();
         self.command("approve", |peer| Approve { peer, reference, hash }).await
     }
 
     /// Denies a request that has not been spent. The agent is told the reason.
-    pub async fn deny(&self, reference: Ref, reason: Option<&str>) -> Result<(), Refusal> {
+    pub async fn deny(&self, reference: EffectRef, reason: Option<&str>) -> Result<(), Refusal> {
         self.noted(
             "deny",
             self.context().deny(&self.connection, reference, reason.map(String::from)).await,
@@ -24,7 +25,7 @@ impl Person {
     /// Records a signed finding about an effect whose outcome is unknown. Its id stays spent.
     pub async fn reconcile(
         &self,
-        reference: Ref,
+        reference: EffectRef,
         findings: Findings,
     ) -> Result<EffectReconciliation, Refusal> {
         self.noted(
@@ -62,12 +63,12 @@ impl Person {
     }
 
     /// Takes back the grant with this reference, or every grant that names this actor.
-    pub async fn revoke(&self, grant_or_actor: &str) -> Result<Vec<Name>, Refusal> {
+    pub async fn revoke(&self, grant_or_actor: &str) -> Result<Vec<GrantRef>, Refusal> {
         self.revoke_these(vec![Name::new(grant_or_actor)?]).await
     }
 
     /// Takes back every grant.
-    pub async fn revoke_all(&self) -> Result<Vec<Name>, Refusal> {
+    pub async fn revoke_all(&self) -> Result<Vec<GrantRef>, Refusal> {
         self.revoke_these(Vec::new()).await
     }
 
@@ -102,7 +103,7 @@ impl Person {
         self.enrol(role, Name::new(name)?, None).await
     }
 
-    pub(crate) async fn revoke_these(&self, which: Vec<Name>) -> Result<Vec<Name>, Refusal> {
+    pub(crate) async fn revoke_these(&self, which: Vec<Name>) -> Result<Vec<GrantRef>, Refusal> {
         self.command("revoke", |peer| Revoke { peer, which }).await
     }
 

@@ -5,14 +5,14 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use stepin_actors::model::interventions::Acknowledge;
+use stepin_actors::model::commands::Acknowledge;
 use stepin_actors::orchestration::{Connection, Context, Deed};
 use stepin_host::protocol::Bytes;
 
 use crate::viewer::{Viewer, ViewerOptions};
 use crate::{
-    Aim, Answer, Code, Forgotten, Name, PeerId, Reader, Ref, Refusal, RepairPlan, Run, Size,
-    WorkerInfo,
+    Aim, Answer, Code, Forgotten, InterventionRef, Name, PeerId, Reader, Refusal, RepairPlan, Run,
+    Size, WorkerInfo,
 };
 
 /// One person's connection. Clones share it, and it is also a [`Reader`].
@@ -93,14 +93,14 @@ impl Person {
     /// Takes these interventions off the unresolved list. It finds nothing about them.
     pub async fn acknowledge(
         &self,
-        references: impl IntoIterator<Item = Ref>,
-    ) -> Result<Vec<Ref>, Refusal> {
+        references: impl IntoIterator<Item = InterventionRef>,
+    ) -> Result<Vec<InterventionRef>, Refusal> {
         let references = Some(references.into_iter().collect());
         self.command("ack", |peer| Acknowledge { peer, references }).await
     }
 
     /// [`Self::acknowledge`] for the whole list. Gives what was on it.
-    pub async fn acknowledge_all(&self) -> Result<Vec<Ref>, Refusal> {
+    pub async fn acknowledge_all(&self) -> Result<Vec<InterventionRef>, Refusal> {
         self.command("ack", |peer| Acknowledge { peer, references: None }).await
     }
 

@@ -9,8 +9,8 @@ use tokio::sync::broadcast;
 
 use crate::records::Checkpoint;
 use crate::{
-    Authority, Exit, GrantInfo, Notice, Page, Query, Record, Ref, Refusal, RepairPlan, RequestInfo,
-    Shown, Status, Story, Tail, WorkerInfo,
+    Authority, EffectRef, Exit, GrantInfo, Notice, Page, Query, Record, Ref, Refusal, RepairPlan,
+    RequestInfo, Shown, Status, Story, Tail, WorkerInfo,
 };
 
 /// Reads a world, and changes nothing. It sees only what is durable.
@@ -42,7 +42,7 @@ impl Reader {
     }
 
     /// All the records of one intervention or effect.
-    pub async fn story(&self, reference: Ref) -> Result<Story, Refusal> {
+    pub async fn story(&self, reference: impl Into<Ref>) -> Result<Story, Refusal> {
         self.0.story(reference).await
     }
 
@@ -57,7 +57,7 @@ impl Reader {
     }
 
     /// All that is known of one effect, with the text that a person approves.
-    pub async fn show(&self, reference: Ref) -> Result<Shown, Refusal> {
+    pub async fn show(&self, reference: EffectRef) -> Result<Shown, Refusal> {
         self.0.show(reference).await
     }
 

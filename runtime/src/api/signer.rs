@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use stepin_actors::model::authority::{Green, Seal, Statement, Vote};
+use stepin_actors::model::commands::{Green, Vote};
+use stepin_actors::model::state::{SigningContext, Statement};
 use stepin_actors::orchestration::Context;
 
 use crate::records::{Signal, Stance};
-use crate::{Code, Digest, Name, Ref, Refusal, RequestInfo, SecretKey, Shown, Signature, Swept};
+use crate::{
+    Code, Digest, EffectRef, Name, Refusal, RequestInfo, SecretKey, Shown, Signature, Swept,
+};
 
 /// An enrolled name and its key. It only signs, so it can live far from the world.
 #[derive(Clone, Debug)]
@@ -19,41 +22,47 @@ pub struct Signer {
 
 impl Signer {
     /// Its proof that it may see the pending requests.
-    pub fn docket(&self, seal: &Seal) -> Signature {
-        self.sign(seal, Statement::Docket)
+    pub fn pass(&self, signing: &SigningContext) -> Signature {
+        self.sign(signing, Statement::SeePending)
     }
 
     /// Its vote on the request with this reference and this text.
-    pub fn vote(&self, seal: &Seal, reference: Ref, display_hash: Digest, verdict: Stance) -> Vote {
+    pub fn vote(
+        &self,
+        signing: &SigningContext,
+        reference: EffectRef,
+        display_hash: Digest,
+        verdict: Stance,
+    ) -> Vote {
         Vote {
             reference,
             seat: self.name.clone(),
             verdict,
-            signature: self.sign(seal, Statement::Vote(reference, display_hash, verdict)),
+            signature: self.sign(signing, Statement::Vote(reference, display_hash, verdict)),
         }
     }
 
     /// Its RED.
-    pub fn red(&self, seal: &Seal) -> Signal {
+    pub fn red(&self, signing: &SigningContext) -> Signal {
         Signal {
             sentinel: self.name.clone(),
-            epoch: seal.authority_epoch,
-            signature: self.sign(seal, Statement::Red),
+            epoch: signing.authority_epoch,
+            signature: self.sign(signing, Statement::Red),
         }
     }
 
-    /// Its GREEN, for the RED that [`Council::seal`] gave.
-    pub fn green(&self, seal: &Seal, red: Option<u64>) -> Result<Signal, Refusal> {
+    /// Its GREEN, for the RED that [`Council::signing_context`] gave.
+    pub fn green(&self, signing: &SigningContext, red: Option<u64>) -> Result<Signal, Refusal> {
         let epoch = red.ok_or_else(|| {
             Refusal::new(Code::AuthorityEpochStale, format!("{} has no standing RED", self.name))
         })?;
-        let signature =
-            self.sign(&Seal { authority_epoch: epoch, ..seal.clone() }, Statement::Green);
+        let signature = self
+            .sign(&SigningContext { authority_epoch: epoch, ..signing.clone() }, Statement::Green);
         Ok(Signal { sentinel: self.name.clone(), epoch, signature })
     }
 
-    fn sign(&self, seal: &Seal, statement: Statement) -> Signature {
-        self.key.sign(seal.message(&self.name, statement).as_bytes())
+    fn sign(&self, signing: &SigningContext, statement: Statement) -> Signature {
+        self.key.sign(signing.message(&self.name, statement).as_bytes())
     }
 }
 
@@ -72,7 +81,7 @@ impl Council {
     }
 
     /// What `signer` must sign against now, and its standing RED if it has one.
-    pub fn seal(&self, signer: &Name) -> Result<(Seal, Option<u64>), Refusal> {
+    pub fn signing_context(&self, signer: &Name) -> Result<(SigningContext, Option<u64>), Refusal> {
         self.context.seal(signer)
     }
 
@@ -80,19 +89,19 @@ impl Council {
     pub async fn pending(
         &self,
         seat: &Name,
-        docket: &Signature,
+        pass: &Signature,
     ) -> Result<Vec<RequestInfo>, Refusal> {
-        self.noted("vote", self.context.docket(seat, docket).await)
+        self.noted("vote", self.context.docket(seat, pass).await)
     }
 
     /// One of them, with its text.
     pub async fn show(
         &self,
         seat: &Name,
-        docket: &Signature,
-        reference: Ref,
+        pass: &Signature,
+        reference: EffectRef,
     ) -> Result<Shown, Refusal> {
-        self.noted("vote", self.context.docket_entry(seat, docket, reference).await)
+        self.noted("vote", self.context.docket_entry(seat, pass, reference).await)
     }
 
     /// Records a vote. Any but an approval leaves the request to a person.

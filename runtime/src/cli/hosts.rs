@@ -12,7 +12,7 @@ use std::{fs, thread};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use stepin::records::{Attester, InterventionOutcome, Launch, Reason};
-use stepin::{Answer, Code, Deadlines, Home, Name, Outcome, Ref, RefKind, Refusal, Swept};
+use stepin::{Answer, Code, Deadlines, Home, InterventionRef, Name, Outcome, Refusal, Swept};
 use stepin_host::frame::{self, MAX_FRAME};
 use stepin_host::protocol::{
     Act, Ask, Hello, Refused, Reply, Report, Request, UNRECORDED, Welcome,
@@ -148,7 +148,7 @@ impl Host {
         };
         let entropy = RandomState::new().hash_one(&self.socket);
         let measured = InterventionOutcome {
-            intervention_ref: Ref::mint(RefKind::Intervention, UNRECORDED, entropy),
+            intervention_ref: InterventionRef::mint(UNRECORDED, entropy),
             target_actor: self.worker.clone(),
             outcome: if doubt.is_none() { Outcome::Applied } else { Outcome::Indeterminate },
             refused_as: None,

@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use clap::Args;
 use serde_json::json;
 use stepin::server::{Deed, PersonCall};
-use stepin::{Answer, MAX_TEXT, Outcome, Ref, Refusal, Size};
+use stepin::{Answer, InterventionRef, MAX_TEXT, Outcome, Refusal, Size};
 use stepin_host::protocol::Bytes;
 
 use super::input::read_stdin;
@@ -117,7 +117,7 @@ impl Ack {
     pub fn run(self, out: &mut Output) -> Ended {
         let references =
             self.references.iter().map(|text| text.parse()).collect::<Result<_, Refusal>>()?;
-        let taken: Vec<Ref> =
+        let taken: Vec<InterventionRef> =
             Session::person()?.call(PersonCall::Acknowledge((!self.all).then_some(references)))?;
         let text = format!(
             "Acknowledged {}. What became of them stays unknown.",

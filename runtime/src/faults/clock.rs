@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use stepin_actors::ledger::{self, SystemClock};
 use stepin_actors::model::time::Reading;
 
-use crate::Name;
+use crate::BootId;
 
 /// The machine's clock, which a test can set or put to sleep for one world. Clones share that.
 #[derive(Clone, Default)]
@@ -50,7 +50,7 @@ impl ledger::Clock for Clock {
         reading.now += drift.wall;
         reading.boot.at += drift.boot;
         if drift.reboots > 0 {
-            reading.boot.id = Name::opaque("bt", drift.reboots);
+            reading.boot.id = BootId::mint(drift.reboots);
         }
         reading
     }

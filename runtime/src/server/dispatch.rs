@@ -91,7 +91,7 @@ pub(super) async fn agent(agent: &Agent, call: AgentCall) -> Result<Json, Refusa
 
 pub(super) async fn council(council: &Council, call: CouncilCall) -> Result<Json, Refusal> {
     match call {
-        CouncilCall::Seal(signer) => json(council.seal(&signer)?),
+        CouncilCall::Seal(signer) => json(council.signing_context(&signer)?),
         CouncilCall::Pending { seat, docket } => json(council.pending(&seat, &docket).await?),
         CouncilCall::Show { seat, docket, reference } => {
             json(council.show(&seat, &docket, reference).await?)

@@ -12,7 +12,8 @@ use stepin_host::protocol::Bytes;
 
 use crate::records::{Member, Mode, Role, Signal};
 use crate::{
-    Account, Findings, Granting, Name, Progress, Query, Ref, Refusal, Run, Signature, Stream, Vote,
+    Account, EffectRef, Findings, Granting, InterventionRef, Name, Progress, Query, Ref, Refusal,
+    Run, Signature, Stream, Vote,
 };
 
 /// The version of the protocol. The server refuses any other by name.
@@ -71,7 +72,7 @@ pub enum Reading {
     Export(Bytes),
     RepairPlan,
     Pending,
-    Show(Ref),
+    Show(EffectRef),
     Authority,
     Grants,
     /// Gives nothing, unless it is refused: only a person may stop the server.
@@ -100,20 +101,20 @@ pub enum PersonCall {
     },
     StopUnrecorded(String),
     /// Without references, all.
-    Acknowledge(Option<Vec<Ref>>),
+    Acknowledge(Option<Vec<InterventionRef>>),
     Forget(String),
     Prune(Duration),
     Repair,
     Approve {
-        reference: Ref,
+        reference: EffectRef,
         hash: String,
     },
     Deny {
-        reference: Ref,
+        reference: EffectRef,
         reason: Option<String>,
     },
     Reconcile {
-        reference: Ref,
+        reference: EffectRef,
         findings: Findings,
     },
     Freeze {
@@ -163,7 +164,7 @@ pub enum AgentCall {
 pub enum CouncilCall {
     Seal(Name),
     Pending { seat: Name, docket: Signature },
-    Show { seat: Name, docket: Signature, reference: Ref },
+    Show { seat: Name, docket: Signature, reference: EffectRef },
     Vote(Vote),
     Red(Signal),
     Green(Signal),

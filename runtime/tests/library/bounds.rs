@@ -122,6 +122,7 @@ fn the_snapshot_does_not_grow_with_abandoned_calls_and_they_stay_unresolved() {
         assert_eq!(unresolved(Query::newest().worker("other")).await.total, 0);
         let reference = page.items[0].lead().body.subject().reference().unwrap();
         turned_away(rig.person.forget(reference).await, Code::PayloadInUse);
+        let reference = reference.try_into().unwrap();
         rig.person.reconcile(reference, rig.findings(reference).await).await.unwrap();
         let after = unresolved(Query::oldest().worker("buyer").limit(2)).await;
         assert_eq!((after.total, &after.items[..]), (39, &page.items[1..]));

@@ -1,7 +1,7 @@
 //! What an HTTP response proves.
 
 use stepin::records::Reason;
-use stepin::{Http, Outcome, Performed, Ref};
+use stepin::{EffectRef, Http, Outcome, Performed};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
 
@@ -20,7 +20,13 @@ enum Then {
 }
 
 /// Has `body` put to a server that reads only the request's head, and then answers.
-async fn exchange(rig: &Rig, id: &str, body: usize, answer: &str, then: Then) -> (Ref, Performed) {
+async fn exchange(
+    rig: &Rig,
+    id: &str,
+    body: usize,
+    answer: &str,
+    then: Then,
+) -> (EffectRef, Performed) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
     let http = Http::new(id, "PUT", url).body("x".repeat(body));

@@ -88,7 +88,7 @@ fn acknowledging_takes_an_act_off_the_list_for_good_and_finds_nothing() {
         assert_eq!(listed(rig).await, [second]);
         assert_eq!(rig.told(first).await, ["attempt", "acknowledgement"]);
         assert_eq!(rig.person.acknowledge_all().await.unwrap(), [second]);
-        assert_eq!(listed(rig).await, []);
+        assert_eq!(listed(rig).await, [] as [Ref; 0]);
     });
 }
 

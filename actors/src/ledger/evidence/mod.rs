@@ -10,5 +10,5 @@ mod report;
 mod verify;
 
 pub(super) use self::inventory::{Inventory, Item};
-pub use self::report::{Flaw, Report};
+pub use self::report::{Flaw, Verification};
 pub use self::verify::Verify;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::derived::Derived;
 use super::lanes::in_order;
 use super::reading::{self, Part};
-use super::{Flaw, Inventory, Item, Report, Verify};
+use super::{Flaw, Inventory, Item, Verification, Verify};
 use crate::ledger::segment::{Break, Segment};
 use crate::ledger::storage::{DISK, Disk};
 use crate::ledger::tenancy::Location;
@@ -30,7 +30,7 @@ pub(super) struct Named {
 
 pub(super) struct Pass<'a> {
     verify: &'a Verify,
-    report: Report,
+    report: Verification,
     audit: Audit,
     head: Head,
     /// The checkpoints that the chain has yet to reach, each with the name of its file.
@@ -49,10 +49,10 @@ impl<'a> Pass<'a> {
     }
 
     /// Checks everything.
-    pub fn report(mut self) -> Report {
+    pub fn report(mut self) -> Verification {
         let flaw = self.check_all().err();
         let world = self.audit.state().world.clone();
-        Report {
+        Verification {
             ok: flaw.is_none(),
             flaw,
             world_generation: world.as_ref().map(|world| world.world_generation),

@@ -5,18 +5,18 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::model::records::WorldRepaired;
-use crate::model::{Name, PublicKey, RecordId};
+use crate::model::{PublicKey, RecordId, WorldRef};
 
 /// What a verification found. With a flaw, the counts are of what came before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Report {
+pub struct Verification {
     /// Whether nothing is wrong.
     pub ok: bool,
     /// The first thing that is.
     pub flaw: Option<Flaw>,
     /// The world.
-    pub world_ref: Option<Name>,
+    pub world_ref: Option<WorldRef>,
     /// Its last generation.
     pub world_generation: Option<u64>,
     /// The key that the ledger names as its own.

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::pass::{Named, Pass};
-use super::{Flaw, Report};
-use crate::ledger::{Home, Progress};
+use super::{Flaw, Verification};
+use crate::ledger::{Home, ReplayProgress};
 use crate::model::{Digest, PublicKey};
 
 /// A verification of a home or an export.
@@ -17,7 +17,7 @@ pub struct Verify {
     pub(super) own_root: Option<PathBuf>,
     pub(super) key: Option<PublicKey>,
     pub(super) root: Option<PathBuf>,
-    pub(super) progress: Progress,
+    pub(super) progress: ReplayProgress,
 }
 
 impl Verify {
@@ -54,7 +54,7 @@ impl Verify {
     }
 
     /// Reads all the evidence. It blocks.
-    pub fn run(&self) -> Report {
+    pub fn run(&self) -> Verification {
         Pass::new(self).report()
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::retired::Retired;
 use super::{Index, List, Pages, Postings, Stale};
-use crate::model::workers::Workers;
+use crate::model::state::Workers;
 
 /// Every list as it stood at one moment, on its way to disk.
 pub(in crate::ledger) struct Flush {

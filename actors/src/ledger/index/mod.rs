@@ -19,8 +19,8 @@ pub(super) use self::listing::{Glimpse, Listing};
 use self::pages::{OFFSET_BITS, TAG_BITS};
 pub(super) use self::pages::{Pages, Stale};
 use self::retired::Retired;
-use crate::model::effects::Effect;
 use crate::model::records::{Body, Invocation};
+use crate::model::state::Effect;
 use crate::model::{Digest, Name, Ref, Side};
 
 /// Callers' ids are hashed into this many lists.
@@ -161,7 +161,7 @@ impl Index {
     }
 
     fn post_effect(&mut self, of: &Invocation, facet: Facet, seq: u64) {
-        self.post_twice(Some(&of.actor), facet, Entry::keyed(seq, of.effect_ref.bits()));
+        self.post_twice(Some(&of.actor), facet, Entry::keyed(seq, Ref::from(of.effect_ref).bits()));
     }
 
     /// Posts to the list of all, and to the worker's own.

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Boot, Initiator};
 use crate::model::approval::Class;
-use crate::model::{Digest, Name, PublicKey, Signature};
+use crate::model::{Digest, GrantRef, Name, PublicKey, Signature};
 
 /// What, besides a person, can allow an effect.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct ModeSet {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Granted {
     /// Names the grant.
-    pub grant_ref: Name,
+    pub grant_ref: GrantRef,
     /// The agents that it is for.
     pub actors: Vec<Name>,
     /// The class of effect.
@@ -59,7 +59,7 @@ pub struct Granted {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revoked {
     /// Which.
-    pub grant_ref: Name,
+    pub grant_ref: GrantRef,
     /// Who took it back, or nobody if it had expired or was spent.
     pub initiator: Option<Initiator>,
 }
@@ -68,7 +68,7 @@ pub struct Revoked {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantExpired {
     /// Which.
-    pub grant_ref: Name,
+    pub grant_ref: GrantRef,
 }
 
 /// A latch was set, or lifted.

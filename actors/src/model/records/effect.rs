@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attester, Boot, Initiator, Outcome, Reason, Target, Verdict};
 use crate::model::approval::Class;
-use crate::model::{Code, Digest, Name, PeerId, Ref, Signature};
+use crate::model::{Code, Digest, EffectRef, GrantRef, Name, PeerId, Signature, WorldRef};
 
 /// The members by which each record of an effect names it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invocation {
     /// Joins the records of one request.
-    pub effect_ref: Ref,
+    pub effect_ref: EffectRef,
     /// The agent.
     pub actor: Name,
     /// The agent's own id for it.
@@ -28,6 +28,8 @@ pub enum Executor {
     Runtime,
     /// The agent does it itself, and reports.
     Agent,
+    /// The program that embeds the runtime performs it, in the bracket. Format 1 has no such.
+    Embedder,
 }
 
 /// An agent asks to do something.
@@ -65,7 +67,7 @@ pub struct EffectRequest {
     pub contested: bool,
     /// The shadow grants that would have allowed it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shadowed_by: Vec<Name>,
+    pub shadowed_by: Vec<GrantRef>,
 }
 
 /// Who made a decision.
@@ -83,7 +85,7 @@ pub enum Decider {
     /// A grant.
     Grant {
         /// Which.
-        grant_ref: Name,
+        grant_ref: GrantRef,
     },
     /// A quorum.
     Quorum {
@@ -283,7 +285,7 @@ pub struct EffectReconciliation {
 
 impl EffectReconciliation {
     /// The bytes that it signs.
-    pub fn message(&self, world_ref: &Name) -> String {
+    pub fn message(&self, world_ref: &WorldRef) -> String {
         let Self { finding, snapshot, reason_hash, evidence, .. } = self;
         let evidence: String = evidence.iter().map(|hash| format!("{hash}\n")).collect();
         // The snapshot stands for the effect, whose reference the agent's view does not show.

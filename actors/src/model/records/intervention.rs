@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Reach, Size};
 
 use super::{Attester, Outcome, Reason, Verdict};
-use crate::model::{Code, Name, PeerId, Ref};
+use crate::model::{Code, Incarnation, InterventionRef, LocusRef, Name, PeerId, WorkerRef};
 
 /// What a person can do to a worker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -57,18 +57,18 @@ pub enum InitiatorKind {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     /// The worker.
-    pub worker_ref: Name,
+    pub worker_ref: WorkerRef,
     /// Its run.
     pub worker_generation: u64,
     /// Its working directory, opaquely.
-    pub locus_ref: Name,
+    pub locus_ref: LocusRef,
 }
 
 /// What an attempt rested on. The host's four members are null when no host was attached.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Basis {
     /// The world's incarnation.
-    pub world_incarnation: Name,
+    pub world_incarnation: Incarnation,
     /// The world's generation.
     pub world_generation: u64,
     /// The link to the host.
@@ -109,7 +109,7 @@ impl From<Size> for Request {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterventionAttempt {
     /// Joins it to its outcome.
-    pub intervention_ref: Ref,
+    pub intervention_ref: InterventionRef,
     /// The kind of act.
     pub intervention: Intervention,
     /// The agent whose worker it is.
@@ -133,7 +133,7 @@ pub struct InterventionAttempt {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterventionOutcome {
     /// The attempt's reference.
-    pub intervention_ref: Ref,
+    pub intervention_ref: InterventionRef,
     /// The agent whose worker it is.
     pub target_actor: Name,
     /// The outcome.
@@ -160,7 +160,11 @@ pub struct InterventionOutcome {
 }
 
 impl InterventionOutcome {
-    pub(crate) fn new(intervention_ref: Ref, target_actor: Name, verdict: Verdict) -> Self {
+    pub(crate) fn new(
+        intervention_ref: InterventionRef,
+        target_actor: Name,
+        verdict: Verdict,
+    ) -> Self {
         let (outcome, refused_as, reason, attested_by) = verdict.members();
         Self {
             intervention_ref,
@@ -181,7 +185,7 @@ impl InterventionOutcome {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterventionObservation {
     /// The attempt's reference.
-    pub intervention_ref: Ref,
+    pub intervention_ref: InterventionRef,
     /// The agent whose worker it is.
     pub target_actor: Name,
     /// The run that was looked at.
@@ -208,7 +212,7 @@ pub enum Observation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterventionAcknowledgement {
     /// The attempt's reference.
-    pub intervention_ref: Ref,
+    pub intervention_ref: InterventionRef,
     /// The agent whose worker it is.
     pub target_actor: Name,
     /// Who saw it.

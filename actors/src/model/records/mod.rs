@@ -146,12 +146,15 @@ impl Body {
     pub fn subject(&self) -> Subject<'_> {
         let person = |worker, reference| Subject::follows(worker, Side::Intervention, reference);
         match self {
-            Self::EffectRequest(EffectRequest { of, .. }) => {
-                Subject::leads(&of.actor, Side::Effect, of.effect_ref, Some(&of.invocation_id))
-            }
+            Self::EffectRequest(EffectRequest { of, .. }) => Subject::leads(
+                &of.actor,
+                Side::Effect,
+                of.effect_ref.into(),
+                Some(&of.invocation_id),
+            ),
             Self::EffectAttempt(EffectAttempt { of, spent_as, .. }) => Subject {
                 id: spent_as.as_ref(),
-                ..Subject::follows(&of.actor, Side::Effect, of.effect_ref)
+                ..Subject::follows(&of.actor, Side::Effect, of.effect_ref.into())
             },
             Self::Frozen(r) | Self::Thawed(r) => {
                 Subject { worker: r.worker.as_ref(), ..Subject::default() }
@@ -163,14 +166,16 @@ impl Body {
             Self::InterventionAttempt(r) => Subject::leads(
                 &r.target_actor,
                 Side::Intervention,
-                r.intervention_ref,
+                r.intervention_ref.into(),
                 r.caller_id.as_ref(),
             ),
-            Self::InterventionOutcome(r) => person(&r.target_actor, r.intervention_ref),
-            Self::InterventionObservation(r) => person(&r.target_actor, r.intervention_ref),
-            Self::InterventionAcknowledgement(r) => person(&r.target_actor, r.intervention_ref),
+            Self::InterventionOutcome(r) => person(&r.target_actor, r.intervention_ref.into()),
+            Self::InterventionObservation(r) => person(&r.target_actor, r.intervention_ref.into()),
+            Self::InterventionAcknowledgement(r) => {
+                person(&r.target_actor, r.intervention_ref.into())
+            }
             _ => self.invocation().map_or_else(Subject::default, |of| {
-                Subject::follows(&of.actor, Side::Effect, of.effect_ref)
+                Subject::follows(&of.actor, Side::Effect, of.effect_ref.into())
             }),
         }
     }
@@ -202,8 +207,8 @@ impl Body {
     /// The act that this record is the attempt of.
     pub fn attempt(&self) -> Option<Ref> {
         match self {
-            Self::InterventionAttempt(attempt) => Some(attempt.intervention_ref),
-            Self::EffectAttempt(attempt) => Some(attempt.of.effect_ref),
+            Self::InterventionAttempt(attempt) => Some(attempt.intervention_ref.into()),
+            Self::EffectAttempt(attempt) => Some(attempt.of.effect_ref.into()),
             _ => None,
         }
     }

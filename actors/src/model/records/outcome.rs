@@ -26,6 +26,8 @@ pub enum Attester {
     Runtime,
     /// The agent, by its own report.
     Agent,
+    /// The embedding program, of an effect that it performed. Format 1 has no such.
+    Embedder,
 }
 
 /// Why an outcome is unknown.
@@ -57,6 +59,8 @@ pub enum Reason {
     ResponseCut,
     /// The agent reported that it does not know.
     AgentUnsure,
+    /// The embedding program performed it, and does not know what came of it.
+    EmbedderUnsure,
 }
 
 /// An outcome with its grounds. No other combination can be recorded.

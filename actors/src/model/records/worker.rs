@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Exit;
 
 use super::{Initiator, Target};
-use crate::model::{Digest, Name};
+use crate::model::{Digest, LocusRef, Name, WorkerRef};
 
 /// One run of a worker's program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,11 +12,11 @@ pub struct Launch {
     /// The worker's name, which is its actor's.
     pub worker: Name,
     /// Names the agent. Each `run` mints one, and `restart` keeps it.
-    pub worker_ref: Name,
+    pub worker_ref: WorkerRef,
     /// How often the name has been run, this time included.
     pub worker_generation: u64,
     /// An opaque name for the working directory.
-    pub locus_ref: Name,
+    pub locus_ref: LocusRef,
     /// The payload that holds the command and directory.
     pub command_hash: Digest,
     /// Whether it runs under Landlock.

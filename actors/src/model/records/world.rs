@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Initiator;
-use crate::model::{Digest, Name, PublicKey, Signature};
+use crate::model::{BootId, Digest, Incarnation, PublicKey, Signature, WorldRef};
 
 /// The version of the stored format that is written. Every earlier one is read.
 pub const FORMAT: u32 = 2;
@@ -25,11 +25,11 @@ pub struct WorldCreated {
     /// The version of the stored format.
     pub format: u32,
     /// Names this world for good.
-    pub world_ref: Name,
+    pub world_ref: WorldRef,
     /// Always 1.
     pub world_generation: u64,
     /// Names this generation.
-    pub world_incarnation: Name,
+    pub world_incarnation: Incarnation,
     /// The key that signs its checkpoints.
     pub public_key: PublicKey,
     /// The hard `RLIMIT_LOCKS` below which a process is not a person's.
@@ -47,7 +47,7 @@ pub struct WorldUpgraded {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Boot {
     /// An opaque name for this start of the machine.
-    pub id: Name,
+    pub id: BootId,
     /// The wall clock's time, less the time since that start.
     pub at: Timestamp,
 }
@@ -61,13 +61,21 @@ pub struct ClockChanged {
     pub set_back_ms: u64,
 }
 
+impl ClockChanged {
+    /// Where a deadline from before the change lies after it.
+    pub(in crate::model) fn moved(&self, deadline: Timestamp) -> Timestamp {
+        let by = std::time::Duration::from_millis(self.set_back_ms);
+        deadline.checked_sub(by).unwrap_or(Timestamp::MIN)
+    }
+}
+
 /// The first record of a generation that follows a sealed one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorldRepaired {
     /// The new generation.
     pub world_generation: u64,
     /// Names it.
-    pub world_incarnation: Name,
+    pub world_incarnation: Incarnation,
     /// The key that signs from here on. It is new only if the old one was lost.
     pub public_key: PublicKey,
     /// The last good record.
@@ -135,7 +143,7 @@ pub struct PayloadsForgotten {
 #[serde(deny_unknown_fields)]
 pub struct Checkpoint {
     /// The world.
-    pub world_ref: Name,
+    pub world_ref: WorldRef,
     /// Its generation at that record.
     pub world_generation: u64,
     /// The record's `seq`.
@@ -148,7 +156,7 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// The bytes that a checkpoint signs.
-    pub fn message(world_ref: &Name, world_generation: u64, head: Head) -> String {
+    pub fn message(world_ref: &WorldRef, world_generation: u64, head: Head) -> String {
         format!(
             "stepin-checkpoint-v1\n{world_ref}\n{world_generation}\n{}\n{}\n",
             head.seq, head.hash

@@ -1,20 +1,20 @@
 //! What seats and sentinels are shown, so that they can sign.
 
-use crate::model::authority::{Seal, Statement};
 use crate::model::records::Mode;
-use crate::model::{Code, Name, Ref, Refusal, Signature};
+use crate::model::state::{SigningContext, Statement};
+use crate::model::{Code, EffectRef, Name, Refusal, Signature};
 use crate::orchestration::{Context, RequestInfo, Shown};
 
 impl Context {
     /// What a seat or sentinel signs against now, and the epoch that this sentinel's RED began.
-    pub fn seal(&self, signer: &Name) -> Result<(Seal, Option<u64>), Refusal> {
+    pub fn seal(&self, signer: &Name) -> Result<(SigningContext, Option<u64>), Refusal> {
         self.ledger.state(|state| {
             let red = state.authority.sentinels.get(signer).and_then(|sentinel| sentinel.red);
-            Ok((Seal::of(state, state.authority.epoch)?, red))
+            Ok((SigningContext::of(state, state.authority.epoch)?, red))
         })
     }
 
-    /// The pending requests, for a seat that has signed [`Statement::Docket`].
+    /// The pending requests, for a seat that has signed [`Statement::SeePending`].
     pub async fn docket(
         &self,
         seat: &Name,
@@ -29,7 +29,7 @@ impl Context {
         &self,
         seat: &Name,
         signature: &Signature,
-        reference: Ref,
+        reference: EffectRef,
     ) -> Result<Shown, Refusal> {
         self.check_seat(seat, signature)?;
         if self.ledger.state(|state| state.effects.waiting_for(reference).is_none()) {
@@ -48,7 +48,7 @@ impl Context {
         let (member, mode) = self
             .ledger
             .state(|state| (state.authority.seats.get(seat).cloned(), state.authority.mode));
-        self.seal(seat)?.0.check(seat, member.as_ref(), Statement::Docket, signature)?;
+        self.seal(seat)?.0.check(seat, member.as_ref(), Statement::SeePending, signature)?;
         let idle = || {
             Refusal::new(
                 Code::VoteRefused,

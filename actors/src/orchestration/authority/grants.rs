@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::Ledger;
 use crate::model::approval::Class;
-use crate::model::authority::{Grant, MakeGrants, Terms};
+use crate::model::commands::{MakeGrants, Terms};
 use crate::model::scope::{Owner, Protected, Scope};
-use crate::model::{Code, Name, Ref, Refusal, Unknown};
+use crate::model::state::Grant;
+use crate::model::{Code, EffectRef, Name, Refusal, Unknown};
 use crate::orchestration::effects::MAX_WORDS;
 use crate::orchestration::{Connection, Context};
 
@@ -23,7 +24,7 @@ pub struct Granting {
     budget: u64,
     duration: Duration,
     shadow: bool,
-    asker_of: Option<Ref>,
+    asker_of: Option<EffectRef>,
 }
 
 impl Granting {
@@ -66,7 +67,7 @@ impl Granting {
     }
 
     /// Has it refused if the agent that made this request has been replaced by then.
-    pub fn for_asker_of(self, request: Ref) -> Self {
+    pub fn for_asker_of(self, request: EffectRef) -> Self {
         Self { asker_of: Some(request), ..self }
     }
 

@@ -9,11 +9,9 @@ use stepin_host::protocol::{Act, Ask};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use crate::model::authority::{Freeze, Red, Thaw};
-use crate::model::interventions::{Admit, Answer, Asker};
+use crate::model::commands::{Admit, Answer, Asker, CatchUp, Freeze, Red, Thaw};
 use crate::model::records::{Intervention, Request, Signal};
-use crate::model::time::CatchUp;
-use crate::model::{Code, Command, Component, Happened, Name, RefKind, Refusal};
+use crate::model::{Code, Command, Component, Happened, InterventionRef, Name, Refusal};
 use crate::orchestration::{Connection, Context};
 use crate::participants::desk::Desk;
 
@@ -208,7 +206,7 @@ impl Context {
         let one = async |desk: &Arc<Desk>| {
             let worker = desk.launch.worker.clone();
             let generation = desk.launch.worker_generation;
-            let reference = self.mint(RefKind::Intervention);
+            let reference = self.mint(InterventionRef::mint);
             let request = Request::default();
             let asker = asker.clone();
             let admit = Admit {

@@ -8,7 +8,7 @@ pub use self::grants::{GrantInfo, Granting};
 pub(super) use self::latches::Listeners;
 pub use self::latches::{Listening, Swept};
 use super::Context;
-use crate::model::authority::Authority;
+use crate::model::state::Authority;
 
 impl Context {
     /// Who may decide, now.

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::answer::{EffectAnswer, Output, Performed, Progress};
 use super::job::Action;
 use super::{command, http};
-use crate::model::effects::{Ask, Go, Settle, Standing};
+use crate::model::commands::{Go, RequestEffect, SettleEffect, Standing};
 use crate::model::records::{EffectReceipt, Verdict};
 use crate::model::{AgentId, Command, Refusal};
 use crate::orchestration::Context;
@@ -81,7 +81,7 @@ pub(super) struct Measured {
 }
 
 impl Act for Carry {
-    type Admit = Ask;
+    type Admit = RequestEffect;
     type Ticket = Go;
     type Standing = Standing;
     /// Nothing, for an effect whose outcome the agent will report.
@@ -126,7 +126,7 @@ impl Act for Carry {
     }
 
     fn settle(measured: &Option<Measured>) -> Option<impl Command<Answer = ()> + use<>> {
-        measured.as_ref().map(|measured| Settle(measured.receipt.clone()))
+        measured.as_ref().map(|measured| SettleEffect(measured.receipt.clone()))
     }
 
     fn answer(

@@ -6,7 +6,7 @@ use stepin_host::protocol::{Act, Ask, Executed, Exit, Program, Reply, Stream};
 use tokio::time::Instant;
 
 use super::carry::{Ending, Sink};
-use crate::model::effects::Go;
+use crate::model::commands::Go;
 use crate::model::records::{Attester, Reason, Verdict};
 use crate::model::{Code, Name};
 use crate::orchestration::Context;

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::effects::{Deny, MAX_EVIDENCE, Reconcile};
+use crate::model::commands::{Deny, MAX_EVIDENCE, Reconcile};
 use crate::model::records::{EffectReconciliation, Finding};
-use crate::model::{Code, Digest, Ref, Refusal};
+use crate::model::{Code, Digest, EffectRef, Refusal};
 use crate::orchestration::effects::MAX_WORDS;
 use crate::orchestration::{Connection, Context};
 
@@ -26,7 +26,7 @@ impl Context {
     pub async fn deny(
         &self,
         person: &Connection,
-        reference: Ref,
+        reference: EffectRef,
         reason: Option<String>,
     ) -> Result<(), Refusal> {
         let peer = person.peer().await?;
@@ -42,7 +42,7 @@ impl Context {
     pub async fn reconcile(
         &self,
         person: &Connection,
-        reference: Ref,
+        reference: EffectRef,
         findings: Findings,
     ) -> Result<EffectReconciliation, Refusal> {
         let Findings { snapshot, finding, reason, evidence } = findings;

@@ -1,6 +1,6 @@
 //! An agent's effects: asking, waiting for a decision, and carrying out at most once.
 //!
-//! Each pass of the loop is a bracket whose admit is [`Ask`]. It makes the request, or spends its
+//! Each pass of the loop is a bracket whose admit is [`RequestEffect`]. It makes the request, or spends its
 //! approval, or says where the id stands. The waiting happens between brackets.
 
 mod answer;
@@ -27,11 +27,11 @@ pub use self::report::Account;
 pub use self::shown::{EffectState, RequestInfo, Shown};
 use super::{Context, Notice, bracket};
 use crate::model::approval::PayloadError;
-use crate::model::effects::{Ask, Draft, Stage, Standing, Stored};
+use crate::model::commands::{Draft, RequestEffect, Standing, Stored};
 use crate::model::records::{Body, EffectReconciliation, Lapse};
+use crate::model::state::{Phase, Stage};
 use crate::model::view::agent_view;
-use crate::model::workers::Phase;
-use crate::model::{AgentId, Code, Digest, Name, Ref, RefKind, Refusal, State};
+use crate::model::{AgentId, Code, Digest, EffectRef, GrantRef, Name, Refusal, State};
 
 impl From<PayloadError> for Refusal {
     fn from(error: PayloadError) -> Self {
@@ -72,9 +72,9 @@ impl Context {
             let grants = self.ledger.state(|state| scopes::candidates(state, &draft, self.now()));
             let covering = self.covering(&grants, &subject).await?;
             let (gate, is_stored) = stored.take().unzip();
-            let ask = Ask {
+            let ask = RequestEffect {
                 draft: draft.clone(),
-                fresh: self.mint(RefKind::Effect),
+                fresh: self.mint(EffectRef::mint),
                 stored: is_stored,
                 joined: joined.clone(),
                 covering: covering.clone(),
@@ -168,10 +168,10 @@ impl Context {
     /// Waits until asking again could give another answer.
     async fn await_change(
         &self,
-        reference: Ref,
+        reference: EffectRef,
         draft: &Draft,
-        grants: &[(Name, Digest)],
-        covering: &[Name],
+        grants: &[(GrantRef, Digest)],
+        covering: &[GrantRef],
     ) -> Result<(), Refusal> {
         let still_waits = |state: &State| {
             let effect = state.effects.waiting_for(reference)?;

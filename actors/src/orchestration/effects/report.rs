@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Bytes, Stream};
 
 use super::answer::Output;
-use crate::model::effects::{Report, Reported};
+use crate::model::commands::{ReportOutcome, Reported};
 use crate::model::records::{Attester, Outcome, Reason, Verdict};
 use crate::model::{AgentId, Code, Name, Refusal};
 use crate::orchestration::Context;
@@ -51,7 +51,7 @@ impl Context {
         let id = Name::new(&account.id)?;
         let mut output = Output::default();
         output.keep(Stream::Stdout, &account.output.0);
-        let report = |result| Report {
+        let report = |result| ReportOutcome {
             agent: agent.clone(),
             id: id.clone(),
             verdict,

@@ -13,13 +13,13 @@ use self::links::resolve;
 use self::protected::{is_protected, protected};
 use crate::ledger::Home;
 use crate::model::approval::{Payload, Subject};
-use crate::model::effects::Draft;
+use crate::model::commands::Draft;
 use crate::model::scope::{Protected, Rules, Scope, covers};
-use crate::model::{Digest, Name, Refusal, State};
+use crate::model::{Digest, GrantRef, Refusal, State};
 use crate::orchestration::{Context, Granting};
 
 /// The grants that are for this actor and class, each with the payload that holds its scopes.
-pub(super) fn candidates(state: &State, draft: &Draft, now: Timestamp) -> Vec<(Name, Digest)> {
+pub(super) fn candidates(state: &State, draft: &Draft, now: Timestamp) -> Vec<(GrantRef, Digest)> {
     let grants = state
         .authority
         .grants
@@ -32,9 +32,9 @@ impl Context {
     /// Those of `grants` that reach a payload with this subject.
     pub(super) async fn covering(
         &self,
-        grants: &[(Name, Digest)],
+        grants: &[(GrantRef, Digest)],
         subject: &Arc<Subject>,
-    ) -> Result<Vec<Name>, Refusal> {
+    ) -> Result<Vec<GrantRef>, Refusal> {
         if grants.is_empty() {
             return Ok(Vec::new());
         }

@@ -6,9 +6,9 @@ use stepin_host::protocol::Bytes;
 
 use crate::ledger::{Ledger, Payloads, Story};
 use crate::model::approval::{Class, Payload};
-use crate::model::effects::{Effect, Stage};
 use crate::model::records::{Lapse, Outcome};
-use crate::model::{Code, Digest, Name, Ref, Refusal, State};
+use crate::model::state::{Effect, Stage};
+use crate::model::{Code, Digest, EffectRef, Name, Refusal, State};
 use crate::orchestration::{Claim, Context, Performed};
 
 /// A list does not parse a payload longer than this for its one line.
@@ -20,7 +20,7 @@ const SUMMARISED: u64 = 256 * 1024;
 pub struct RequestInfo {
     /// Its reference.
     #[serde(rename = "ref")]
-    pub reference: Ref,
+    pub reference: EffectRef,
     /// The agent.
     pub actor: Name,
     /// The agent's own id for it.
@@ -124,7 +124,7 @@ impl Context {
     }
 
     /// All that is known of one effect.
-    pub async fn show(&self, reference: Ref) -> Result<Shown, Refusal> {
+    pub async fn show(&self, reference: EffectRef) -> Result<Shown, Refusal> {
         self.catch_up().await;
         let story = self.story(reference).await?;
         let mut effect = story.effect().ok_or_else(|| {

@@ -10,11 +10,11 @@ use stepin_host::protocol::{self as wire, Ask, Attachment, Reply, Shortfall, Siz
 use tokio::time::Instant;
 
 pub use self::deed::{Aim, Deed};
-use crate::model::interventions::{Admit, Answer, Asker, Settle};
+use crate::model::commands::{Admit, Answer, Asker, SettleIntervention};
 use crate::model::records::{
     Attester, Intervention, InterventionOutcome, Outcome, Reason, Verdict,
 };
-use crate::model::{Code, Command, Name, Ref, RefKind, Refusal};
+use crate::model::{Code, Command, InterventionRef, Name, Refusal};
 use crate::orchestration::bracket::{self, Act, Clock, Permit};
 use crate::orchestration::{Connection, Context};
 use crate::participants::lane::Turn;
@@ -39,7 +39,7 @@ impl Context {
         let worker = Name::new(&aim.worker)?;
         let caller_id = aim.id.as_deref().map(Name::new).transpose()?;
         let (intervention, request) = deed.recorded_as();
-        let reference = self.mint(RefKind::Intervention);
+        let reference = self.mint(InterventionRef::mint);
         let asker = Asker::Person(person.peer().await?);
         let admit = Admit {
             reference,
@@ -79,7 +79,7 @@ impl Context {
 }
 
 struct Intervene {
-    reference: Ref,
+    reference: InterventionRef,
     worker: Name,
     act: wire::Act,
 }
@@ -104,7 +104,7 @@ impl Act for Intervene {
     }
 
     fn settle(measured: &InterventionOutcome) -> Option<impl Command<Answer = ()> + use<>> {
-        Some(Settle(measured.clone()))
+        Some(SettleIntervention(measured.clone()))
     }
 
     fn answer(

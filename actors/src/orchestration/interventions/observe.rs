@@ -2,8 +2,8 @@
 
 use stepin_host::protocol::{Ask, Reply};
 
-use crate::model::Ref;
-use crate::model::interventions::Observe;
+use crate::model::InterventionRef;
+use crate::model::commands::Observe;
 use crate::orchestration::Context;
 
 /// How often an observation is tried. The next start tries again.
@@ -11,7 +11,7 @@ const LOOKS: usize = 5;
 
 impl Context {
     /// Looks at the terminal of an unresolved SHAPE, and records once what it sees.
-    pub(crate) async fn observe(&self, reference: Ref) {
+    pub(crate) async fn observe(&self, reference: InterventionRef) {
         // Looking changes nothing, so a look that a busy or failing runtime missed is taken again.
         for _ in 0..LOOKS {
             if self.try_to_observe(reference).await != Some(false) {
@@ -22,7 +22,7 @@ impl Context {
     }
 
     /// Says whether it was recorded, or nothing if there is nothing to observe.
-    async fn try_to_observe(&self, reference: Ref) -> Option<bool> {
+    async fn try_to_observe(&self, reference: InterventionRef) -> Option<bool> {
         let open = self.ledger.state(|state| state.interventions.get(reference).cloned())?;
         let desk = self.desks.get(&open.target_actor).filter(|_| open.unobserved.is_some())?;
         let generation =

@@ -6,8 +6,9 @@ use futures_util::future::join_all;
 use stepin_host::protocol::{Act, UNRECORDED};
 
 use super::{Deed, Intervene};
-use crate::model::interventions::Answer;
-use crate::model::{Code, Name, RefKind, Refusal, workers};
+use crate::model::commands::Answer;
+use crate::model::state::unknown_worker;
+use crate::model::{Code, InterventionRef, Name, Refusal};
 use crate::orchestration::{Connection, Context, Swept};
 use crate::participants::desk::Desk;
 
@@ -57,11 +58,11 @@ impl Context {
         act: Act,
         cause: Refusal,
     ) -> Result<Answer, Refusal> {
-        let desk = self.desks.get(worker).ok_or_else(|| workers::unknown(worker))?;
+        let desk = self.desks.get(worker).ok_or_else(|| unknown_worker(worker))?;
         let basis = desk.facts().ok_or(Code::TerminalNotAttached)?.attachment;
         tracing::warn!(%worker, "acting without a record");
         let intervene =
-            Intervene { reference: self.mint(RefKind::Intervention), worker: worker.clone(), act };
+            Intervene { reference: self.mint(InterventionRef::mint), worker: worker.clone(), act };
         let measured = intervene.measure(self, UNRECORDED, basis, None, None).await;
         match measured.refused_as {
             Some(code) => Err(code.into()),

@@ -15,7 +15,7 @@ use super::run::set_variable;
 use crate::ledger::Ledger;
 use crate::ledger::storage::{Disk, Storage};
 use crate::model::records::Launch;
-use crate::model::workers::{Phase, last_generation};
+use crate::model::state::{Phase, last_generation};
 use crate::model::{Key, Name, Refusal};
 use crate::orchestration::{Context, Run};
 use crate::otp::{ChildSpec, Order, Participant};

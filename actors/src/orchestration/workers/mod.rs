@@ -17,9 +17,10 @@ pub use self::roster::{WorkerInfo, WorkerState};
 use self::run::Recipe;
 pub use self::run::Run;
 pub(super) use self::run::{inheriting, set_variable};
+use crate::model::commands::{RecordRun, RemoveRun, StartRun};
 use crate::model::records::{End, Launch};
-use crate::model::workers::{self, Seen};
-use crate::model::{Code, Digest, Name, PeerId, Refusal, Unknown};
+use crate::model::state::unknown_worker;
+use crate::model::{Code, Digest, Name, PeerId, Refusal, Unknown, WorkerRef};
 use crate::orchestration::{Connection, Context, news};
 use crate::participants::coordinator::not_applied;
 use crate::participants::desk::Desk;
@@ -48,7 +49,7 @@ impl Context {
         self: &Arc<Self>,
         person: &Connection,
         run: Run,
-        continues: Option<Name>,
+        continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
         let not_started = |why: &str| Refusal::new(Code::ProgramNotStarted, why);
         let directory = run.program.directory.as_path().to_owned();
@@ -106,7 +107,7 @@ impl Context {
         self.see_through(async move {
             let name = &claim.1;
             context.await_report(name).await;
-            context.commit(workers::Remove { peer, name: name.clone() }).await?;
+            context.commit(RemoveRun { peer, name: name.clone() }).await?;
             context.seat(name, None).await;
             context.tidy_after(name).await;
             Ok(())
@@ -121,13 +122,13 @@ impl Context {
         end: Option<End>,
     ) -> Result<bool, Refusal> {
         let unlisted = self.ledger.state(|state| state.workers.get(&launch.worker).is_none());
-        self.commit(Seen { launch: launch.clone(), end, unlisted }).await
+        self.commit(RecordRun { launch: launch.clone(), end, unlisted }).await
     }
 
     /// The desk of a listed worker.
     pub(crate) fn desk(&self, name: &str) -> Result<Arc<Desk>, Refusal> {
         let name = Name::new(name)?;
-        self.desks.get(&name).ok_or_else(|| workers::unknown(&name))
+        self.desks.get(&name).ok_or_else(|| unknown_worker(&name))
     }
 
     /// Lets go of what was kept for a worker that has been removed.
@@ -177,7 +178,7 @@ impl Context {
         peer: PeerId,
         name: &Name,
         run: Run,
-        continues: Option<Name>,
+        continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
         self.await_report(name).await;
         let argv = run.program.argv.clone();
@@ -189,7 +190,7 @@ impl Context {
         let launch = {
             let _gate = self.payload_gate.read().await;
             let command_hash = self.read(move |ledger| ledger.put(&recipe)).await?;
-            self.commit(workers::Start {
+            self.commit(StartRun {
                 peer,
                 name: name.clone(),
                 directory: locus,

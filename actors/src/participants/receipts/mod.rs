@@ -56,7 +56,8 @@ impl Actor for Receipts {
     ) -> Result<Writing, ActorProcessingErr> {
         let (queue, queued) = mpsc::channel();
         let dead = Arc::<AtomicBool>::default();
-        let writer = Writer::new(self.0.ledger.clone(), dead.clone(), myself, self.0.work.clone());
+        let writer =
+            Writer::new(self.0.ledger_writer.clone(), dead.clone(), myself, self.0.work.clone());
         let mut newest = self.0.writer_thread.lock();
         let predecessor = newest.take();
         *newest = Some(thread::Builder::new().name("stepin-writer".into()).spawn(move || {

@@ -6,11 +6,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use ractor::ActorRef;
 use tokio_util::task::TaskTracker;
 
 use super::{Append, Lease, Message};
-use crate::ledger::Ledger;
+use crate::ledger::LedgerWriter;
 use crate::model::{Happened, Key, Ref, Refusal, State};
 
 /// A batch takes at most this many appends.
@@ -20,7 +21,7 @@ const MAX_BATCH: usize = 1024;
 const LINGER: Duration = Duration::from_micros(150);
 
 pub(super) struct Writer {
-    ledger: Arc<Ledger>,
+    ledger: Arc<Mutex<LedgerWriter>>,
     /// Set when the actor dies. A dead actor starts nothing, and answers nobody.
     dead: Arc<AtomicBool>,
     lease: Lease,
@@ -31,7 +32,7 @@ pub(super) struct Writer {
 
 impl Writer {
     pub fn new(
-        ledger: Arc<Ledger>,
+        ledger: Arc<Mutex<LedgerWriter>>,
         dead: Arc<AtomicBool>,
         owner: ActorRef<Message>,
         work: TaskTracker,
@@ -69,13 +70,14 @@ impl Writer {
     fn renew_lease(&mut self) -> Result<(Lease, State), Refusal> {
         self.lease.lapse();
         self.lease = Lease::new(self.dead.clone());
-        Ok((self.lease.clone(), self.ledger.writable_state()?))
+        Ok((self.lease.clone(), self.ledger.lock().writable_state()?))
     }
 
     fn count_records(&self, reference: Ref) -> Option<usize> {
         // After a failed write, only a recovery shows what landed.
-        self.ledger.writable_state().ok()?;
-        Some(self.ledger.story(&Key::Ref(reference)).ok()?.len())
+        let ledger = self.ledger.lock().ledger().clone();
+        ledger.ensure_recovered().ok()?;
+        Some(ledger.story(&Key::Ref(reference)).ok()?.len())
     }
 
     fn commit(&self, mut batch: Vec<Append>) {
@@ -87,7 +89,7 @@ impl Writer {
         let Some(after) = batch.first().map(|first| first.after) else { return };
         let records: Vec<_> =
             batch.iter().flat_map(|append| append.records.iter().cloned()).collect();
-        let result = self.ledger.append(after, &records);
+        let result = self.ledger.lock().append(after, &records);
         if self.dead.load(Ordering::Acquire) {
             return;
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use stepin::records::{Mode, Stance};
-use stepin::{Digest, EffectAnswer, Ref};
+use stepin::{Digest, EffectAnswer, EffectRef};
 
 use super::Stage;
 use crate::accounts::call::{Deed, Heard, Request};
@@ -237,13 +237,13 @@ impl Stage {
     }
 
     /// The request that awaits a decision with the payload of this id.
-    async fn pending(&self, id: &str) -> Option<(Ref, Digest)> {
+    async fn pending(&self, id: &str) -> Option<(EffectRef, Digest)> {
         let all = self.rig.world().reader().pending().await.ok()?;
         let own = all.into_iter().find(|it| subject(it.id.as_str()) == subject(id))?;
         Some((own.reference, own.display_hash))
     }
 
-    async fn decide(&mut self, id: &str, rule: impl Fn(Ref, Digest) -> Rule) -> Result<()> {
+    async fn decide(&mut self, id: &str, rule: impl Fn(EffectRef, Digest) -> Rule) -> Result<()> {
         match self.pending(id).await {
             Some((reference, hash)) => self.rule(rule(reference, hash)).await?,
             None => self.findings.require(self.strike.is_some(), || format!("{id} is not pending")),

@@ -9,7 +9,7 @@ use anyhow::Context;
 use clap::Args;
 use serde_json::json;
 use stepin::server::CouncilCall;
-use stepin::{Name, Seal, SecretKey, Signer};
+use stepin::{Name, SecretKey, Signer, SigningContext};
 
 use crate::cli::input::read_file;
 use crate::cli::output::Output;
@@ -38,7 +38,7 @@ impl Keygen {
 pub struct Signatory {
     pub session: Session,
     pub signer: Signer,
-    pub seal: Seal,
+    pub signing: SigningContext,
     /// The epoch of its RED, if one stands.
     pub red: Option<u64>,
 }
@@ -49,8 +49,8 @@ impl Signatory {
             .with_context(|| format!("{} is not a key from `stepin keygen`", key_file.display()))?;
         // Safe from either side, since a daemon that would bear an agent's mark refuses to start.
         let mut session = Session::new(config::home()?, Start::Always);
-        let (seal, red) = session.call(CouncilCall::Seal(name.clone()))?;
-        Ok(Self { session, signer: Signer { name, key }, seal, red })
+        let (signing, red) = session.call(CouncilCall::Seal(name.clone()))?;
+        Ok(Self { session, signer: Signer { name, key }, signing, red })
     }
 }
 

@@ -69,9 +69,9 @@ pub struct Vote {
 
 impl Vote {
     pub fn run(self, out: &mut Output) -> Ended {
-        let Signatory { mut session, signer, seal, .. } =
+        let Signatory { mut session, signer, signing, .. } =
             Signatory::connect(self.seat.clone(), &self.key)?;
-        let (seat, docket) = (self.seat, signer.docket(&seal));
+        let (seat, docket) = (self.seat, signer.pass(&signing));
         let Some(reference) = self.reference.map(|text| text.parse()).transpose()? else {
             print_requests(&session.call::<Vec<_>>(CouncilCall::Pending { seat, docket })?, out)?;
             return Ok(Exit::Done);
@@ -81,7 +81,7 @@ impl Vote {
             print_shown(&shown, out)?;
             return Ok(Exit::Done);
         };
-        let vote = signer.vote(&seal, reference, shown.request.display_hash, verdict);
+        let vote = signer.vote(&signing, reference, shown.request.display_hash, verdict);
         session.call::<()>(CouncilCall::Vote(vote))?;
         out.either(
             &json!({ "ref": reference, "seat": signer.name, "verdict": verdict }),

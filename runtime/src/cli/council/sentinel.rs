@@ -57,8 +57,8 @@ impl Sentinel {
     }
 }
 
-fn red(Signatory { mut session, signer, seal, .. }: Signatory, out: &mut Output) -> Ended {
-    let swept: Option<Vec<Swept>> = session.call(CouncilCall::Red(signer.red(&seal)))?;
+fn red(Signatory { mut session, signer, signing, .. }: Signatory, out: &mut Output) -> Ended {
+    let swept: Option<Vec<Swept>> = session.call(CouncilCall::Red(signer.red(&signing)))?;
     let text = match swept {
         Some(_) => "RED. Everything is frozen.",
         None => "This sentinel's RED stands already.",
@@ -67,8 +67,8 @@ fn red(Signatory { mut session, signer, seal, .. }: Signatory, out: &mut Output)
     Ok(print_swept(&swept.unwrap_or_default(), out))
 }
 
-fn green(Signatory { mut session, signer, seal, red }: Signatory, out: &mut Output) -> Ended {
-    session.call::<()>(CouncilCall::Green(signer.green(&seal, red)?))?;
+fn green(Signatory { mut session, signer, signing, red }: Signatory, out: &mut Output) -> Ended {
+    session.call::<()>(CouncilCall::Green(signer.green(&signing, red)?))?;
     out.either(&json!({ "red": false }), "GREEN. A person can now thaw.")?;
     Ok(Exit::Done)
 }

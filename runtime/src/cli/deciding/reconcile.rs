@@ -9,7 +9,7 @@ use clap::{Args, ValueEnum};
 use sha2::{Digest as _, Sha256};
 use stepin::records::{EffectReconciliation, Finding};
 use stepin::server::PersonCall;
-use stepin::{Code, Digest, Findings, Hex, Refusal, escape};
+use stepin::{Code, Digest, Findings, Refusal, escape};
 
 use crate::cli::output::Output;
 use crate::cli::session::Session;
@@ -86,5 +86,5 @@ fn hash_file(path: &Path) -> io::Result<Digest> {
     while let length @ 1.. = file.read(&mut buffer)? {
         hash.update(&buffer[..length]);
     }
-    Ok(Hex(hash.finalize().into()))
+    Ok(Digest(hash.finalize().into()))
 }

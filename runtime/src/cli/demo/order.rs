@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use stepin::records::Finding;
-use stepin::{Digest, EffectAnswer, Exec, Findings, Ref, Refusal};
+use stepin::{Digest, EffectAnswer, EffectRef, Exec, Findings, Refusal};
 use tempfile::TempDir;
 use tokio::sync::mpsc;
 
@@ -41,7 +41,7 @@ pub struct Order<'a> {
     stage: &'a Stage,
     id: String,
     shop: TempDir,
-    reference: Option<Ref>,
+    reference: Option<EffectRef>,
 }
 
 impl<'a> Order<'a> {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use clap::Args;
-use stepin::{Home, PublicKey, RecordId, Refusal, Report, escape};
+use stepin::{Home, PublicKey, RecordId, Refusal, Verification, escape};
 
 use crate::cli::config::{self, Config};
 use crate::cli::input::parse_key;
@@ -56,7 +56,7 @@ fn verifier(directory: Option<PathBuf>) -> Result<stepin::Verify, Refusal> {
     }
 }
 
-fn print_report(report: &Report, out: &mut Output) -> io::Result<()> {
+fn print_report(report: &Verification, out: &mut Output) -> io::Result<()> {
     if let Some(flaw) = &report.flaw {
         let flaw = escape(&flaw.to_string());
         return out.line(format_args!("{} {flaw}", out.paint(BAD, "FAILED")));
@@ -66,7 +66,7 @@ fn print_report(report: &Report, out: &mut Output) -> io::Result<()> {
     out.fields(fields(report))
 }
 
-fn fields(report: &Report) -> Vec<(&'static str, Cell)> {
+fn fields(report: &Verification) -> Vec<(&'static str, Cell)> {
     let world = match (&report.world_ref, report.world_generation) {
         (Some(name), Some(generation)) => format!("{name}, generation {generation}"),
         _ => String::new(),

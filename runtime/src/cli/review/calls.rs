@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 use stepin::records::Mode;
 use stepin::server::{PersonCall, Reading};
 use stepin::{
-    Authority, Claim, Digest, GrantInfo, Granting, Home, Name, Page, Query, Ref, Refusal,
+    Authority, Claim, Digest, EffectRef, GrantInfo, Granting, Home, Name, Page, Query, Refusal,
     RequestInfo, Shown,
 };
 use tokio::sync::mpsc::Sender;
@@ -24,8 +24,8 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
 
 pub enum Reply {
     Pending(Result<Vec<RequestInfo>, Refusal>),
-    Opened(Ref, Result<Opened, Refusal>),
-    Authority(Ref, Result<Box<Authority>, Refusal>),
+    Opened(EffectRef, Result<Opened, Refusal>),
+    Authority(EffectRef, Result<Box<Authority>, Refusal>),
     /// A decision's answer, in words.
     Decided(Result<String, Refusal>),
 }
@@ -70,7 +70,7 @@ impl Calls {
         self.send(move |session| Reply::Opened(reference, open(session, reference, &actor)));
     }
 
-    pub fn read_authority(&self, reference: Ref) {
+    pub fn read_authority(&self, reference: EffectRef) {
         self.send(move |session| Reply::Authority(reference, session.call(Reading::Authority)));
     }
 
@@ -115,7 +115,7 @@ fn await_change(session: &mut Session, tell: impl Fn(Vec<RequestInfo>)) -> Resul
         .map(drop)
 }
 
-fn open(session: &mut Session, reference: Ref, actor: &Name) -> Result<Opened, Refusal> {
+fn open(session: &mut Session, reference: EffectRef, actor: &Name) -> Result<Opened, Refusal> {
     let shown: Shown = session.persist(|| Reading::Show(reference))?;
     let text = shown.text()?;
     let granting = offer::granting(actor, &shown.payload()?, &session.home);
@@ -125,7 +125,7 @@ fn open(session: &mut Session, reference: Ref, actor: &Name) -> Result<Opened, R
 
 fn grant(session: &mut Session, offer: &Offer) -> Result<String, Refusal> {
     let made: Vec<GrantInfo> = session.call(PersonCall::Grant(offer.granting.clone()))?;
-    let names: Vec<_> = made.into_iter().map(|info| info.grant.terms.grant_ref).collect();
+    let names: Vec<_> = made.into_iter().map(|info| info.grant.terms.grant_ref.into()).collect();
     if !offer.raises_the_mode() {
         return Ok("Granted. `stepin revoke` takes it back.".into());
     }

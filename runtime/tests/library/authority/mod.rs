@@ -12,8 +12,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use stepin::records::Mode;
 use stepin::{
-    Class, EffectAnswer, Granting, Name, Progress, Proposal, RequestInfo, Seal, SecretKey, Signer,
-    Swept,
+    Class, EffectAnswer, Granting, Name, Progress, Proposal, RequestInfo, SecretKey, Signer,
+    SigningContext, Swept,
 };
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -107,8 +107,8 @@ fn signer(name: &str) -> Signer {
     Signer { name: Name::new(name).unwrap(), key: SecretKey::generate().unwrap() }
 }
 
-fn seal(rig: &Rig, signer: &Signer) -> Seal {
-    rig.world().council().seal(&signer.name).unwrap().0
+fn signing_context(rig: &Rig, signer: &Signer) -> SigningContext {
+    rig.world().council().signing_context(&signer.name).unwrap().0
 }
 
 /// The stored records of one kind.

@@ -18,7 +18,12 @@ pub async fn seated(rig: &Rig, domains: &[&str]) -> Vec<Signer> {
 }
 
 fn ballot(rig: &Rig, seat: &Signer, asked: &Asked, verdict: Stance) -> Vote {
-    seat.vote(&seal(rig, seat), asked.waiting().reference, asked.waiting().display_hash, verdict)
+    seat.vote(
+        &signing_context(rig, seat),
+        asked.waiting().reference,
+        asked.waiting().display_hash,
+        verdict,
+    )
 }
 
 async fn cast(rig: &Rig, vote: Vote) -> Result<(), Refusal> {
@@ -157,7 +162,7 @@ fn one_key_cannot_fill_two_seats() {
 #[test]
 fn a_vote_counts_for_one_request_text_verdict_epoch_and_world() {
     let mut elsewhere = None;
-    in_world(async |other| elsewhere = Some(seal(other, &signer("s2"))));
+    in_world(async |other| elsewhere = Some(signing_context(other, &signer("s2"))));
     let elsewhere = elsewhere.unwrap();
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;
@@ -168,15 +173,19 @@ fn a_vote_counts_for_one_request_text_verdict_epoch_and_world() {
         rig.person.sentinel("guard", signer("guard").key.public()).await.unwrap();
         approve(rig, &seats[..2], &asked).await;
 
-        let (here, reference) = (seal(rig, third), request.reference);
-        let under = |seal| third.vote(&seal, reference, request.display_hash, Stance::Approve);
+        let (here, reference) = (signing_context(rig, third), request.reference);
+        let under =
+            |signing| third.vote(&signing, reference, request.display_hash, Stance::Approve);
         for replayed in [
             old,
             Vote { reference, ..ballot(rig, third, &twin, Stance::Approve) },
             Vote { verdict: Stance::Approve, ..ballot(rig, third, &asked, Stance::Dissent) },
             third.vote(&here, reference, Digest::of(b"another text"), Stance::Approve),
-            under(Seal { world_ref: elsewhere.world_ref, ..here.clone() }),
-            under(Seal { world_incarnation: elsewhere.world_incarnation, ..here.clone() }),
+            under(SigningContext { world_ref: elsewhere.world_ref, ..here.clone() }),
+            under(SigningContext {
+                world_incarnation: elsewhere.world_incarnation,
+                ..here.clone()
+            }),
         ] {
             turned_away(cast(rig, replayed).await, Code::SignatureInvalid);
         }

@@ -14,9 +14,9 @@ async fn enrolled(rig: &Rig, name: &str) -> Signer {
 /// Has `sentinel` freeze the world, and gives the GREEN that would withdraw that.
 async fn alarm(rig: &Rig, sentinel: &Signer) -> Signal {
     let council = rig.world().council();
-    council.red(sentinel.red(&seal(rig, sentinel))).await.unwrap().expect("it is news");
-    let (seal, red) = council.seal(&sentinel.name).unwrap();
-    sentinel.green(&seal, red).unwrap()
+    council.red(sentinel.red(&signing_context(rig, sentinel))).await.unwrap().expect("it is news");
+    let (signing, red) = council.signing_context(&sentinel.name).unwrap();
+    sentinel.green(&signing, red).unwrap()
 }
 
 #[test]
@@ -25,7 +25,7 @@ fn a_red_freezes_and_its_repeat_adds_nothing() {
         let worker = rig.cat("a").await;
         let guard = enrolled(rig, "guard").await;
         let council = rig.world().council();
-        let red = guard.red(&seal(rig, &guard));
+        let red = guard.red(&signing_context(rig, &guard));
         // A change of epoch on its way does not outrun it.
         raise(rig, Mode::Policy).await;
         rig.person.grant(to_list(&["a"], 9)).await.unwrap();
@@ -39,14 +39,14 @@ fn a_red_freezes_and_its_repeat_adds_nothing() {
         );
 
         let head = rig.head().await;
-        for repeat in [red.clone(), guard.red(&seal(rig, &guard))] {
+        for repeat in [red.clone(), guard.red(&signing_context(rig, &guard))] {
             assert_eq!(council.red(repeat).await, Ok(None));
         }
         assert_eq!(rig.head().await, head);
         turned_away(rig.person.thaw(None).await, Code::SentinelRed);
 
-        let (seal, standing) = council.seal(&guard.name).unwrap();
-        council.green(guard.green(&seal, standing).unwrap()).await.unwrap();
+        let (signing, standing) = council.signing_context(&guard.name).unwrap();
+        council.green(guard.green(&signing, standing).unwrap()).await.unwrap();
         assert!(rig.person.authority().frozen && is_stopped(worker.pid));
         all_applied(rig.person.thaw(None).await.unwrap(), &["a"]);
         assert_eq!(council.red(red).await, Ok(None));
@@ -72,7 +72,10 @@ fn only_the_green_for_each_standing_red_or_a_removal_lets_a_person_thaw() {
         for forged in [
             Signal { epoch: green.epoch, ..old },
             Signal { sentinel: guard.name.clone(), ..others },
-            guard.red(&Seal { authority_epoch: green.epoch, ..seal(rig, &guard) }),
+            guard.red(&SigningContext {
+                authority_epoch: green.epoch,
+                ..signing_context(rig, &guard)
+            }),
         ] {
             turned_away(council.green(forged).await, Code::SignatureInvalid);
         }
@@ -91,8 +94,8 @@ fn only_an_enrolled_sentinels_key_freezes() {
         let guard = enrolled(rig, "guard").await;
         let seat = signer("seat");
         rig.person.seat("seat", seat.key.public(), "x", None).await.unwrap();
-        let (council, now) = (rig.world().council(), seal(rig, &guard));
-        let ahead = Seal { authority_epoch: now.authority_epoch + 1, ..now.clone() };
+        let (council, now) = (rig.world().council(), signing_context(rig, &guard));
+        let ahead = SigningContext { authority_epoch: now.authority_epoch + 1, ..now.clone() };
         turned_away(council.red(seat.red(&now)).await, Code::NotEnrolled);
         turned_away(council.red(signer("guard").red(&now)).await, Code::SignatureInvalid);
         turned_away(council.red(guard.red(&ahead)).await, Code::AuthorityEpochStale);
@@ -104,7 +107,7 @@ fn only_an_enrolled_sentinels_key_freezes() {
 fn a_red_from_before_its_enrolment_is_not_said_to_stand() {
     in_verified_world(async |rig| {
         let guard = signer("guard");
-        let early = guard.red(&seal(rig, &guard));
+        let early = guard.red(&signing_context(rig, &guard));
         rig.person.sentinel("guard", guard.key.public()).await.unwrap();
         turned_away(rig.world().council().red(early).await, Code::AuthorityEpochStale);
         alarm(rig, &guard).await;

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use stepin::records::{Finding, Mode};
-use stepin::{Agent, Class, EffectAnswer, Findings, Granting, Proposal, Ref, Refusal, RequestInfo};
+use stepin::{
+    Agent, Class, EffectAnswer, EffectRef, Findings, Granting, Proposal, Refusal, RequestInfo,
+};
 use tokio::task::JoinHandle;
 
 use super::{Rig, eventually};
@@ -65,7 +67,7 @@ impl Rig {
     }
 
     /// Orders `item`, and has that approved and spent.
-    pub async fn ordered(&self, id: &str, item: &str) -> Ref {
+    pub async fn ordered(&self, id: &str, item: &str) -> EffectRef {
         let (request, call) = self.ordering(id, item).await;
         self.allow(&request).await;
         assert_eq!(call.await.unwrap(), Ok(EffectAnswer::GoAhead));
@@ -73,7 +75,7 @@ impl Rig {
     }
 
     /// A finding about the effect as it stands.
-    pub async fn findings(&self, reference: Ref) -> Findings {
+    pub async fn findings(&self, reference: EffectRef) -> Findings {
         let snapshot = self.person.show(reference).await.unwrap().snapshot;
         let reason = "the shop lists it".into();
         Findings { snapshot, finding: Finding::Completed, reason, evidence: Vec::new() }

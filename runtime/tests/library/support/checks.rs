@@ -4,7 +4,9 @@ use std::fmt::Debug;
 use std::path::Path;
 
 use stepin::records::InterventionOutcome;
-use stepin::{Answer, Code, EffectAnswer, Happened, Outcome, Performed, Refusal, Report, Verify};
+use stepin::{
+    Answer, Code, EffectAnswer, Happened, Outcome, Performed, Refusal, Verification, Verify,
+};
 
 #[track_caller]
 pub fn settled(answer: Result<Answer, Refusal>, wanted: Outcome) -> InterventionOutcome {
@@ -55,7 +57,7 @@ pub fn performed(answer: Result<EffectAnswer, Refusal>) -> Performed {
 }
 
 #[track_caller]
-pub fn verifies(directory: &Path) -> Report {
+pub fn verifies(directory: &Path) -> Verification {
     let report = Verify::new(directory).run();
     assert_eq!((report.ok, &report.flaw), (true, &None));
     report

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use stepin::faults::{Armed, Clock, HostLink, LinkPoint, Point, Probe, Storage};
 use stepin::records::{Body, InterventionObservation};
 use stepin::{
-    Aim, Answer, Builder, Digest, Launcher, Outcome, Participant, Person, Query, Record, Ref,
-    Refusal, Run, Size, WorkerInfo, World,
+    Aim, Answer, Builder, Digest, InterventionRef, Launcher, Outcome, Participant, Person, Query,
+    Record, Ref, Refusal, Run, Size, WorkerInfo, World,
 };
 use tempfile::TempDir;
 use tokio::task::JoinHandle;
@@ -106,7 +106,7 @@ impl Rig {
         self.person.worker(worker).await.unwrap().size().unwrap()
     }
 
-    pub async fn applies(&self, aim: Aim, size: Size) -> Ref {
+    pub async fn applies(&self, aim: Aim, size: Size) -> InterventionRef {
         applied(self.person.shape(aim, size).await).intervention_ref
     }
 
@@ -124,7 +124,7 @@ impl Rig {
     }
 
     /// A SHAPE whose bracket dies at `point`.
-    pub async fn lone(&self, aim: Aim, size: Size, point: Point) -> Ref {
+    pub async fn lone(&self, aim: Aim, size: Size, point: Point) -> InterventionRef {
         let _death = self.probe.on(point).die();
         match self.person.shape(aim, size).await {
             Ok(Answer::Unresolved(reference)) => reference,
@@ -133,7 +133,7 @@ impl Rig {
     }
 
     /// A SHAPE whose link breaks at `point`.
-    pub async fn indeterminate(&self, aim: Aim, size: Size, point: LinkPoint) -> Ref {
+    pub async fn indeterminate(&self, aim: Aim, size: Size, point: LinkPoint) -> InterventionRef {
         let _cut = self.link.on(point).fail();
         let outcome = settled(self.person.shape(aim, size).await, Outcome::Indeterminate);
         outcome.intervention_ref
@@ -160,7 +160,7 @@ impl Rig {
     }
 
     /// The last word of each kind in a story, such as `attempt`.
-    pub async fn told(&self, reference: Ref) -> Vec<&'static str> {
+    pub async fn told(&self, reference: impl Into<Ref>) -> Vec<&'static str> {
         let story = self.person.story(reference).await.unwrap();
         let word = |record: &Record| record.body.kind().rsplit(['-', '@']).nth(1).unwrap();
         story.records.iter().map(word).collect()
@@ -176,7 +176,7 @@ impl Rig {
         }
     }
 
-    pub async fn observation(&self, of: Ref) -> InterventionObservation {
+    pub async fn observation(&self, of: InterventionRef) -> InterventionObservation {
         let pick = |body: &Body| match body {
             Body::InterventionObservation(seen) if seen.intervention_ref == of => {
                 Some(seen.clone())

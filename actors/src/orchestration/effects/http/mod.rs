@@ -21,10 +21,10 @@ use self::transport::Milestones;
 use super::carry::{Ending, Sink};
 use super::job::Http;
 use crate::ledger::Ledger;
-use crate::model::effects::Go;
+use crate::model::commands::Go;
 use crate::model::proof::{ID_HEADER, PROOF_HEADER, Proof, Received};
 use crate::model::records::{Attester, Invocation, Reason, Verdict};
-use crate::model::{Code, Hex, Refusal};
+use crate::model::{Code, Refusal, Signature};
 use crate::orchestration::Context;
 use crate::orchestration::bracket::Permit;
 
@@ -134,7 +134,7 @@ impl Outgoing {
             id: of.invocation_id.clone(),
             headers: names(headers.iter().map(|(name, _)| name).collect()),
             secret_headers: names(secrets.iter().map(|(name, ..)| name).collect()),
-            signature: Hex([0; 64]),
+            signature: Signature([0; 64]),
         };
         proof.signature = ledger
             .sign(proof.message(Received { method, url, headers, body: &body.0 }).as_bytes())?;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use stepin::server::PersonCall;
-use stepin::{Authority, Class, Code, Ref, Refusal, RequestInfo, escape};
+use stepin::{Authority, Class, Code, EffectRef, Refusal, RequestInfo, escape};
 
 use self::current::Details;
 pub use self::current::{Current, Step};
@@ -34,9 +34,9 @@ pub struct State {
     /// A decision is on its way to the daemon.
     deciding: bool,
     /// The last one decided, which a list that was read just before may still hold.
-    decided: Option<Ref>,
+    decided: Option<EffectRef>,
     /// The last one whose decision was refused. That it then goes must not hide the refusal.
-    refused: Option<Ref>,
+    refused: Option<EffectRef>,
     quitting: bool,
     /// The person has asked twice to leave, and so does not wait for a decision's answer.
     is_impatient: bool,
@@ -159,7 +159,7 @@ impl State {
         }
     }
 
-    fn show(&mut self, reference: Ref, Opened { text, hash, claim, granting }: Opened) {
+    fn show(&mut self, reference: EffectRef, Opened { text, hash, claim, granting }: Opened) {
         let Some(current) = self.reading(reference) else { return };
         let pager = Pager::new(text, current.request.class == Class::FileChange);
         current.details.get_or_insert(Details {
@@ -171,7 +171,7 @@ impl State {
         });
     }
 
-    fn show_offer(&mut self, reference: Ref, authority: Authority) {
+    fn show_offer(&mut self, reference: EffectRef, authority: Authority) {
         if let Some(Current { request, details: Some(details), step: Step::Reading }) =
             self.reading(reference)
             && let Some(granting) = details.granting.clone()
@@ -201,7 +201,7 @@ impl State {
     }
 
     /// The request in hand, if it is this one and has not been decided.
-    fn reading(&mut self, reference: Ref) -> Option<&mut Current> {
+    fn reading(&mut self, reference: EffectRef) -> Option<&mut Current> {
         self.current
             .as_mut()
             .filter(|current| current.request.reference == reference && !self.deciding)

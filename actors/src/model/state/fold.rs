@@ -5,12 +5,9 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::authority::Authority;
-use super::effects::{Effect, Effects};
-use super::interventions::Interventions;
-use super::records::{Body, Boot, ClockChanged, EffectRequest, Granted};
-use super::workers::Workers;
-use super::{Digest, Name, PublicKey};
+use super::{Authority, Effect, Effects, Interventions, Workers};
+use crate::model::records::{Body, Boot, ClockChanged, EffectRequest, Granted};
+use crate::model::{Code, Digest, Incarnation, PublicKey, Refusal, WorldRef};
 
 /// What the records so far add up to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,11 +36,11 @@ pub struct WorldState {
     /// The format whose rules its records now follow.
     pub format: u32,
     /// Names it for good.
-    pub world_ref: Name,
+    pub world_ref: WorldRef,
     /// Starts at 1, and rises only on repair.
     pub world_generation: u64,
     /// Changes with the generation.
-    pub world_incarnation: Name,
+    pub world_incarnation: Incarnation,
     /// The key that signs its checkpoints.
     pub public_key: PublicKey,
     /// The hard `RLIMIT_LOCKS` below which a process is not a person's.
@@ -107,7 +104,7 @@ impl State {
     }
 
     /// The world, for a decision. Only a sealed ledger lacks one.
-    pub fn world(&self) -> Result<&WorldState, super::Refusal> {
-        self.world.as_ref().ok_or_else(|| super::Code::WorldSealed.into())
+    pub fn world(&self) -> Result<&WorldState, Refusal> {
+        self.world.as_ref().ok_or_else(|| Code::WorldSealed.into())
     }
 }

@@ -1,7 +1,7 @@
 //! Latches. Setting one can only take authority away, and only a person lifts one.
 
-use super::{Seal, Statement};
 use crate::model::records::{Body, Initiator, Lapse, Latch, Signal};
+use crate::model::state::{SigningContext, Statement};
 use crate::model::{Code, Command, Decision, Facts, Name, PeerId, Refusal, State};
 
 /// A person freezes one worker, or the world.
@@ -49,7 +49,7 @@ impl Red {
     pub(in crate::model) fn news(&self, state: &State) -> Result<Option<Initiator>, Refusal> {
         let Signal { sentinel: name, epoch, signature } = &self.0;
         let sentinel = state.authority.sentinels.get(name);
-        Seal::of(state, *epoch)?.check(
+        SigningContext::of(state, *epoch)?.check(
             name,
             sentinel.map(|sentinel| &sentinel.member),
             Statement::Red,
@@ -89,7 +89,7 @@ impl Green {
     pub(in crate::model) fn check(&self, state: &State) -> Result<(), Refusal> {
         let Signal { sentinel: name, epoch, signature } = &self.0;
         let sentinel = state.authority.sentinels.get(name);
-        Seal::of(state, *epoch)?.check(
+        SigningContext::of(state, *epoch)?.check(
             name,
             sentinel.map(|sentinel| &sentinel.member),
             Statement::Green,

@@ -1,25 +1,14 @@
 //! Who may decide: the mode, the latches, the grants and the enrolled keys.
 
-mod enrol;
-mod freeze;
-mod grants;
-mod quorum;
-mod statement;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::enrol::{Enrol, SetMode};
-pub use self::freeze::{Freeze, Green, Red, Thaw};
-pub use self::grants::{Grant, MAX_GRANTS, MakeGrants, Revoke, Terms};
-pub use self::quorum::Vote;
-pub use self::statement::{Seal, Statement};
-use super::Name;
-use super::approval::Class;
-use super::effects::{Effect, Effects, Stage};
-use super::records::{Body, Decider, Member, Mode, Role, Ruling};
+use super::{Effect, Effects, Grant, Stage, quorum};
+use crate::model::approval::Class;
+use crate::model::records::{Body, Decider, Member, Mode, Role, Ruling};
+use crate::model::{GrantRef, Name};
 
 /// Who may decide, now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,7 +22,7 @@ pub struct Authority {
     /// The workers that are frozen by name.
     pub frozen_workers: BTreeSet<Name>,
     /// The grants, by reference. Some may have expired.
-    pub grants: BTreeMap<Name, Grant>,
+    pub grants: BTreeMap<GrantRef, Grant>,
     /// The seats, by name.
     pub seats: BTreeMap<Name, Member>,
     /// The sentinels, by name.
@@ -48,10 +37,9 @@ pub struct Sentinel {
     /// The epoch that its RED began, until its GREEN.
     pub red: Option<u64>,
     /// A RED that was signed in an earlier epoch than this has been heard already.
-    heard_until: u64,
-
+    pub(in crate::model) heard_until: u64,
     /// The epoch that its enrolment began.
-    since: u64,
+    pub(in crate::model) since: u64,
 }
 
 impl Authority {
@@ -62,7 +50,12 @@ impl Authority {
 
     /// What allows a waiting effect to be spent at `now`, if anything does. `covering` are the
     /// grants whose scopes reach its payload. Admission and verification both ask this.
-    pub fn allows(&self, effect: &Effect, covering: &[Name], now: Timestamp) -> Option<Decider> {
+    pub fn allows(
+        &self,
+        effect: &Effect,
+        covering: &[GrantRef],
+        now: Timestamp,
+    ) -> Option<Decider> {
         let (request, actor) = (&effect.request, &effect.request.of.actor);
         match &effect.stage {
             _ if self.is_frozen(actor) || effect.has_expired(now) => None,
@@ -75,27 +68,30 @@ impl Authority {
                     .find(|grant| !grant.terms.shadow);
                 grant
                     .map(|grant| Decider::Grant { grant_ref: grant.terms.grant_ref.clone() })
-                    .or_else(|| self.quorum_for(effect))
+                    .or_else(|| {
+                        let sits = self.mode == Mode::Quorum;
+                        sits.then(|| quorum::approving(&self.seats, self.epoch, effect))?
+                    })
             }
             _ => None,
         }
     }
 
     /// The shadow grants among `covering` that would allow a request.
-    pub(super) fn shadows(
+    pub(in crate::model) fn shadows(
         &self,
-        covering: &[Name],
+        covering: &[GrantRef],
         actor: &Name,
         class: Class,
         now: Timestamp,
-    ) -> Vec<Name> {
+    ) -> Vec<GrantRef> {
         let shadows = self.usable(covering, actor, class, now).filter(|grant| grant.terms.shadow);
         shadows.map(|grant| grant.terms.grant_ref.clone()).collect()
     }
 
     fn usable(
         &self,
-        among: &[Name],
+        among: &[GrantRef],
         actor: &Name,
         class: Class,
         now: Timestamp,
@@ -203,7 +199,7 @@ impl Authority {
         });
     }
 
-    fn count(&mut self, grants: &[Name], count: impl Fn(&mut Grant)) {
+    fn count(&mut self, grants: &[GrantRef], count: impl Fn(&mut Grant)) {
         for name in grants {
             if let Some(grant) = self.grants.get_mut(name) {
                 count(grant);

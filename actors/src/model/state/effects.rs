@@ -5,36 +5,26 @@
 //!    └─▶ lapse              └─▶ (unknown) ─▶ reconciliation
 //! ```
 
-mod ask;
-mod decide;
-mod effect;
-mod settle;
-
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::ask::{Ask, Draft, Go, MAX_PENDING, Standing, Stored};
-pub(super) use self::decide::waiting;
-pub use self::decide::{Approve, Deny};
-pub use self::effect::{Effect, Stage};
-pub(crate) use self::settle::Settle;
-pub use self::settle::{MAX_EVIDENCE, Reconcile, Report, Reported};
-use super::records::{Body, EffectAttempt, Lapse, Latch, Stance};
-use super::{Digest, Facts, Name, Ref, State};
+use super::{Effect, Stage};
+use crate::model::records::{Body, Lapse, Latch, Stance};
+use crate::model::{Digest, EffectRef, Name};
 
 /// The effects that wait, or can still get an outcome.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Effects {
     /// Pending, or approved and unspent.
-    waiting: BTreeMap<Ref, Effect>,
+    waiting: BTreeMap<EffectRef, Effect>,
     /// The same, by agent.
-    waiting_by_actor: BTreeMap<Name, BTreeSet<Ref>>,
+    waiting_by_actor: BTreeMap<Name, BTreeSet<EffectRef>>,
     /// Attempted, with no outcome, and neither overdue nor reconciled.
-    open: BTreeMap<Ref, Effect>,
+    open: BTreeMap<EffectRef, Effect>,
     /// Those of both that have a deadline, soonest first.
-    deadlines: BTreeSet<(Timestamp, Ref)>,
+    deadlines: BTreeSet<(Timestamp, EffectRef)>,
     /// For each agent, the payloads that seats have objected to, and those seats.
     contested: BTreeMap<Name, BTreeMap<Digest, BTreeSet<Name>>>,
     /// How many others have an unknown outcome, and no finding. The indexes list them.
@@ -54,7 +44,7 @@ impl Effects {
     }
 
     /// This one, if it is waiting.
-    pub fn waiting_for(&self, reference: Ref) -> Option<&Effect> {
+    pub fn waiting_for(&self, reference: EffectRef) -> Option<&Effect> {
         self.waiting.get(&reference)
     }
 
@@ -69,7 +59,7 @@ impl Effects {
     }
 
     /// This one, if it is open.
-    pub fn open_for(&self, reference: Ref) -> Option<&Effect> {
+    pub fn open_for(&self, reference: EffectRef) -> Option<&Effect> {
         self.open.get(&reference)
     }
 
@@ -84,7 +74,7 @@ impl Effects {
     }
 
     /// This one, if it waits or is open. Unlike its story, it has followed the clock.
-    pub fn live(&self, reference: Ref) -> Option<&Effect> {
+    pub fn live(&self, reference: EffectRef) -> Option<&Effect> {
         self.waiting_for(reference).or_else(|| self.open_for(reference))
     }
 
@@ -93,7 +83,7 @@ impl Effects {
     }
 
     /// A record for each whose deadline `has_passed`.
-    pub(super) fn timed_out(
+    pub(in crate::model) fn timed_out(
         &self,
         has_passed: impl Fn(Timestamp) -> bool,
     ) -> impl Iterator<Item = Body> {
@@ -157,7 +147,7 @@ impl Effects {
 
     /// Drops the waiting requests of one agent, or of all.
     fn void(&mut self, actor: Option<&Name>) {
-        let voided: Vec<Ref> = match actor {
+        let voided: Vec<EffectRef> = match actor {
             Some(actor) => {
                 self.waiting_by_actor.get(actor).into_iter().flatten().copied().collect()
             }
@@ -167,7 +157,7 @@ impl Effects {
     }
 
     /// Leaves to a person whatever this request's agent asks with its payload, now or later.
-    fn contest(&mut self, reference: Ref, seat: Name) {
+    fn contest(&mut self, reference: EffectRef, seat: Name) {
         let Some(Effect { request, .. }) = self.waiting.get(&reference) else { return };
         let (actor, payload) = (request.of.actor.clone(), request.payload_hash);
         for reference in self.waiting_by_actor.get(&actor).into_iter().flatten() {
@@ -178,7 +168,7 @@ impl Effects {
         self.contested.entry(actor).or_default().entry(payload).or_default().insert(seat);
     }
 
-    fn take(&mut self, reference: Ref) -> Option<Effect> {
+    fn take(&mut self, reference: EffectRef) -> Option<Effect> {
         let effect = self.waiting.remove(&reference).or_else(|| self.open.remove(&reference))?;
         if let Some(deadline) = effect.deadline() {
             self.deadlines.remove(&(deadline, reference));
@@ -210,16 +200,4 @@ impl Effects {
             | Stage::Reconciled(_) => {}
         }
     }
-}
-
-/// Whether an effect's executor is alive, or its report is not yet due.
-fn is_running(effect: &Effect, state: &State, facts: &dyn Facts) -> bool {
-    let of = &effect.request.of;
-    let in_host = |(seq, _): &(u64, EffectAttempt)| {
-        facts.terminal(&of.actor).is_some_and(|host| host.commands.contains(seq))
-    };
-    let is_under_way =
-        |open: &Effect| open.awaits_report(facts.now()) || facts.is_in_flight(of.effect_ref);
-    state.effects.open_for(of.effect_ref).is_some_and(is_under_way)
-        || effect.attempt.as_ref().is_some_and(in_host)
 }

@@ -5,29 +5,21 @@
 //!    └─▶ (unknown) ─▶ observation, acknowledgement
 //! ```
 
-mod admit;
-mod answer;
-mod settle;
-
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Size;
 
-pub use self::admit::{Admit, Asker};
-pub use self::answer::Answer;
-pub use self::settle::Acknowledge;
-pub(crate) use self::settle::{Observe, Settle};
 use crate::model::records::{Body, InterventionAcknowledgement, InterventionOutcome, Outcome};
-use crate::model::{Name, Ref};
+use crate::model::{InterventionRef, Name};
 
 /// The attempts that are alone or INDETERMINATE, and that no person has acknowledged.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Interventions(BTreeMap<Ref, Open>);
+pub struct Interventions(BTreeMap<InterventionRef, OpenIntervention>);
 
 /// An intervention that is not resolved.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Open {
+pub struct OpenIntervention {
     /// Its attempt's place in the ledger.
     pub seq: u64,
     /// The worker.
@@ -42,19 +34,19 @@ pub struct Open {
 
 impl Interventions {
     /// Each open intervention, in no useful order.
-    pub fn open(&self) -> impl Iterator<Item = (Ref, &Open)> {
+    pub fn open(&self) -> impl Iterator<Item = (InterventionRef, &OpenIntervention)> {
         self.0.iter().map(|(reference, open)| (*reference, open))
     }
 
     /// This intervention, if it is open.
-    pub fn get(&self, reference: Ref) -> Option<&Open> {
+    pub fn get(&self, reference: InterventionRef) -> Option<&OpenIntervention> {
         self.0.get(&reference)
     }
 
     pub(super) fn apply(&mut self, seq: u64, body: &Body) {
         match body {
             Body::InterventionAttempt(attempt) => {
-                let open = Open {
+                let open = OpenIntervention {
                     seq,
                     target_actor: attempt.target_actor.clone(),
                     worker_generation: attempt.target.worker_generation,

@@ -3,15 +3,12 @@
 //! A name outlives its workers, and authority does not: `restart` continues an agent, and any other
 //! run under its name is another agent.
 
-mod life;
-
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::life::{Remove, Seen, Start, last_generation};
-use super::records::{Body, End, Launch, Target};
-use super::{Code, Name, Refusal};
+use crate::model::records::{Body, End, Launch, Target, WorkerStartAttempt};
+use crate::model::{Code, Name, Recalled, Refusal, WorkerRef};
 
 /// The listed workers. One that is removed leaves nothing here.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,7 +48,7 @@ pub struct AgentId {
     /// Its name.
     pub name: Name,
     /// Its worker. An embedder's own agent has none.
-    pub worker_ref: Option<Name>,
+    pub worker_ref: Option<WorkerRef>,
 }
 
 impl AgentId {
@@ -72,7 +69,7 @@ impl Launch {
 impl Workers {
     /// The worker with this name, unless it was removed or never ran.
     pub fn listed(&self, name: &Name) -> Result<&Worker, Refusal> {
-        self.get(name).ok_or_else(|| unknown(name))
+        self.get(name).ok_or_else(|| unknown_worker(name))
     }
 
     /// The same, if there is one.
@@ -98,7 +95,7 @@ impl Workers {
     }
 
     /// The name whose agent `body` removes or replaces, if it were the next record.
-    pub(super) fn departure<'a>(&self, body: &'a Body) -> Option<&'a Name> {
+    pub(in crate::model) fn departure<'a>(&self, body: &'a Body) -> Option<&'a Name> {
         let (name, successor) = match body {
             Body::WorkerRemoved(removed) => return Some(&removed.worker),
             Body::WorkerStarted(launch) => (&launch.worker, launch),
@@ -155,6 +152,16 @@ impl Workers {
 }
 
 /// The refusal for a name that no listed worker has.
-pub fn unknown(name: &Name) -> Refusal {
+pub fn unknown_worker(name: &Name) -> Refusal {
     Refusal::new(Code::WorkerUnknown, format!("no worker is named {name}"))
+}
+
+/// The highest generation in the story under [`Key::Run`](crate::model::Key::Run), or 0 if the name was never run.
+pub fn last_generation(story: &Recalled) -> u64 {
+    let generation = |body: &Body| match body {
+        Body::WorkerStartAttempt(WorkerStartAttempt { launch, .. })
+        | Body::WorkerStarted(launch) => launch.worker_generation,
+        _ => 0,
+    };
+    story.iter().map(|(_, body)| generation(body)).max().unwrap_or(0)
 }

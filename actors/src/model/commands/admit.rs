@@ -7,9 +7,10 @@ use crate::model::records::{
     Attester, Basis, Body, End, Initiator, Intervention, InterventionAttempt, InterventionOutcome,
     Request, Verdict,
 };
-use crate::model::workers::Phase;
+use crate::model::state::Phase;
 use crate::model::{
-    Admission, Code, Command, Decision, Facts, Key, Name, PeerId, Ref, Refusal, Side, State,
+    Admission, Code, Command, Decision, Facts, InterventionRef, Key, Name, PeerId, Ref, Refusal,
+    Side, State,
 };
 
 /// Who asks for an intervention.
@@ -25,7 +26,7 @@ pub enum Asker {
 #[derive(Debug)]
 pub struct Admit {
     /// The reference that the attempt is to have.
-    pub reference: Ref,
+    pub reference: InterventionRef,
     /// Who asks.
     pub asker: Asker,
     /// The worker.
@@ -48,10 +49,10 @@ impl Command for Admit {
     }
 
     fn witness(&self) -> Option<(Ref, usize)> {
-        Some((self.reference, 0))
+        Some((self.reference.into(), 0))
     }
 
-    fn lane(&self) -> Option<&Name> {
+    fn ordered_with(&self) -> Option<&Name> {
         // Taking a worker's power away waits for nobody.
         (!matches!(self.intervention, Intervention::Stop | Intervention::Freeze))
             .then_some(&self.worker)
@@ -133,7 +134,7 @@ impl Admit {
         }
         match story.next() {
             Some(Body::InterventionOutcome(outcome)) => Ok(Some(Answer::Repeated(outcome.clone()))),
-            _ if facts.is_in_flight(reference) => Err(Refusal::new(
+            _ if facts.is_in_flight(reference.into()) => Err(Refusal::new(
                 Code::InvocationInProgress,
                 format!("{reference}, under this id, is still under way"),
             )),

@@ -5,15 +5,16 @@ use std::time::Duration;
 use jiff::Timestamp;
 use stepin_host::protocol::Attachment;
 
-use super::{Effect, Stage, is_running};
+use super::effect_status::is_running;
 use crate::model::approval::{Class, TEXT_VERSION};
 use crate::model::records::{
     Body, Decider, EffectAttempt, EffectDecision, EffectReceipt, EffectReconciliation,
     EffectRequest, Executor, Invocation, Lapse, Outcome, Ruling,
 };
+use crate::model::state::{Effect, Stage};
 use crate::model::{
-    Admission, AgentId, Code, Command, Decision, Digest, Facts, Key, Name, Ref, Refusal, Side,
-    State,
+    Admission, AgentId, Code, Command, Decision, Digest, EffectRef, Facts, GrantRef, Key, Name,
+    Refusal, Side, State,
 };
 
 /// The most requests that one actor may have waiting.
@@ -51,17 +52,17 @@ pub struct Stored {
 
 /// Makes a request, spends its approval, or says where the id stands.
 #[derive(Debug)]
-pub struct Ask {
+pub struct RequestEffect {
     /// What is asked.
     pub draft: Draft,
     /// The reference that a new request is to have.
-    pub fresh: Ref,
+    pub fresh: EffectRef,
     /// Absent until the command has said that it needs it, so that a refusal stores nothing.
     pub stored: Option<Stored>,
     /// The request that the caller has been waiting on. If that lapses, it is not asked again.
     pub joined: Option<Invocation>,
     /// The grants whose scopes reach the payload.
-    pub covering: Vec<Name>,
+    pub covering: Vec<GrantRef>,
 }
 
 /// An attempt that is to be carried out.
@@ -97,7 +98,7 @@ pub enum Standing {
 
 type Decided = Result<Decision<Admission<Go, Standing>>, Refusal>;
 
-impl Command for Ask {
+impl Command for RequestEffect {
     type Answer = Admission<Go, Standing>;
 
     fn recall(&self) -> Vec<Key> {
@@ -137,7 +138,7 @@ impl Command for Ask {
     }
 }
 
-impl Ask {
+impl RequestEffect {
     fn id_key(&self) -> Key {
         Key::Id(Side::Effect, self.draft.agent.name.clone(), self.draft.id.clone())
     }
@@ -145,7 +146,7 @@ impl Ask {
     /// The key of a request under another id, which the caller has been waiting on.
     fn twin_key(&self) -> Option<Key> {
         let twin = self.joined.as_ref().filter(|joined| joined.invocation_id != self.draft.id)?;
-        Some(Key::Ref(twin.effect_ref))
+        Some(Key::Ref(twin.effect_ref.into()))
     }
 
     /// Refuses a caller that does not have its name now.

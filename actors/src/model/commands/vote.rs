@@ -1,40 +1,19 @@
-//! Three of exactly four seats, from at least three failure domains.
-
-use std::collections::BTreeSet;
+//! A seat votes on a request.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Authority, Seal, Statement};
-use crate::model::effects::{Effect, waiting};
-use crate::model::records::{Body, Decider, EffectVote, Mode, Stance};
-use crate::model::{Code, Command, Decision, Facts, Key, Name, Ref, Refusal, Signature, State};
-
-const SEATS: usize = 4;
-const NEEDED: usize = 3;
-
-impl Authority {
-    /// The quorum that approves an uncontested request, if there is one.
-    pub(super) fn quorum_for(&self, effect: &Effect) -> Option<Decider> {
-        let approves = |name: &Name| effect.approvals.get(name) == Some(&self.epoch);
-        let approving = || self.seats.iter().filter(|(name, _)| approves(name));
-        let domains: BTreeSet<_> = approving().map(|(_, seat)| &seat.domain).collect();
-        let sits = self.mode == Mode::Quorum
-            && self.seats.len() == SEATS
-            && !self.is_seated(&effect.request.of.actor);
-        (sits && domains.len() >= NEEDED)
-            .then(|| Decider::Quorum { seats: approving().map(|(name, _)| name.clone()).collect() })
-    }
-
-    fn is_seated(&self, actor: &Name) -> bool {
-        self.seats.iter().any(|(name, seat)| name == actor || seat.holder.as_ref() == Some(actor))
-    }
-}
+use super::effect_status::waiting;
+use crate::model::records::{Body, EffectVote, Mode, Stance};
+use crate::model::state::{Effect, SigningContext, Statement};
+use crate::model::{
+    Code, Command, Decision, EffectRef, Facts, Key, Name, Refusal, Signature, State,
+};
 
 /// A seat's signed vote.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Vote {
     /// The request.
-    pub reference: Ref,
+    pub reference: EffectRef,
     /// The seat.
     pub seat: Name,
     /// What it says.
@@ -48,7 +27,7 @@ impl Command for (Vote, Option<Name>) {
     type Answer = ();
 
     fn recall(&self) -> Vec<Key> {
-        vec![Key::Ref(self.0.reference)]
+        vec![Key::Ref(self.0.reference.into())]
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -87,7 +66,7 @@ impl Command for (Vote, Option<Name>) {
 impl Vote {
     pub(in crate::model) fn check(&self, effect: &Effect, state: &State) -> Result<(), Refusal> {
         let statement = Statement::Vote(self.reference, effect.request.display_hash, self.verdict);
-        Seal::of(state, state.authority.epoch)?.check(
+        SigningContext::of(state, state.authority.epoch)?.check(
             &self.seat,
             state.authority.seats.get(&self.seat),
             statement,

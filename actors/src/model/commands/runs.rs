@@ -1,22 +1,12 @@
 //! Starting a worker, seeing it run and end, and removing it.
 
-use super::{Phase, Worker};
 use crate::model::records::{
     Body, End, Lapse, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
 };
+use crate::model::state::{Phase, Worker, last_generation};
 use crate::model::{
-    Code, Command, Decision, Digest, Facts, Key, Name, PeerId, Recalled, Refusal, State,
+    Code, Command, Decision, Digest, Facts, Key, LocusRef, Name, PeerId, Refusal, State, WorkerRef,
 };
-
-/// The highest generation in the story under [`Key::Run`], or 0 if the name was never run.
-pub fn last_generation(story: &Recalled) -> u64 {
-    let generation = |body: &Body| match body {
-        Body::WorkerStartAttempt(WorkerStartAttempt { launch, .. })
-        | Body::WorkerStarted(launch) => launch.worker_generation,
-        _ => 0,
-    };
-    story.iter().map(|(_, body)| generation(body)).max().unwrap_or(0)
-}
 
 impl Worker {
     /// Whether its program may be running. A start that a crash cut short counts only if a host
@@ -38,7 +28,7 @@ fn with_withdrawals(record: Body, state: &State) -> Vec<Body> {
 
 /// Records that a program is about to be run, as the name's next generation.
 #[derive(Debug)]
-pub struct Start {
+pub struct StartRun {
     /// Who asks.
     pub peer: PeerId,
     /// The worker's name.
@@ -50,10 +40,10 @@ pub struct Start {
     /// Whether it is to be confined.
     pub confined: bool,
     /// For a restart, the `worker_ref` of the agent that it continues.
-    pub continues: Option<Name>,
+    pub continues: Option<WorkerRef>,
 }
 
-impl Command for Start {
+impl Command for StartRun {
     type Answer = Launch;
 
     fn recall(&self) -> Vec<Key> {
@@ -86,9 +76,9 @@ impl Command for Start {
             Digest::of(format!("{}\n{}", state.world()?.world_ref, self.directory).as_bytes());
         let launch = Launch {
             worker: self.name,
-            worker_ref: self.continues.unwrap_or_else(|| Name::opaque("wk", facts.entropy())),
+            worker_ref: self.continues.unwrap_or_else(|| WorkerRef::mint(facts.entropy())),
             worker_generation,
-            locus_ref: Name::opaque("lc", locus.prefix()),
+            locus_ref: LocusRef::mint(locus.prefix()),
             command_hash: self.command_hash,
             confined: self.confined,
         };
@@ -101,7 +91,7 @@ impl Command for Start {
 
 /// Records what was seen of a run, as far as the ledger does not hold it already.
 #[derive(Clone, Debug)]
-pub struct Seen {
+pub struct RecordRun {
     /// The run.
     pub launch: Launch,
     /// Its end, or else it runs.
@@ -111,7 +101,7 @@ pub struct Seen {
     pub unlisted: bool,
 }
 
-impl Command for Seen {
+impl Command for RecordRun {
     /// Whether the end was news.
     type Answer = bool;
 
@@ -141,14 +131,14 @@ impl Command for Seen {
 
 /// Takes an ended worker off the list.
 #[derive(Debug)]
-pub struct Remove {
+pub struct RemoveRun {
     /// Who asks.
     pub peer: PeerId,
     /// The worker.
     pub name: Name,
 }
 
-impl Command for Remove {
+impl Command for RemoveRun {
     type Answer = ();
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {

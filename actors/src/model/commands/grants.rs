@@ -2,55 +2,15 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 use crate::model::approval::Class;
-use crate::model::effects::Effect;
 use crate::model::records::{Body, Granted, Revoked};
+use crate::model::state::{Effect, unknown_worker};
 use crate::model::{
-    Code, Command, Decision, Digest, Facts, Key, Name, PeerId, Ref, Refusal, State, workers,
+    Code, Command, Decision, Digest, EffectRef, Facts, GrantRef, Key, Name, PeerId, Refusal, State,
 };
 
 /// The most grants at once, and the most actors in one.
 pub const MAX_GRANTS: usize = 256;
-
-/// A grant, and what has been made of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
-    /// What was granted, without the actors that have been frozen, removed or replaced since.
-    #[serde(flatten)]
-    pub terms: Granted,
-    /// How many effects it has allowed, or as a shadow would have.
-    pub used: u64,
-    /// For a shadow, how many of those a person approved.
-    pub approved: u64,
-    /// For a shadow, how many of those a person denied.
-    pub denied: u64,
-    /// Whether its expiry is on record.
-    pub expired: bool,
-}
-
-impl Grant {
-    pub(crate) fn new(terms: Granted) -> Self {
-        Self { terms, used: 0, approved: 0, denied: 0, expired: false }
-    }
-
-    /// Whether it has time and budget left.
-    pub fn is_live(&self, now: Timestamp) -> bool {
-        self.deadline().is_some_and(|deadline| now < deadline) && self.used < self.terms.budget
-    }
-
-    /// When it expires, unless it has.
-    pub(in crate::model) fn deadline(&self) -> Option<Timestamp> {
-        (!self.expired).then_some(self.terms.expires_at)
-    }
-
-    /// Whether it is live, and for this actor and class. Its scopes are checked apart.
-    pub fn is_for(&self, actor: &Name, class: Class, now: Timestamp) -> bool {
-        self.is_live(now) && self.terms.class == class && self.terms.actors.contains(actor)
-    }
-}
 
 /// What a person grants, besides classes and scopes.
 #[derive(Clone, Debug)]
@@ -77,14 +37,14 @@ pub struct MakeGrants {
     /// Those of the actors that are an embedder's own agents, and need no worker.
     pub embedded: Vec<Name>,
     /// A request whose agent the person means, and no later one of its name.
-    pub asker_of: Option<Ref>,
+    pub asker_of: Option<EffectRef>,
 }
 
 impl Command for MakeGrants {
     type Answer = Vec<Granted>;
 
     fn recall(&self) -> Vec<Key> {
-        self.asker_of.map(Key::Ref).into_iter().collect()
+        self.asker_of.map(|request| Key::Ref(request.into())).into_iter().collect()
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Granted>>, Refusal> {
@@ -120,18 +80,18 @@ impl Command for MakeGrants {
             return invalid(format!("there can be at most {MAX_GRANTS} grants at once"));
         }
         if let Some(reference) = self.asker_of {
-            let asked =
-                Effect::of(facts.recalled(&Key::Ref(reference))).ok_or(Code::ReferenceUnknown)?;
+            let asked = Effect::of(facts.recalled(&Key::Ref(reference.into())))
+                .ok_or(Code::ReferenceUnknown)?;
             if !state.workers.agent(&asked.request.of.actor).is(asked.request.target.as_ref()) {
                 return Err(Code::RequestWithdrawn.into());
             }
         }
         let mut workers = actors.iter().filter(|actor| !self.embedded.contains(actor));
         if let Some(nobody) = workers.find(|name| state.workers.holder(name).is_none()) {
-            return Err(workers::unknown(nobody));
+            return Err(unknown_worker(nobody));
         }
         let grant = |(class, scope_hash)| {
-            let grant_ref = Name::opaque("gr", facts.entropy());
+            let grant_ref = GrantRef::mint(facts.entropy());
             let actors = actors.clone();
             let initiator = initiator.clone();
             let boot = Some(facts.clock().boot.clone());
@@ -163,13 +123,14 @@ pub struct Revoke {
 }
 
 impl Command for Revoke {
-    type Answer = Vec<Name>;
+    type Answer = Vec<GrantRef>;
 
-    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Name>>, Refusal> {
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<GrantRef>>, Refusal> {
         let initiator = facts.person(self.peer)?;
         let grants = state.authority.grants.values().map(|grant| &grant.terms);
-        let means =
-            |word: &Name, grant: &Granted| grant.grant_ref == *word || grant.actors.contains(word);
+        let means = |word: &Name, grant: &Granted| {
+            *word == grant.grant_ref.as_str() || grant.actors.contains(word)
+        };
         if let Some(word) =
             self.which.iter().find(|word| !grants.clone().any(|grant| means(word, grant)))
         {
@@ -182,7 +143,7 @@ impl Command for Revoke {
             self.which.is_empty() || self.which.iter().any(|word| means(word, grant))
         });
         let chosen: Vec<_> = chosen.map(|grant| grant.grant_ref.clone()).collect();
-        let record = |grant_ref: &Name| {
+        let record = |grant_ref: &GrantRef| {
             Body::Revoked(Revoked {
                 grant_ref: grant_ref.clone(),
                 initiator: Some(initiator.clone()),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::records::{InterventionOutcome, Outcome};
-use crate::model::{Ref, Refusal};
+use crate::model::{InterventionRef, Refusal};
 
 /// What a caller hears of an intervention that reached the ledger.
 ///
@@ -25,12 +25,12 @@ pub enum Answer {
     },
     /// The attempt has no outcome: its bracket died or ran out of time, now or under this id
     /// before.
-    Unresolved(Ref),
+    Unresolved(InterventionRef),
 }
 
 impl Answer {
     /// The intervention's reference.
-    pub fn reference(&self) -> Ref {
+    pub fn reference(&self) -> InterventionRef {
         match self {
             Self::Settled(outcome)
             | Self::Repeated(outcome)

@@ -5,17 +5,17 @@ use stepin_host::protocol::Size;
 use crate::model::records::{
     Body, InterventionAcknowledgement, InterventionObservation, InterventionOutcome, Observation,
 };
-use crate::model::{Code, Command, Decision, Facts, PeerId, Ref, Refusal, State};
+use crate::model::{Code, Command, Decision, Facts, InterventionRef, PeerId, Ref, Refusal, State};
 
 /// Records what an attempt's own bracket measured.
 #[derive(Debug)]
-pub(crate) struct Settle(pub InterventionOutcome);
+pub(crate) struct SettleIntervention(pub InterventionOutcome);
 
-impl Command for Settle {
+impl Command for SettleIntervention {
     type Answer = ();
 
     fn witness(&self) -> Option<(Ref, usize)> {
-        Some((self.0.intervention_ref, 1))
+        Some((self.0.intervention_ref.into(), 1))
     }
 
     fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -29,7 +29,7 @@ impl Command for Settle {
 /// Records the size that was seen after an unresolved SHAPE, once.
 #[derive(Debug)]
 pub(crate) struct Observe {
-    pub reference: Ref,
+    pub reference: InterventionRef,
     pub generation: u64,
     pub seen: Size,
 }
@@ -66,17 +66,22 @@ pub struct Acknowledge {
     /// Who asks.
     pub peer: PeerId,
     /// Which, or else all.
-    pub references: Option<Vec<Ref>>,
+    pub references: Option<Vec<InterventionRef>>,
 }
 
 impl Command for Acknowledge {
-    type Answer = Vec<Ref>;
+    type Answer = Vec<InterventionRef>;
 
-    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<Vec<Ref>>, Refusal> {
+    fn decide(
+        self,
+        state: &State,
+        facts: &dyn Facts,
+    ) -> Result<Decision<Vec<InterventionRef>>, Refusal> {
         let initiator = facts.person(self.peer)?;
         let interventions = &state.interventions;
         let unresolved = |reference| {
-            let open = interventions.get(reference).filter(|_| !facts.is_in_flight(reference));
+            let open =
+                interventions.get(reference).filter(|_| !facts.is_in_flight(reference.into()));
             let unknown = || format!("{reference} is not an unresolved intervention");
             Ok((reference, open.ok_or_else(|| Refusal::new(Code::ReferenceUnknown, unknown()))?))
         };

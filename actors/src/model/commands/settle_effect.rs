@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Effect, Stage, is_running};
+use super::effect_status::is_running;
 use crate::model::records::{
     Body, EffectReceipt, EffectReconciliation, Executor, Finding, Outcome, Verdict,
 };
+use crate::model::state::{Effect, Stage};
 use crate::model::{
-    AgentId, Code, Command, Decision, Digest, Facts, Hex, Key, Name, PeerId, Ref, Refusal, Side,
-    State,
+    AgentId, Code, Command, Decision, Digest, EffectRef, Facts, Key, Name, PeerId, Refusal, Side,
+    Signature, State,
 };
 
 /// The most evidence files that a finding may name.
@@ -16,9 +17,9 @@ pub const MAX_EVIDENCE: usize = 256;
 
 /// Records what an attempt's own bracket measured.
 #[derive(Debug)]
-pub(crate) struct Settle(pub EffectReceipt);
+pub(crate) struct SettleEffect(pub EffectReceipt);
 
-impl Command for Settle {
+impl Command for SettleEffect {
     type Answer = ();
 
     fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -31,7 +32,7 @@ impl Command for Settle {
 
 /// Records what an agent says became of an effect that it carried out itself.
 #[derive(Debug)]
-pub struct Report {
+pub struct ReportOutcome {
     /// The agent.
     pub agent: AgentId,
     /// The id under which it went ahead.
@@ -57,7 +58,7 @@ pub enum Reported {
     Repeated,
 }
 
-impl Command for Report {
+impl Command for ReportOutcome {
     /// Nothing, if the result must be stored first.
     type Answer = Option<Reported>;
 
@@ -118,7 +119,7 @@ impl Command for Report {
     }
 }
 
-impl Report {
+impl ReportOutcome {
     fn key(&self) -> Key {
         Key::Id(Side::Effect, self.agent.name.clone(), self.id.clone())
     }
@@ -130,7 +131,7 @@ pub struct Reconcile {
     /// Who asks.
     pub peer: PeerId,
     /// The effect.
-    pub reference: Ref,
+    pub reference: EffectRef,
     /// What they looked at.
     pub snapshot: Digest,
     /// What they found.
@@ -145,7 +146,7 @@ impl Command for Reconcile {
     type Answer = EffectReconciliation;
 
     fn recall(&self) -> Vec<Key> {
-        vec![Key::Ref(self.reference)]
+        vec![Key::Ref(self.reference.into())]
     }
 
     fn decide(
@@ -156,7 +157,7 @@ impl Command for Reconcile {
         let Self { peer, reference, snapshot, finding, reason_hash, evidence } = self;
         let initiator = facts.person(peer)?;
         let refuse = |code, what| Refusal::new(code, format!("{reference} {what}"));
-        let effect = Effect::of(facts.recalled(&Key::Ref(reference)))
+        let effect = Effect::of(facts.recalled(&Key::Ref(reference.into())))
             .filter(|effect| effect.stage == Stage::Attempted || effect.is_unknown())
             .ok_or_else(|| refuse(Code::ReferenceUnknown, "is not an unresolved effect"))?;
         if is_running(&effect, state, facts) {
@@ -175,7 +176,7 @@ impl Command for Reconcile {
             reason_hash,
             evidence,
             initiator,
-            signature: Hex([0; 64]),
+            signature: Signature([0; 64]),
         };
         record.signature = facts.sign(record.message(&state.world()?.world_ref).as_bytes())?;
         Decision::new([Body::EffectReconciliation(record.clone())], record)

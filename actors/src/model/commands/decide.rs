@@ -1,8 +1,11 @@
 //! A person approves or denies a request.
 
-use super::{Effect, Stage};
-use crate::model::records::{Body, EffectDecision, Lapse, Ruling};
-use crate::model::{Code, Command, Decision, Digest, Facts, Key, PeerId, Ref, Refusal, State};
+use super::effect_status::waiting;
+use crate::model::records::{Body, EffectDecision, Ruling};
+use crate::model::state::Stage;
+use crate::model::{
+    Code, Command, Decision, Digest, EffectRef, Facts, Key, PeerId, Refusal, State,
+};
 
 /// The fewest digits of a display hash that an approval may give.
 const SHORTEST_HASH: usize = 8;
@@ -13,7 +16,7 @@ pub struct Approve {
     /// Who asks.
     pub peer: PeerId,
     /// The request.
-    pub reference: Ref,
+    pub reference: EffectRef,
     /// Its display hash, or at least the first 8 digits.
     pub hash: String,
 }
@@ -22,7 +25,7 @@ impl Command for Approve {
     type Answer = ();
 
     fn recall(&self) -> Vec<Key> {
-        vec![Key::Ref(self.reference)]
+        vec![Key::Ref(self.reference.into())]
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -59,7 +62,7 @@ pub struct Deny {
     /// Who asks.
     pub peer: PeerId,
     /// The request.
-    pub reference: Ref,
+    pub reference: EffectRef,
     /// The payload that holds the reason.
     pub reason_hash: Option<Digest>,
 }
@@ -68,7 +71,7 @@ impl Command for Deny {
     type Answer = ();
 
     fn recall(&self) -> Vec<Key> {
-        vec![Key::Ref(self.reference)]
+        vec![Key::Ref(self.reference.into())]
     }
 
     fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
@@ -86,31 +89,4 @@ impl Command for Deny {
         };
         Decision::new([Body::EffectDecision(denial)], ())
     }
-}
-
-/// The request that can still be decided, or what became of it, by its recalled story.
-pub(in crate::model) fn waiting<'a>(
-    reference: Ref,
-    state: &'a State,
-    facts: &dyn Facts,
-) -> Result<&'a Effect, Refusal> {
-    let (code, what) = match (
-        state.effects.waiting_for(reference),
-        Effect::of(facts.recalled(&Key::Ref(reference))).map(|effect| effect.stage),
-    ) {
-        (Some(effect), _) if !effect.has_expired(facts.now()) => return Ok(effect),
-        (Some(_), _) | (_, Some(Stage::Lapsed(Lapse::Expired))) => {
-            (Code::ApprovalExpired, "has expired")
-        }
-        (_, Some(Stage::Lapsed(Lapse::Withdrawn))) => {
-            (Code::RequestWithdrawn, "was withdrawn: its worker has been removed or replaced")
-        }
-        (_, Some(Stage::Pending | Stage::Approved(_) | Stage::Lapsed(_))) => {
-            (Code::ApprovalVoided, "was voided")
-        }
-        (_, Some(Stage::Denied(_))) => (Code::RequestDecided, "has been denied"),
-        (_, Some(_)) => (Code::RequestDecided, "has been approved and spent"),
-        (_, None) => (Code::ReferenceUnknown, "is no request in this ledger"),
-    };
-    Err(Refusal::new(code, format!("{reference} {what}")))
 }

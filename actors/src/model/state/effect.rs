@@ -125,7 +125,7 @@ impl Effect {
         Body::EffectLapse(EffectLapse { of: self.request.of.clone(), why })
     }
 
-    pub(super) fn begin(seq: u64, body: &Body) -> Option<Self> {
+    pub(in crate::model) fn begin(seq: u64, body: &Body) -> Option<Self> {
         let Body::EffectRequest(request) = body else { return None };
         let (attempt, approvals, objections, late_report) = Default::default();
         Some(Self {

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::effects::Effect;
-use super::records::{Body, PayloadsForgotten};
-use super::{Code, Command, Decision, Digest, Facts, PeerId, Refusal, State};
+use crate::model::records::{Body, PayloadsForgotten};
+use crate::model::state::Effect;
+use crate::model::{Code, Command, Decision, Digest, Facts, PeerId, Refusal, State};
 
 /// Keeps a record's line short.
 const HASHES_PER_RECORD: usize = 256;

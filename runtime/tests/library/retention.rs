@@ -13,7 +13,7 @@ use stepin_actors::ledger::{Closing, Ledger, Options};
 
 use crate::support::*;
 
-async fn completed(rig: &Rig, id: &str, item: &str) -> stepin::Ref {
+async fn completed(rig: &Rig, id: &str, item: &str) -> stepin::EffectRef {
     let reference = rig.ordered(id, item).await;
     let account = Account::new(id, Outcome::Applied).status(201).output(format!("one {item}"));
     rig.buyer().report(account).await.unwrap();
@@ -133,10 +133,10 @@ fn a_decision_too_long_for_one_file_of_the_journal_is_read_back_whole() {
         let initiator = Initiator { kind: HumanControl, control_peer_ref: None, label: None };
         let payload_hashes = vec![Digest::ZERO; 256];
         let record = Body::PayloadsForgotten(PayloadsForgotten { payload_hashes, initiator });
-        let ledger = Ledger::open(Options::new(Home::new(rig.home()))).unwrap();
+        let (_, mut writer) = Ledger::open(Options::new(Home::new(rig.home()))).unwrap();
         let record = Arc::new(record);
-        ledger.append(1, &vec![record; 3125]).unwrap();
-        ledger.close(Closing::Abrupt);
+        writer.append(1, &vec![record; 3125]).unwrap();
+        writer.close(Closing::Abrupt);
 
         rig.start().await;
         let status = rig.person.status().await.unwrap();

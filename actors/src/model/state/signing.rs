@@ -2,16 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::State;
 use crate::model::records::{Member, Stance};
-use crate::model::{Code, Digest, Name, Ref, Refusal, Signature, State};
+use crate::model::{Code, Digest, EffectRef, Incarnation, Name, Refusal, Signature, WorldRef};
 
 /// The world and the moment that a signature is bound to.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seal {
+pub struct SigningContext {
     /// The world.
-    pub world_ref: Name,
+    pub world_ref: WorldRef,
     /// Its incarnation, since epochs may be counted again after a repair.
-    pub world_incarnation: Name,
+    pub world_incarnation: Incarnation,
     /// The authority epoch.
     pub authority_epoch: u64,
 }
@@ -20,17 +21,17 @@ pub struct Seal {
 #[derive(Clone, Copy, Debug)]
 pub enum Statement {
     /// A seat's vote on the request with this reference and display hash.
-    Vote(Ref, Digest, Stance),
+    Vote(EffectRef, Digest, Stance),
     /// A seat asks to see the requests that it may vote on.
-    Docket,
+    SeePending,
     /// A sentinel freezes the world.
     Red,
     /// A sentinel withdraws the RED that began the epoch which it signs.
     Green,
 }
 
-impl Seal {
-    /// The seal of `state`, at `authority_epoch`.
+impl SigningContext {
+    /// The context of `state`, at `authority_epoch`.
     pub fn of(state: &State, authority_epoch: u64) -> Result<Self, Refusal> {
         let world = state.world()?;
         Ok(Self {
@@ -46,7 +47,7 @@ impl Seal {
             Statement::Vote(request, display_hash, verdict) => {
                 ("vote", format!("{request}\n{display_hash}\n{verdict}\n"))
             }
-            Statement::Docket => ("docket", String::new()),
+            Statement::SeePending => ("docket", String::new()),
             Statement::Red => ("red", String::new()),
             Statement::Green => ("green", String::new()),
         };

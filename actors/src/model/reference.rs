@@ -1,0 +1,155 @@
+//! The references that join the records of one act.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::spelling::spelled;
+use super::{Code, Refusal};
+
+/// What a [`Ref`] names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RefKind {
+    /// A person's act: `iv_…`.
+    Intervention,
+    /// An agent's effect: `ef_…`.
+    Effect,
+}
+
+/// Names one act of either sort in all of its records.
+///
+/// It ends in the part of the ledger where it was minted, so that its records can be found
+/// without an index entry of its own.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Ref {
+    kind: RefKind,
+    block: u32,
+    random: u64,
+}
+
+impl Ref {
+    const RANDOM_DIGITS: usize = 12;
+    const RECORDS_PER_BLOCK: u64 = 1024;
+
+    /// A new reference, for a ledger that has reached `seq`.
+    fn mint(kind: RefKind, seq: u64, entropy: u64) -> Self {
+        let random = entropy & ((1 << (4 * Self::RANDOM_DIGITS)) - 1);
+        Self { kind, block: (seq / Self::RECORDS_PER_BLOCK) as u32, random }
+    }
+
+    /// What it names.
+    pub fn kind(self) -> RefKind {
+        self.kind
+    }
+
+    /// The block that it was minted in.
+    pub(crate) fn block(self) -> u32 {
+        self.block
+    }
+
+    /// Whether it can have been minted before the record `seq`.
+    pub(crate) fn may_predate(self, seq: u64) -> bool {
+        u64::from(self.block) * Self::RECORDS_PER_BLOCK < seq
+    }
+
+    /// What tells it from all others, with the bits that differ most at the bottom.
+    pub(crate) fn bits(self) -> u64 {
+        u64::from(self.block) << (4 * Self::RANDOM_DIGITS) | self.random
+    }
+}
+
+impl fmt::Display for Ref {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = if self.kind == RefKind::Intervention { "iv" } else { "ef" };
+        write!(f, "{prefix}_{:012x}{:x}", self.random, self.block)
+    }
+}
+
+impl FromStr for Ref {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let parse = || {
+            let (kind, digits) = match text.split_once('_')? {
+                ("iv", digits) => (RefKind::Intervention, digits),
+                ("ef", digits) => (RefKind::Effect, digits),
+                _ => return None,
+            };
+            let (random, block) = digits.split_at_checked(Self::RANDOM_DIGITS)?;
+            let plain = digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+                && (block == "0" || !block.starts_with('0'));
+            let block = u32::from_str_radix(block, 16).ok().filter(|_| plain)?;
+            Some(Self { kind, block, random: u64::from_str_radix(random, 16).ok()? })
+        };
+        let message = "a reference is iv_ or ef_, and then hex digits";
+        parse().ok_or_else(|| Refusal::new(Code::ReferenceUnknown, message))
+    }
+}
+
+spelled!(Ref);
+
+macro_rules! of_one_sort {
+    ($($(#[$doc:meta])* $type:ident($kind:ident, $what:literal);)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $type(Ref);
+
+        impl $type {
+            /// A new reference, for a ledger that has reached `seq`.
+            pub fn mint(seq: u64, entropy: u64) -> Self {
+                Self(Ref::mint(RefKind::$kind, seq, entropy))
+            }
+        }
+
+        impl From<$type> for Ref {
+            fn from($type(reference): $type) -> Self {
+                reference
+            }
+        }
+
+        impl TryFrom<Ref> for $type {
+            type Error = Refusal;
+
+            fn try_from(reference: Ref) -> Result<Self, Refusal> {
+                if reference.kind == RefKind::$kind {
+                    return Ok(Self(reference));
+                }
+                Err(Refusal::new(Code::ReferenceUnknown, format!("{reference} is not {}", $what)))
+            }
+        }
+
+        impl PartialEq<Ref> for $type {
+            fn eq(&self, other: &Ref) -> bool {
+                self.0 == *other
+            }
+        }
+
+        impl PartialEq<$type> for Ref {
+            fn eq(&self, other: &$type) -> bool {
+                *self == other.0
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.0.fmt(f)
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Refusal;
+
+            fn from_str(text: &str) -> Result<Self, Refusal> {
+                text.parse::<Ref>()?.try_into()
+            }
+        }
+
+        spelled!($type);
+    )*};
+}
+
+of_one_sort! {
+    /// Names a person's act: `iv_…`.
+    InterventionRef(Intervention, "an intervention");
+    /// Names an agent's request, and the effect that may follow it: `ef_…`.
+    EffectRef(Effect, "an agent's request");
+}
