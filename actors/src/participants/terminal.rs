@@ -163,6 +163,7 @@ async fn listen(context: &Context, desk: &Desk, router: &Router, reader: LinkRea
                 });
             }
             Report::Frozen(frozen) => note_status(desk, |status| status.frozen = frozen),
+            Report::Changed(now) => note_status(desk, |status| *status = now),
             Report::Bell(title) => context.notify(Notice::Bell { worker: worker.clone(), title }),
         }
     }

@@ -28,6 +28,7 @@ pub(super) const HELLO_TIME: Duration = Duration::from_secs(10);
 pub(super) enum Event {
     Runtime(mpsc::UnboundedSender<Report>, oneshot::Sender<Welcome>),
     Request(Request),
+    StatusWritten,
     Viewer(ViewerOptions, Box<Ends>, watch::Sender<ViewerState>),
     ViewerAsk(ViewerAsk),
     Gone,
@@ -124,7 +125,11 @@ async fn serve_runtime(
     frame::write(&mut writer, &welcomed.await.ok()?).await.ok()?;
     let report = async {
         loop {
-            frame::write(&mut writer, &outbox.recv().await?).await.ok()?;
+            let report = outbox.recv().await?;
+            frame::write(&mut writer, &report).await.ok()?;
+            if let Report::Changed(_) = report {
+                let _ = events.send((number, Event::StatusWritten)).await;
+            }
         }
     };
     tokio::select! {

@@ -7,6 +7,7 @@ mod ends;
 mod execute;
 mod keys;
 mod notice;
+mod pacer;
 mod relay;
 mod requests;
 mod seat;
@@ -29,6 +30,7 @@ pub(crate) use self::door::Entrances;
 use self::door::{Arrival, Event, HELLO_TIME};
 pub(crate) use self::keys::Keys;
 pub(crate) use self::notice::Notice;
+use self::pacer::Pacer;
 use self::requests::{Link, Replier};
 use self::seat::Seat;
 use self::sizes::Sizes;
@@ -77,6 +79,7 @@ struct Host {
     bell: bool,
     /// Whether a bell has rung that no runtime has heard of, since none was attached.
     bell_untold: bool,
+    pacer: Pacer,
     frozen: bool,
     exit: Option<Exit>,
     /// The request that asked the host to end.
@@ -170,6 +173,7 @@ impl Host {
             last_bell: None,
             bell: false,
             bell_untold: false,
+            pacer: Pacer::default(),
             frozen: false,
             exit: None,
             closing: None,
@@ -245,7 +249,8 @@ impl Host {
                 drop(welcome.send(Welcome::Attached(self.attach(number, reports))));
             }
             Event::Request(request) if linked => self.on_request(request, entrances).await,
-            Event::Request(_) => {}
+            Event::StatusWritten if linked => self.pacer.note_written(),
+            Event::Request(_) | Event::StatusWritten => {}
             Event::Viewer(options, ends, state) => self.admit_viewer(number, options, *ends, state),
             Event::ViewerAsk(ask) => self.on_viewer_ask(number, ask),
             Event::Gone if linked => self.unlink(),

@@ -40,7 +40,8 @@ impl Host {
             None => seat.paint(self.sized_screen()),
         }
         if seat.options.writer {
-            (self.owner, self.bell) = (Some(number), false);
+            self.owner = Some(number);
+            self.set_bell(false);
         }
         self.seats.push(seat);
     }
@@ -101,6 +102,7 @@ impl Host {
 
     pub(super) fn needs_clock(&self) -> bool {
         self.awaiting_viewer.is_some()
+            || self.link.is_some() && self.pacer.needs_clock()
             || !self.spans.is_empty()
             || self.seats.iter().any(Seat::needs_clock)
     }
@@ -153,6 +155,10 @@ impl Host {
 
     /// Lets go of what is finished, and tells each viewer where it stands.
     pub(super) fn settle(&mut self) {
+        if self.link.is_some() && self.pacer.take_due() {
+            let status = self.status();
+            self.link.iter().for_each(|link| link.report(Report::Changed(status.clone())));
+        }
         if let Some(link) = &self.link
             && std::mem::take(&mut self.bell_untold)
         {
@@ -223,8 +229,9 @@ impl Host {
             if self.owner.replace(seat.number) != Some(seat.number) {
                 seat.take_over();
             }
-            self.bell = false;
+            self.set_bell(false);
         }
+        let seat = &mut self.seats[index];
         if sorted.detach {
             seat.leave(&mut self.screen);
         }
@@ -290,9 +297,18 @@ impl Host {
         if answerer.is_none() {
             calls.queries.iter().for_each(|(_, answer)| self.answer(answer.as_bytes()));
         }
-        self.bell |= calls.bell;
+        self.set_bell(self.bell || calls.bell);
+        if calls.title_changed {
+            self.pacer.note_change();
+        }
         if calls.bell && self.last_bell.is_none_or(|rang| rang.elapsed() >= BELL_GAP) {
             (self.last_bell, self.bell_untold) = (Some(Instant::now()), true);
+        }
+    }
+
+    pub(super) fn set_bell(&mut self, bell: bool) {
+        if std::mem::replace(&mut self.bell, bell) != bell {
+            self.pacer.note_change();
         }
     }
 

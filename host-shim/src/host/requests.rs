@@ -60,6 +60,7 @@ impl Host {
         reports: mpsc::UnboundedSender<Report>,
     ) -> Attached {
         self.unlink();
+        self.pacer = Default::default();
         self.attachment.attachment_ref = mint("at");
         self.attachment.attachment_epoch += 1;
         let (attachment, windows) = (self.attachment.clone(), HashMap::new());
@@ -224,7 +225,7 @@ impl Host {
     }
 
     fn open_span(&mut self, request: u64, source: Source) {
-        self.bell = false;
+        self.set_bell(false);
         self.spans.push(Span { request, source, meter: Meter::new() });
     }
 
@@ -250,7 +251,7 @@ impl Host {
         });
     }
 
-    fn status(&mut self) -> Status {
+    pub(super) fn status(&mut self) -> Status {
         Status {
             size: self.pty.size().unwrap_or(self.screen.size()),
             title: self.screen.title().to_owned(),

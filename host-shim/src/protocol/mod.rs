@@ -178,6 +178,9 @@ pub enum Report {
     Frozen(bool),
     /// The program rang the bell, under this title.
     Bell(String),
+    /// The title or the bell flag has changed, and this is the status now. It comes at once, and
+    /// then at most every 250 ms. Since version 2.
+    Changed(Status),
 }
 
 /// An answer to a request. `Working` and `Output` come before the last one.

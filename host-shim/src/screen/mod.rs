@@ -25,6 +25,7 @@ const MAX_TITLE_CHARS: usize = 256;
 pub(crate) struct Calls {
     pub bell: bool,
     pub modes_changed: bool,
+    pub title_changed: bool,
     /// Whether the program has just asked to be told its size in band.
     pub wants_size: bool,
     /// Each query, with the model's own answer, which may be empty.
@@ -143,8 +144,10 @@ impl Contents {
             let text = String::from_utf8_lossy(text);
             match number {
                 0 | 2 => {
-                    self.title =
+                    let title: String =
                         text.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
+                    calls.title_changed |= title != self.title;
+                    self.title = title;
                 }
                 // Desktop notifications. `9;4` is a progress bar.
                 9 | 777 => calls.bell |= !text.starts_with("4;"),
