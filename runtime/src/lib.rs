@@ -37,6 +37,7 @@
 //! with `panic = "abort"`.
 
 mod api;
+pub mod attach;
 pub mod faults;
 pub mod server;
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use stepin::server::{PersonCall, Reading};
 use stepin::{Protections, Size, WorkerInfo, WorkerState, escape};
 
-use super::attach::{self, Sitter, Sitting};
+use super::attach::{self, AttachAs, Attaching};
 use super::config::Config;
 use super::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, counted, listed, roughly};
 use super::session::Session;
@@ -60,8 +60,8 @@ impl Run {
         // A mistake in the settings must not come to light once the program is running.
         let config = Config::load(&session.home)?;
         let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
-        let sitter = Sitter::Starter { keeps_size: self.size.is_some() };
-        Sitting { session, config, sitter }.sit(worker.name.as_str(), out)
+        let role = AttachAs::Starter { keeps_size: self.size.is_some() };
+        Attaching { session, config, role }.attach(worker.name.as_str(), out)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The library as an embedder uses it: the public API, the real journal and real PTYs.
 
+mod attaching;
 mod authority;
 mod bad_input;
 mod bounds;

@@ -1,5 +1,6 @@
 //! Reaching a worker's host, and standing in for it while it does not answer.
 
+use std::cell::{Cell, RefCell};
 use std::future::pending;
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -8,6 +9,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use stepin::attach::Blocked;
 use stepin::viewer::{StandIn, Viewer, ViewerAsk, ViewerOptions, host_version};
 use stepin::{Bytes, Code, Refusal};
 use stepin_host::sys::socket::nobody_listens;
@@ -16,8 +18,7 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::terminal::{Raw, Terminal};
-use super::{typing, window_size};
+use super::terminal::{OwnTerminal, Raw, window_size};
 
 /// How long a host may be silent before the person is told.
 const QUIET_TIME: Duration = Duration::from_secs(1);
@@ -31,7 +32,7 @@ const UNREAD_TIME: Duration = Duration::from_millis(250);
 /// The most keys that are held for a host that does not answer.
 const MAX_HELD: usize = 64 * 1024;
 
-pub struct Host {
+pub struct HostSocket {
     socket: PathBuf,
     version: u32,
 }
@@ -39,18 +40,19 @@ pub struct Host {
 /// What the client knows of a host that has stopped answering.
 #[derive(Default)]
 pub struct Stall {
-    pub is_on: bool,
-    held: Vec<u8>,
-    dropped: bool,
+    pub is_on: watch::Sender<bool>,
+    /// The keys that were read in the host's place, to be handed over once it answers.
+    held: RefCell<Vec<u8>>,
+    dropped: Cell<bool>,
 }
 
 impl Stall {
     pub fn has_lost_keys(&self) -> bool {
-        self.dropped || !self.held.is_empty()
+        self.dropped.get() || !self.held.borrow().is_empty()
     }
 }
 
-impl Host {
+impl HostSocket {
     /// Waits until the host answers, and calls `is_slow` if that takes long enough to wonder.
     pub async fn reach(socket: PathBuf, is_slow: impl FnOnce()) -> Result<Self, Refusal> {
         let began = Instant::now();
@@ -75,7 +77,8 @@ impl Host {
         Ok(Self { version: version.await?, socket })
     }
 
-    /// Whether it leaves a terminal alone once that is a shell's again. One of version 1 reads on.
+    /// Whether the host stops reading a terminal once a shell has taken that back. A host of
+    /// version 1 does not, so it must not be given one.
     pub fn shares_terminal(&self) -> bool {
         self.version >= 2
     }
@@ -83,7 +86,7 @@ impl Host {
     pub async fn view(
         &self,
         options: ViewerOptions,
-        terminal: &Terminal,
+        terminal: &OwnTerminal,
     ) -> Result<Viewer, Refusal> {
         patiently(Viewer::attach(&self.socket, options, terminal.keys(), terminal.output())).await
     }
@@ -94,7 +97,7 @@ impl Host {
         viewer: &Viewer,
         raw: &Raw,
         detach_key: Option<u8>,
-        stall: &watch::Sender<Stall>,
+        stall: &Stall,
     ) {
         while await_unread(raw.keys()).await.is_ok() {
             // Any answer will do, an error too: only silence shows a stall.
@@ -102,20 +105,19 @@ impl Host {
             if timeout(QUIET_TIME - UNREAD_TIME, &mut answer).await.is_ok() {
                 continue;
             }
-            stall.send_modify(|stall| stall.is_on = true);
-            let notice = typing::notice(typing::HOST_IS_SILENT);
+            stall.is_on.send_replace(true);
+            let notice = Blocked::HostIsSilent.notice();
             raw.write(&StandIn::notice(&notice, window_size().unwrap_or_default()));
             tokio::select! {
                 biased;
                 _ = answer => {}
                 _ = hold_keys(raw.keys(), detach_key, stall) => return,
             }
-            let mut held = Vec::new();
-            stall.send_modify(|stall| {
-                (stall.is_on, held) = (false, std::mem::take(&mut stall.held));
-            });
+            stall.is_on.send_replace(false);
+            let held = stall.held.take();
             match raw.relay_now(&held) {
-                Some(relayed) => stall.send_modify(|stall| stall.dropped |= relayed.is_err()),
+                Some(Ok(())) => {}
+                Some(Err(_)) => stall.dropped.set(true),
                 None => viewer.ask(ViewerAsk::Keys(Bytes(held))).await,
             }
         }
@@ -142,20 +144,17 @@ async fn await_unread(keys: BorrowedFd<'_>) -> io::Result<()> {
 }
 
 /// Ends at the detach key, or when the terminal hangs up.
-async fn hold_keys(
-    keys: BorrowedFd<'_>,
-    detach_key: Option<u8>,
-    stall: &watch::Sender<Stall>,
-) -> io::Result<()> {
+async fn hold_keys(keys: BorrowedFd<'_>, detach_key: Option<u8>, stall: &Stall) -> io::Result<()> {
     let mut keys = Receiver::from_owned_fd_unchecked(keys.try_clone_to_owned()?)?;
     let (mut stand_in, mut buffer) = (StandIn::new(detach_key), [0; 4096]);
     while let length @ 1.. = keys.read(&mut buffer).await?
         && !stand_in.detaches(&buffer[..length])
     {
-        stall.send_modify(|stall| match stall.held.len() {
-            ..MAX_HELD => stall.held.extend(&buffer[..length]),
-            _ => stall.dropped = true,
-        });
+        let mut held = stall.held.borrow_mut();
+        match held.len() {
+            ..MAX_HELD => held.extend(&buffer[..length]),
+            _ => stall.dropped.set(true),
+        }
     }
     Ok(())
 }

@@ -1,22 +1,20 @@
-//! Sitting at a worker's terminal.
+//! Attaching this process's terminal to a worker.
 //!
 //! The host reads and writes the person's terminal itself. This process stays to ask the daemon for
 //! what needs a record, a span for keys or a SHAPE for the window, and to put the terminal back.
 
-mod broker;
-mod errands;
+mod acts;
+mod client;
 mod host;
 mod signals;
-mod sitting;
 mod terminal;
-mod typing;
-mod window;
+mod view;
 
 use clap::Args;
 use stepin::server::Reading;
 use stepin::{Code, Refusal, WorkerInfo, WorkerState};
 
-pub use self::sitting::{Sitter, Sitting};
+pub use self::client::{AttachAs, Attaching};
 pub use self::terminal::window_size;
 use super::config::Config;
 use super::output::Output;
@@ -37,8 +35,8 @@ impl Attach {
         let mut session = Session::person()?;
         let config = Config::load(&session.home)?;
         let name = self.name.map_or_else(|| only_worker(&mut session, out), Ok)?;
-        let sitter = if self.read_only { Sitter::Reader } else { Sitter::Writer };
-        Sitting { session, config, sitter }.sit(&name, out)
+        let role = if self.read_only { AttachAs::Reader } else { AttachAs::Writer };
+        Attaching { session, config, role }.attach(&name, out)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The signals that end a sitting, or interrupt it.
+//! The signals that end an attached client, or suspend it.
 
 use std::future::pending;
 use std::io;
@@ -55,7 +55,7 @@ impl Signals {
         }
     }
 
-    /// Says whether there was one.
+    /// Drops any SIGCONT that has come, and says whether one had.
     pub async fn forget_resumes(&mut self) -> bool {
         // This lets the runtime hear of those that have just come.
         yield_now().await;

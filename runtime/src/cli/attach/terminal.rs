@@ -29,12 +29,12 @@ pub fn window_size() -> Option<Size> {
     (size.rows > 0 && size.cols > 0).then(|| size.clamped())
 }
 
-pub enum Terminal {
+pub enum OwnTerminal {
     Real(Raw),
     Piped { keys: PipeReader, output: PipeWriter, printed: mpsc::Receiver<io::Result<()>> },
 }
 
-/// A terminal that is in raw mode while the person sits at it, and never after this is dropped.
+/// A terminal that is in raw mode while the person is attached, and never after this is dropped.
 pub struct Raw {
     /// Opened anew, since the shell must not be left with one that is non-blocking.
     file: File,
@@ -44,7 +44,7 @@ pub struct Raw {
     relay: Option<(PipeReader, PipeWriter)>,
 }
 
-impl Terminal {
+impl OwnTerminal {
     /// Whether [`Self::take`] would give a real one.
     pub fn is_at_hand() -> bool {
         io::stdin().is_terminal() && io::stdout().is_terminal()

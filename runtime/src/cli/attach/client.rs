@@ -1,35 +1,31 @@
-//! One sitting, from finding the worker's host to giving the terminal back.
+//! An attached client, from finding the worker's host to giving the terminal back.
 
 use std::time::Duration;
 
-use stepin::server::{Deed, Located, Reading};
+use stepin::attach::{Fit, fit_before_repaint};
+use stepin::server::{Located, Reading};
 use stepin::viewer::{ViewerEnd, ViewerOptions};
-use stepin::{Code, Home, Refusal, Size, WorkerInfo};
+use stepin::{Code, Home, Refusal};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::timeout;
 
-use super::broker::{Broker, Parting};
-use super::errands::Errands;
-use super::host::Host;
+use super::acts::DaemonActs;
+use super::host::HostSocket;
 use super::signals::{Caught, Signals};
-use super::terminal::{Terminal, window_size};
-use super::window::Fit;
+use super::terminal::{OwnTerminal, window_size};
+use super::view::{Parting, Views};
 use crate::cli::config::Config;
 use crate::cli::output::Output;
 use crate::cli::session::{Session, Start};
 use crate::cli::{Ended, Exit};
 
-/// How long the first picture waits for the worker's terminal to take the window's size.
-const FIT_TIME: Duration = Duration::from_secs(1);
-
-pub struct Sitting {
+pub struct Attaching {
     pub session: Session,
     pub config: Config,
-    pub sitter: Sitter,
+    pub role: AttachAs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sitter {
+pub enum AttachAs {
     Reader,
     Writer,
     /// The command that has just started the worker. A size that it was asked for stays until the
@@ -39,8 +35,8 @@ pub enum Sitter {
     },
 }
 
-impl Sitting {
-    pub fn sit(self, name: &str, out: &mut Output) -> Ended {
+impl Attaching {
+    pub fn attach(self, name: &str, out: &mut Output) -> Ended {
         let fresh = self.is_fresh();
         self.until_it_ends(name, out).map_err(|error| {
             if !fresh {
@@ -55,7 +51,7 @@ impl Sitting {
     }
 
     fn is_fresh(&self) -> bool {
-        matches!(self.sitter, Sitter::Starter { .. })
+        matches!(self.role, AttachAs::Starter { .. })
     }
 
     fn until_it_ends(mut self, name: &str, out: &mut Output) -> Ended {
@@ -65,44 +61,49 @@ impl Sitting {
             return Err(Refusal::new(Code::TerminalNotAttached, message).into());
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let sat = runtime.block_on(self.attend(&located, out));
+        let viewed = runtime.block_on(self.view(&located, out));
         runtime.shutdown_background();
-        let (terminal, parting) = sat?;
-        Ok(get_up(name, terminal, &parting, out))
+        let (terminal, parting) = viewed?;
+        Ok(finish(name, terminal, &parting, out))
     }
 
     /// Views the worker, and again after each time that this client has been suspended.
-    async fn attend(
+    async fn view(
         self,
         located: &Located,
         out: &mut Output,
-    ) -> anyhow::Result<(Option<Terminal>, Parting)> {
+    ) -> anyhow::Result<(Option<OwnTerminal>, Parting)> {
         let (worker, home) = (&located.worker, &self.session.home.clone());
-        let (is_real, is_fresh) = (Terminal::is_at_hand(), self.is_fresh());
-        let writer = self.sitter != Sitter::Reader;
+        let (is_real, is_fresh) = (OwnTerminal::is_at_hand(), self.is_fresh());
+        let writer = self.role != AttachAs::Reader;
         let detach_key = is_real.then_some(self.config.detach_key.0);
         // Signals are caught before the terminal is changed, so that it is always put back.
         let window_changes = signal(SignalKind::window_change())?;
         let signals = Signals::catch(is_real)?;
-        let mut broker = Broker { home, worker, detach_key, signals, window_changes };
+        let mut views = Views { home, worker, detach_key, signals, window_changes };
 
         let is_slow = || out.remark(format_args!("Waiting for the host of {}.", worker.name));
         let host = tokio::select! {
-            host = Host::reach(located.socket(), is_slow) => host?,
-            ending = broker.signals.ending() => {
+            host = HostSocket::reach(located.socket(), is_slow) => host?,
+            ending = views.signals.ending() => {
                 return Ok((None, Parting { signal: Some(ending), ..Parting::default() }));
             }
         };
-        let terminal = Terminal::take(writer, is_fresh, host.shares_terminal())?;
-        broker.signals.forget_resumes().await;
+        let terminal = OwnTerminal::take(writer, is_fresh, host.shares_terminal())?;
+        views.signals.forget_resumes().await;
         let size = || window_size().filter(|_| is_real);
         let first_size = size();
         let mut fit = match first_size {
             None => Fit::Never,
-            Some(_) if self.sitter == Sitter::Starter { keeps_size: true } => Fit::Later,
+            Some(_) if self.role == AttachAs::Starter { keeps_size: true } => Fit::Later,
             Some(_) => Fit::Always,
         };
-        self.fit_first(worker, first_size).await;
+        if let Some(size) = first_size.filter(|_| self.role == AttachAs::Writer) {
+            fit_before_repaint(&DaemonActs::new(home, Some(self.session)), worker, size).await;
+        } else {
+            // The daemon would otherwise hold an idle connection for as long as this is attached.
+            drop(self.session);
+        }
         if writer {
             let home = home.clone();
             std::thread::spawn(move || keep_daemon_alive(home));
@@ -112,44 +113,34 @@ impl Sitting {
         loop {
             let options = ViewerOptions { writer, terminal: is_real, size: size(), detach_key };
             let viewer = host.view(options, &terminal).await?;
-            let mut parting = broker.run(&host, viewer, &terminal, fit).await;
+            let mut parting = views.run(&host, viewer, &terminal, fit).await;
             keys_lost |= parting.state.keys_lost;
             parting.state.keys_lost = keys_lost;
-            let (Terminal::Real(raw), true) = (&terminal, parting.is_pause()) else {
+            let (OwnTerminal::Real(raw), true) = (&terminal, parting.is_pause()) else {
                 return Ok((Some(terminal), parting));
             };
             if parting.signal == Some(Caught::Suspend) {
                 raw.leave(&parting.state.undo, true);
-                broker.signals.suspend().await;
+                views.signals.suspend().await;
             }
-            if let signal @ Some(_) = broker.signals.ending_now().await {
+            if let signal @ Some(_) = views.signals.ending_now().await {
                 return Ok((Some(terminal), Parting { signal, ..parting }));
             }
             raw.await_return()?;
             raw.leave(&parting.state.undo, false);
             raw.enter()?;
-            broker.signals.forget_resumes().await;
+            views.signals.forget_resumes().await;
             // A job in the background hears of no change of its window.
             if fit == Fit::Later && size() != first_size {
                 fit = Fit::Always;
             }
         }
     }
-
-    /// Resizes the worker's terminal before the repaint, so that this is drawn for the window.
-    async fn fit_first(self, worker: &WorkerInfo, size: Option<Size>) {
-        let fits = self.sitter != Sitter::Writer || worker.status.is_some();
-        if let Some(size) = size.filter(|size| !fits && worker.size() != Some(*size)) {
-            // If this fails, the broker tries again.
-            let mut errands = Errands::over(self.session, worker);
-            let _ = timeout(FIT_TIME, errands.run(Deed::Shape(size))).await;
-        }
-    }
 }
 
-/// Gives the terminal back, and says how the sitting ended.
-fn get_up(name: &str, terminal: Option<Terminal>, parting: &Parting, out: &mut Output) -> Exit {
-    let (state, is_real) = (&parting.state, terminal.as_ref().is_some_and(Terminal::is_real));
+/// Gives the terminal back, and says how the viewing ended.
+fn finish(name: &str, terminal: Option<OwnTerminal>, parting: &Parting, out: &mut Output) -> Exit {
+    let (state, is_real) = (&parting.state, terminal.as_ref().is_some_and(OwnTerminal::is_real));
     let signal =
         if let Some(Caught::Ending(signal)) = parting.signal { Some(signal) } else { None };
     let exited = matches!(state.end, Some(ViewerEnd::Exited(_)));
