@@ -36,10 +36,13 @@
 //! [`faults`] breaks a world on purpose, for tests. Supervision needs unwinding, so do not build
 //! with `panic = "abort"`.
 
+pub mod agents;
 mod api;
 pub mod attach;
 pub mod faults;
+pub mod offer;
 pub mod server;
+pub mod words;
 
 pub use ractor;
 pub use stepin_actors::ledger::{

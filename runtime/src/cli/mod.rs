@@ -148,7 +148,7 @@ enum Command {
     Daemon(daemon::Daemon),
     /// Tell Claude Code or Codex what people did, and gate its tool calls
     #[command(subcommand)]
-    Hook(hook::Hook),
+    Hook(hook::HookArgs),
     /// Print completions for a shell
     Completions(completions::Completions),
     /// Write the manual pages into a directory

@@ -1,5 +1,6 @@
 //! The library as an embedder uses it: the public API, the real journal and real PTYs.
 
+mod adapters;
 mod attaching;
 mod authority;
 mod bad_input;
@@ -21,6 +22,7 @@ mod imports;
 mod invocations;
 mod kills;
 mod manual;
+mod offers;
 mod ordering;
 mod own_root;
 mod paging;

@@ -2,35 +2,34 @@
 
 use std::time::{Duration, Instant};
 
-use stepin::approval::Payload;
+use stepin::agents::{Block, GateDecision};
 use stepin::server::{AgentCall, Client, Job, Side};
+use stepin::words::members_of;
 use stepin::{
     Account, AgentRecord, Code, EffectAnswer, Name, Outcome, Page, Proposal, Query, RecordId,
     Refusal, Reported,
 };
 
-use super::PATIENCE;
-use super::reply::{Block, Verdict};
-use crate::cli::inbox::view;
 use crate::cli::session::is_cut_off;
+
+/// How long anything but a decision is waited for.
+pub const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn decide(
     client: &mut Client,
     id: &Name,
-    payload: &Payload,
+    proposal: Proposal,
     began: Instant,
     deadline: Duration,
-) -> Result<Verdict, Refusal> {
+) -> Result<GateDecision, Refusal> {
     let asked_at = interventions(client, Query::newest().limit(1))?.as_of;
-    let proposal = Proposal::new(id, payload.canonical()).or_same_payload();
     let until = client.set_deadline(began + deadline);
     match client.call(AgentCall::Effect(Box::new(Job::Request(proposal)))) {
         Ok(EffectAnswer::GoAhead) => {}
-        Ok(_) => return Ok(Verdict::Block(Block::Spent)),
         Err(refusal) if is_cut_off(&refusal) && until.has_passed() => {
-            return Ok(Verdict::Block(Block::Undecided(deadline)));
+            return Ok(GateDecision::Block(Block::Undecided(deadline)));
         }
-        Err(refusal) => return Err(refusal),
+        answer => return Ok(answer.into()),
     }
 
     // This process may have been stopped with the answer on its way, for any length of time.
@@ -39,17 +38,17 @@ pub fn decide(
         Err(refusal) => Block::Refused(refusal),
         Ok(true) => Block::Refused(Code::ApprovalVoided.into()),
         Ok(false) if until.has_passed() => Block::TooLate,
-        Ok(false) => return Ok(Verdict::Allow),
+        Ok(false) => return Ok(GateDecision::Allow),
     };
     let _ = client.call::<Reported>(AgentCall::Report(Account::new(id, Outcome::Refused)));
-    Ok(Verdict::Block(block))
+    Ok(GateDecision::Block(block))
 }
 
-/// It reads the inbox, since another hook may have been given the news.
+/// Reads the inbox and not the news, which another run of the hook may have taken.
 fn was_frozen_since(client: &mut Client, cursor: RecordId) -> Result<bool, Refusal> {
-    // Of a freeze that could not be recorded, there is only the thaw.
+    // A freeze that could not be recorded shows only as its thaw.
     let shows_it = |record: &AgentRecord| {
-        matches!(view(record)["intervention"].as_str(), Some("FREEZE" | "THAW"))
+        matches!(members_of(record)["intervention"].as_str(), Some("FREEZE" | "THAW"))
     };
     let mut next = Some(Query::newest().after(cursor).limit(Query::MAX_PAGE));
     while let Some(query) = next {

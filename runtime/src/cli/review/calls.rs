@@ -6,16 +6,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::de::IgnoredAny;
-use stepin::records::Mode;
+use stepin::offer::{Offer, RepeatGrant};
 use stepin::server::{PersonCall, Reading};
-use stepin::{
-    Authority, Claim, Digest, EffectRef, GrantInfo, Granting, Home, Name, Page, Query, Refusal,
-    RequestInfo, Shown,
-};
+use stepin::{Authority, Claim, Digest, EffectRef, Home, Page, Query, Refusal, RequestInfo, Shown};
 use tokio::sync::mpsc::Sender;
 
 use super::Message;
-use super::offer::{self, Offer};
+use super::grantor;
 use crate::cli::session::{Session, Start};
 
 /// A busy ledger has the list read no more often than this.
@@ -35,7 +32,7 @@ pub struct Opened {
     /// Of that text, as this program has it.
     pub hash: Digest,
     pub claim: Claim,
-    pub granting: Option<Granting>,
+    pub grant: Option<RepeatGrant>,
 }
 
 pub struct Calls {
@@ -66,8 +63,8 @@ impl Calls {
     }
 
     pub fn open(&self, request: &RequestInfo) {
-        let (reference, actor) = (request.reference, request.actor.clone());
-        self.send(move |session| Reply::Opened(reference, open(session, reference, &actor)));
+        let reference = request.reference;
+        self.send(move |session| Reply::Opened(reference, open(session, reference)));
     }
 
     pub fn read_authority(&self, reference: EffectRef) {
@@ -80,7 +77,7 @@ impl Calls {
     }
 
     pub fn grant(&self, offer: Offer) {
-        self.send(move |session| Reply::Decided(grant(session, &offer)));
+        self.send(move |session| Reply::Decided(grantor::accept(&offer, session)));
     }
 
     /// When the oldest call that has no answer yet was made.
@@ -115,27 +112,9 @@ fn await_change(session: &mut Session, tell: impl Fn(Vec<RequestInfo>)) -> Resul
         .map(drop)
 }
 
-fn open(session: &mut Session, reference: EffectRef, actor: &Name) -> Result<Opened, Refusal> {
+fn open(session: &mut Session, reference: EffectRef) -> Result<Opened, Refusal> {
     let shown: Shown = session.persist(|| Reading::Show(reference))?;
     let text = shown.text()?;
-    let granting = offer::granting(actor, &shown.payload()?, &session.home);
-    let granting = granting.map(|granting| granting.for_asker_of(reference));
-    Ok(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, granting })
-}
-
-fn grant(session: &mut Session, offer: &Offer) -> Result<String, Refusal> {
-    let made: Vec<GrantInfo> = session.call(PersonCall::Grant(offer.granting.clone()))?;
-    let names: Vec<_> = made.into_iter().map(|info| info.grant.terms.grant_ref.into()).collect();
-    if !offer.raises_the_mode() {
-        return Ok("Granted. `stepin revoke` takes it back.".into());
-    }
-    let raise = PersonCall::SetMode { mode: Mode::Policy, epoch: offer.authority.epoch };
-    if let Err(refusal) = session.call::<()>(raise) {
-        // Left alone, it would come into force with some later change of the mode.
-        return Err(refusal.after(match session.call::<IgnoredAny>(PersonCall::Revoke(names)) {
-            Ok(_) => "the grant was made and then revoked",
-            Err(_) => "the grant was made and may stand (see `stepin grants`)",
-        }));
-    }
-    Ok("Granted, and the mode is policy. `stepin revoke` takes it back.".into())
+    let grant = RepeatGrant::of(&shown, &session.home)?;
+    Ok(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, grant })
 }

@@ -1,13 +1,13 @@
 //! `review`: shows each request as it comes, and asks.
 //!
 //! Keys and the daemon's replies reach one `state`, which `draw` paints. `calls` talk to the daemon
-//! on other threads. `pager` wraps and scrolls a text, `arming` says when a `y` counts, and `offer`
-//! works out a grant for repeats of the request shown.
+//! on other threads. `pager` wraps and scrolls a text, `arming` says when a `y` counts, and `grantor`
+//! accepts the offer of a grant.
 
 mod arming;
 mod calls;
 mod draw;
-mod offer;
+mod grantor;
 mod pager;
 mod state;
 

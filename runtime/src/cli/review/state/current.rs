@@ -1,8 +1,8 @@
 //! The request in hand, and how far the person has come with it.
 
-use stepin::{Claim, Digest, Granting, RequestInfo};
+use stepin::offer::{Offer, RepeatGrant};
+use stepin::{Claim, Digest, RequestInfo};
 
-use crate::cli::review::offer::Offer;
 use crate::cli::review::pager::Pager;
 
 pub struct Current {
@@ -16,7 +16,7 @@ pub struct Details {
     pub pager: Pager,
     pub claim: Claim,
     /// A grant for its repeats, if one can allow it.
-    pub granting: Option<Granting>,
+    pub grant: Option<RepeatGrant>,
     pub(super) hash: Digest,
     pub(super) end_was_shown: bool,
 }

@@ -70,7 +70,7 @@ impl State {
             _ if request.may_have_run || request.contested => {
                 "Only a person can decide this request."
             }
-            Details { granting: None, .. } => {
+            Details { grant: None, .. } => {
                 "No grant is offered: it names a protected path, is too long, or could do something else next time."
             }
             Details { end_was_shown: false, .. } => {

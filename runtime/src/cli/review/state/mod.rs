@@ -13,7 +13,6 @@ use self::current::Details;
 pub use self::current::{Current, Step};
 use super::arming::Arming;
 use super::calls::{Calls, Opened, Reply};
-use super::offer::Offer;
 use super::pager::Pager;
 use crate::cli::output::explain;
 
@@ -159,25 +158,18 @@ impl State {
         }
     }
 
-    fn show(&mut self, reference: EffectRef, Opened { text, hash, claim, granting }: Opened) {
+    fn show(&mut self, reference: EffectRef, Opened { text, hash, claim, grant }: Opened) {
         let Some(current) = self.reading(reference) else { return };
         let pager = Pager::new(text, current.request.class == Class::FileChange);
-        current.details.get_or_insert(Details {
-            pager,
-            claim,
-            granting,
-            hash,
-            end_was_shown: false,
-        });
+        current.details.get_or_insert(Details { pager, claim, grant, hash, end_was_shown: false });
     }
 
     fn show_offer(&mut self, reference: EffectRef, authority: Authority) {
-        if let Some(Current { request, details: Some(details), step: Step::Reading }) =
+        if let Some(Current { details: Some(details), step: Step::Reading, .. }) =
             self.reading(reference)
-            && let Some(granting) = details.granting.clone()
+            && let Some(grant) = details.grant.clone()
         {
-            let offer =
-                Offer { actor: request.actor.clone(), class: request.class, granting, authority };
+            let offer = grant.offer(authority);
             let pager = Pager::new(offer.text(), false);
             self.step_to(Step::Granting(Box::new(offer), pager));
         }

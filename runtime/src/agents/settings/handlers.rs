@@ -1,15 +1,19 @@
 //! stepin's handlers among the `hooks` of a program's settings: what they are, and where they go.
 
-use std::env;
+use std::io;
 use std::path::Path;
+use std::time::Duration;
 
-use anyhow::Context;
 use jsonc_parser::cst::{CstNode, CstObject, CstObjectProp};
 use serde_json::{Value, json};
 
-use super::input::Event;
-use super::settings::{editable, member};
-use super::{DECLARED_TIMEOUT, Program};
+use super::file::{SettingsFile, editable, member};
+use crate::agents::input::HookEvent;
+
+/// The timeout that a gate declares to its program, and must answer well within. The program's
+/// clock runs on through a freeze, and it runs the tool when the time is up, so this is about as
+/// long as a JavaScript timer can hold.
+pub const DECLARED_TIMEOUT: Duration = Duration::from_secs(2_000_000);
 
 /// Blocks a worker's call when the gate could not start or was killed, and so could not itself.
 const IF_IT_FAILS: &str = concat!(
@@ -17,55 +21,70 @@ const IF_IT_FAILS: &str = concat!(
     r#"{ echo "stepin: blocked. Its hook failed, so this call did not run." >&2; exit 2; }'"#,
 );
 
-/// The handlers by which one program runs this one.
-pub struct Handlers {
-    program: Program,
-    /// How a command names this program.
-    stepin: String,
+/// The handlers by which one program runs stepin.
+pub struct Handlers<'a> {
+    /// The adapter's name.
+    program: &'a str,
+    /// How a command names stepin.
+    stepin: &'a str,
+    gate_member: Option<(&'a str, &'a str)>,
 }
 
-impl Handlers {
-    pub fn of(program: Program) -> anyhow::Result<Self> {
-        Ok(Self { program, stepin: this_program()? })
+impl<'a> Handlers<'a> {
+    pub fn new(program: &'a str, stepin: &'a str) -> Self {
+        Self { program, stepin, gate_member: None }
     }
 
-    /// Leaves one of them on each event.
-    pub fn add_to(&self, settings: &CstObject, gate: bool) -> anyhow::Result<()> {
-        let hooks = member(settings, "hooks")
-            .unwrap_or_else(|| settings.append("hooks", editable(&json!({}))));
-        let hooks = hooks.object_value().context("its `hooks` is not an object")?;
-        for &event in events(self.program) {
+    /// Gives the handler that gates a further member, which only this program knows.
+    pub fn with_gate_member(self, name: &'a str, value: &'a str) -> Self {
+        Self { gate_member: Some((name, value)), ..self }
+    }
+
+    /// Leaves one handler on each of `events`, and says whether the file changed.
+    pub fn install(&self, file: &Path, events: &[HookEvent], gate: bool) -> io::Result<bool> {
+        let file = SettingsFile::open(file)?;
+        let hooks = member(&file.root, "hooks")
+            .unwrap_or_else(|| file.root.append("hooks", editable(&json!({}))));
+        let hooks =
+            hooks.object_value().ok_or_else(|| io::Error::other("its `hooks` is not an object"))?;
+        for &event in events {
             self.set(&hooks, &format!("{event:?}"), &self.handler(event, gate)?)?;
         }
-        Ok(())
+        file.save()
     }
 
-    pub fn remove_from(&self, settings: &CstObject) {
-        let hooks = member(settings, "hooks").and_then(|hooks| hooks.object_value());
+    /// Removes them from every event, and says whether the file changed.
+    pub fn uninstall(&self, file: &Path) -> io::Result<bool> {
+        let file = SettingsFile::open(file)?;
+        let hooks = member(&file.root, "hooks").and_then(|hooks| hooks.object_value());
         for event in hooks.iter().flat_map(CstObject::properties) {
             self.present(&event).into_iter().for_each(remove);
         }
+        file.save()
     }
 
-    fn handler(&self, event: Event, gate: bool) -> anyhow::Result<Value> {
-        let command = format!("{} hook {}", shlex::try_quote(&self.stepin)?, self.program.name());
+    fn handler(&self, event: HookEvent, gate: bool) -> io::Result<Value> {
+        let stepin = shlex::try_quote(self.stepin).map_err(io::Error::other)?;
+        let command = format!("{stepin} hook {}", self.program);
         let mut handler = json!({ "type": "command", "command": command });
-        if gate && event == Event::PreToolUse {
+        if gate && event == HookEvent::PreToolUse {
             handler["command"] = format!("{command} --gate || {IF_IT_FAILS}").into();
             handler["timeout"] = DECLARED_TIMEOUT.as_secs().into();
-            if self.program == Program::ClaudeCode {
-                handler["onFailure"] = "block".into();
+            if let Some((name, value)) = self.gate_member {
+                handler[name] = value.into();
             }
-        } else if gate && matches!(event, Event::PostToolUse | Event::PostToolUseFailure) {
+        } else if gate && matches!(event, HookEvent::PostToolUse | HookEvent::PostToolUseFailure) {
             handler["command"] = format!("{command} --gate").into();
         }
         Ok(handler)
     }
 
     /// Leaves `wanted` as stepin's one handler of an event, in the place of any that it had.
-    fn set(&self, hooks: &CstObject, name: &str, wanted: &Value) -> anyhow::Result<()> {
+    fn set(&self, hooks: &CstObject, name: &str, wanted: &Value) -> io::Result<()> {
         let event = member(hooks, name).unwrap_or_else(|| hooks.append(name, editable(&json!([]))));
-        let groups = event.array_value().with_context(|| format!("its `{name}` is not a list"))?;
+        let groups = event
+            .array_value()
+            .ok_or_else(|| io::Error::other(format!("its `{name}` is not a list")))?;
         let present = self.present(&event).into_iter();
         // One that a matcher narrows would let the other tools past the gate.
         let (kept, stale): (Vec<_>, Vec<_>) = present.partition(matches_every_tool);
@@ -89,32 +108,11 @@ impl Handlers {
             let words = value_of(handler)["command"].as_str().and_then(shlex::split);
             let Some([first, second, third, ..]) = words.as_deref() else { return false };
             let is_stepin = *first == self.stepin || Path::new(first).ends_with("stepin");
-            is_stepin && second == "hook" && third == self.program.name()
+            is_stepin && second == "hook" && third == self.program
         };
         let lists = objects(event.clone()).into_iter().filter_map(|group| member(&group, "hooks"));
         lists.flat_map(objects).filter(is_ours).collect()
     }
-}
-
-fn events(program: Program) -> &'static [Event] {
-    use Event::{PostToolUse, PostToolUseFailure, PreToolUse, SessionStart, UserPromptSubmit};
-    match program {
-        Program::ClaudeCode => {
-            &[SessionStart, UserPromptSubmit, PreToolUse, PostToolUse, PostToolUseFailure]
-        }
-        Program::Codex => &[SessionStart, UserPromptSubmit, PreToolUse, PostToolUse],
-    }
-}
-
-/// `stepin` if the search path leads here, since that holds on a teammate's machine too.
-fn this_program() -> anyhow::Result<String> {
-    let own = env::current_exe()?;
-    let path = env::var_os("PATH").unwrap_or_default();
-    let found = env::split_paths(&path).find_map(|place| place.join("stepin").canonicalize().ok());
-    if found.as_ref() == Some(&own) {
-        return Ok("stepin".into());
-    }
-    Ok(own.to_str().context("the path of this program is not UTF-8")?.into())
 }
 
 fn matches_every_tool(handler: &CstObject) -> bool {

@@ -1,18 +1,16 @@
 //! The news as short facts. They stay in the agent's context, so each has its absolute time.
 
 use serde_json::Value;
-use stepin::News;
 
-use crate::cli::inbox::view;
-use crate::cli::output::counted;
-use crate::cli::timeline::reason_in_words;
+use crate::News;
+use crate::words::{counted, members_of, reason_in_words};
 
 const HEADING: &str = "From stepin, which supervises this terminal:";
 const ROOM_FOR_THE_COUNT: usize = 120;
 
 /// The newest facts that fit in `room` bytes, if there are any.
 pub fn in_words(news: &News, room: usize) -> Option<String> {
-    let views: Vec<_> = news.records.iter().map(view).collect();
+    let views: Vec<_> = news.records.iter().map(members_of).collect();
     let mut room = room.saturating_sub(HEADING.len() + ROOM_FOR_THE_COUNT);
     let mut lines = Vec::new();
     for record in views.iter().rev() {
@@ -31,7 +29,7 @@ pub fn in_words(news: &News, room: usize) -> Option<String> {
     (!lines.is_empty()).then(|| format!("{HEADING}{}", lines.concat()))
 }
 
-/// Each member that is quoted is a name, a number or a code.
+/// One record as a sentence. It quotes only names, numbers and codes, so nothing needs escaping.
 fn fact(record: &Value, all: &[Value]) -> String {
     let text = |key: &str| record[key].as_str();
     let why = serde_json::from_value(record["reason"].clone())

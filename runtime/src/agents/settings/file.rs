@@ -5,16 +5,16 @@ use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde::de::IgnoredAny;
 use serde_json::Value;
+use stepin_host::sys::path::resolve;
 
 const BOM: &str = "\u{feff}";
 const EMPTY: &str = "{}\n";
 
-pub struct Settings {
+pub struct SettingsFile {
     path: PathBuf,
     bom: &'static str,
     before: String,
@@ -22,9 +22,9 @@ pub struct Settings {
     pub root: CstObject,
 }
 
-impl Settings {
+impl SettingsFile {
     /// A file that is missing or blank has no settings.
-    pub fn open(path: &Path) -> anyhow::Result<Self> {
+    pub fn open(path: &Path) -> io::Result<Self> {
         let text = match fs::read_to_string(path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
             text => text?,
@@ -32,14 +32,17 @@ impl Settings {
         let (bom, text) = text.strip_prefix(BOM).map_or(("", text.as_str()), |rest| (BOM, rest));
         let before = if text.trim().is_empty() { EMPTY } else { text }.to_owned();
         // The editor takes comments and more, which the programs do not.
-        serde_json::from_str::<IgnoredAny>(&before).context("it is not JSON")?;
-        let document = CstRootNode::parse(&before, &ParseOptions::default())?;
-        let root = document.object_value().context("it is not a JSON object")?;
+        serde_json::from_str::<IgnoredAny>(&before)
+            .map_err(|error| io::Error::other(format!("it is not JSON: {error}")))?;
+        let document =
+            CstRootNode::parse(&before, &ParseOptions::default()).map_err(io::Error::other)?;
+        let root =
+            document.object_value().ok_or_else(|| io::Error::other("it is not a JSON object"))?;
         Ok(Self { path: path.into(), bom, before, document, root })
     }
 
     /// Writes it in one step, and says whether it had changed. A file with nothing left is deleted.
-    pub fn save(self) -> anyhow::Result<bool> {
+    pub fn save(self) -> io::Result<bool> {
         let text = self.document.to_string();
         if text == self.before {
             return Ok(false);
@@ -48,8 +51,9 @@ impl Settings {
             let _ = self.path.parent().map(fs::remove_dir);
             return Ok(true);
         }
-        let target = through_links(self.path);
-        let directory = target.parent().context("it is in no directory")?;
+        // A link stays a link, and what it leads to is replaced.
+        let target = resolve(&self.path)?;
+        let directory = target.parent().ok_or_else(|| io::Error::other("it is in no directory"))?;
         let new: Vec<_> = directory.ancestors().take_while(|path| !path.exists()).collect();
         replace(&target, directory, &format!("{}{text}", self.bom))
             .inspect_err(|_| new.iter().for_each(|path| drop(fs::remove_dir(path))))?;
@@ -57,28 +61,21 @@ impl Settings {
     }
 }
 
-fn replace(target: &Path, directory: &Path, text: &str) -> anyhow::Result<()> {
+fn replace(target: &Path, directory: &Path, text: &str) -> io::Result<()> {
     fs::create_dir_all(directory)?;
     let mut file = tempfile::Builder::new()
         .permissions(Permissions::from_mode(0o666))
         .tempfile_in(directory)?;
     if let Ok(old) = fs::metadata(target) {
-        ensure!(!old.permissions().readonly(), "it is read-only");
+        if old.permissions().readonly() {
+            return Err(io::Error::other("it is read-only"));
+        }
         file.as_file().set_permissions(old.permissions())?;
     }
     file.write_all(text.as_bytes())?;
     file.as_file().sync_all()?;
     file.persist(target)?;
     Ok(())
-}
-
-/// Where a link leads, though nothing may be there yet. A loop has failed to be read before this.
-fn through_links(mut path: PathBuf) -> PathBuf {
-    while let Ok(target) = fs::read_link(&path) {
-        path.pop();
-        path.push(target);
-    }
-    path
 }
 
 /// Of members with one name, the last, which is the one that counts.
