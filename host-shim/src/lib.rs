@@ -11,6 +11,7 @@
 //!
 //! All of stepin's Linux-specific and unsafe code is in [`sys`].
 
+pub mod confine;
 pub mod frame;
 mod host;
 mod launch;

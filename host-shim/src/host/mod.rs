@@ -39,10 +39,10 @@ use crate::frame;
 use crate::protocol::{Attachment, Exit, Hello, Reach, Reply, Start, Stream, Welcome};
 use crate::screen::Screen;
 use crate::sys::aside::aside;
-use crate::sys::confine::Ruleset;
 use crate::sys::identity::Mark;
 use crate::sys::process::worker_command;
 use crate::sys::pty::Pty;
+use crate::sys::restrictions::Restrictions;
 use crate::sys::tree::Tree;
 use crate::viewer::ViewerEnd;
 
@@ -57,7 +57,7 @@ struct Host {
     pid: u32,
     tree: Arc<Tree>,
     mark: Mark,
-    ruleset: Option<Ruleset>,
+    ruleset: Option<Arc<Restrictions>>,
     attachment: Attachment,
     link: Option<Link>,
     screen: Screen,
@@ -138,7 +138,9 @@ impl Host {
         let tree = Tree::new(reach);
         let terminal = pty.path.clone();
         let ruleset = match start.confinement {
-            Some(rules) => Some(aside(move || Ruleset::new(&rules, &terminal)).await??),
+            Some(rules) => Some(Arc::new(
+                aside(move || crate::confine::restrictions(&rules, &terminal)).await??,
+            )),
             None => None,
         };
         let mut command = worker_command(&start.program, mark, ruleset.clone())?;

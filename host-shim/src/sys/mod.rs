@@ -4,7 +4,6 @@
 
 pub(crate) mod aside;
 mod census;
-pub mod confine;
 pub(crate) mod foreground;
 mod freezer;
 pub mod identity;
@@ -15,7 +14,10 @@ pub(crate) mod port;
 mod proc;
 pub mod process;
 pub(crate) mod pty;
+pub(crate) mod restrictions;
 pub mod socket;
 pub(crate) mod tree;
 pub mod tty;
 pub mod watcher;
+
+pub use crate::confine;

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -16,8 +17,8 @@ use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
 use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, setsid};
 
-use super::confine::Ruleset;
 use super::identity::Mark;
+use super::restrictions::Restrictions;
 use crate::protocol::{Bytes, Exit, Program};
 
 /// Makes `command` start in a session of its own, with default signals and with no descriptor
@@ -81,7 +82,7 @@ pub(crate) fn become_host() -> io::Result<()> {
 pub(crate) fn worker_command(
     program: &Program,
     mark: Mark,
-    ruleset: Option<Ruleset>,
+    restrictions: Option<Arc<Restrictions>>,
 ) -> io::Result<Command> {
     let (name, arguments) =
         program.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
@@ -97,7 +98,7 @@ pub(crate) fn worker_command(
             umask(Mode::from_bits_truncate(mask));
         }
         open_files.map_or(Ok(()), set_open_files)?;
-        ruleset.as_ref().map_or(Ok(()), Ruleset::enforce)
+        restrictions.as_deref().map_or(Ok(()), Restrictions::enforce)
     };
     // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
     unsafe { command.pre_exec(prepare) };
