@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Context;
 use stepin::{Code, PublicKey, Refusal};
 
-use super::waiting::Slow;
+use super::print::slow::Slow;
 
 /// Seconds, or a length of time with its unit.
 pub fn parse_time(text: &str) -> Result<Duration, String> {

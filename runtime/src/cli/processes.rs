@@ -1,8 +1,10 @@
-//! What /proc shows of a daemon or a host that cannot speak for itself.
+//! What /proc shows of this process, and of a daemon or a host that does not answer.
 
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+use stepin_host::sys::identity;
 
 #[derive(Clone, Copy)]
 pub struct Process(pub u32);
@@ -20,7 +22,7 @@ impl Process {
         words.iter().all(|word| line.split('\0').any(|argument| argument == *word))
     }
 
-    /// By a signal or a debugger.
+    /// Whether a signal or a debugger has stopped it.
     pub fn is_stopped(self) -> bool {
         let status = self.read("status");
         status.contains("\nState:\tT") || status.contains("\nState:\tt")
@@ -62,4 +64,20 @@ impl Process {
         let bytes = fs::read(format!("/proc/{}/{file}", self.0)).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
     }
+}
+
+/// That `who` does not answer, with what the kernel shows of its process.
+pub fn silence_of(who: &str, pid: Option<u32>) -> String {
+    match pid.filter(|pid| *pid != 0) {
+        Some(pid) if Process(pid).is_stopped() => {
+            format!("{who}, process {pid}, is stopped, until `kill -CONT {pid}`")
+        }
+        Some(pid) => format!("{who}, process {pid}, does not answer"),
+        None => format!("{who} does not answer"),
+    }
+}
+
+/// Whether this process runs inside a worker, as far as it can tell with no daemon to ask.
+pub fn is_in_a_worker() -> bool {
+    std::env::var_os("STEPIN_WORKER").is_some() || identity::is_in_a_worker()
 }

@@ -303,7 +303,6 @@ fn the_runtime_has_no_cycle() {
 }
 
 #[test]
-#[ignore = "it still has cycles"]
 fn the_command_has_no_cycle() {
     assert_no_cycle("runtime/src/main.rs");
 }

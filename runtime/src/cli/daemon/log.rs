@@ -10,11 +10,11 @@ use std::time::Duration;
 use file_rotate::compression::Compression;
 use file_rotate::suffix::AppendCount;
 use file_rotate::{ContentLimit, FileRotate};
+use stepin_actors::ledger::OpenHome;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
-use super::directory::Directory;
 use crate::cli::config::LogLevel;
 
 /// The log moves to `daemon.log.1` at this size.
@@ -23,17 +23,17 @@ const LINES_QUEUED: usize = 1024;
 /// How long the last lines get to reach the file.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 
-/// Dropping it writes what is queued.
-pub struct Log {
+/// The open log. Dropping it writes the lines that are still queued.
+pub struct DaemonLog {
     lines: Lines,
     closed: Receiver<()>,
 }
 
-/// `None` ends the log.
+/// The queue of lines to the writing thread. Sending `None` ends that thread.
 #[derive(Clone)]
 struct Lines(SyncSender<Option<Vec<u8>>>);
 
-pub fn keep(directory: Directory, level: LogLevel) -> anyhow::Result<Log> {
+pub fn keep(directory: OpenHome, level: LogLevel) -> anyhow::Result<DaemonLog> {
     let level =
         [Level::ERROR, Level::WARN, Level::INFO, Level::DEBUG, Level::TRACE][level as usize];
     let (lines, queue) = mpsc::sync_channel::<Option<Vec<u8>>>(LINES_QUEUED);
@@ -41,7 +41,7 @@ pub fn keep(directory: Directory, level: LogLevel) -> anyhow::Result<Log> {
     thread::Builder::new().name("stepin-log".into()).spawn(move || {
         let _open = open;
         let limit = ContentLimit::BytesSurpassed(LOG_BYTES);
-        let path = directory.home().log();
+        let path = directory.by_descriptor().log();
         let mut file = FileRotate::new(path, AppendCount::new(1), limit, Compression::None, None);
         queue.iter().map_while(|line| line).for_each(|line| drop(file.write_all(&line)));
     })?;
@@ -55,10 +55,10 @@ pub fn keep(directory: Directory, level: LogLevel) -> anyhow::Result<Log> {
         .with(layer);
     std::panic::set_hook(Box::new(|panic| tracing::error!(at = ?panic.location(), "a panic")));
     tracing::subscriber::set_global_default(log)?;
-    Ok(Log { lines, closed })
+    Ok(DaemonLog { lines, closed })
 }
 
-impl Drop for Log {
+impl Drop for DaemonLog {
     fn drop(&mut self) {
         let _ = self.lines.0.try_send(None);
         let _ = self.closed.recv_timeout(CLOSING_TIME);

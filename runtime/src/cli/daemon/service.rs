@@ -7,7 +7,8 @@ use std::fs::{self, File};
 
 use stepin::Home;
 
-use super::{holder, stop};
+use super::holder::holder;
+use super::stop::stop;
 
 /// Whether the last daemon that a person or a manager ran has not been stopped by a command since.
 pub fn is_expected(home: &Home) -> bool {
@@ -15,7 +16,7 @@ pub fn is_expected(home: &Home) -> bool {
 }
 
 pub fn expect(home: &Home) {
-    // On a full disk it is more important to serve.
+    // A full disk must not keep the daemon from serving.
     let _ = File::create(home.service());
 }
 

@@ -12,9 +12,11 @@ use stepin::server::Client;
 use stepin::{Code, Home, Refusal};
 use stepin_host::sys::process;
 
-use super::{holder, service};
-use crate::cli::output::show_progress;
-use crate::cli::waiting::{self, Slow};
+use super::holder::holder;
+use super::service;
+use crate::cli::print::output::show_progress;
+use crate::cli::print::slow::Slow;
+use crate::cli::processes::silence_of;
 
 /// A daemon that is stopping may hold the home for a few seconds more.
 const TRIES_AT_THE_LOCK: usize = 3;
@@ -31,11 +33,11 @@ pub(super) enum Starting {
 }
 
 /// The right to start a daemon. Of those who race, one starts it and the rest then find it.
-pub(super) struct Turn {
+pub(super) struct StartLock {
     _locked: File,
 }
 
-impl Turn {
+impl StartLock {
     pub fn take(home: &Home) -> Result<Self, Refusal> {
         let _slow = slow(home);
         let locked = File::open(home.path()).and_then(|file| file.lock().map(|()| file));
@@ -58,19 +60,19 @@ pub fn start(home: &Home, wants_one: impl Fn(&io::Error) -> bool) -> Result<Clie
     let unavailable = || Refusal::from(Code::DaemonUnavailable);
     home.prepare()?;
     let _slow = slow(home);
-    let (began, mut turn, mut tries) = (Instant::now(), None, 1..);
+    let (began, mut lock, mut tries) = (Instant::now(), None, 1..);
     loop {
         let error = match Client::connect(home) {
             Ok(client) => return Ok(client),
             Err(error) if wants_one(&error) => error,
             Err(error) => return Err(unavailable().with_detail(error)),
         };
-        if turn.is_none() {
+        if lock.is_none() {
             let is_its_managers = error.kind() == io::ErrorKind::ConnectionRefused
                 && began.elapsed() < MANAGER_TIME
                 && service::is_expected(home);
-            turn = if is_its_managers { None } else { Turn::try_take(home)? };
-            if turn.is_none() {
+            lock = if is_its_managers { None } else { StartLock::try_take(home)? };
+            if lock.is_none() {
                 thread::sleep(LOOK_PAUSE + began.elapsed().min(Duration::from_secs(2)) / 20);
             }
             continue;
@@ -89,7 +91,7 @@ fn slow(home: &Home) -> Slow {
     Slow::new(move || match holder(&home) {
         Some(holder) if holder.is_stopped() => format!(
             "still waiting: {}. `stepin daemon restart` replaces it.",
-            waiting::silence_of("the daemon", Some(holder.0))
+            silence_of("the daemon", Some(holder.0))
         ),
         _ => "waiting for the daemon to start.".into(),
     })

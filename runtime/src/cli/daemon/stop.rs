@@ -12,18 +12,17 @@ use stepin::{Code, Home, Refusal};
 use stepin_host::sys::identity::Mark;
 use stepin_host::sys::{process, socket};
 
-use super::holder;
+use super::holder::holder;
 use crate::cli::done;
-use crate::cli::processes::Process;
-use crate::cli::session::is_in_a_worker;
-use crate::cli::waiting::{self, QUIET_TIME, Slow};
+use crate::cli::print::slow::{self, QUIET_TIME, Slow};
+use crate::cli::processes::{Process, is_in_a_worker};
 
 /// How long a daemon gets to stop cleanly. Killing it loses nothing that was acknowledged.
 const CLEAN_STOP_TIME: Duration = Duration::from_secs(15);
 const KILL_TIME: Duration = Duration::from_secs(15);
 const LOOK_PAUSE: Duration = Duration::from_millis(10);
 
-/// Says whether there was one.
+/// Stops the daemon, and says whether one was running.
 pub fn stop(home: &Home) -> anyhow::Result<bool> {
     let Some(pid) = find(home)? else { return Ok(false) };
     if pid == 0 {
@@ -80,7 +79,7 @@ fn find(home: &Home) -> Result<Option<u32>, Refusal> {
                     }
                     Err(_) if is_a_worker_of(Process(pid)) => return Err(for_a_person()),
                     Err(_) if began.elapsed() < QUIET_TIME => {}
-                    Err(_) => waiting::say("the daemon does not answer, and is told to stop."),
+                    Err(_) => slow::say("the daemon does not answer, and is told to stop."),
                 }
                 return Ok(Some(pid));
             }

@@ -1,0 +1,8 @@
+//! Calls to the daemon, over a `session`, which explain a long wait in `waiting`.
+//!
+//! When the daemon does not answer, an unrecorded stop or freeze goes `direct` to the `hosts`.
+
+pub mod direct;
+mod hosts;
+pub mod session;
+pub mod waiting;

@@ -1,0 +1,54 @@
+//! `attach`: joining a worker's terminal.
+
+use clap::Args;
+use stepin::server::Reading;
+use stepin::{Code, Refusal, WorkerInfo, WorkerState};
+
+use super::worker_list;
+use crate::cli::client::session::Session;
+use crate::cli::config::Config;
+use crate::cli::exit::Ended;
+use crate::cli::print::output::Output;
+use crate::cli::screens::attach::{AttachAs, Attaching};
+
+#[derive(Args)]
+pub struct AttachArgs {
+    /// The worker's name, which may be left out if there is only one
+    name: Option<String>,
+    /// Watch, without typing or resizing
+    #[arg(long, short)]
+    read_only: bool,
+}
+
+impl AttachArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
+        let config = Config::load(&session.home)?;
+        let name = self.name.map_or_else(|| only_worker(&mut session, out), Ok)?;
+        let role = if self.read_only { AttachAs::Reader } else { AttachAs::Writer };
+        Attaching { session, config, role }.attach(&name, out)
+    }
+}
+
+fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String> {
+    let all: Vec<WorkerInfo> = session.call(Reading::Workers)?;
+    let live: Vec<_> = all
+        .iter()
+        .filter(|worker| matches!(worker.state, WorkerState::Running | WorkerState::Frozen))
+        .collect();
+    if let ([only], _) | (_, &[only]) = (&all[..], &live[..]) {
+        return Ok(only.name.to_string());
+    } else if all.is_empty() {
+        return Err(Refusal::new(
+            Code::WorkerUnknown,
+            "there are no workers yet; `stepin run -- CMD` starts one",
+        )
+        .into());
+    }
+    worker_list::print_list(&all, out)?;
+    Err(Refusal::new(
+        Code::RequestInvalid,
+        "there are several workers, so name one: stepin attach NAME",
+    )
+    .into())
+}

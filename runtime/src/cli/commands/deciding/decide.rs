@@ -1,0 +1,53 @@
+//! `approve` and `deny`: a person's decision on one request.
+
+use clap::Args;
+use serde_json::json;
+use stepin::server::PersonCall;
+
+use crate::cli::client::session::Session;
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::output::Output;
+
+#[derive(Args)]
+pub struct ApproveArgs {
+    /// The request
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// The display hash that `stepin show` gives, or at least its first 8 digits
+    #[arg(long, value_name = "H")]
+    hash: String,
+}
+
+impl ApproveArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let reference = self.reference.parse()?;
+        Session::person()?.call::<()>(PersonCall::Approve { reference, hash: self.hash })?;
+        out.either(
+            &json!({ "ref": reference, "decision": "approved" }),
+            format_args!("Approved {reference}."),
+        )?;
+        Ok(ExitAs::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct DenyArgs {
+    /// The request
+    #[arg(value_name = "REF")]
+    reference: String,
+    /// What the agent is told
+    #[arg(long, value_name = "R")]
+    reason: Option<String>,
+}
+
+impl DenyArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let reference = self.reference.parse()?;
+        Session::person()?.call::<()>(PersonCall::Deny { reference, reason: self.reason })?;
+        out.either(
+            &json!({ "ref": reference, "decision": "denied" }),
+            format_args!("Denied {reference}."),
+        )?;
+        Ok(ExitAs::Done)
+    }
+}

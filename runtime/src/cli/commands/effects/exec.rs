@@ -1,0 +1,35 @@
+//! `exec`: a command that runs at most once.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::Args;
+use stepin::server::Job;
+
+use super::ask::{Asking, ask};
+use crate::cli::exit::Ended;
+use crate::cli::input::parse_time;
+use crate::cli::print::output::Output;
+
+#[derive(Args)]
+pub struct ExecArgs {
+    #[command(flatten)]
+    asking: Asking,
+    /// Kill it after this long, which leaves its outcome unknown
+    #[arg(long, value_name = "SECS", value_parser = parse_time)]
+    timeout: Option<Duration>,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+impl ExecArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let (id, claim) = self.asking.into_parts();
+        let mut exec = stepin::Exec::new(&id, self.command).claim(claim);
+        if let Some(timeout) = self.timeout {
+            exec = exec.timeout(timeout);
+        }
+        ask(&id, Job::Exec(exec), out)
+    }
+}

@@ -1,0 +1,180 @@
+//! Making, listing and revoking grants.
+
+use std::io;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, ValueEnum};
+use jiff::Timestamp;
+use serde_json::json;
+use stepin::records::Mode;
+use stepin::server::{PersonCall, Reading};
+use stepin::words::{counted, listed};
+use stepin::{Authority, Class, GrantInfo, Granting, Name, Refusal, escape};
+use stepin_actors::model::scope::programs::{CARGO, NPM, READERS};
+
+use crate::cli::client::session::Session;
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::input::parse_time;
+use crate::cli::print::output::{BOLD, Cell, DIM, DOUBT, Output, PLAIN, time_left};
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").args(["class", "preset"]).required(true).multiple(true))]
+pub struct GrantArgs {
+    /// The agents
+    #[arg(required = true, value_name = "N")]
+    actors: Vec<String>,
+    /// command, file-change, http, email or other
+    #[arg(long, value_name = "C", requires = "scope")]
+    class: Option<Class>,
+    /// A command's leading words, a directory, a URL prefix, or else a tool's name. May be repeated
+    #[arg(long, value_name = "S", requires = "class")]
+    scope: Vec<String>,
+    /// A common set of scopes, which is shown in full
+    #[arg(long, value_enum, value_name = "P")]
+    preset: Vec<Preset>,
+    /// How many effects it allows
+    #[arg(long, value_name = "K", default_value_t = 100)]
+    budget: u64,
+    /// How long it lasts
+    #[arg(long = "for", value_name = "TIME", value_parser = parse_time, default_value = "1h")]
+    duration: Duration,
+    /// Allow nothing, and only count what it would have allowed
+    #[arg(long)]
+    shadow: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Preset {
+    /// Commands that list and read files, with no option that writes or runs anything
+    ReadOnly,
+    /// Changes to files below this directory, but not to git's or an agent program's settings
+    EditHere,
+    /// cargo's building, testing and linting, which run the project's own code
+    Cargo,
+    /// npm's building, testing and linting, which run the project's own code
+    Npm,
+}
+
+impl Preset {
+    fn contents(self) -> (Class, &'static [&'static str]) {
+        match self {
+            Self::ReadOnly => (Class::Command, READERS),
+            Self::EditHere => (Class::FileChange, &["."]),
+            Self::Cargo => (Class::Command, CARGO),
+            Self::Npm => (Class::Command, NPM),
+        }
+    }
+}
+
+impl GrantArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
+        let made: Vec<_> = session.call(PersonCall::Grant(self.granting()))?;
+        let printed = print(&made, out);
+        // The grants are made, so no failure here may pass for a refusal.
+        let _ = warn_if_dormant(&made, &mut session, out);
+        Ok(ExitAs::Done.despite(printed, out))
+    }
+
+    fn granting(&self) -> Granting {
+        let mut granting = Granting::new(&self.actors, self.budget, self.duration);
+        if let Some(class) = self.class {
+            for scope in &self.scope {
+                granting = granting.scope(class, scope);
+            }
+        }
+        for (class, scopes) in self.preset.iter().map(|preset| preset.contents()) {
+            for &scope in scopes {
+                granting = granting.scope(class, scope);
+            }
+        }
+        if self.shadow { granting.shadow() } else { granting }
+    }
+}
+
+pub fn list(out: &mut Output) -> Ended {
+    let mut session = Session::person()?;
+    let grants: Vec<_> = session.call(Reading::Grants)?;
+    if grants.is_empty() {
+        out.remark("There are no grants.");
+    }
+    print(&grants, out)?;
+    warn_if_dormant(&grants, &mut session, out)?;
+    Ok(ExitAs::Done)
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct RevokeArgs {
+    /// Grants, or agents for every grant that names them
+    #[arg(value_name = "GRANT|N")]
+    which: Vec<String>,
+    /// Every grant
+    #[arg(long)]
+    all: bool,
+}
+
+impl RevokeArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let which =
+            self.which.iter().map(|word| Name::new(word)).collect::<Result<_, Refusal>>()?;
+        let revoked: Vec<Name> = Session::person()?.call(PersonCall::Revoke(which))?;
+        let printed = out.either(
+            &json!({ "revoked": revoked }),
+            format_args!("Revoked {}.", counted(revoked.len() as u64, "grant")),
+        );
+        Ok(ExitAs::Done.despite(printed, out))
+    }
+}
+
+fn print(grants: &[GrantInfo], out: &mut Output) -> io::Result<()> {
+    if out.json {
+        return grants.iter().try_for_each(|grant| out.object(grant));
+    }
+    for (nth, grant) in grants.iter().enumerate() {
+        if nth > 0 {
+            out.line("")?;
+        }
+        out.fields(fields(grant))?;
+    }
+    Ok(())
+}
+
+fn fields(GrantInfo { grant, scopes }: &GrantInfo) -> Vec<(&'static str, Cell)> {
+    let (terms, now) = (&grant.terms, Timestamp::now());
+    let time = if now < terms.expires_at {
+        format!("for {} more", time_left(terms.expires_at))
+    } else {
+        "expired".into()
+    };
+    let budget = format!("{} of {} left, {time}", terms.budget - grant.used, terms.budget);
+    let mut fields = vec![
+        (if terms.shadow { "shadow" } else { "grant" }, (BOLD, terms.grant_ref.to_string())),
+        ("agents", (PLAIN, listed(&terms.actors))),
+        ("budget", (if grant.is_live(now) { PLAIN } else { DIM }, budget)),
+    ];
+    if terms.shadow {
+        let summary = format!(
+            "{}, of which a person approved {} and denied {}",
+            counted(grant.used, "request"),
+            grant.approved,
+            grant.denied
+        );
+        fields.push(("would allow", (if grant.denied > 0 { DOUBT } else { PLAIN }, summary)));
+    }
+    fields.extend(scopes.iter().map(|scope| (terms.class.as_str(), (PLAIN, escape(scope)))));
+    fields
+}
+
+fn warn_if_dormant(
+    grants: &[GrantInfo],
+    session: &mut Session,
+    out: &mut Output,
+) -> Result<(), Refusal> {
+    if grants.iter().any(|info| !info.grant.terms.shadow)
+        && session.call::<Authority>(Reading::Authority)?.mode == Mode::HumanGated
+    {
+        out.remark("The mode is human-gated, so grants allow nothing until `stepin mode policy`.");
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! Stepping in from a shell or a script.
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+
+use clap::Args;
+use serde_json::json;
+use stepin::server::{Deed, PersonCall};
+use stepin::words::{counted, outcome_note};
+use stepin::{Answer, InterventionRef, MAX_TEXT, Outcome, Refusal, Size};
+use stepin_host::protocol::Bytes;
+
+use crate::cli::client::direct;
+use crate::cli::client::session::Session;
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::input::read_stdin;
+use crate::cli::print::output::{DIM, Output, explain, style_of};
+
+#[derive(Args)]
+struct Aimed {
+    /// Refuse unless the worker is in this generation
+    #[arg(long, value_name = "G")]
+    generation: Option<u64>,
+    /// Act at most once under this id: a repeat gets the recorded answer
+    #[arg(long)]
+    id: Option<String>,
+}
+
+impl Aimed {
+    fn act(self, worker: String, deed: Deed, out: &mut Output) -> Ended {
+        let call = PersonCall::Intervene { worker, generation: self.generation, id: self.id, deed };
+        print_answer(&Session::person()?.call(call)?, out)
+    }
+}
+
+#[derive(Args)]
+pub struct ResizeArgs {
+    /// The worker's name
+    name: String,
+    /// From 1 to 2000
+    rows: u32,
+    /// From 1 to 2000
+    cols: u32,
+    #[command(flatten)]
+    aimed: Aimed,
+}
+
+impl ResizeArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        self.aimed.act(self.name, Deed::Shape(Size::new(self.rows, self.cols)), out)
+    }
+}
+
+#[derive(Args)]
+pub struct SendArgs {
+    /// The worker's name
+    name: String,
+    /// What to type, by default standard input. None of it is kept
+    text: Option<OsString>,
+    /// Press Enter afterwards
+    #[arg(long)]
+    enter: bool,
+    #[command(flatten)]
+    aimed: Aimed,
+}
+
+impl SendArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut text = match self.text {
+            Some(text) => Bytes::from(text),
+            // At a terminal this means Enter alone, and nobody is waiting to type a text.
+            None if self.enter && io::stdin().is_terminal() => Bytes::default(),
+            None => Bytes(read_stdin(MAX_TEXT)?),
+        };
+        text.0.extend(self.enter.then_some(b'\r'));
+        self.aimed.act(self.name, Deed::Send(text), out)
+    }
+}
+
+#[derive(Args)]
+pub struct StopArgs {
+    /// The worker's name
+    name: String,
+    /// Act with no record. Allowed only while the ledger takes none, or the daemon does not answer
+    #[arg(long, conflicts_with_all = ["generation", "id"])]
+    unrecorded: bool,
+    #[command(flatten)]
+    aimed: Aimed,
+}
+
+impl StopArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        if !self.unrecorded {
+            return self.aimed.act(self.name, Deed::Stop, out);
+        }
+        let mut session = Session::person()?;
+        let answer = if direct::must_go_direct(&session.home) {
+            direct::stop(&session.home, &self.name)?
+        } else {
+            session.call(PersonCall::StopUnrecorded(self.name))?
+        };
+        print_answer(&answer, out)
+    }
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct AckArgs {
+    /// The interventions, as `stepin log --unresolved` gives them
+    #[arg(value_name = "REF")]
+    references: Vec<String>,
+    /// Every unresolved intervention
+    #[arg(long)]
+    all: bool,
+}
+
+impl AckArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let references =
+            self.references.iter().map(|text| text.parse()).collect::<Result<_, Refusal>>()?;
+        let taken: Vec<InterventionRef> =
+            Session::person()?.call(PersonCall::Acknowledge((!self.all).then_some(references)))?;
+        let text = format!(
+            "Acknowledged {}. What became of them stays unknown.",
+            counted(taken.len() as u64, "intervention")
+        );
+        out.either(
+            &json!({ "acknowledged": taken }),
+            if taken.is_empty() { "No intervention is unresolved." } else { &text },
+        )?;
+        Ok(ExitAs::Done)
+    }
+}
+
+pub fn print_answer(answer: &Answer, out: &mut Output) -> Ended {
+    let measured = answer.measured();
+    let outcome = measured.map_or(Outcome::Indeterminate, |measured| measured.outcome);
+    if out.json {
+        out.object(&answer_object(answer))?;
+    } else {
+        let note = measured.map(outcome_note).unwrap_or_default();
+        out.table(
+            &[],
+            &[vec![
+                (style_of(outcome), outcome.to_string()),
+                (DIM, answer.reference().to_string()),
+                (DIM, note),
+            ]],
+        )?;
+    }
+    if let Some(code) = measured.and_then(|measured| measured.refused_as) {
+        out.remark(explain(&code.into()));
+    } else if outcome == Outcome::Indeterminate {
+        out.remark("Whether it took effect is unknown. It will not be sent again.");
+    }
+    match answer {
+        Answer::Repeated(_) => out.remark("This id had been used before, so nothing was sent now."),
+        Answer::Unrecorded { cause, .. } => {
+            let code = cause.code;
+            let message = stepin::escape(&cause.message);
+            out.remark(format_args!(
+                "This was measured, but not recorded ({code}: {message}). Do not repeat it."
+            ));
+        }
+        Answer::Settled(_) | Answer::Unresolved(_) => {}
+    }
+    Ok(match answer.outcome() {
+        Outcome::Applied => ExitAs::Done,
+        Outcome::Refused => ExitAs::Refused,
+        Outcome::Indeterminate => ExitAs::Unknown,
+    })
+}
+
+pub fn answer_object(answer: &Answer) -> serde_json::Value {
+    let unresolved =
+        || json!({ "intervention_ref": answer.reference(), "outcome": answer.outcome() });
+    let mut object = answer.measured().map_or_else(unresolved, |measured| json!(measured));
+    object["recorded"] = answer.recorded().is_some().into();
+    object["repeated"] = matches!(answer, Answer::Repeated(_)).into();
+    if let Some(code) = answer.measured().and_then(|measured| measured.refused_as) {
+        object["refusal"] = json!(Refusal::from(code));
+    }
+    object
+}

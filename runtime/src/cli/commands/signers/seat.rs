@@ -1,0 +1,112 @@
+//! `seat` and `vote`: the seats of a quorum, and what they say.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+use serde_json::json;
+use stepin::records::{Member, Role, Stance};
+use stepin::server::CouncilCall;
+use stepin::{Name, Shown};
+
+use super::keys::Signatory;
+use super::members::{Enrolling, enrol, list};
+use crate::cli::commands::deciding::{print_requests, print_shown};
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::output::Output;
+
+#[derive(Subcommand)]
+pub enum SeatArgs {
+    /// Enrol a seat. A quorum needs exactly four
+    Add {
+        #[command(flatten)]
+        enrolling: Enrolling,
+        /// What it would fail together with, such as a vendor or a machine
+        #[arg(long)]
+        domain: Name,
+        /// The agent that holds its key, if that has another name than the seat
+        #[arg(long, value_name = "N")]
+        holder: Option<Name>,
+    },
+    /// Remove a seat
+    #[command(alias = "rm")]
+    Remove {
+        /// The seat
+        name: Name,
+    },
+    /// List the seats
+    #[command(alias = "ls")]
+    List,
+}
+
+impl SeatArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        match self {
+            Self::Add { enrolling: Enrolling { name, key }, domain, holder } => {
+                let member = Member { public_key: key, domain: Some(domain), holder };
+                enrol(Role::Seat, name, Some(member), out)
+            }
+            Self::Remove { name } => enrol(Role::Seat, name, None, out),
+            Self::List => list(Role::Seat, out),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct VoteArgs {
+    /// The request. Without one, the pending requests are listed
+    #[arg(value_name = "REF")]
+    reference: Option<String>,
+    /// What you say. Without it, the request is shown
+    #[arg(value_enum)]
+    verdict: Option<StanceArg>,
+    /// Your seat
+    #[arg(long)]
+    seat: Name,
+    /// The file with its private key
+    #[arg(long, value_name = "FILE")]
+    key: PathBuf,
+}
+
+impl VoteArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let Signatory { mut session, signer, signing, .. } =
+            Signatory::connect(self.seat.clone(), &self.key)?;
+        let (seat, docket) = (self.seat, signer.pass(&signing));
+        let Some(reference) = self.reference.map(|text| text.parse()).transpose()? else {
+            print_requests(&session.call::<Vec<_>>(CouncilCall::Pending { seat, docket })?, out)?;
+            return Ok(ExitAs::Done);
+        };
+        let shown: Shown = session.call(CouncilCall::Show { seat, docket, reference })?;
+        let Some(verdict) = self.verdict.map(Stance::from) else {
+            print_shown(&shown, out)?;
+            return Ok(ExitAs::Done);
+        };
+        let vote = signer.vote(&signing, reference, shown.request.display_hash, verdict);
+        session.call::<()>(CouncilCall::Vote(vote))?;
+        out.either(
+            &json!({ "ref": reference, "seat": signer.name, "verdict": verdict }),
+            format_args!("Recorded: {verdict}."),
+        )?;
+        Ok(ExitAs::Done)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum StanceArg {
+    /// It may run
+    Approve,
+    /// It may not, so a person must decide
+    Dissent,
+    /// You will not say, so a person must decide
+    Abstain,
+}
+
+impl From<StanceArg> for Stance {
+    fn from(argument: StanceArg) -> Self {
+        match argument {
+            StanceArg::Approve => Self::Approve,
+            StanceArg::Dissent => Self::Dissent,
+            StanceArg::Abstain => Self::Abstain,
+        }
+    }
+}

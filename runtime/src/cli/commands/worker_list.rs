@@ -1,0 +1,49 @@
+//! `ls`: the workers, and which of them want attention.
+
+use stepin::server::Reading;
+use stepin::words::{counted, listed, roughly};
+use stepin::{WorkerInfo, WorkerState, escape};
+
+use crate::cli::client::session::Session;
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN};
+
+pub fn list(out: &mut Output) -> Ended {
+    let workers: Vec<WorkerInfo> = Session::person()?.call(Reading::Workers)?;
+    print_list(&workers, out)?;
+    Ok(ExitAs::Done)
+}
+
+pub fn print_list(workers: &[WorkerInfo], out: &mut Output) -> std::io::Result<()> {
+    if out.json {
+        return workers.iter().try_for_each(|worker| out.object(worker));
+    } else if workers.is_empty() {
+        out.remark("No workers. Start one with `stepin run -- CMD`.");
+        return Ok(());
+    }
+    let rows: Vec<_> = workers.iter().map(row).collect();
+    out.table(&["NAME", "STATE", "GEN", "SIZE", "IDLE", "WANTS", "TITLE"], &rows)
+}
+
+fn row(worker: &WorkerInfo) -> Vec<Cell> {
+    let state = match (worker.state, worker.status) {
+        (WorkerState::Exited, Some(status)) => {
+            (if status == 0 { DIM } else { BAD }, format!("exited {status}"))
+        }
+        (WorkerState::Running, _) => (GOOD, worker.state.to_string()),
+        _ => (DOUBT, worker.state.to_string()),
+    };
+    let wants = [
+        (worker.pending > 0).then(|| counted(worker.pending, "approval")),
+        worker.bell.then(|| "bell".into()),
+    ];
+    vec![
+        (BOLD, worker.name.to_string()),
+        state,
+        (PLAIN, worker.generation.to_string()),
+        (PLAIN, worker.size().map_or("-".into(), |size| size.to_string())),
+        (PLAIN, worker.idle_s.map_or("-".into(), roughly)),
+        (DOUBT, listed(wants.into_iter().flatten())),
+        (PLAIN, escape(&worker.title)),
+    ]
+}

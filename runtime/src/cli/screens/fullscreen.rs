@@ -1,0 +1,65 @@
+//! The whole terminal for a full-screen command, and giving it back however that ends.
+
+use std::io;
+
+use futures_util::future::select_all;
+use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use ratatui::crossterm::execute;
+use ratatui::style::Style;
+use ratatui::text::Span;
+use ratatui::{DefaultTerminal, Frame};
+use tokio::signal::unix::signal;
+
+/// Whatever looks like this can be pressed.
+pub const KEY: Style = Style::new().cyan().bold();
+
+/// The terminal, raw and on its alternate screen, until this is dropped.
+pub struct Fullscreen(Option<DefaultTerminal>);
+
+impl Fullscreen {
+    /// A paste then comes as one event, and not as keys.
+    pub fn take() -> io::Result<Self> {
+        // Made first, so that a set-up that fails halfway is undone too.
+        let mut screen = Self(None);
+        screen.0 = Some(ratatui::try_init()?);
+        execute!(io::stdout(), EnableBracketedPaste)?;
+        Ok(screen)
+    }
+
+    pub fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        self.0.as_mut().map_or(Ok(()), |terminal| terminal.draw(paint).map(drop))
+    }
+}
+
+impl Drop for Fullscreen {
+    fn drop(&mut self) {
+        if let Some(mut terminal) = self.0.take()
+            && terminal.show_cursor().is_err()
+        {
+            // Dropping it would complain to the terminal that has hung up, and panic.
+            std::mem::forget(terminal);
+        }
+        let _ = execute!(io::stdout(), DisableBracketedPaste);
+        let _ = ratatui::try_restore();
+    }
+}
+
+/// A key, and what it does.
+pub fn key(key: impl ToString, does: &str) -> [Span<'static>; 2] {
+    [Span::styled(key.to_string(), KEY), format!(" {does}   ").into()]
+}
+
+/// Catches the signals that end a program from now on, and gives the exit status for the first.
+pub fn interruption() -> io::Result<impl Future<Output = u8>> {
+    let catch = |number: i32| {
+        let mut caught = signal(number.into())?;
+        Ok(Box::pin(async move {
+            caught.recv().await;
+            stepin::Exit::Signal(number as u8).status()
+        }))
+    };
+    let each = [SIGHUP, SIGINT, SIGQUIT, SIGTERM].map(|signal| catch(signal as i32));
+    let first = select_all(each.into_iter().collect::<io::Result<Vec<_>>>()?);
+    Ok(async { first.await.0 })
+}

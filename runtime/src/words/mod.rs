@@ -1,0 +1,10 @@
+//! Plain words for what the ledger holds, as the command prints them.
+//!
+//! [`describe`] says in one line what a [`Story`](crate::Story) is, and what is known of it.
+
+mod lead;
+mod phrases;
+mod story;
+
+pub use self::phrases::{counted, listed, members_of, outcome_note, reason_in_words, roughly};
+pub use self::story::{StoryLine, Tone, describe};
