@@ -77,6 +77,7 @@ pub fn of(body: &Body) -> Lead<'_> {
         | Body::EffectOverdue(_)
         | Body::EffectObservation(_)
         | Body::EffectReconciliation(_) => (body.kind(), String::new()),
+        _ => (body.kind(), String::new()),
     };
     Lead::Event(what.into(), note)
 }

@@ -195,6 +195,7 @@ impl Telling {
             | Body::Thawed(_)
             | Body::Green(_)
             | Body::Enrolment(_) => {}
+            _ => {}
         }
     }
 }
