@@ -64,3 +64,9 @@ impl std::fmt::Debug for SecretKey {
         write!(f, "SecretKey({})", self.public())
     }
 }
+
+/// The key, and what the root was last seen to hold.
+pub(super) struct CheckpointSigner {
+    pub key: SecretKey,
+    pub root: Checkpoint,
+}

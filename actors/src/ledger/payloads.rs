@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::Fault;
+use super::error::LedgerError;
 use super::storage::{Access, Storage, found};
 use super::tenancy::Location;
 use crate::model::{Code, Digest, Refusal};
@@ -73,7 +73,7 @@ impl Payloads {
     /// The hash of every payload that is stored.
     pub(crate) fn all(&self) -> Result<Vec<Digest>, Refusal> {
         let files = found(self.storage.list(&self.directory.path()))
-            .map_err(Fault::Io)?
+            .map_err(LedgerError::Io)?
             .unwrap_or_default();
         Ok(files.iter().filter_map(|file| file.name.parse().ok()).collect())
     }

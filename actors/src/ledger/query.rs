@@ -136,7 +136,7 @@ impl Checked {
     }
 }
 
-/// Part of an answer, oldest first.
+/// CheckedFile of an answer, oldest first.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Page<T> {
     /// What is on this page.

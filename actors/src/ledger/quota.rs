@@ -11,9 +11,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::Payloads;
+use super::error::LedgerError;
 use super::storage::{Disk, Storage, found};
 use super::tenancy::Location;
-use super::{Fault, Payloads};
 use crate::model::{AgentId, Code, Digest, Refusal, WorkerRef};
 
 /// A file takes whole blocks of about this size.
@@ -23,10 +24,10 @@ pub(super) struct Quotas {
     directory: Location,
     limit: u64,
     /// By file name. Each has a lock of its own, so that one agent's slow disk holds up no other.
-    accounts: Mutex<HashMap<String, Arc<Mutex<Option<Account>>>>>,
+    accounts: Mutex<HashMap<String, Arc<Mutex<Option<Usage>>>>>,
 }
 
-struct Account {
+struct Usage {
     /// Never less than the truth: it still counts payloads that were deleted since `counted_at`.
     used: u64,
     /// How many deletions the store had made when each charge was last looked at.
@@ -53,15 +54,17 @@ impl Quotas {
         let mut account = account.lock();
         let account = match &mut *account {
             Some(account) => account,
-            unread => unread.insert(Account {
-                used: total(&charges(&file).map_err(Fault::Io)?),
+            unread => unread.insert(Usage {
+                used: total(&charges(&file).map_err(LedgerError::Io)?),
                 counted_at: None,
             }),
         };
         let deletions = Some(store.deletions());
         if account.used + cost > self.limit && account.counted_at != deletions {
-            *account =
-                Account { used: recount(&file, store).map_err(Fault::Io)?, counted_at: deletions };
+            *account = Usage {
+                used: recount(&file, store).map_err(LedgerError::Io)?,
+                counted_at: deletions,
+            };
         }
         if account.used + cost > self.limit {
             let (name, [used, cost, limit]) =
@@ -79,7 +82,7 @@ impl Quotas {
                 .open(&file)?
                 .write_all(line((&hash, &cost)).as_bytes())
         };
-        note().map_err(Fault::Io)?;
+        note().map_err(LedgerError::Io)?;
         account.used += cost;
         Ok(())
     }

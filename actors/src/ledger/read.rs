@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::Ledger;
 use super::index::{Facet, List, Stale};
+use super::lookup::Lookup;
 use super::query::{Page, Query, Story};
-use super::reader::Reader;
 use super::recover::Indexes;
 
 use crate::model::records::{Body, Record};
@@ -36,9 +36,9 @@ impl Ledger {
     pub fn records(&self, query: &Query) -> Result<Page<Record>, Refusal> {
         let query = query.check(self.head())?;
         let list = List::Of(query.worker.clone(), query.kind.map_or(Facet::All, Facet::kind));
-        self.read(|reader| {
-            let list = reader.listing(list.clone())?;
-            reader.page(&list, 0, &query)
+        self.read(|lookup| {
+            let list = lookup.listing(list.clone())?;
+            lookup.page(&list, 0, &query)
         })
     }
 
@@ -52,15 +52,15 @@ impl Ledger {
     ) -> Result<Page<Record>, Refusal> {
         let query = query.check(self.head())?;
         let list = List::Of(Some(actor.clone()), Facet::side(side));
-        self.read(|reader| {
-            let (since, list) = reader.look(|view| {
+        self.read(|lookup| {
+            let (since, list) = lookup.look(|view| {
                 (
                     view.state.workers.get(actor).map_or(0, |worker| worker.since),
-                    view.index.glimpse(list.clone()),
+                    view.index.in_memory(list.clone()),
                 )
             })?;
-            let mut page = reader.page(&list.open()?, since, &query)?;
-            reader.drop_older_stories(&mut page, since)?;
+            let mut page = lookup.page(&list.open()?, since, &query)?;
+            lookup.drop_older_stories(&mut page, since)?;
             Ok(page)
         })
     }
@@ -76,10 +76,10 @@ impl Ledger {
     pub fn stories(&self, query: &Query) -> Result<Page<Story>, Refusal> {
         let query = query.check(self.head())?;
         let list = List::Of(query.worker.clone(), query.kind.map_or(Facet::Leads, Facet::kind));
-        self.read(|reader| {
-            let list = reader.listing(list.clone())?;
-            let page = reader.page(&list, 0, &query)?;
-            reader.complete(page)
+        self.read(|lookup| {
+            let list = lookup.listing(list.clone())?;
+            let page = lookup.page(&list, 0, &query)?;
+            lookup.complete(page)
         })
     }
 
@@ -91,10 +91,10 @@ impl Ledger {
         open: impl Fn(&State) -> Vec<(u64, Name)>,
     ) -> Result<Page<Story>, Refusal> {
         let query = query.check(self.head())?;
-        self.read(|reader| {
-            let leads = reader.unresolved(query.worker.as_ref(), &open)?;
-            let page = reader.page_of(&leads, &query)?;
-            reader.complete(page)
+        self.read(|lookup| {
+            let leads = lookup.unresolved(query.worker.as_ref(), &open)?;
+            let page = lookup.page_of(&leads, &query)?;
+            lookup.complete(page)
         })
     }
 
@@ -120,22 +120,22 @@ impl Ledger {
 
     /// The records of one story, or none.
     pub fn story(&self, key: &Key) -> Result<Vec<Record>, Refusal> {
-        self.read(|reader| reader.story(key))
+        self.read(|lookup| lookup.story(key))
     }
 
     /// The stories under `keys`, for a decision.
     pub fn recall(&self, keys: &[Key]) -> Result<Recollection, Refusal> {
-        self.read(|reader| {
-            let generation = reader
+        self.read(|lookup| {
+            let generation = lookup
                 .look(|view| view.state.world.as_ref().map(|world| world.world_generation))?;
-            let stories = keys.iter().map(|key| Ok((key.clone(), recalled(reader.story(key)?))));
+            let stories = keys.iter().map(|key| Ok((key.clone(), recalled(lookup.story(key)?))));
             let stories = stories.collect::<Result<_, Stale>>()?;
-            Ok(Recollection { as_of: (reader.head(), generation), stories })
+            Ok(Recollection { as_of: (lookup.head(), generation), stories })
         })
     }
 
     /// Runs `read`. If the indexes fail it, makes them again, and runs it once more.
-    fn read<T>(&self, read: impl Fn(&mut Reader<'_>) -> Result<T, Stale>) -> Result<T, Refusal> {
+    fn read<T>(&self, read: impl Fn(&mut Lookup<'_>) -> Result<T, Stale>) -> Result<T, Refusal> {
         let unavailable =
             |why: &str| Refusal::new(Code::ParticipantUnavailable, why).by(Component::Receipts);
         let mut rebuilt = false;
@@ -144,7 +144,7 @@ impl Ledger {
             if self.is_retired() {
                 return Err(unavailable("the world has stopped"));
             }
-            let stale = match read(&mut Reader::new(self, build)) {
+            let stale = match read(&mut Lookup::new(self, build)) {
                 Ok(answer) => return Ok(answer),
                 Err(stale) if rebuilt => {
                     return Err(unavailable("the ledger cannot be read").with_detail(stale));

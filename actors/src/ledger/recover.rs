@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use stepin_host::sys::identity::Mark;
 
+use super::error::LedgerError;
+use super::handle::WriteState;
 use super::journal::Journal;
-use super::key::SecretKey;
-use super::notary::Notary;
-use super::replay::{Replay, Tail, torn_name};
+use super::key::{CheckpointSigner, SecretKey};
+use super::replay::{JournalEnd, Replay, torn_name};
 use super::root::read_or_nothing;
 use super::segment::Segment;
 use super::storage::{Access, found};
 use super::view::View;
-use super::write::Writer;
-use super::{Damage, Fault, Home, Ledger};
+use super::{Damage, Home, Ledger};
 use crate::entropy;
 use crate::model::records::{
     Body, Checkpoint, DamageKind, FORMAT, Head, SetAside, WorldCreated, WorldUpgraded,
@@ -31,9 +31,13 @@ pub(super) enum Indexes {
 
 impl Ledger {
     /// Afterwards the world is sealed, or the journal is open and all that reads back is durable.
-    pub(super) fn recover(&self, writer: &mut Writer, indexes: Indexes) -> Result<(), Fault> {
-        let (_flushing, mut notary) = (self.flushing.lock(), self.notary.lock());
-        (writer.journal, *notary) = (None, None);
+    pub(super) fn recover(
+        &self,
+        writer: &mut WriteState,
+        indexes: Indexes,
+    ) -> Result<(), LedgerError> {
+        let (_flushing, mut signer) = (self.flushing.lock(), self.signer.lock());
+        (writer.journal, *signer) = (None, None);
         let root = read_or_nothing(&*self.root)?;
         let key = self.read_key()?;
         // Whatever readers have been shown must still be there, signed yet or not.
@@ -65,11 +69,11 @@ impl Ledger {
         let is_new = view.head.seq == 0;
         self.publish(view);
         match key.zip(root).filter(|_| !is_new) {
-            Some((key, root)) => *notary = Some(Notary { key, root }),
-            None => *notary = Some(self.create(writer).inspect_err(|_| writer.journal = None)?),
+            Some((key, root)) => *signer = Some(CheckpointSigner { key, root }),
+            None => *signer = Some(self.create(writer).inspect_err(|_| writer.journal = None)?),
         }
-        *self.key.lock() = notary.as_ref().map(|notary| notary.key.clone());
-        drop(notary);
+        *self.key.lock() = signer.as_ref().map(|signer| signer.key.clone());
+        drop(signer);
         // On a disk that takes nothing the world still opens, so that its workers can be stopped.
         if let Err(error) = self.record_findings(writer).and_then(|()| self.checkpoint().map(drop))
         {
@@ -149,9 +153,10 @@ impl Ledger {
     }
 
     /// Opens the newest file, with any torn tail set aside and its last batch surely on disk.
-    fn resume(&self, view: &mut View, tail: Option<Tail>) -> io::Result<Journal> {
+    fn resume(&self, view: &mut View, tail: Option<JournalEnd>) -> io::Result<Journal> {
         let (storage, directory) = (self.storage.clone(), self.home.entry(Home::ledger));
-        let Some((Tail { end, last_batch, torn }, segment)) = tail.zip(view.segments.last()) else {
+        let Some((JournalEnd { end, last_batch, torn }, segment)) = tail.zip(view.segments.last())
+        else {
             view.segments.push(Segment::starting_at(1));
             return Journal::begin(storage, directory, self.limits, view.head);
         };
@@ -185,7 +190,7 @@ impl Ledger {
     }
 
     /// Makes a world in an empty journal. Each step's leftovers are overwritten by the next try.
-    fn create(&self, writer: &mut Writer) -> io::Result<Notary> {
+    fn create(&self, writer: &mut WriteState) -> io::Result<CheckpointSigner> {
         let key = SecretKey::generate()?;
         let world_ref = WorldRef::mint(entropy());
         let root = key.checkpoint(&world_ref, 1, Head::default());
@@ -194,12 +199,12 @@ impl Ledger {
         }
         self.storage.replace(&self.home().key(), key.file_contents().as_bytes())?;
         self.write(writer, &[Arc::new(first_record(world_ref, key.public()))])?;
-        Ok(Notary { key, root })
+        Ok(CheckpointSigner { key, root })
     }
 
     /// Records each tail that is set aside and not yet in the ledger, from this recovery or one
     /// that a crash cut short, and brings an older ledger to this format.
-    fn record_findings(&self, writer: &mut Writer) -> io::Result<()> {
+    fn record_findings(&self, writer: &mut WriteState) -> io::Result<()> {
         let files = self.storage.list(&self.home().aside())?;
         let known = self.view.read().state.set_aside.clone();
         let records = files.iter().filter_map(|file| {

@@ -8,13 +8,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Inventory, Item};
+use super::error::LedgerError;
+use super::evidence::{Inventory, ListedFile};
+use super::handle::WriteState;
 use super::recover::{Indexes, first_record};
 use super::root::read_or_nothing;
 use super::segment::{Chain, Segment};
 use super::storage::{Access, found};
-use super::write::Writer;
-use super::{Damage, Fault, Ledger, SecretKey, line};
+use super::{Damage, Ledger, SecretKey, line};
 use crate::entropy;
 use crate::model::records::{Body, Checkpoint, Head, Lapse, WorldRepaired};
 use crate::model::state::WorldState;
@@ -37,7 +38,7 @@ pub struct RepairPlan {
 
 /// The change itself. Making it twice is the same as making it once.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct RepairNote {
     plan: RepairPlan,
     /// The file that holds the last good record, and where that ends.
     keep: Option<(String, u64)>,
@@ -65,7 +66,7 @@ impl Ledger {
             Some(note) => Ok(note.plan),
             None => self.plan(damage, &self.remains()?),
         };
-        plan().map_err(|error| Fault::Io(error).into())
+        plan().map_err(|error| LedgerError::Io(error).into())
     }
 
     pub(super) fn repair(&self) -> Result<RepairPlan, Refusal> {
@@ -75,19 +76,23 @@ impl Ledger {
             .map_err(|refusal| Unknown::after("the repair has begun", refusal).into())
     }
 
-    fn repair_sealed(&self, writer: &mut Writer, damage: Damage) -> Result<RepairPlan, Refusal> {
+    fn repair_sealed(
+        &self,
+        writer: &mut WriteState,
+        damage: Damage,
+    ) -> Result<RepairPlan, Refusal> {
         let repair = || {
             let note = self.read_note()?.map_or_else(|| self.prepare(damage.clone()), Ok)?;
             self.carry_out(&note)?;
             Ok(note.plan)
         };
-        let plan = self.reserve.spend_on(repair).map_err(Fault::Io)?;
+        let plan = self.reserve.spend_on(repair).map_err(LedgerError::Io)?;
         self.view.write().damage = None;
         self.recover(writer, Indexes::Rebuild)?;
         self.damage().map_or(Ok(plan), |damage| Err((&damage).into()))
     }
 
-    fn read_note(&self) -> io::Result<Option<Note>> {
+    fn read_note(&self) -> io::Result<Option<RepairNote>> {
         Ok(found(self.storage.read(&self.home().repair(), 1 << 24))?
             .and_then(|note| serde_json::from_slice(&note).ok()))
     }
@@ -140,7 +145,7 @@ impl Ledger {
     }
 
     /// Makes the copies and the note. Until the note is written, nothing has changed that matters.
-    fn prepare(&self, damage: Damage) -> io::Result<Note> {
+    fn prepare(&self, damage: Damage) -> io::Result<RepairNote> {
         let remains = self.remains()?;
         let plan = self.plan(damage, &remains)?;
         let world_incarnation = Incarnation::mint(entropy());
@@ -189,7 +194,7 @@ impl Ledger {
                 Chain::trusting(&bytes, holder.first).end_of(follows.seq)? as u64,
             ))
         });
-        let note = Note {
+        let note = RepairNote {
             keep: keep.transpose()?,
             lines: (follows.seq + 1, String::from_utf8(lines).map_err(io::Error::other)?),
             checkpoint: key.checkpoint(&world_ref, plan.world_generation, head),
@@ -216,7 +221,7 @@ impl Ledger {
                 _ => self.storage.read(&self.home().path().join(path), u64::MAX)?,
             };
             self.storage.replace(&aside.join(path), &contents)?;
-            items.push(Item::of(path.clone(), &contents));
+            items.push(ListedFile::of(path.clone(), &contents));
         }
         let inventory = Inventory::spell(items);
         self.storage.replace(&aside.join(Inventory::FILE), &inventory)?;
@@ -225,7 +230,7 @@ impl Ledger {
 
     fn carry_out(
         &self,
-        Note { plan, keep, lines: (first, lines), checkpoint }: &Note,
+        RepairNote { plan, keep, lines: (first, lines), checkpoint }: &RepairNote,
     ) -> io::Result<()> {
         let ledger = self.home().ledger();
         self.storage.ensure_dir(&ledger)?;

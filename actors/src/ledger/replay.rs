@@ -6,12 +6,13 @@ use std::thread;
 
 use jiff::Timestamp;
 
+use super::error::LedgerError;
 use super::index::snapshot::Snapshot;
 use super::index::{Index, Pages};
 use super::line::LineError;
 use super::segment::{Break, Chain, MAX_SEGMENT, Segment};
 use super::view::View;
-use super::{Damage, Fault, Home, Ledger};
+use super::{Damage, Home, Ledger};
 use crate::model::records::{DamageKind, Head};
 use crate::model::{Digest, RecordId};
 
@@ -21,14 +22,14 @@ const REBUILD_STRIDE: u64 = 32;
 pub(super) struct Replay {
     pub view: View,
     /// The end of the newest file, unless the chain broke before it.
-    pub tail: Option<Tail>,
+    pub tail: Option<JournalEnd>,
     /// Those of the heads that were asked about which the chain passed through.
     pub passed: Vec<Head>,
     /// When its last record was appended.
     pub last_written: Option<Timestamp>,
 }
 
-pub(super) struct Tail {
+pub(super) struct JournalEnd {
     /// Where the chain ends.
     pub end: u64,
     /// The last batch as it reads back, which may not be what the disk holds.
@@ -39,7 +40,7 @@ pub(super) struct Tail {
 
 impl Ledger {
     /// Reads on from the snapshot, if that is allowed and holds up, and otherwise everything.
-    pub(super) fn replay(&self, use_snapshot: bool, heads: &[Head]) -> Result<Replay, Fault> {
+    pub(super) fn replay(&self, use_snapshot: bool, heads: &[Head]) -> Result<Replay, LedgerError> {
         let segments = Segment::list(&*self.storage, &self.home().ledger())?;
         let snapshot = Snapshot::load(&self.home().index()).filter(|snapshot| {
             use_snapshot
@@ -75,7 +76,12 @@ impl Ledger {
         self.read_on(self.empty_view(), &segments, heads)
     }
 
-    fn read_on(&self, view: View, segments: &[Segment], heads: &[Head]) -> Result<Replay, Fault> {
+    fn read_on(
+        &self,
+        view: View,
+        segments: &[Segment],
+        heads: &[Head],
+    ) -> Result<Replay, LedgerError> {
         let unread = &segments[view.segments.len()..];
         let total = unread.iter().map(|segment| segment.stamp.length).sum();
         let mut done = 0;
@@ -122,7 +128,7 @@ impl Replay {
         segment: &Segment,
         heads: &[Head],
         newest: bool,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), LedgerError> {
         let view = &mut self.view;
         if segment.first != chain.head.seq + 1 {
             view.damage = Some(broken(view.head, segment, 0, &Break::Misnamed));
@@ -139,7 +145,7 @@ impl Replay {
             if line.seq > view.state.seq {
                 match line.body() {
                     Ok(body) => view.take(offset as u32, &body),
-                    Err(LineError::Unknown(what)) => return Err(Fault::Unknown(what)),
+                    Err(LineError::Unknown(what)) => return Err(LedgerError::Unknown(what)),
                     Err(fault) => break Some((offset, fault.into())),
                 }
                 view.head = line.head();
@@ -162,7 +168,7 @@ impl Replay {
         };
         if newest {
             let last_batch = bytes[batch_start..chain.offset].to_vec();
-            self.tail = Some(Tail { end: chain.offset as u64, last_batch, torn });
+            self.tail = Some(JournalEnd { end: chain.offset as u64, last_batch, torn });
         }
         Ok(())
     }

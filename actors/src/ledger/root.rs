@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use stepin_host::sys::path::resolve;
 
 use super::Home;
 use super::storage::{DISK, Storage, found};
@@ -83,8 +84,9 @@ pub(super) fn check_file(file: &Path, home: &Home) -> Result<PathBuf, Refusal> {
         let message = format!("the root cannot be kept in that file: {why}");
         Err(Refusal::new(Code::ConfigInvalid, message).with_detail(file.display()))
     };
-    let real = file.parent().and_then(|parent| parent.canonicalize().ok()).zip(file.file_name());
-    let real = real.map_or_else(|| file.to_owned(), |(parent, name)| parent.join(name));
+    // Its own name is not followed, since a new root is renamed over that.
+    let real = file.parent().and_then(|directory| resolve(directory).ok()).zip(file.file_name());
+    let real = real.map_or_else(|| file.to_owned(), |(directory, name)| directory.join(name));
     // Damage leaves one of a checkpoint's members, or nothing but zeros.
     let was_root = |bytes: Vec<u8>| {
         let has = |member: &str| memchr::memmem::find(&bytes, member.as_bytes()).is_some();

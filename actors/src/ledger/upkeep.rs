@@ -61,8 +61,8 @@ impl Ledger {
                 tracing::warn!(%error, "the ledger was not closed cleanly");
             }
         }
-        let (_flushing, mut notary) = (self.flushing.lock(), self.notary.lock());
-        (*notary, *self.key.lock()) = (None, None);
+        let (_flushing, mut signer) = (self.flushing.lock(), self.signer.lock());
+        (*signer, *self.key.lock()) = (None, None);
         self.retire();
         writer.lock = None;
     }

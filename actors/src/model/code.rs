@@ -6,7 +6,7 @@ use super::Component;
 
 /// What a caller may do about a refusal.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Class {
+pub(super) enum Remedy {
     /// Asking again in the same way gets the same answer.
     Final,
     Retry,
@@ -19,7 +19,7 @@ pub(super) enum Class {
 }
 
 macro_rules! codes {
-    ($($variant:ident $name:literal $class:ident $component:ident $meaning:literal $advice:literal)*) => {
+    ($($variant:ident $name:literal $remedy:ident $component:ident $meaning:literal $advice:literal)*) => {
         /// The stable name of a refusal's cause.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
@@ -41,8 +41,8 @@ macro_rules! codes {
                 match self { $(Self::$variant => $advice),* }
             }
 
-            pub(super) fn traits(self) -> (Class, Component) {
-                match self { $(Self::$variant => (Class::$class, Component::$component)),* }
+            pub(super) fn traits(self) -> (Remedy, Component) {
+                match self { $(Self::$variant => (Remedy::$remedy, Component::$component)),* }
             }
         }
     };

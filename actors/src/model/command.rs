@@ -1,16 +1,11 @@
-//! The shape of every decision.
-
-use std::sync::Arc;
+//! What every decision takes, and what it gives.
 
 use jiff::Timestamp;
 use stepin_host::protocol::Attachment;
 
 use super::records::{Body, Initiator};
 use super::time::Reading;
-use super::{Name, PeerId, Ref, Refusal, Signature, State};
-
-/// The records of one story, in order, each with its `seq`.
-pub type Recalled = [(u64, Arc<Body>)];
+use super::{Key, Name, PeerId, Recalled, Ref, Refusal, Signature, State};
 
 /// A request to change the ledger.
 pub trait Command: Send + 'static {
@@ -99,25 +94,4 @@ pub struct TerminalFacts {
     pub frozen: bool,
     /// The attempts, by `seq`, whose commands it was last seen to be running.
     pub commands: Vec<u64>,
-}
-
-/// Whose acts: a person's on the agent, or the agent's own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Side {
-    /// Records with a `target_actor`.
-    Intervention,
-    /// Records with an `actor`.
-    Effect,
-}
-
-/// A way to find one story.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Key {
-    /// By its reference.
-    Ref(Ref),
-    /// The latest under this actor and this caller's id.
-    Id(Side, Name, Name),
-    /// The start of this name's latest run, also if that has been removed.
-    Run(Name),
 }

@@ -9,9 +9,11 @@
 
 pub mod approval;
 pub mod audit;
+mod class;
 mod code;
 mod command;
 pub mod commands;
+mod component;
 mod crypto;
 mod ids;
 mod name;
@@ -23,16 +25,20 @@ mod refusal;
 pub mod scope;
 mod spelling;
 pub mod state;
+mod story_key;
 pub mod time;
 pub mod view;
 
 pub use self::code::Code;
-pub use self::command::{Admission, Command, Decision, Facts, Key, Recalled, Side, TerminalFacts};
+pub use self::command::{Admission, Command, Decision, Facts, TerminalFacts};
+pub use self::component::Component;
 pub(crate) use self::crypto::from_hex;
 pub use self::crypto::{Digest, PublicKey, Signature};
 pub use self::ids::{PeerId, RecordId};
 pub use self::name::Name;
 pub use self::opaque::{BootId, GrantRef, Incarnation, LocusRef, WorkerRef, WorldRef};
+pub use self::records::body::Recalled;
 pub use self::reference::{EffectRef, InterventionRef, Ref, RefKind};
-pub use self::refusal::{Component, Happened, Refusal, Unknown};
+pub use self::refusal::{Happened, Refusal, Unknown};
 pub use self::state::{AgentId, State};
+pub use self::story_key::{Key, Side};

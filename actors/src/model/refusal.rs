@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::code::{Class, Code};
+use super::Component;
+use super::code::{Code, Remedy};
 
 /// Why something was not done, or why nobody can say whether it was.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,39 +58,16 @@ pub enum Happened {
     Unknown,
 }
 
-/// A part of stepin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Component {
-    /// The world as a whole, or its API.
-    World,
-    /// The ledger and its writer.
-    Receipts,
-    /// The peer registry.
-    Peers,
-    /// The coordinator, and the rules that it applies.
-    Coordinator,
-    /// A worker's terminal actor.
-    Terminal,
-    /// A worker's host.
-    Host,
-    /// The server, or the connection to it.
-    Server,
-}
-
-display_as_stored!(Component);
-
 impl Refusal {
     /// A refusal with a message of its own.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        let (class, component) = code.traits();
-        let unknown = matches!(class, Class::Unknown | Class::Running);
+        let (remedy, component) = code.traits();
+        let unknown = matches!(remedy, Remedy::Unknown | Remedy::Running);
         Self {
             code,
             component,
-            retryable: matches!(class, Class::Retry | Class::Running),
-            requires_human: matches!(class, Class::Human | Class::Unknown),
+            retryable: matches!(remedy, Remedy::Retry | Remedy::Running),
+            requires_human: matches!(remedy, Remedy::Human | Remedy::Unknown),
             happened: if unknown { Happened::Unknown } else { Happened::Nothing },
             message: message.into(),
             detail: None,

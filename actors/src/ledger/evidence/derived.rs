@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Flaw;
 use crate::ledger::Payloads;
 use crate::model::approval::{Class, Payload, TEXT_VERSION};
-use crate::model::records::{Body, Decider, EffectAttempt};
+use crate::model::records::{Body, Decider, EffectAttempt, EffectRecord};
 use crate::model::scope::{Rules, Scope, covers};
 use crate::model::{Digest, State};
 
@@ -21,12 +21,13 @@ pub(super) enum Derived {
 impl Derived {
     /// The payload that `body` makes a claim about, and the claim.
     pub fn claimed_by(body: &Body, state: &State) -> Option<(Digest, Self)> {
-        match body {
-            Body::EffectRequest(request) => Some((
+        use EffectRecord as E;
+        match body.of_effect()? {
+            E::Request(request) => Some((
                 request.payload_hash,
                 Self::Text(request.class, request.text_version, request.display_hash),
             )),
-            Body::EffectAttempt(EffectAttempt {
+            E::Attempt(EffectAttempt {
                 payload_hash,
                 decided_by: Decider::Grant { grant_ref },
                 ..
@@ -40,7 +41,8 @@ impl Derived {
                 let rules = if state.format() == 1 { Rules::Format1 } else { Rules::Current };
                 Some((*payload_hash, Self::Within(grant.terms.scope_hash, rules)))
             }
-            _ => None,
+            E::Attempt(_) | E::Vote(_) | E::Decision(_) | E::Lapse(_) => None,
+            E::Receipt(_) | E::Overdue(_) | E::Observation(_) | E::Reconciliation(_) => None,
         }
     }
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::Flaw;
+use crate::ledger::home::INVENTORY;
 use crate::ledger::storage::DISK;
 use crate::model::Digest;
 use crate::model::records::{FORMAT, foreign_format};
@@ -18,22 +19,22 @@ const MAX_INVENTORY: u64 = 1 << 30;
 #[serde(deny_unknown_fields)]
 pub(in crate::ledger) struct Inventory {
     pub format: u32,
-    pub files: Vec<Item>,
+    pub files: Vec<ListedFile>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(in crate::ledger) struct Item {
+pub(in crate::ledger) struct ListedFile {
     pub path: String,
     pub bytes: u64,
     pub sha256: Digest,
 }
 
 impl Inventory {
-    pub const FILE: &str = "inventory.json";
+    pub const FILE: &str = INVENTORY;
 
     /// The file that lists `files`.
-    pub fn spell(files: Vec<Item>) -> Vec<u8> {
+    pub fn spell(files: Vec<ListedFile>) -> Vec<u8> {
         json_line(&Self { format: FORMAT, files })
     }
 
@@ -49,7 +50,7 @@ impl Inventory {
     }
 
     /// Checks that it lists just the files that were `seen`, and that `export` holds no other.
-    pub(super) fn check(&self, export: &Path, seen: &[Item]) -> Result<(), Flaw> {
+    pub(super) fn check(&self, export: &Path, seen: &[ListedFile]) -> Result<(), Flaw> {
         let mut listed: BTreeMap<_, _> =
             self.files.iter().map(|item| (&*item.path, item)).collect();
         for item in seen {
@@ -74,7 +75,7 @@ impl Inventory {
     }
 }
 
-impl Item {
+impl ListedFile {
     pub fn of(path: String, contents: &[u8]) -> Self {
         Self { path, bytes: contents.len() as u64, sha256: Digest::of(contents) }
     }

@@ -3,12 +3,12 @@
 mod derived;
 mod export;
 mod inventory;
-mod lanes;
-mod pass;
+mod parallel;
 mod reading;
 mod report;
+mod verifier;
 mod verify;
 
-pub(super) use self::inventory::{Inventory, Item};
+pub(super) use self::inventory::{Inventory, ListedFile};
 pub use self::report::{Flaw, Verification};
 pub use self::verify::Verify;

@@ -3,19 +3,19 @@
 use std::io;
 use std::path::Path;
 
-use super::{Flaw, Item};
+use super::{Flaw, ListedFile};
 use crate::ledger::segment::{Break, Chain, MAX_SEGMENT, Segment};
 use crate::ledger::storage::DISK;
 use crate::model::Digest;
 use crate::model::records::{Body, Head};
 
 /// One file, checked within itself.
-pub(super) struct Part {
+pub(super) struct CheckedFile {
     /// Its path within the home or export.
     pub path: String,
     pub length: u64,
     /// Present if files are being hashed for an inventory.
-    pub item: Option<Item>,
+    pub item: Option<ListedFile>,
     /// What its first record claims to follow.
     pub follows: Head,
     /// Its good records, each with its hash.
@@ -25,7 +25,11 @@ pub(super) struct Part {
 }
 
 /// With `hash_file`, it is also hashed for an inventory.
-pub(super) fn read(directory: &Path, segment: &Segment, hash_file: bool) -> Result<Part, Flaw> {
+pub(super) fn read(
+    directory: &Path,
+    segment: &Segment,
+    hash_file: bool,
+) -> Result<CheckedFile, Flaw> {
     let path = format!("ledger/{}", segment.name);
     let read = || DISK.read(&directory.join(&path), MAX_SEGMENT);
     let bytes = match read() {
@@ -50,6 +54,6 @@ pub(super) fn read(directory: &Path, segment: &Segment, hash_file: bool) -> Resu
             }
         }
     };
-    let item = hash_file.then(|| Item::of(path.clone(), &bytes));
-    Ok(Part { path, length: bytes.len() as u64, item, follows, records, fault })
+    let item = hash_file.then(|| ListedFile::of(path.clone(), &bytes));
+    Ok(CheckedFile { path, length: bytes.len() as u64, item, follows, records, fault })
 }

@@ -1,13 +1,10 @@
-//! Checks a home or an export. It needs no runtime, takes no lock and writes nothing.
+//! What to verify. A verification needs no runtime, takes no lock and writes nothing.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::pass::{Named, Pass};
-use super::{Flaw, Verification};
 use crate::ledger::{Home, ReplayProgress};
-use crate::model::{Digest, PublicKey};
+use crate::model::PublicKey;
 
 /// A verification of a home or an export.
 #[derive(Clone)]
@@ -51,15 +48,5 @@ impl Verify {
     /// Hears how many bytes of how many have been read.
     pub fn on_progress(self, progress: impl Fn(u64, u64) + Send + Sync + 'static) -> Self {
         Self { progress: Arc::new(progress), ..self }
-    }
-
-    /// Reads all the evidence. It blocks.
-    pub fn run(&self) -> Verification {
-        Pass::new(self).report()
-    }
-
-    /// The payloads that the journal names.
-    pub(super) fn named_payloads(&self) -> Result<HashMap<Digest, Named>, Flaw> {
-        Pass::new(self).named_payloads()
     }
 }

@@ -3,10 +3,9 @@
 use std::collections::hash_map::{Entry as Slot, HashMap};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::memory::Postings;
 use super::retired::Retired;
-use super::{Index, List, Pages, Postings, Stale};
+use super::{Index, Lengths, List, Pages, Stale};
 use crate::model::state::Workers;
 
 /// Every list as it stood at one moment, on its way to disk.
@@ -16,13 +15,6 @@ pub(in crate::ledger) struct Flush {
     lists: Vec<(List, Postings, bool)>,
     retired: Retired,
     records: u64,
-}
-
-/// How much of each list is on disk.
-#[derive(Default, Serialize, Deserialize)]
-pub(in crate::ledger) struct Lengths {
-    pub(super) lists: Vec<(List, u64)>,
-    pub(super) retired: Retired,
 }
 
 impl Index {

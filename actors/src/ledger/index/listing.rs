@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::memory::Postings;
 use super::retired::Shelf;
-use super::{Entry, Index, List, Pages, Postings, Stale};
+use super::{Index, IndexEntry, List, Pages, Stale};
 
 /// What memory holds of a list. Taking it touches no disk.
-pub(in crate::ledger) struct Glimpse {
+pub(in crate::ledger) struct ListInMemory {
     pages: Arc<Pages>,
     list: List,
     postings: Postings,
@@ -18,17 +19,22 @@ pub(in crate::ledger) struct Listing {
     pages: Arc<Pages>,
     list: List,
     stored: u64,
-    recent: Vec<Entry>,
+    recent: Vec<IndexEntry>,
 }
 
 impl Index {
-    pub fn glimpse(&self, list: List) -> Glimpse {
+    pub fn in_memory(&self, list: List) -> ListInMemory {
         let postings = self.lists.get(&list).cloned().unwrap_or_default();
-        Glimpse { pages: self.pages.clone(), postings, shelf: self.retired.shelf_for(&list), list }
+        ListInMemory {
+            pages: self.pages.clone(),
+            postings,
+            shelf: self.retired.shelf_for(&list),
+            list,
+        }
     }
 }
 
-impl Glimpse {
+impl ListInMemory {
     pub fn open(self) -> Result<Listing, Stale> {
         let Self { pages, list, postings: Postings { stored, recent }, shelf } = self;
         let stored = match (stored, shelf) {
@@ -44,12 +50,12 @@ impl Listing {
         self.stored + self.recent.len() as u64
     }
 
-    pub fn all(&self) -> Result<Vec<Entry>, Stale> {
+    pub fn all(&self) -> Result<Vec<IndexEntry>, Stale> {
         self.slice(0..self.len())
     }
 
     /// The entries at these places.
-    pub fn slice(&self, Range { start, end }: Range<u64>) -> Result<Vec<Entry>, Stale> {
+    pub fn slice(&self, Range { start, end }: Range<u64>) -> Result<Vec<IndexEntry>, Stale> {
         let mut entries =
             self.pages.read(&self.list, start.min(self.stored)..end.min(self.stored))?;
         let [start, end] = [start, end].map(|place| place.saturating_sub(self.stored) as usize);

@@ -11,19 +11,16 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::{Entry, List};
+use super::list::{IndexEntry, List, OFFSET_BITS, TAG_BITS};
 use crate::ledger::tenancy::Location;
 use crate::model::Digest;
 
 const ENTRY_BYTES: u64 = 16;
 const CACHE_BYTES: u64 = 1 << 20;
-/// An entry's 128 bits are its `seq` in 40, and then these.
-pub(super) const OFFSET_BITS: u32 = 26;
-pub(super) const TAG_BITS: u32 = 30;
+/// On disk, an entry's 128 bits are its `seq` in 40, its offset, its tag, and then this check.
 const CHECK_BITS: u32 = 32;
 
 /// The indexes cannot be believed, and must be made again from the journal.
@@ -42,16 +39,16 @@ pub(in crate::ledger) struct Pages {
     pub build: u32,
     index: Location,
     /// Opened on first need, which a small world never has.
-    files: OnceLock<Result<Files, String>>,
+    files: OnceLock<Result<IndexFiles, String>>,
 }
 
-struct Files {
+struct IndexFiles {
     extents: sled::Db,
     entries: File,
 }
 
 /// Some of a list's places that lie in one extent.
-struct Run {
+struct Stretch {
     key: Vec<u8>,
     /// The places that the whole extent holds.
     extent: Range<u64>,
@@ -70,16 +67,20 @@ impl Pages {
     }
 
     /// The entries at these places in a list.
-    pub fn read(&self, list: &List, places: Range<u64>) -> Result<Vec<Entry>, Stale> {
+    pub fn read(&self, list: &List, places: Range<u64>) -> Result<Vec<IndexEntry>, Stale> {
         let mut entries = Vec::new();
-        for run in self.runs(list, places) {
+        for stretch in self.stretches(list, places) {
             let files = self.files()?;
-            let start = files.find(&run)?.ok_or_else(|| Stale("an extent is missing".into()))?;
-            let mut bytes = vec![0; ((run.places.end - run.places.start) * ENTRY_BYTES) as usize];
-            files.entries.read_exact_at(&mut bytes, run.offset_from(start))?;
-            for (place, bytes) in run.places.clone().zip(bytes.as_chunks().0) {
+            let start =
+                files.find(&stretch)?.ok_or_else(|| Stale("an extent is missing".into()))?;
+            let mut bytes =
+                vec![0; ((stretch.places.end - stretch.places.start) * ENTRY_BYTES) as usize];
+            files.entries.read_exact_at(&mut bytes, stretch.offset_from(start))?;
+            for (place, bytes) in stretch.places.clone().zip(bytes.as_chunks().0) {
                 entries.push(
-                    run.decode(place, *bytes).ok_or_else(|| Stale("an entry is damaged".into()))?,
+                    stretch
+                        .decode(place, *bytes)
+                        .ok_or_else(|| Stale("an entry is damaged".into()))?,
                 );
             }
         }
@@ -87,18 +88,18 @@ impl Pages {
     }
 
     /// Adds `entries` to a list that has `length` so far. One flush at a time calls this.
-    pub fn extend(&self, list: &List, length: u64, entries: &[Entry]) -> Result<(), Stale> {
+    pub fn extend(&self, list: &List, length: u64, entries: &[IndexEntry]) -> Result<(), Stale> {
         let files = self.files()?;
         let mut rest = entries.iter();
-        for run in self.runs(list, length..length + entries.len() as u64) {
-            let start = files.find(&run)?.map_or_else(|| files.allocate(&run), Ok)?;
-            let bytes: Vec<u8> = run
+        for stretch in self.stretches(list, length..length + entries.len() as u64) {
+            let start = files.find(&stretch)?.map_or_else(|| files.allocate(&stretch), Ok)?;
+            let bytes: Vec<u8> = stretch
                 .places
                 .clone()
                 .zip(&mut rest)
-                .flat_map(|(place, entry)| run.encode(place, entry))
+                .flat_map(|(place, entry)| stretch.encode(place, entry))
                 .collect();
-            files.entries.write_all_at(&bytes, run.offset_from(start))?;
+            files.entries.write_all_at(&bytes, stretch.offset_from(start))?;
         }
         Ok(())
     }
@@ -108,7 +109,7 @@ impl Pages {
         contained(|| files.extents.flush().map(drop))
     }
 
-    fn runs(&self, list: &List, places: Range<u64>) -> impl Iterator<Item = Run> {
+    fn stretches(&self, list: &List, places: Range<u64>) -> impl Iterator<Item = Stretch> {
         let name = serde_json::to_vec(list).expect("a list's name serialises");
         let salt = Digest::of(&[&self.build.to_be_bytes()[..], &name].concat()).prefix();
         // Most lists that many keys share never outgrow their first extent.
@@ -118,7 +119,7 @@ impl Pages {
         extents.take_while(move |(_, extent)| extent.start < places.end).filter_map(
             move |(nth, extent)| {
                 let places = places.start.max(extent.start)..places.end.min(extent.end);
-                (!places.is_empty()).then(|| Run {
+                (!places.is_empty()).then(|| Stretch {
                     key: [&name[..], &[nth]].concat(),
                     extent,
                     places,
@@ -128,12 +129,12 @@ impl Pages {
         )
     }
 
-    fn files(&self) -> Result<&Files, Stale> {
+    fn files(&self) -> Result<&IndexFiles, Stale> {
         let files = self.files.get_or_init(|| contained(|| self.open()).map_err(|stale| stale.0));
         files.as_ref().map_err(|error| Stale(error.clone()))
     }
 
-    fn open(&self) -> sled::Result<Files> {
+    fn open(&self) -> sled::Result<IndexFiles> {
         // Each build has names of its own, since sled's lock can outlast its handle.
         let path = |name| self.index.path().join(format!("{name}-{:08x}", self.build));
         let config =
@@ -156,42 +157,42 @@ impl Pages {
             .create(true)
             .truncate(false)
             .open(path("entries"))?;
-        Ok(Files { extents, entries })
+        Ok(IndexFiles { extents, entries })
     }
 }
 
-impl Files {
-    /// Where a run's extent begins in the file.
-    fn find(&self, run: &Run) -> Result<Option<u64>, Stale> {
-        let value = contained(|| self.extents.get(&run.key))?;
+impl IndexFiles {
+    /// Where a stretch's extent begins in the file.
+    fn find(&self, stretch: &Stretch) -> Result<Option<u64>, Stale> {
+        let value = contained(|| self.extents.get(&stretch.key))?;
         let start = value.map(|value| value[..].try_into().map(u64::from_be_bytes));
         start.transpose().map_err(|_| Stale("an extent's place is damaged".into()))
     }
 
-    fn allocate(&self, run: &Run) -> Result<u64, Stale> {
+    fn allocate(&self, stretch: &Stretch) -> Result<u64, Stale> {
         let start = self.entries.metadata()?.len();
-        self.entries.set_len(start + (run.extent.end - run.extent.start) * ENTRY_BYTES)?;
-        contained(|| self.extents.insert(&run.key, &start.to_be_bytes()))?;
+        self.entries.set_len(start + (stretch.extent.end - stretch.extent.start) * ENTRY_BYTES)?;
+        contained(|| self.extents.insert(&stretch.key, &start.to_be_bytes()))?;
         Ok(start)
     }
 }
 
-impl Run {
+impl Stretch {
     fn offset_from(&self, extent_start: u64) -> u64 {
         extent_start.saturating_add((self.places.start - self.extent.start) * ENTRY_BYTES)
     }
 
-    fn encode(&self, place: u64, entry: &Entry) -> [u8; ENTRY_BYTES as usize] {
+    fn encode(&self, place: u64, entry: &IndexEntry) -> [u8; ENTRY_BYTES as usize] {
         let fields = (u128::from(entry.seq) << OFFSET_BITS | u128::from(entry.offset)) << TAG_BITS
             | u128::from(entry.tag);
         (fields << CHECK_BITS | u128::from(self.check(place, fields))).to_be_bytes()
     }
 
-    fn decode(&self, place: u64, bytes: [u8; ENTRY_BYTES as usize]) -> Option<Entry> {
+    fn decode(&self, place: u64, bytes: [u8; ENTRY_BYTES as usize]) -> Option<IndexEntry> {
         let bits = u128::from_be_bytes(bytes);
         let fields = bits >> CHECK_BITS;
         let field = |shift: u32, width: u32| (fields >> shift) as u32 & ((1 << width) - 1);
-        let entry = Entry {
+        let entry = IndexEntry {
             seq: (fields >> (OFFSET_BITS + TAG_BITS)) as u64,
             offset: field(TAG_BITS, OFFSET_BITS),
             tag: field(0, TAG_BITS),

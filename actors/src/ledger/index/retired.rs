@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, List, Pages, Stale};
+use super::{IndexEntry, List, Pages, Stale};
 use crate::model::Digest;
 
 const SHELVES: u8 = 16;
@@ -36,10 +36,10 @@ impl Retired {
     }
 
     pub fn shelve(&mut self, lengths: &[(List, u64)], pages: &Pages) -> Result<(), Stale> {
-        let mut entries = BTreeMap::<u8, Vec<Entry>>::new();
+        let mut entries = BTreeMap::<u8, Vec<IndexEntry>>::new();
         for (list, length) in lengths {
             let (number, key) = place_of(list);
-            entries.entry(number).or_default().push(Entry::keyed(*length, key));
+            entries.entry(number).or_default().push(IndexEntry::keyed(*length, key));
         }
         for (number, entries) in entries {
             let shelf = self.0.entry(number).or_insert(Shelf { number, ..Shelf::default() });
@@ -67,7 +67,7 @@ impl Shelf {
 
 impl Shelved {
     pub fn length_of(&self, list: &List) -> u64 {
-        self.0.get(&Entry::keyed(0, place_of(list).1).key()).copied().unwrap_or(0)
+        self.0.get(&IndexEntry::keyed(0, place_of(list).1).key()).copied().unwrap_or(0)
     }
 }
 
@@ -77,9 +77,9 @@ fn place_of(list: &List) -> (u8, u64) {
     (hash.0[31] % SHELVES, hash.prefix())
 }
 
-fn sum(before: u32, entries: &[Entry]) -> u32 {
+fn sum(before: u32, entries: &[IndexEntry]) -> u32 {
     let mut sum = crc32fast::Hasher::new_with_initial(before);
-    for Entry { seq, offset, tag } in entries {
+    for IndexEntry { seq, offset, tag } in entries {
         sum.update(
             &(u128::from(*seq) << 64 | u128::from(*offset) << 32 | u128::from(*tag)).to_be_bytes(),
         );

@@ -13,7 +13,7 @@ use crate::model::records::Head;
 use crate::model::{Digest, State};
 
 const FILE: &str = "snapshot";
-/// Another version's state may have another shape, or another meaning.
+/// Another version's state may have other members, or another meaning.
 const WRITER: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 #[derive(Serialize, Deserialize)]
@@ -29,15 +29,15 @@ pub(in crate::ledger) struct Snapshot {
 impl Snapshot {
     pub fn load(index: &Path) -> Option<Self> {
         let bytes = fs::read(index.join(FILE)).ok()?;
-        let (seal, json) = bytes.split_at(memchr::memchr(b'\n', &bytes)? + 1);
-        (seal == Self::seal(json).as_bytes()).then(|| serde_json::from_slice(json).ok())?
+        let (header, json) = bytes.split_at(memchr::memchr(b'\n', &bytes)? + 1);
+        (header == Self::header(json).as_bytes()).then(|| serde_json::from_slice(json).ok())?
     }
 
     pub fn save(&self, index: &Path) -> io::Result<()> {
         let json = serde_json::to_vec(self)?;
         let draft = index.join("draft");
         Disk.create_dir(index)?;
-        fs::write(&draft, [Self::seal(&json).as_bytes(), &json].concat())?;
+        fs::write(&draft, [Self::header(&json).as_bytes(), &json].concat())?;
         fs::rename(draft, index.join(FILE))
     }
 
@@ -46,7 +46,7 @@ impl Snapshot {
         let _ = fs::remove_dir_all(index).or_else(|_| fs::remove_file(index));
     }
 
-    fn seal(json: &[u8]) -> String {
+    fn header(json: &[u8]) -> String {
         format!("{WRITER} {}\n", Digest::of(json))
     }
 }

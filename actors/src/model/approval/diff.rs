@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::glyph::Style;
-use super::page::{Page, lines};
+use super::layout::{Layout, lines};
 
 /// Comparing is worse than linear, and a deadline would make the text depend on the machine.
 /// With more lines than this between the first change and the last, both sides counted, the old
@@ -16,7 +16,7 @@ const KEPT: &str = "  ";
 const REMOVED: &str = "- ";
 const ADDED: &str = "+ ";
 
-pub(super) fn show(page: &mut Page, before: &str, after: &str) {
+pub(super) fn show(layout: &mut Layout, before: &str, after: &str) {
     let before: Vec<_> = lines(before).collect();
     let after: Vec<_> = lines(after).collect();
     let (head, old) = before.split_at(common(before.iter(), after.iter()));
@@ -25,7 +25,8 @@ pub(super) fn show(page: &mut Page, before: &str, after: &str) {
     let new = &new[..new.len() - tail];
     let (old, tail) = old.split_at(old.len() - tail);
 
-    let mut put = |margin, lines: &[&str]| page.block(margin, lines.iter().copied(), Style::Prose);
+    let mut put =
+        |margin, lines: &[&str]| layout.block(margin, lines.iter().copied(), Style::Prose);
     put(KEPT, head);
     if old.len() + new.len() > MAX_COMPARED_LINES {
         put(REMOVED, old);

@@ -3,33 +3,33 @@
 use serde_json::Value;
 
 use super::glyph::Style;
-use super::page::{BAR, Page, lines};
+use super::layout::{BAR, Layout, lines};
 
 /// Deeper values stay on one line, so that indentation cannot multiply the text's size.
 const MAX_INDENT: usize = 6;
 
-pub(super) fn show(page: &mut Page, value: &Value) {
-    entry(page, None, value, 1, "");
+pub(super) fn show(layout: &mut Layout, value: &Value) {
+    entry(layout, None, value, 1, "");
 }
 
 /// Puts a value on lines of its own. `comma` parts it from the next.
-fn entry(page: &mut Page, key: Option<&str>, value: &Value, depth: usize, comma: &str) {
+fn entry(layout: &mut Layout, key: Option<&str>, value: &Value, depth: usize, comma: &str) {
     let indent = "  ".repeat(depth);
-    label(page.line(&indent), key);
+    label(layout.line(&indent), key);
     if depth == MAX_INDENT || fits_a_line(value) {
-        inline(page, value).words(comma);
+        inline(layout, value).words(comma);
     } else if let Value::String(text) = value {
-        page.note(format_args!("{} lines", lines(text).count())).words(comma);
-        page.block(&format!("{indent}{BAR}"), lines(text), Style::Exact);
+        layout.note(format_args!("{} lines", lines(text).count())).words(comma);
+        layout.block(&format!("{indent}{BAR}"), lines(text), Style::Exact);
     } else {
         let (open, close) = brackets(value);
-        page.words(open);
+        layout.words(open);
         let mut children = children(value).peekable();
         while let Some((key, child)) = children.next() {
             let comma = children.peek().map_or("", |_| ",");
-            entry(page, key, child, depth + 1, comma);
+            entry(layout, key, child, depth + 1, comma);
         }
-        page.line(&indent).words(close).words(comma);
+        layout.line(&indent).words(close).words(comma);
     }
 }
 
@@ -43,32 +43,32 @@ fn fits_a_line(value: &Value) -> bool {
 }
 
 /// Adds a value to the current line.
-pub(super) fn inline<'a>(page: &'a mut Page, value: &Value) -> &'a mut Page {
+pub(super) fn inline<'a>(layout: &'a mut Layout, value: &Value) -> &'a mut Layout {
     match value {
-        Value::String(text) => quoted(page, text),
+        Value::String(text) => quoted(layout, text),
         Value::Array(_) | Value::Object(_) => {
             let (open, close) = brackets(value);
-            page.words(open);
+            layout.words(open);
             for (index, (key, child)) in children(value).enumerate() {
-                label(page.words(if index == 0 { "" } else { ", " }), key);
-                inline(page, child);
+                label(layout.words(if index == 0 { "" } else { ", " }), key);
+                inline(layout, child);
             }
-            page.words(close)
+            layout.words(close)
         }
         // Numbers as RFC 8785 writes them: serde_json's own spelling has changed between versions.
-        _ => page.words(&serde_json_canonicalizer::to_string(value).expect("a value is finite")),
+        _ => layout.words(&serde_json_canonicalizer::to_string(value).expect("a value is finite")),
     }
 }
 
-fn label(page: &mut Page, key: Option<&str>) {
+fn label(layout: &mut Layout, key: Option<&str>) {
     if let Some(key) = key {
-        quoted(page, key).words(": ");
+        quoted(layout, key).words(": ");
     }
 }
 
-fn quoted<'a>(page: &'a mut Page, text: &str) -> &'a mut Page {
+fn quoted<'a>(layout: &'a mut Layout, text: &str) -> &'a mut Layout {
     let text = text.replace('\\', r"\\").replace('"', "\\\"");
-    page.words("\"").value(&text, Style::Exact).words("\"")
+    layout.words("\"").value(&text, Style::Exact).words("\"")
 }
 
 fn brackets(container: &Value) -> (&'static str, &'static str) {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Class, Digest, MAX_PAYLOAD_BYTES, Payload, PayloadError, escape};
+use super::{Class, MAX_PAYLOAD_BYTES, Payload, PayloadError, escape};
+use crate::model::Digest;
 
 fn payload(value: Value) -> Payload {
     Payload::from_value(value).unwrap()

@@ -4,93 +4,97 @@ use serde_json::Value;
 
 use super::escape::excerpt;
 use super::glyph::Style;
-use super::page::{Page, lines};
-use super::shape::{Shape, Type, strings};
-use super::{Digest, TEXT_VERSION, diff, opaque};
+use super::layout::{Layout, lines};
+use super::structure::{FieldType, Structure, strings};
+use super::{diff, opaque};
+use crate::model::Digest;
 
-pub(super) fn render(shape: Shape, hash: Digest, value: &Value) -> String {
-    let class = shape.class().as_str();
-    let is_opaque = matches!(shape, Shape::Http | Shape::ToolCall | Shape::Unknown);
-    let mut page = Page::default();
-    page.line(&format!("stepin approval text v{TEXT_VERSION}"));
-    page.line("class: ").words(class);
-    page.line("kind: ").words(if is_opaque { "opaque" } else { class });
-    page.line(&format!("payload_hash: {hash}"));
-    page.line("");
+/// The version of the renderer, named in the text's first line.
+pub const TEXT_VERSION: u32 = 1;
 
-    let names = shape.fields().iter().map(|(name, _)| *name);
+pub(super) fn render(structure: Structure, hash: Digest, value: &Value) -> String {
+    let class = structure.class().as_str();
+    let is_opaque = matches!(structure, Structure::Http | Structure::ToolCall | Structure::Unknown);
+    let mut layout = Layout::default();
+    layout.line(&format!("stepin approval text v{TEXT_VERSION}"));
+    layout.line("class: ").words(class);
+    layout.line("kind: ").words(if is_opaque { "opaque" } else { class });
+    layout.line(&format!("payload_hash: {hash}"));
+    layout.line("");
+
+    let names = structure.fields().iter().map(|(name, _)| *name);
     let absent: Vec<_> = names.filter(|name| value.get(name).is_none()).collect();
     if !absent.is_empty() {
-        page.line("").note("absent").words(" ").words(&absent.join(", "));
+        layout.line("").note("absent").words(" ").words(&absent.join(", "));
     }
     if is_opaque {
-        opaque::show(page.line("json:"), value);
+        opaque::show(layout.line("json:"), value);
     } else {
-        for (name, ty) in shape.fields() {
+        for (name, ty) in structure.fields() {
             if let Some(member) = value.get(name) {
-                field(&mut page, name, *ty, member);
+                field(&mut layout, name, *ty, member);
             }
         }
     }
-    if shape == Shape::FileChange {
-        change(&mut page, value);
+    if structure == Structure::FileChange {
+        change(&mut layout, value);
     }
-    page.line("").note("end");
-    page.finish()
+    layout.line("").note("end");
+    layout.finish()
 }
 
-pub(super) fn summary(shape: Shape, value: &Value, canonical: &[u8]) -> String {
+pub(super) fn summary(structure: Structure, value: &Value, canonical: &[u8]) -> String {
     let text = |name: &str| match &value[name] {
         Value::String(text) => text.clone(),
         Value::Null => String::new(),
         other => other.to_string(),
     };
-    let line = match shape {
-        Shape::Command if value["command"].is_string() => text("command"),
-        Shape::Command => command_line(&value["argv"]).unwrap_or_else(|| text("argv")),
-        Shape::FileChange if value["content"].is_string() => format!("write {}", text("file")),
-        Shape::FileChange => format!("edit {}", text("file")),
-        Shape::Email => format!("to {}: {}", text("to"), text("subject")),
-        Shape::Http => format!("{} {}", text("method"), text("url")),
-        Shape::ToolCall => format!("{} {}", text("tool"), text("input")),
-        Shape::Unknown => String::from_utf8_lossy(canonical).into_owned(),
+    let line = match structure {
+        Structure::Command if value["command"].is_string() => text("command"),
+        Structure::Command => command_line(&value["argv"]).unwrap_or_else(|| text("argv")),
+        Structure::FileChange if value["content"].is_string() => format!("write {}", text("file")),
+        Structure::FileChange => format!("edit {}", text("file")),
+        Structure::Email => format!("to {}: {}", text("to"), text("subject")),
+        Structure::Http => format!("{} {}", text("method"), text("url")),
+        Structure::ToolCall => format!("{} {}", text("tool"), text("input")),
+        Structure::Unknown => String::from_utf8_lossy(canonical).into_owned(),
     };
     excerpt(&line, Style::Exact)
 }
 
-fn field(page: &mut Page, name: &str, ty: Type, value: &Value) {
+fn field(layout: &mut Layout, name: &str, ty: FieldType, value: &Value) {
     match (ty, value) {
-        (Type::Side, _) => {}
-        (Type::Prose, Value::String(text)) => string(page, name, text, Style::Prose),
-        (_, Value::String(text)) => string(page, name, text, Style::Exact),
-        (Type::Argv, _) => match command_line(value) {
-            Some(line) => string(page, name, &line, Style::Exact),
-            None => list(page, name, value),
+        (FieldType::Side, _) => {}
+        (FieldType::Prose, Value::String(text)) => string(layout, name, text, Style::Prose),
+        (_, Value::String(text)) => string(layout, name, text, Style::Exact),
+        (FieldType::Argv, _) => match command_line(value) {
+            Some(line) => string(layout, name, &line, Style::Exact),
+            None => list(layout, name, value),
         },
-        (_, Value::Array(items)) if !items.is_empty() => list(page, name, value),
+        (_, Value::Array(items)) if !items.is_empty() => list(layout, name, value),
         (_, Value::Array(_)) => {
-            page.line(name).words(": ").note("empty list");
+            layout.line(name).words(": ").note("empty list");
         }
         _ => {
-            opaque::inline(page.line(name).words(": "), value);
+            opaque::inline(layout.line(name).words(": "), value);
         }
     }
 }
 
-fn string(page: &mut Page, name: &str, text: &str, style: Style) {
-    page.line(name).words(": ");
+fn string(layout: &mut Layout, name: &str, text: &str, style: Style) {
+    layout.line(name).words(": ");
     if text.is_empty() {
-        page.note("empty");
+        layout.note("empty");
     } else if text.contains('\n') {
-        page.block("  ", lines(text), style);
+        layout.block("  ", lines(text), style);
     } else {
-        page.value(text, style);
+        layout.value(text, style);
     }
 }
 
-fn list(page: &mut Page, name: &str, items: &Value) {
+fn list(layout: &mut Layout, name: &str, items: &Value) {
     for (index, item) in strings(items).enumerate() {
-        string(page, &format!("{name}[{index}]"), item, Style::Exact);
+        string(layout, &format!("{name}[{index}]"), item, Style::Exact);
     }
 }
 
@@ -105,15 +109,15 @@ fn command_line(argv: &Value) -> Option<String> {
     Some(words.collect::<Option<Vec<_>>>()?.join(" "))
 }
 
-fn change(page: &mut Page, value: &Value) {
+fn change(layout: &mut Layout, value: &Value) {
     let side = |name| value[name].as_str().unwrap_or_default();
     let (heading, before, after) = match value["content"].as_str() {
         Some(content) => ("content, in place of all that the file holds: ", "", content),
         None => ("before (-) and after (+): ", side("before"), side("after")),
     };
-    page.line(heading);
+    layout.line(heading);
     if before.is_empty() && after.is_empty() {
-        page.note("empty");
+        layout.note("empty");
     }
-    diff::show(page, before, after);
+    diff::show(layout, before, after);
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::approval::Class;
+use crate::model::class::Class;
 use crate::model::records::{Body, Granted, Revoked};
 use crate::model::state::{Effect, unknown_worker};
 use crate::model::{

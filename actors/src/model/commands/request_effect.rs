@@ -209,7 +209,7 @@ impl RequestEffect {
         };
         let worker = state.workers.holder(&actor);
         let repaired = state.world()?.world_generation > 1;
-        let request = Body::EffectRequest(EffectRequest {
+        let request = EffectRequest {
             target: worker.map(|worker| worker.launch.target()),
             class,
             executor,
@@ -223,9 +223,9 @@ impl RequestEffect {
             may_have_run: repaired && worker.is_none_or(|worker| worker.predates_repair),
             shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
             of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },
-        });
-        let effect = Effect::begin(state.seq + 1, &request).expect("it is a request");
-        self.proceed(&effect, vec![request], state, facts)
+        };
+        let effect = Effect::begin(state.seq + 1, &request);
+        self.proceed(&effect, vec![Body::EffectRequest(request)], state, facts)
     }
 
     /// Spends a waiting request's authority if it has any, after `records`.

@@ -1,7 +1,7 @@
 //! Starting a worker, seeing it run and end, and removing it.
 
 use crate::model::records::{
-    Body, End, Lapse, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
+    Body, End, Group, Lapse, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
 };
 use crate::model::state::{Phase, Worker, last_generation};
 use crate::model::{
@@ -20,7 +20,8 @@ impl Worker {
 /// `record`, and a lapse for each request that it withdraws. As with a latch, the record alone does
 /// that, and the lapses only tell each story how it ended.
 fn with_withdrawals(record: Body, state: &State) -> Vec<Body> {
-    let departed = state.workers.departure(&record).into_iter();
+    let Group::Worker(of_worker) = record.group() else { return vec![record] };
+    let departed = state.workers.departure(of_worker).into_iter();
     let waiting = departed.flat_map(|name| state.effects.waiting_of(name));
     let lapses: Vec<_> = waiting.map(|effect| effect.lapse(Lapse::Withdrawn)).collect();
     [record].into_iter().chain(lapses).collect()

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Boot, Initiator};
-use crate::model::approval::Class;
+use crate::model::class::Class;
 use crate::model::{Digest, GrantRef, Name, PublicKey, Signature};
 
 /// What, besides a person, can allow an effect.

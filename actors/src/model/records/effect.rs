@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Attester, Boot, Initiator, Outcome, Reason, Target, Verdict};
-use crate::model::approval::Class;
+use crate::model::class::Class;
 use crate::model::{Code, Digest, EffectRef, GrantRef, Name, PeerId, Signature, WorldRef};
 
 /// The members by which each record of an effect names it.

@@ -14,15 +14,16 @@ const MAX_PATHS: usize = 4096;
 /// What a grant's scope is held against.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Subject {
-    pub(crate) target: Target,
+    pub(crate) operation: Operation,
     /// Where its relative paths start, by the agent's word.
     pub(crate) directory: Option<String>,
     /// The scope of this request alone. A file's takes the disk to say, so it is not here.
     pub(crate) exact: Option<Exact>,
 }
 
+/// What a payload would do, as far as a scope can tell.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Target {
+pub(crate) enum Operation {
     /// A command for a shell to read.
     Shell(String),
     /// A program and its arguments, which no shell reads.
@@ -38,7 +39,7 @@ pub(crate) enum Target {
     Unbounded,
 }
 
-impl Target {
+impl Operation {
     pub(crate) fn tool(name: String, input: &Value) -> Self {
         let mut paths = Vec::new();
         gather_paths(input, &mut paths);
@@ -61,12 +62,14 @@ impl Subject {
             let arguments = writers.iter().flat_map(|words| &words[1..]);
             !writers.is_empty() && any_of(&Vec::from_iter(arguments.flat_map(|it| paths_in(it))))
         };
-        match &self.target {
-            Target::Shell(line) => shell::chain(line).is_none_or(|commands| in_any(&commands)),
-            Target::Argv(words) => in_any(std::slice::from_ref(words)),
-            Target::File(file) => protected.keeps_from_change(Path::new(file)),
-            Target::Tool { paths, .. } => any_of(&Vec::from_iter(paths.iter().map(String::as_str))),
-            Target::Request { .. } | Target::Unbounded => false,
+        match &self.operation {
+            Operation::Shell(line) => shell::chain(line).is_none_or(|commands| in_any(&commands)),
+            Operation::Argv(words) => in_any(std::slice::from_ref(words)),
+            Operation::File(file) => protected.keeps_from_change(Path::new(file)),
+            Operation::Tool { paths, .. } => {
+                any_of(&Vec::from_iter(paths.iter().map(String::as_str)))
+            }
+            Operation::Request { .. } | Operation::Unbounded => false,
         }
     }
 }

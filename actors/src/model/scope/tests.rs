@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Class, Protected, Rules, Scope, ScopeError, Subject, covers};
-use crate::model::approval::Payload;
+use super::{Protected, Rules, Scope, ScopeError, Subject, covers};
+use crate::model::approval::{Class, Payload};
 
 /// Stands in for a disk on which `/site/out` is a link to `/etc`.
 fn resolve(path: &Path) -> Option<PathBuf> {

@@ -8,7 +8,7 @@ use super::ScopeError;
 /// The methods that act only on what their URL names. WebDAV's `MOVE`, for one, does not.
 const KNOWN_METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
-/// Headers that are known to change neither the place nor the method. Proxies and frameworks have
+/// Headers that are known to change neither the destination nor the method. Proxies and frameworks have
 /// no end of those that do.
 const KNOWN_HEADERS: &str = "accept accept-charset accept-encoding accept-language \
     anthropic-version api-key authorization cache-control content-encoding content-language \
@@ -35,7 +35,7 @@ const REROUTING_HEADERS: [&str; 9] = [
 #[serde(try_from = "String", into = "String")]
 pub struct UrlPrefix {
     written: String,
-    place: Place,
+    destination: Destination,
 }
 
 impl UrlPrefix {
@@ -44,10 +44,10 @@ impl UrlPrefix {
         &self.written
     }
 
-    pub(super) fn holds(&self, place: &Place) -> bool {
-        let prefix = self.place.path.as_str();
-        let below = place.path.strip_prefix(prefix.strip_suffix('/').unwrap_or(prefix));
-        place.origin == self.place.origin
+    pub(super) fn holds(&self, destination: &Destination) -> bool {
+        let prefix = self.destination.path.as_str();
+        let below = destination.path.strip_prefix(prefix.strip_suffix('/').unwrap_or(prefix));
+        destination.origin == self.destination.origin
             && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 }
@@ -56,9 +56,9 @@ impl TryFrom<String> for UrlPrefix {
     type Error = ScopeError;
 
     fn try_from(written: String) -> Result<Self, ScopeError> {
-        let place = Place::of(&written).filter(|_| !written.contains(['?', '*']));
-        let place = place.ok_or(ScopeError::Url)?;
-        Ok(Self { written, place })
+        let destination = Destination::of(&written).filter(|_| !written.contains(['?', '*']));
+        let destination = destination.ok_or(ScopeError::Url)?;
+        Ok(Self { written, destination })
     }
 }
 
@@ -76,22 +76,22 @@ pub(super) fn is_known(method: &str, headers: &[String]) -> bool {
 }
 
 /// Where a request goes, if its URL alone decides that.
-pub(super) fn destination(method: &str, url: &str, headers: &[String]) -> Option<Place> {
+pub(super) fn destination(method: &str, url: &str, headers: &[String]) -> Option<Destination> {
     let is_inert = |name: &String| {
         HeaderName::try_from(name).is_ok_and(|name| !REROUTING_HEADERS.contains(&name.as_str()))
     };
     let is_direct = !method.eq_ignore_ascii_case("CONNECT") && headers.iter().all(is_inert);
-    Place::of(url).filter(|_| is_direct)
+    Destination::of(url).filter(|_| is_direct)
 }
 
 /// A URL that clients and servers cannot read in two ways.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Place {
+pub(super) struct Destination {
     origin: String,
     path: String,
 }
 
-impl Place {
+impl Destination {
     fn of(url: &str) -> Option<Self> {
         if !url.is_ascii() || url.contains(['\\', '#']) {
             return None;

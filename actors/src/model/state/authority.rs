@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Effects, Grant, Stage, quorum};
-use crate::model::approval::Class;
-use crate::model::records::{Body, Decider, Member, Mode, Role, Ruling};
+use crate::model::class::Class;
+use crate::model::records::{
+    AuthorityRecord, Decider, EffectRecord, Member, Mode, Role, Ruling, WorldRecord,
+};
 use crate::model::{GrantRef, Name};
 
 /// Who may decide, now.
@@ -102,15 +104,12 @@ impl Authority {
             .filter(move |grant| grant.is_for(actor, class, now))
     }
 
-    /// `effects` is as it was before this record.
-    pub(super) fn apply(&mut self, body: &Body, effects: &Effects) {
-        match body {
-            Body::WorldRepaired(_) => {
-                self.epoch += 1;
-                self.latch(None);
+    pub(super) fn apply(&mut self, record: AuthorityRecord<'_>) {
+        match record {
+            AuthorityRecord::ModeSet(set) => {
+                (self.mode, self.epoch) = (set.mode, set.authority_epoch)
             }
-            Body::ModeSet(set) => (self.mode, self.epoch) = (set.mode, set.authority_epoch),
-            Body::Frozen(latch) => {
+            AuthorityRecord::Frozen(latch) => {
                 self.epoch = latch.authority_epoch;
                 self.latch(latch.worker.as_ref());
                 if let Some(sentinel) =
@@ -119,18 +118,18 @@ impl Authority {
                     (sentinel.red, sentinel.heard_until) = (Some(self.epoch), self.epoch);
                 }
             }
-            Body::Thawed(latch) => {
+            AuthorityRecord::Thawed(latch) => {
                 self.epoch = latch.authority_epoch;
                 self.frozen_workers
                     .retain(|frozen| latch.worker.as_ref().is_some_and(|thawed| thawed != frozen));
                 self.frozen &= latch.worker.is_some();
             }
-            Body::Green(green) => {
+            AuthorityRecord::Green(green) => {
                 if let Some(sentinel) = self.sentinels.get_mut(&green.sentinel) {
                     sentinel.red = None;
                 }
             }
-            Body::Enrolment(enrolment) => {
+            AuthorityRecord::Enrolment(enrolment) => {
                 let name = enrolment.name.clone();
                 let since = enrolment.authority_epoch;
                 self.epoch = enrolment.authority_epoch;
@@ -144,22 +143,38 @@ impl Authority {
                     (Role::Sentinel, None) => drop(self.sentinels.remove(&name)),
                 }
             }
-            Body::Granted(terms) => {
+            AuthorityRecord::Granted(terms) => {
                 drop(self.grants.insert(terms.grant_ref.clone(), Grant::new(terms.clone())));
             }
-            Body::Revoked(revoked) => drop(self.grants.remove(&revoked.grant_ref)),
-            Body::GrantExpired(expired) => {
+            AuthorityRecord::Revoked(revoked) => drop(self.grants.remove(&revoked.grant_ref)),
+            AuthorityRecord::GrantExpired(expired) => {
                 self.count(std::slice::from_ref(&expired.grant_ref), |grant| grant.expired = true);
             }
-            Body::ClockChanged(changed) => {
+        }
+    }
+
+    pub(super) fn apply_world(&mut self, record: WorldRecord<'_>) {
+        match record {
+            WorldRecord::Repaired(_) => {
+                self.epoch += 1;
+                self.latch(None);
+            }
+            WorldRecord::ClockChanged(changed) => {
                 for Grant { terms, .. } in self.grants.values_mut() {
                     terms.expires_at = changed.moved(terms.expires_at);
                 }
             }
-            Body::EffectRequest(request) => {
+            WorldRecord::Created(_) | WorldRecord::Upgraded(_) => {}
+        }
+    }
+
+    /// Counts what an effect's record does to grants. `effects` is as it was before that record.
+    pub(super) fn count_use(&mut self, record: EffectRecord<'_>, effects: &Effects) {
+        match record {
+            EffectRecord::Request(request) => {
                 self.count(&request.shadowed_by, |shadow| shadow.used += 1);
             }
-            Body::EffectDecision(decided)
+            EffectRecord::Decision(decided)
                 if matches!(decided.decided_by, Decider::Person { .. }) =>
             {
                 let effect = effects.waiting_for(decided.of.effect_ref);
@@ -173,12 +188,18 @@ impl Authority {
                     }
                 });
             }
-            Body::EffectAttempt(attempt) => {
+            EffectRecord::Attempt(attempt) => {
                 if let Decider::Grant { grant_ref } = &attempt.decided_by {
                     self.count(std::slice::from_ref(grant_ref), |grant| grant.used += 1);
                 }
             }
-            _ => {}
+            EffectRecord::Decision(_)
+            | EffectRecord::Vote(_)
+            | EffectRecord::Lapse(_)
+            | EffectRecord::Receipt(_)
+            | EffectRecord::Overdue(_)
+            | EffectRecord::Observation(_)
+            | EffectRecord::Reconciliation(_) => {}
         }
     }
 

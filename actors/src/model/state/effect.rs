@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::records::{
     Body, ClockChanged, Decider, EffectAttempt, EffectLapse, EffectReceipt, EffectReconciliation,
-    EffectRequest, Lapse, Outcome, Ruling, Stance,
+    EffectRecord, EffectRequest, Lapse, Outcome, Ruling, Stance,
 };
 use crate::model::{Digest, Name, Recalled};
 
@@ -59,8 +59,11 @@ impl Effect {
     /// The effect that a story tells of, given each record with its `seq`.
     pub fn of(story: &Recalled) -> Option<Self> {
         let ((seq, request), rest) = story.split_first()?;
-        let mut effect = Self::begin(*seq, request)?;
-        rest.iter().for_each(|(seq, body)| effect.advance(*seq, body));
+        let Body::EffectRequest(request) = &**request else { return None };
+        let mut effect = Self::begin(*seq, request);
+        for (seq, body) in rest {
+            effect.advance(*seq, body.of_effect()?);
+        }
         Some(effect)
     }
 
@@ -125,10 +128,9 @@ impl Effect {
         Body::EffectLapse(EffectLapse { of: self.request.of.clone(), why })
     }
 
-    pub(in crate::model) fn begin(seq: u64, body: &Body) -> Option<Self> {
-        let Body::EffectRequest(request) = body else { return None };
+    pub(in crate::model) fn begin(seq: u64, request: &EffectRequest) -> Self {
         let (attempt, approvals, objections, late_report) = Default::default();
-        Some(Self {
+        Self {
             seq,
             request: request.clone(),
             stage: Stage::Pending,
@@ -138,13 +140,13 @@ impl Effect {
             contested: request.contested,
             late_report,
             records: 1,
-        })
+        }
     }
 
-    pub(in crate::model) fn advance(&mut self, seq: u64, body: &Body) {
+    pub(in crate::model) fn advance(&mut self, seq: u64, record: EffectRecord<'_>) {
         self.records += 1;
-        match body {
-            Body::EffectDecision(decided) => match (decided.decision, &decided.decided_by) {
+        match record {
+            EffectRecord::Decision(decided) => match (decided.decision, &decided.decided_by) {
                 (Ruling::Denied, _) => self.stage = Stage::Denied(decided.reason_hash),
                 (Ruling::Approved, person @ Decider::Person { .. }) => {
                     self.stage = Stage::Approved(person.clone());
@@ -153,22 +155,24 @@ impl Effect {
                 // between the two, it must still hold when it is asked again.
                 (Ruling::Approved, _) => {}
             },
-            Body::EffectVote(vote) if vote.verdict == Stance::Approve => {
+            EffectRecord::Vote(vote) if vote.verdict == Stance::Approve => {
                 self.approvals.insert(vote.seat.clone(), vote.authority_epoch);
             }
-            Body::EffectVote(vote) => {
+            EffectRecord::Vote(vote) => {
                 self.objections.push((vote.seat.clone(), vote.verdict));
                 self.contested = true;
             }
-            Body::EffectLapse(lapse) => self.stage = Stage::Lapsed(lapse.why),
-            Body::EffectAttempt(attempt) => {
+            EffectRecord::Lapse(lapse) => self.stage = Stage::Lapsed(lapse.why),
+            EffectRecord::Attempt(attempt) => {
                 (self.stage, self.attempt) = (Stage::Attempted, Some((seq, attempt.clone())));
             }
-            Body::EffectReceipt(receipt) => self.stage = Stage::Settled(receipt.clone()),
-            Body::EffectOverdue(_) => self.stage = Stage::Overdue,
-            Body::EffectObservation(late) => self.late_report = Some(Box::new(late.clone())),
-            Body::EffectReconciliation(finding) => self.stage = Stage::Reconciled(finding.clone()),
-            _ => {}
+            EffectRecord::Receipt(receipt) => self.stage = Stage::Settled(receipt.clone()),
+            EffectRecord::Overdue(_) => self.stage = Stage::Overdue,
+            EffectRecord::Observation(late) => self.late_report = Some(Box::new(late.clone())),
+            EffectRecord::Reconciliation(finding) => {
+                self.stage = Stage::Reconciled(finding.clone())
+            }
+            EffectRecord::Request(_) => {}
         }
     }
 }

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Effect, Stage};
-use crate::model::records::{Body, Lapse, Latch, Stance};
+use crate::model::records::{AuthorityRecord, Body, EffectRecord, Lapse, Stance, WorldRecord};
 use crate::model::{Digest, EffectRef, Name};
 
 /// The effects that wait, or can still get an outcome.
@@ -100,23 +100,65 @@ impl Effects {
         self.contested.remove(actor);
     }
 
-    /// Gives the effect whose outcome `body` leaves unknown, if there is one.
-    pub(super) fn apply(&mut self, seq: u64, body: &Body, format: u32) -> Option<Effect> {
-        match body {
-            Body::WorldRepaired(_) => self.void(None),
-            Body::Frozen(Latch { worker, .. }) => self.void(worker.as_ref()),
-            Body::ClockChanged(changed) => {
+    /// Gives the effect whose outcome `record` leaves unknown, if there is one.
+    pub(super) fn apply(
+        &mut self,
+        seq: u64,
+        record: EffectRecord<'_>,
+        format: u32,
+    ) -> Option<Effect> {
+        // In format 1, an objection held for one request alone.
+        if let EffectRecord::Vote(vote) = record
+            && vote.verdict != Stance::Approve
+            && format > 1
+        {
+            self.contest(vote.of.effect_ref, vote.seat.clone());
+        }
+        let Some(mut effect) = self.take(record.invocation().effect_ref) else {
+            self.apply_unheld(seq, record);
+            return None;
+        };
+        effect.advance(seq, record);
+        if effect.is_unknown() {
+            self.unknown += 1;
+            return Some(effect);
+        }
+        self.put(effect);
+        None
+    }
+
+    /// Folds in a record of an effect that is not held here: one that is new, unknown or over.
+    fn apply_unheld(&mut self, seq: u64, record: EffectRecord<'_>) {
+        use EffectRecord as E;
+        match record {
+            E::Request(request) => self.put(Effect::begin(seq, request)),
+            E::Reconciliation(_) => self.unknown = self.unknown.saturating_sub(1),
+            E::Vote(_) | E::Decision(_) | E::Lapse(_) | E::Attempt(_) => {}
+            E::Receipt(_) | E::Overdue(_) | E::Observation(_) => {}
+        }
+    }
+
+    pub(super) fn apply_authority(&mut self, record: AuthorityRecord<'_>) {
+        use AuthorityRecord as A;
+        match record {
+            A::Frozen(latch) => self.void(latch.worker.as_ref()),
+            A::ModeSet(_) | A::Granted(_) | A::Revoked(_) | A::GrantExpired(_) => {}
+            A::Thawed(_) | A::Green(_) | A::Enrolment(_) => {}
+        }
+    }
+
+    pub(super) fn apply_world(&mut self, record: WorldRecord<'_>) {
+        match record {
+            WorldRecord::Created(_) => {}
+            WorldRecord::Repaired(_) => self.void(None),
+            WorldRecord::ClockChanged(changed) => {
                 for (_, reference) in self.deadlines.clone() {
-                    let mut effect = self.take(reference)?;
+                    let Some(mut effect) = self.take(reference) else { continue };
                     effect.follow_clock(changed);
                     self.put(effect);
                 }
             }
-            // In format 1, an objection held for one request alone.
-            Body::EffectVote(vote) if vote.verdict != Stance::Approve && format > 1 => {
-                self.contest(vote.of.effect_ref, vote.seat.clone());
-            }
-            Body::WorldUpgraded(_) => {
+            WorldRecord::Upgraded(_) => {
                 let objections = self.waiting.iter().flat_map(|(reference, effect)| {
                     effect.objections.iter().map(|(seat, _)| (*reference, seat.clone()))
                 });
@@ -124,25 +166,7 @@ impl Effects {
                     self.contest(reference, seat);
                 }
             }
-            _ => {}
         }
-        let effect = match self.take(body.invocation()?.effect_ref) {
-            Some(mut effect) => {
-                effect.advance(seq, body);
-                effect
-            }
-            None if matches!(body, Body::EffectReconciliation(_)) => {
-                self.unknown = self.unknown.saturating_sub(1);
-                return None;
-            }
-            None => Effect::begin(seq, body)?,
-        };
-        if effect.is_unknown() {
-            self.unknown += 1;
-            return Some(effect);
-        }
-        self.put(effect);
-        None
     }
 
     /// Drops the waiting requests of one agent, or of all.

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Authority, Effect, Effects, Interventions, Workers};
-use crate::model::records::{Body, Boot, ClockChanged, EffectRequest, Granted};
+use crate::model::records::{Body, Boot, Group, StorageRecord, WorldRecord};
 use crate::model::{Code, Digest, Incarnation, PublicKey, Refusal, WorldRef};
 
 /// What the records so far add up to.
@@ -52,8 +52,44 @@ impl State {
     /// is given back, since only the indexes keep those.
     pub fn apply(&mut self, body: &Body) -> Option<Effect> {
         self.seq += 1;
-        match body {
-            Body::WorldCreated(created) => {
+        if let Some(boot) = body.boot() {
+            self.boot = Some(boot.clone());
+        }
+        match body.group() {
+            Group::World(record) => {
+                self.apply_world(record);
+                self.workers.apply_world(record);
+                self.authority.apply_world(record);
+                self.effects.apply_world(record);
+            }
+            Group::Storage(StorageRecord::TailSetAside(tail)) => {
+                drop(self.set_aside.insert(tail.sha256))
+            }
+            Group::Storage(StorageRecord::PayloadsForgotten(_)) => {}
+            Group::Worker(record) => {
+                // In format 1, authority stayed with the name.
+                if let Some(name) = self.workers.departure(record).filter(|_| self.format() > 1) {
+                    self.authority.dismiss(name);
+                    self.effects.dismiss(name);
+                }
+                self.workers.apply(self.seq, record);
+            }
+            Group::Intervention(record) => self.interventions.apply(self.seq, record),
+            Group::Effect(record) => {
+                self.authority.count_use(record, &self.effects);
+                return self.effects.apply(self.seq, record, self.format());
+            }
+            Group::Authority(record) => {
+                self.authority.apply(record);
+                self.effects.apply_authority(record);
+            }
+        }
+        None
+    }
+
+    fn apply_world(&mut self, record: WorldRecord<'_>) {
+        match record {
+            WorldRecord::Created(created) => {
                 self.world = Some(WorldState {
                     format: created.format,
                     world_ref: created.world_ref.clone(),
@@ -63,33 +99,20 @@ impl State {
                     mark_threshold: created.mark_threshold,
                 });
             }
-            Body::WorldRepaired(repaired) => {
+            WorldRecord::Repaired(repaired) => {
                 if let Some(world) = &mut self.world {
                     world.world_generation = repaired.world_generation;
                     world.world_incarnation = repaired.world_incarnation.clone();
                     world.public_key = repaired.public_key;
                 }
             }
-            Body::WorldUpgraded(upgraded) => {
+            WorldRecord::Upgraded(upgraded) => {
                 if let Some(world) = &mut self.world {
                     world.format = upgraded.format;
                 }
             }
-            Body::ClockChanged(ClockChanged { boot, .. })
-            | Body::EffectRequest(EffectRequest { boot: Some(boot), .. })
-            | Body::Granted(Granted { boot: Some(boot), .. }) => self.boot = Some(boot.clone()),
-            Body::TailSetAside(tail) => drop(self.set_aside.insert(tail.sha256)),
-            _ => {}
+            WorldRecord::ClockChanged(_) => {}
         }
-        // In format 1, authority stayed with the name.
-        if let Some(name) = self.workers.departure(body).filter(|_| self.format() > 1) {
-            self.authority.dismiss(name);
-            self.effects.dismiss(name);
-        }
-        self.workers.apply(self.seq, body);
-        self.interventions.apply(self.seq, body);
-        self.authority.apply(body, &self.effects);
-        self.effects.apply(self.seq, body, self.format())
     }
 
     /// The format whose rules the next record follows.

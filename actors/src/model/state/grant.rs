@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Name;
-use crate::model::approval::Class;
+use crate::model::class::Class;
 use crate::model::records::Granted;
 
 /// A grant, and what has been made of it.

@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Size;
 
-use crate::model::records::{Body, InterventionAcknowledgement, InterventionOutcome, Outcome};
+use crate::model::records::{
+    InterventionAcknowledgement, InterventionOutcome, InterventionRecord, Outcome,
+};
 use crate::model::{InterventionRef, Name};
 
 /// The attempts that are alone or INDETERMINATE, and that no person has acknowledged.
@@ -43,9 +45,9 @@ impl Interventions {
         self.0.get(&reference)
     }
 
-    pub(super) fn apply(&mut self, seq: u64, body: &Body) {
-        match body {
-            Body::InterventionAttempt(attempt) => {
+    pub(super) fn apply(&mut self, seq: u64, record: InterventionRecord<'_>) {
+        match record {
+            InterventionRecord::Attempt(attempt) => {
                 let open = OpenIntervention {
                     seq,
                     target_actor: attempt.target_actor.clone(),
@@ -55,20 +57,19 @@ impl Interventions {
                 };
                 self.0.insert(attempt.intervention_ref, open);
             }
-            Body::InterventionOutcome(outcome) if outcome.outcome == Outcome::Indeterminate => {
+            InterventionRecord::Outcome(outcome) if outcome.outcome == Outcome::Indeterminate => {
                 self.0.entry(outcome.intervention_ref).and_modify(|open| open.settled = true);
             }
-            Body::InterventionObservation(seen) => {
+            InterventionRecord::Observation(seen) => {
                 self.0.entry(seen.intervention_ref).and_modify(|open| open.unobserved = None);
             }
-            Body::InterventionOutcome(InterventionOutcome { intervention_ref, .. })
-            | Body::InterventionAcknowledgement(InterventionAcknowledgement {
+            InterventionRecord::Outcome(InterventionOutcome { intervention_ref, .. })
+            | InterventionRecord::Acknowledgement(InterventionAcknowledgement {
                 intervention_ref,
                 ..
             }) => {
                 self.0.remove(intervention_ref);
             }
-            _ => {}
         }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::records::{Body, End, Launch, Target, WorkerStartAttempt};
+use crate::model::records::{End, Launch, Target, WorkerRecord, WorldRecord};
 use crate::model::{Code, Name, Recalled, Refusal, WorkerRef};
 
 /// The listed workers. One that is removed leaves nothing here.
@@ -94,29 +94,36 @@ impl Workers {
         AgentId { name: name.clone(), worker_ref }
     }
 
-    /// The name whose agent `body` removes or replaces, if it were the next record.
-    pub(in crate::model) fn departure<'a>(&self, body: &'a Body) -> Option<&'a Name> {
-        let (name, successor) = match body {
-            Body::WorkerRemoved(removed) => return Some(&removed.worker),
-            Body::WorkerStarted(launch) => (&launch.worker, launch),
-            Body::WorkerEnded(ended) if ended.end != End::NotStarted => {
+    /// The name whose agent `record` removes or replaces, if it were the next record.
+    pub(in crate::model) fn departure<'a>(&self, record: WorkerRecord<'a>) -> Option<&'a Name> {
+        let (name, successor) = match record {
+            WorkerRecord::Removed(removed) => return Some(&removed.worker),
+            WorkerRecord::Started(launch) => (&launch.worker, launch),
+            WorkerRecord::Ended(ended) if ended.end != End::NotStarted => {
                 (&ended.worker, &self.get(&ended.worker)?.launch)
             }
-            _ => return None,
+            WorkerRecord::StartAttempt(_) | WorkerRecord::Ended(_) => return None,
         };
         (self.agent(name) != successor.agent()).then_some(name)
     }
 
-    pub(super) fn apply(&mut self, seq: u64, body: &Body) {
-        match body {
-            Body::WorkerStartAttempt(attempt) => self.begin(seq, &attempt.launch, Phase::Starting),
-            Body::WorkerStarted(launch) => self.begin(seq, launch, Phase::Running),
-            Body::WorkerEnded(ended) => self.end(&ended.worker, ended.end),
-            Body::WorkerRemoved(removed) => drop(self.0.remove(&removed.worker)),
-            Body::WorldRepaired(_) => {
+    pub(super) fn apply(&mut self, seq: u64, record: WorkerRecord<'_>) {
+        match record {
+            WorkerRecord::StartAttempt(attempt) => {
+                self.begin(seq, &attempt.launch, Phase::Starting)
+            }
+            WorkerRecord::Started(launch) => self.begin(seq, launch, Phase::Running),
+            WorkerRecord::Ended(ended) => self.end(&ended.worker, ended.end),
+            WorkerRecord::Removed(removed) => drop(self.0.remove(&removed.worker)),
+        }
+    }
+
+    pub(super) fn apply_world(&mut self, record: WorldRecord<'_>) {
+        match record {
+            WorldRecord::Repaired(_) => {
                 self.0.values_mut().for_each(|worker| worker.predates_repair = true);
             }
-            _ => {}
+            WorldRecord::Created(_) | WorldRecord::Upgraded(_) | WorldRecord::ClockChanged(_) => {}
         }
     }
 
@@ -158,10 +165,5 @@ pub fn unknown_worker(name: &Name) -> Refusal {
 
 /// The highest generation in the story under [`Key::Run`](crate::model::Key::Run), or 0 if the name was never run.
 pub fn last_generation(story: &Recalled) -> u64 {
-    let generation = |body: &Body| match body {
-        Body::WorkerStartAttempt(WorkerStartAttempt { launch, .. })
-        | Body::WorkerStarted(launch) => launch.worker_generation,
-        _ => 0,
-    };
-    story.iter().map(|(_, body)| generation(body)).max().unwrap_or(0)
+    story.iter().filter_map(|(_, body)| Some(body.launch()?.worker_generation)).max().unwrap_or(0)
 }

@@ -10,13 +10,11 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use super::failed;
 use crate::ledger::Home;
 use crate::ledger::evidence::Inventory;
-
-use crate::ledger::home::check_free;
+use crate::ledger::home_checks::check_free;
 use crate::ledger::storage::{Disk, Storage, found};
-use crate::model::Refusal;
+use crate::model::{Code, Refusal};
 
 /// How the names of a draft and of its note begin.
 const PREFIX: &str = ".stepin-export-";
@@ -26,13 +24,13 @@ const NOTE: &str = "note";
 const PARTS: [&str; 4] = ["ledger", "payloads", "root", Inventory::FILE];
 
 /// An export that is not yet in its place. Dropping it blocks, to delete what was written.
-pub struct Draft {
+pub struct ExportDraft {
     path: PathBuf,
     destination: PathBuf,
     note: Option<(PathBuf, File)>,
 }
 
-impl Draft {
+impl ExportDraft {
     pub(super) fn begin(home: &Path, destination: &Path) -> io::Result<Self> {
         let destination = std::path::absolute(destination)?;
 
@@ -94,7 +92,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for ExportDraft {
     fn drop(&mut self) {
         // Whoever still writes to it fails at their next file, and one may get in before that.
         let dropped = self.path.with_added_extension("dropped");
@@ -143,6 +141,10 @@ fn clear(note: &fs::DirEntry) -> Result<(), TryLockError> {
     let name = Path::new(&note.file_name()).with_extension("");
     let mut places = destination.ancestors().map(|directory| directory.join(&name));
     let path = places.find(is_there).unwrap_or_else(|| destination.join(&name));
-    let draft = Draft { path, destination, note: Some((note.path(), file)) };
+    let draft = ExportDraft { path, destination, note: Some((note.path(), file)) };
     draft.finish_moving().map_err(TryLockError::Error)
+}
+
+pub(super) fn failed(error: &io::Error) -> Refusal {
+    Refusal::new(Code::ExportFailed, format!("no export was made: {error}"))
 }

@@ -8,12 +8,12 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{io, thread};
 
-use self::draft::Draft;
-use super::{Inventory, Item, Verify};
+use self::draft::{ExportDraft, failed};
+use super::{Inventory, ListedFile, Verify};
 use crate::ledger::segment::{Chain, MAX_SEGMENT};
 use crate::ledger::{Home, Ledger};
+use crate::model::Refusal;
 use crate::model::records::Checkpoint;
-use crate::model::{Code, Refusal};
 use crate::text::json_line;
 
 /// Syncs that are made together share the file system's commits.
@@ -21,12 +21,12 @@ const SYNCS_AT_ONCE: usize = 8;
 
 impl Ledger {
     /// Makes room for an export into `directory`, which must be new or empty.
-    pub fn draft_export(&self, directory: &Path) -> Result<Draft, Refusal> {
+    pub fn draft_export(&self, directory: &Path) -> Result<ExportDraft, Refusal> {
         if let Some(damage) = self.damage() {
             return Err((&damage).into());
         }
         self.home().clear_unfinished_exports();
-        Draft::begin(self.home().path(), directory)
+        ExportDraft::begin(self.home().path(), directory)
             .map_err(|error| failed(&error).with_detail(directory.display()))
     }
 
@@ -41,7 +41,7 @@ impl Ledger {
         let mut files = Vec::new();
         let mut write = |path: String, contents: &[u8]| {
             fs::write(export.path().join(&path), contents)?;
-            files.push(Item::of(path, contents));
+            files.push(ListedFile::of(path, contents));
             io::Result::Ok(())
         };
         DirBuilder::new().mode(0o700).create(export.ledger())?;
@@ -84,8 +84,4 @@ fn sync_all(paths: &[PathBuf]) -> io::Result<()> {
         let syncs: Vec<_> = syncs.collect::<io::Result<_>>()?;
         syncs.into_iter().try_for_each(|sync| sync.join().expect("a sync does not panic"))
     })
-}
-
-fn failed(error: &io::Error) -> Refusal {
-    Refusal::new(Code::ExportFailed, format!("no export was made: {error}"))
 }

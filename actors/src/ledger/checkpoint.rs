@@ -3,15 +3,9 @@
 use std::io;
 
 use super::Ledger;
-use super::key::SecretKey;
+use super::key::CheckpointSigner;
 use crate::model::records::Checkpoint;
 use crate::model::{Code, Refusal, Signature};
-
-/// The key, and what the root was last seen to hold.
-pub(super) struct Notary {
-    pub key: SecretKey,
-    pub root: Checkpoint,
-}
 
 impl Ledger {
     /// Signs `message` with the world's key. It must begin with a prefix of its own.
@@ -21,14 +15,14 @@ impl Ledger {
 
     /// The checkpoint that the root holds.
     pub fn signed(&self) -> Result<Checkpoint, Refusal> {
-        Ok(self.notary.lock().as_ref().ok_or(Code::WorldSealed)?.root.clone())
+        Ok(self.signer.lock().as_ref().ok_or(Code::WorldSealed)?.root.clone())
     }
 
     /// Signs the last record, unless the root holds that already, and moves the root to it.
     pub fn checkpoint(&self) -> io::Result<Checkpoint> {
-        let mut notary = self.notary.lock();
-        let Notary { key, root } =
-            notary.as_mut().ok_or_else(|| io::Error::other("the ledger is not open"))?;
+        let mut signer = self.signer.lock();
+        let CheckpointSigner { key, root } =
+            signer.as_mut().ok_or_else(|| io::Error::other("the ledger is not open"))?;
         let (head, world) = {
             let view = self.view.read();
             (view.head, view.state.world.clone())

@@ -9,9 +9,9 @@ use super::glyph::Style;
 pub(super) const BAR: &str = "▌ ";
 
 #[derive(Default)]
-pub(super) struct Page(String);
+pub(super) struct Layout(String);
 
-impl Page {
+impl Layout {
     /// Begins a line with the renderer's own words.
     pub(super) fn line(&mut self, words: &str) -> &mut Self {
         self.end_line();

@@ -1,69 +1,13 @@
 //! The structures that a payload may have, and what follows from each.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use crate::model::scope::Subject;
-use crate::model::scope::{Exact, Target};
+use crate::model::class::Class;
+use crate::model::scope::{Exact, Operation, Subject};
 
-/// The sort of effect that a payload asks for. Grants name one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Class {
-    /// A shell command or an argument list.
-    Command,
-    /// An edit to a file, or its whole content.
-    FileChange,
-    /// A message to send.
-    Email,
-    /// An HTTP request.
-    Http,
-    /// Any other tool call, and whatever fits no other class exactly.
-    Other,
-}
-
-/// A word that names no [`Class`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("a class is one of: {}", Class::ALL.map(Class::as_str).join(", "))]
-pub struct UnknownClass;
-
-impl Class {
-    /// Every class.
-    pub const ALL: [Self; 5] =
-        [Self::Command, Self::FileChange, Self::Email, Self::Http, Self::Other];
-
-    /// The name in records and on the command line.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Command => "command",
-            Self::FileChange => "file-change",
-            Self::Email => "email",
-            Self::Http => "http",
-            Self::Other => "other",
-        }
-    }
-}
-
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Class {
-    type Err = UnknownClass;
-
-    fn from_str(name: &str) -> Result<Self, UnknownClass> {
-        let named = |class: &Self| class.as_str() == name;
-        Self::ALL.into_iter().find(named).ok_or(UnknownClass)
-    }
-}
-
+/// Which known set of fields a payload has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum Structure {
     Command,
     FileChange,
     Email,
@@ -74,7 +18,7 @@ pub(super) enum Shape {
 
 /// What a field holds, and so how it is shown.
 #[derive(Clone, Copy)]
-pub(super) enum Type {
+pub(super) enum FieldType {
     /// A string that a machine acts on.
     Exact,
     /// A string that people read.
@@ -91,11 +35,11 @@ pub(super) enum Type {
     Any,
 }
 
-impl Shape {
+impl Structure {
     pub(super) fn of(value: &Value) -> Self {
         [Self::Command, Self::FileChange, Self::Email, Self::Http, Self::ToolCall]
             .into_iter()
-            .find(|shape| shape.is_complete(value) && shape.admits(value))
+            .find(|structure| structure.is_complete(value) && structure.admits(value))
             .unwrap_or(Self::Unknown)
     }
 
@@ -109,48 +53,50 @@ impl Shape {
         }
     }
 
-    /// Every field that the shape may have, in the order shown. The long one comes last, where
+    /// Every field that the structure may have, in the order shown. The long one comes last, where
     /// it ends next to the question.
-    pub(super) fn fields(self) -> &'static [(&'static str, Type)] {
+    pub(super) fn fields(self) -> &'static [(&'static str, FieldType)] {
         match self {
             Self::Command => &[
-                ("tool", Type::Exact),
-                ("description", Type::Prose),
-                ("cwd", Type::Exact),
-                ("timeout", Type::Number),
-                ("run_in_background", Type::Flag),
-                ("dangerouslyDisableSandbox", Type::Flag),
-                ("command", Type::Exact),
-                ("argv", Type::Argv),
+                ("tool", FieldType::Exact),
+                ("description", FieldType::Prose),
+                ("cwd", FieldType::Exact),
+                ("timeout", FieldType::Number),
+                ("run_in_background", FieldType::Flag),
+                ("dangerouslyDisableSandbox", FieldType::Flag),
+                ("command", FieldType::Exact),
+                ("argv", FieldType::Argv),
             ],
             Self::FileChange => &[
-                ("tool", Type::Exact),
-                ("file", Type::Exact),
-                ("replace_all", Type::Flag),
-                ("before", Type::Side),
-                ("after", Type::Side),
-                ("content", Type::Side),
+                ("tool", FieldType::Exact),
+                ("file", FieldType::Exact),
+                ("replace_all", FieldType::Flag),
+                ("before", FieldType::Side),
+                ("after", FieldType::Side),
+                ("content", FieldType::Side),
             ],
             Self::Email => &[
-                ("tool", Type::Exact),
-                ("from", Type::Exact),
-                ("to", Type::Addresses),
-                ("cc", Type::Addresses),
-                ("bcc", Type::Addresses),
-                ("subject", Type::Prose),
-                ("content_type", Type::Exact),
-                ("body", Type::Prose),
+                ("tool", FieldType::Exact),
+                ("from", FieldType::Exact),
+                ("to", FieldType::Addresses),
+                ("cc", FieldType::Addresses),
+                ("bcc", FieldType::Addresses),
+                ("subject", FieldType::Prose),
+                ("content_type", FieldType::Exact),
+                ("body", FieldType::Prose),
             ],
             Self::Http => &[
-                ("method", Type::Exact),
-                ("url", Type::Exact),
-                ("headers", Type::Pairs),
-                ("header_env", Type::Pairs),
-                ("timeout", Type::Number),
-                ("body", Type::Exact),
-                ("body_base64", Type::Exact),
+                ("method", FieldType::Exact),
+                ("url", FieldType::Exact),
+                ("headers", FieldType::Pairs),
+                ("header_env", FieldType::Pairs),
+                ("timeout", FieldType::Number),
+                ("body", FieldType::Exact),
+                ("body_base64", FieldType::Exact),
             ],
-            Self::ToolCall => &[("tool", Type::Exact), ("cwd", Type::Exact), ("input", Type::Any)],
+            Self::ToolCall => {
+                &[("tool", FieldType::Exact), ("cwd", FieldType::Exact), ("input", FieldType::Any)]
+            }
             Self::Unknown => &[],
         }
     }
@@ -158,20 +104,20 @@ impl Shape {
     pub(super) fn subject(self, value: &Value) -> Subject {
         let text = |name| value[name].as_str().map(String::from);
         let set = |name| value[name] == true;
-        let target = match self {
+        let operation = match self {
             Self::Command if set("dangerouslyDisableSandbox") || set("run_in_background") => None,
             Self::Command => Some(match text("command") {
-                Some(line) => Target::Shell(line),
-                None => Target::Argv(strings(&value["argv"]).map(String::from).collect()),
+                Some(line) => Operation::Shell(line),
+                None => Operation::Argv(strings(&value["argv"]).map(String::from).collect()),
             }),
-            Self::FileChange => text("file").map(Target::File),
+            Self::FileChange => text("file").map(Operation::File),
             Self::Http => text("method").zip(text("url")).map(|(method, url)| {
                 let pairs = items(&value["headers"]).chain(items(&value["header_env"]));
                 let headers = pairs.filter_map(|pair| pair[0].as_str()).map(String::from).collect();
-                Target::Request { method, url, headers }
+                Operation::Request { method, url, headers }
             }),
             Self::Email | Self::ToolCall => {
-                text("tool").map(|name| Target::tool(name, &value["input"]))
+                text("tool").map(|name| Operation::tool(name, &value["input"]))
             }
             Self::Unknown => None,
         };
@@ -180,10 +126,14 @@ impl Shape {
             Self::Email | Self::Http | Self::ToolCall => Exact::of(value, |name| name != "timeout"),
             Self::FileChange | Self::Unknown => None,
         };
-        Subject { target: target.unwrap_or(Target::Unbounded), directory: text("cwd"), exact }
+        Subject {
+            operation: operation.unwrap_or(Operation::Unbounded),
+            directory: text("cwd"),
+            exact,
+        }
     }
 
-    /// Whether the fields that the shape needs are there, and none that exclude each other.
+    /// Whether the fields that the structure needs are there, and none that exclude each other.
     fn is_complete(self, value: &Value) -> bool {
         let has = |name| value.get(name).is_some();
         match self {
@@ -208,7 +158,7 @@ impl Shape {
     }
 }
 
-impl Type {
+impl FieldType {
     fn admits(self, value: &Value) -> bool {
         let is_strings = |list: &Value| list.is_array() && items(list).all(Value::is_string);
         let is_pair = |pair: &Value| is_strings(pair) && items(pair).len() == 2;

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Ledger;
-use super::index::{Entry, Facet, Glimpse, List, Listing, Stale};
+use super::index::{Facet, IndexEntry, List, ListInMemory, Listing, Stale};
 use super::line::{Line, MAX_LINE};
 use super::query::{Checked, Direction, Page, Story};
 use super::storage::{Access, StoredFile};
@@ -17,7 +17,7 @@ use crate::model::{Key, Name, RecordId, Ref, State};
 /// Most lines are read in one go with this.
 const USUAL_LINE: usize = 1024;
 
-pub(super) struct Reader<'a> {
+pub(super) struct Lookup<'a> {
     ledger: &'a Ledger,
     /// The build of the indexes that it began with.
     build: u32,
@@ -26,10 +26,10 @@ pub(super) struct Reader<'a> {
     /// The file last read from: the `seq` that it begins with, its length and itself.
     file: Option<(u64, u64, Box<dyn StoredFile>)>,
     /// The lists that many keys share, as far as this query has needed them.
-    lists: HashMap<List, Vec<Entry>>,
+    lists: HashMap<List, Vec<IndexEntry>>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Lookup<'a> {
     pub fn new(ledger: &'a Ledger, build: u32) -> Self {
         Self { ledger, build, head: None, file: None, lists: HashMap::new() }
     }
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn listing(&mut self, list: List) -> Result<Listing, Stale> {
-        self.look(|view| view.index.glimpse(list))?.open()
+        self.look(|view| view.index.in_memory(list))?.open()
     }
 
     /// A page of a list, without the entries before the record `since`.
@@ -98,10 +98,10 @@ impl<'a> Reader<'a> {
         open: impl Fn(&State) -> Vec<(u64, Name)>,
     ) -> Result<Vec<u64>, Stale> {
         let lists = [Facet::Unknown, Facet::Found].map(|facet| List::Of(worker.cloned(), facet));
-        let (open, glimpses) =
-            self.look(|view| (open(&view.state), lists.map(|list| view.index.glimpse(list))))?;
-        let [unknown, found] = glimpses.map(|glimpse: Glimpse| glimpse.open()?.all());
-        let found: HashSet<_> = found?.iter().map(Entry::key).collect();
+        let (open, in_memory) =
+            self.look(|view| (open(&view.state), lists.map(|list| view.index.in_memory(list))))?;
+        let [unknown, found] = in_memory.map(|list: ListInMemory| list.open()?.all());
+        let found: HashSet<_> = found?.iter().map(IndexEntry::key).collect();
         let unknown = unknown?.into_iter().filter(|entry| !found.contains(&entry.key()));
         let open = open.into_iter().filter(|(_, name)| worker.is_none_or(|only| only == name));
         let mut seqs: Vec<_> =
@@ -150,7 +150,7 @@ impl<'a> Reader<'a> {
 
     fn fetch(
         &mut self,
-        entries: &[Entry],
+        entries: &[IndexEntry],
         total: u64,
         more: bool,
         direction: Direction,
@@ -175,12 +175,12 @@ impl<'a> Reader<'a> {
     }
 
     /// The entries with one tag in a list, which several keys may share.
-    fn entries(&mut self, (list, tag): (List, u32)) -> Result<Vec<Entry>, Stale> {
+    fn entries(&mut self, (list, tag): (List, u32)) -> Result<Vec<IndexEntry>, Stale> {
         if !self.lists.contains_key(&list) {
             let entries = self.listing(list.clone())?.all()?;
             self.lists.insert(list.clone(), entries);
         }
-        let is_its = |entry: &Entry| entry.tag == tag && entry.seq <= self.head();
+        let is_its = |entry: &IndexEntry| entry.tag == tag && entry.seq <= self.head();
         Ok(self.lists[&list].iter().copied().filter(is_its).collect())
     }
 
@@ -191,14 +191,14 @@ impl<'a> Reader<'a> {
         mut known: Option<Record>,
     ) -> Result<Vec<Record>, Stale> {
         let entries = self.entries(place)?;
-        let record = |entry: &Entry| match known.take_if(|known| known.seq == entry.seq) {
+        let record = |entry: &IndexEntry| match known.take_if(|known| known.seq == entry.seq) {
             Some(known) => Ok(known),
             None => self.record(entry),
         };
         entries.iter().map(record).collect()
     }
 
-    fn record(&mut self, entry: &Entry) -> Result<Record, Stale> {
+    fn record(&mut self, entry: &IndexEntry) -> Result<Record, Stale> {
         let stale = |why: &dyn std::fmt::Display| Stale(format!("{}: {why}", RecordId(entry.seq)));
         let bytes = self.line(entry).map_err(|error| stale(&error))?;
         let record =
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
         if record.seq == entry.seq { Ok(record) } else { Err(stale(&"another record is there")) }
     }
 
-    fn line(&mut self, entry: &Entry) -> std::io::Result<Vec<u8>> {
+    fn line(&mut self, entry: &IndexEntry) -> std::io::Result<Vec<u8>> {
         let segment = {
             let segments = &self.ledger.view.read().segments;
             let after = segments.partition_point(|segment| segment.first <= entry.seq);

@@ -18,14 +18,14 @@ pub(super) fn in_order<I: Sync, T: Send>(
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
     let work = &work;
     thread::scope(|scope| {
-        let lane = |first| {
-            let (results, lane) = sync_channel(0);
+        let start = |first| {
+            let (results, receiver) = sync_channel(0);
             let mut mine = items.iter().skip(first).step_by(threads);
             scope.spawn(move || mine.try_for_each(|item| results.send(work(item)).ok()));
-            lane
+            receiver
         };
-        let lanes: Vec<_> = (0..threads).map(lane).collect();
-        let mut in_turn = lanes.iter().cycle().take(items.len());
-        in_turn.try_for_each(|lane| take(lane.recv().map_err(Flaw::new)??))
+        let receivers: Vec<_> = (0..threads).map(start).collect();
+        let mut in_turn = receivers.iter().cycle().take(items.len());
+        in_turn.try_for_each(|receiver| take(receiver.recv().map_err(Flaw::new)??))
     })
 }

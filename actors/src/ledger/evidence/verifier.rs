@@ -6,15 +6,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::derived::Derived;
-use super::lanes::in_order;
-use super::reading::{self, Part};
-use super::{Flaw, Inventory, Item, Verification, Verify};
+use super::parallel::in_order;
+use super::reading::{self, CheckedFile};
+use super::{Flaw, Inventory, ListedFile, Verification, Verify};
 use crate::ledger::segment::{Break, Segment};
 use crate::ledger::storage::{DISK, Disk};
 use crate::ledger::tenancy::Location;
 use crate::ledger::{Payloads, SecretKey, root};
 use crate::model::audit::Audit;
-use crate::model::records::{Body, Checkpoint, Head, WorldRepaired};
+use crate::model::records::{
+    Body, Checkpoint, Group, Head, StorageRecord, WorldRecord, WorldRepaired,
+};
 use crate::model::{Digest, RecordId};
 
 const MAX_KEY: u64 = 1024;
@@ -22,34 +24,47 @@ const MAX_KEY: u64 = 1024;
 const PAYLOADS_PER_LOT: usize = 16;
 
 /// A payload, as the records so far speak of it.
-pub(super) struct Named {
+pub(super) struct Mention {
     /// The last record that names it.
     seq: u64,
     pub forgotten: bool,
 }
 
-pub(super) struct Pass<'a> {
+struct Verifier<'a> {
     verify: &'a Verify,
     report: Verification,
     audit: Audit,
     head: Head,
     /// The checkpoints that the chain has yet to reach, each with the name of its file.
     checkpoints: Vec<(String, Checkpoint)>,
-    payloads: HashMap<Digest, Named>,
+    payloads: HashMap<Digest, Mention>,
     /// What records say can be derived from each payload, with the first record that says it.
     derived: HashMap<Digest, HashMap<Derived, u64>>,
     /// The files that were read, for an export's inventory.
-    seen: Vec<Item>,
+    seen: Vec<ListedFile>,
 }
 
-impl<'a> Pass<'a> {
-    pub fn new(verify: &'a Verify) -> Self {
+impl Verify {
+    /// Reads all the evidence. It blocks.
+    pub fn run(&self) -> Verification {
+        Verifier::new(self).report()
+    }
+
+    /// Checks only the chain, and gives the payloads that it names.
+    pub(super) fn named_payloads(&self) -> Result<HashMap<Digest, Mention>, Flaw> {
+        let mut verifier = Verifier::new(self);
+        verifier.check_chain(false)?;
+        Ok(verifier.payloads)
+    }
+}
+
+impl<'a> Verifier<'a> {
+    fn new(verify: &'a Verify) -> Self {
         let (report, audit, head, checkpoints, payloads, derived, seen) = Default::default();
         Self { verify, report, audit, head, checkpoints, payloads, derived, seen }
     }
 
-    /// Checks everything.
-    pub fn report(mut self) -> Verification {
+    fn report(mut self) -> Verification {
         let flaw = self.check_all().err();
         let world = self.audit.state().world.clone();
         Verification {
@@ -61,12 +76,6 @@ impl<'a> Pass<'a> {
             records: self.head.seq,
             ..self.report
         }
-    }
-
-    /// Checks only the chain, and gives the payloads that it names.
-    pub fn named_payloads(mut self) -> Result<HashMap<Digest, Named>, Flaw> {
-        self.check_chain(false)?;
-        Ok(self.payloads)
     }
 
     fn check_all(&mut self) -> Result<(), Flaw> {
@@ -148,11 +157,11 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn read_checkpoint(&mut self, file: &Path, name: &str) -> Result<Item, Flaw> {
+    fn read_checkpoint(&mut self, file: &Path, name: &str) -> Result<ListedFile, Flaw> {
         let flaw = |error| Flaw::new(format!("it holds no checkpoint: {error}")).within(name);
         let bytes = DISK.read(file, root::MAX_ROOT).map_err(flaw)?;
         self.checkpoints.push((name.into(), root::parse(&bytes).map_err(flaw)?));
-        Ok(Item::of(name.into(), &bytes))
+        Ok(ListedFile::of(name.into(), &bytes))
     }
 
     fn check_chain(&mut self, is_export: bool) -> Result<(), Flaw> {
@@ -174,7 +183,7 @@ impl<'a> Pass<'a> {
         read
     }
 
-    fn take(&mut self, part: Part, may_be_torn: bool) -> Result<(), Flaw> {
+    fn take(&mut self, part: CheckedFile, may_be_torn: bool) -> Result<(), Flaw> {
         let next = self.head.seq + 1;
         if part.follows.seq != self.head.seq {
             return Err(Flaw::new(Break::Misnamed).at(next));
@@ -205,20 +214,22 @@ impl<'a> Pass<'a> {
     }
 
     fn note(&mut self, seq: u64, body: &Body) {
+        use WorldRecord as W;
         if let Some((payload, claim)) = Derived::claimed_by(body, self.audit.state()) {
             self.derived.entry(payload).or_default().entry(claim).or_insert(seq);
         }
         self.payloads.extend(
-            body.payloads().into_iter().map(|hash| (hash, Named { seq, forgotten: false })),
+            body.payloads().into_iter().map(|hash| (hash, Mention { seq, forgotten: false })),
         );
-        match body {
-            Body::PayloadsForgotten(gone) => {
-                self.payloads.extend(
-                    gone.payload_hashes.iter().map(|hash| (*hash, Named { seq, forgotten: true })),
-                );
+        match body.group() {
+            Group::Storage(StorageRecord::PayloadsForgotten(gone)) => {
+                let forgotten = |hash: &Digest| (*hash, Mention { seq, forgotten: true });
+                self.payloads.extend(gone.payload_hashes.iter().map(forgotten));
             }
-            Body::WorldRepaired(repair) => self.report.repairs.push(repair.clone()),
-            _ => {}
+            Group::World(W::Repaired(repair)) => self.report.repairs.push(repair.clone()),
+            Group::World(W::Created(_) | W::Upgraded(_) | W::ClockChanged(_))
+            | Group::Storage(StorageRecord::TailSetAside(_)) => {}
+            Group::Worker(_) | Group::Intervention(_) | Group::Effect(_) | Group::Authority(_) => {}
         }
     }
 
@@ -246,7 +257,7 @@ impl<'a> Pass<'a> {
         let mut named: Vec<_> = self.payloads.iter().collect();
         named.sort_unstable_by_key(|(_, named)| named.seq);
         // Its item, or nothing if it is gone as the ledger says.
-        let check = |&(&hash, named): &(&Digest, &Named)| {
+        let check = |&(&hash, named): &(&Digest, &Mention)| {
             let path = format!("payloads/{hash}");
             let bytes = match store.get(hash) {
                 Ok(bytes) => bytes,
@@ -256,7 +267,7 @@ impl<'a> Pass<'a> {
             if let Some(claims) = self.derived.get(&hash) {
                 Derived::check(claims, &bytes, &store)?;
             }
-            Ok(Some(Item { path, bytes: bytes.len() as u64, sha256: hash }))
+            Ok(Some(ListedFile { path, bytes: bytes.len() as u64, sha256: hash }))
         };
         let lots: Vec<_> = named.chunks(PAYLOADS_PER_LOT).collect();
         let check_lot = |lot: &&[_]| Ok(lot.iter().map(check).collect::<Vec<_>>());

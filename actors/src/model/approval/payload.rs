@@ -1,0 +1,92 @@
+//! A payload: the JSON that says what an agent asks to do.
+
+use serde_json::Value;
+
+use super::structure::Structure;
+use super::{MAX_PAYLOAD_BYTES, PayloadError, json, text};
+use crate::model::Digest;
+use crate::model::class::Class;
+use crate::model::scope::Subject;
+
+/// JSON within the limits, whose canonical form means what the sender wrote.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Payload {
+    hash: Digest,
+    canonical: Vec<u8>,
+    value: Value,
+    structure: Structure,
+}
+
+impl Payload {
+    /// Reads JSON in UTF-8, with or without a byte order mark.
+    pub fn parse(bytes: &[u8]) -> Result<Self, PayloadError> {
+        check_size(bytes)?;
+        Self::canonicalize(json::parse(bytes)?)
+    }
+
+    /// Takes a value that the program built. An agent's bytes belong in [`Payload::parse`],
+    /// because a `Value` has already lost its duplicate keys.
+    pub fn from_value(value: Value) -> Result<Self, PayloadError> {
+        Self::canonicalize(json::normalize(value)?)
+    }
+
+    /// The RFC 8785 form. Parsing it gives an equal payload.
+    pub fn canonical(&self) -> &[u8] {
+        &self.canonical
+    }
+
+    /// The SHA-256 of the canonical form.
+    pub fn hash(&self) -> Digest {
+        self.hash
+    }
+
+    /// The value, with keys in canonical order and whole numbers as integers.
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    /// The class, which follows from the structure alone.
+    pub fn class(&self) -> Class {
+        self.structure.class()
+    }
+
+    /// What a grant's scope is held against.
+    pub fn subject(&self) -> Subject {
+        self.structure.subject(&self.value)
+    }
+
+    /// The text that a person approves. It is rendered on each call.
+    pub fn text(&self) -> String {
+        text::render(self.structure, self.hash, &self.value)
+    }
+
+    /// The SHA-256 of [`Payload::text`].
+    pub fn display_hash(&self) -> Digest {
+        Digest::of(self.text().as_bytes())
+    }
+
+    /// One escaped line for lists. It omits and cuts, so nothing may be approved by it.
+    pub fn summary(&self) -> String {
+        text::summary(self.structure, &self.value, &self.canonical)
+    }
+
+    fn canonicalize(value: Value) -> Result<Self, PayloadError> {
+        let canonical = serde_json_canonicalizer::to_vec(&value)
+            .map_err(|error| PayloadError::NotJson(error.to_string()))?;
+        // `1e15` grows when written out, and what is stored must parse again.
+        check_size(&canonical)?;
+        Ok(Self {
+            hash: Digest::of(&canonical),
+            structure: Structure::of(&value),
+            canonical,
+            value,
+        })
+    }
+}
+
+fn check_size(bytes: &[u8]) -> Result<(), PayloadError> {
+    if bytes.len() > MAX_PAYLOAD_BYTES {
+        return Err(PayloadError::TooLarge);
+    }
+    Ok(())
+}

@@ -1,0 +1,12 @@
+//! The laws that can be read from records alone. Each group of records has its own file.
+
+mod auditor;
+mod authority;
+mod breach;
+mod effects;
+mod interventions;
+mod spent;
+mod world;
+
+pub use self::auditor::Audit;
+pub use self::breach::Breach;
