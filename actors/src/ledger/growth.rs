@@ -76,3 +76,32 @@ fn advance(channel: &watch::Sender<u64>, head: u64) {
         !channel.is_closed()
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::records::{Attester, GrantExpired, InterventionOutcome, Invocation, Verdict};
+    use crate::model::{EffectRef, GrantRef, InterventionRef};
+
+    #[test]
+    fn watchers_of_effects_hear_of_effects_and_authority_but_not_of_interventions() {
+        let growth = Growth::new();
+        let mut changes = growth.effects.subscribe();
+        let [typist, asker, invocation_id] =
+            ["typist", "asker", "id"].map(|it| Name::new(it).unwrap());
+        let applied = Verdict::Applied(Attester::Host);
+        let effect_ref = EffectRef::mint(1, 1);
+        let records = [
+            Body::InterventionOutcome(InterventionOutcome::new(
+                InterventionRef::mint(1, 1),
+                typist,
+                applied,
+            )),
+            Body::EffectOverdue(Invocation { effect_ref, actor: asker.clone(), invocation_id }),
+            Body::GrantExpired(GrantExpired { grant_ref: GrantRef::mint(1) }),
+        ];
+        (1..).zip(records).for_each(|(seq, record)| growth.announce(seq, &[Arc::new(record)]));
+        let heard: Vec<_> = std::iter::from_fn(|| changes.try_recv().ok()).collect();
+        assert_eq!(heard, [Some(asker), None]);
+    }
+}

@@ -65,7 +65,7 @@ impl std::fmt::Debug for SecretKey {
     }
 }
 
-/// The key, and what the root was last seen to hold.
+/// What signs checkpoints: the world's key, and what the root was last seen to hold.
 pub(super) struct CheckpointSigner {
     pub key: SecretKey,
     pub root: Checkpoint,

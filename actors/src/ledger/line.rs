@@ -41,7 +41,7 @@ pub enum LineError {
 /// A line whose hash is right, and the members that the ledger gave it.
 #[derive(Clone, Copy, Debug)]
 pub struct Line<'a> {
-    /// Its place.
+    /// Its position in the ledger, from 1.
     pub seq: u64,
     /// The `seq` of the first record that was synced together with it.
     pub batch: u64,

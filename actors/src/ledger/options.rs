@@ -12,19 +12,19 @@ pub const PAYLOAD_QUOTA: u64 = 1 << 30;
 /// How to open a ledger.
 #[derive(Clone)]
 pub struct Options {
-    /// Its directory.
+    /// The directory that holds the world.
     pub home: Home,
-    /// Its disk.
+    /// How its files are read and written. Tests put a faulty disk here.
     pub storage: Arc<dyn Storage>,
-    /// Its root.
+    /// Where its latest checkpoint is kept.
     pub root: RootPlace,
     /// The least that the root must promise.
     pub assurance: Assurance,
-    /// Its sizes.
+    /// The sizes at which it starts a file, or writes its indexes.
     pub limits: Limits,
     /// How many bytes of payloads one agent may have stored.
     pub payload_quota: u64,
-    /// Its time.
+    /// Where it reads the time.
     pub clock: Arc<dyn Clock>,
     /// Hears how far the reading of the journal has come.
     pub progress: ReplayProgress,

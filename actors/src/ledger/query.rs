@@ -113,6 +113,7 @@ impl Query {
     }
 }
 
+/// A [`Query`] whose names and cursor have been found valid.
 pub(super) struct Checked {
     pub worker: Option<Name>,
     pub kind: Option<&'static str>,

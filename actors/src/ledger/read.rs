@@ -12,7 +12,7 @@ use super::recover::Indexes;
 use crate::model::records::{Body, Record};
 use crate::model::{Code, Component, Digest, Key, Name, Recalled, Refusal, Side, State};
 
-/// A [`Recalled`] of its own.
+/// An owned [`Recalled`].
 type Records = Vec<(u64, Arc<Body>)>;
 
 /// The stories that a decision needs, as they stood at one record.

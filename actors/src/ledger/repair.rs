@@ -47,7 +47,7 @@ struct RepairNote {
     checkpoint: Checkpoint,
 }
 
-/// What there is to go on.
+/// What is left of a sealed world, from which its next generation is made.
 struct Remains {
     head: Head,
     world: Option<WorldState>,

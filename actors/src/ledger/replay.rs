@@ -19,6 +19,7 @@ use crate::model::{Digest, RecordId};
 /// During a rebuild, the indexes go to disk this many times less often than in use.
 const REBUILD_STRIDE: u64 = 32;
 
+/// What reading the journal found.
 pub(super) struct Replay {
     pub view: View,
     /// The end of the newest file, unless the chain broke before it.
@@ -29,6 +30,7 @@ pub(super) struct Replay {
     pub last_written: Option<Timestamp>,
 }
 
+/// How the newest file ends.
 pub(super) struct JournalEnd {
     /// Where the chain ends.
     pub end: u64,

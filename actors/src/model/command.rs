@@ -17,12 +17,14 @@ pub trait Command: Send + 'static {
         Vec::new()
     }
 
-    /// A story, and how many records it held before. If it has no more, the command never landed.
+    /// How to tell whether it landed, if its answer is lost: an act, and how many records that had
+    /// before. If it has no more afterwards, the command never landed.
     fn witness(&self) -> Option<(Ref, usize)> {
         None
     }
 
-    /// The worker whose acts this one must reach the host in order with.
+    /// The worker whose acts must reach its host in the order in which they were recorded, if this
+    /// admits such an act.
     fn ordered_with(&self) -> Option<&Name> {
         None
     }
@@ -38,7 +40,7 @@ pub trait Command: Send + 'static {
 pub struct Decision<A> {
     /// The records, which may be none.
     pub records: Vec<Body>,
-    /// The answer.
+    /// What the caller hears once they are durable.
     pub answer: A,
 }
 
@@ -61,7 +63,7 @@ pub enum Admission<T, A> {
 pub trait Facts {
     /// The clock, which is read once for a decision.
     fn clock(&self) -> &Reading;
-    /// The time.
+    /// The wall clock's time, from that one reading.
     fn now(&self) -> Timestamp {
         self.clock().now
     }
@@ -86,7 +88,7 @@ pub trait Facts {
 pub struct TerminalFacts {
     /// The run that it hosts.
     pub generation: u64,
-    /// Its epochs.
+    /// The link to it, on which an act's attempt rests.
     pub attachment: Attachment,
     /// Whether its program has ended.
     pub exited: bool,

@@ -153,3 +153,18 @@ of_one_sort! {
     /// Names an agent's request, and the effect that may follow it: `ef_…`.
     EffectRef(Effect, "an agent's request");
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reference_of_one_sort_is_not_read_as_the_other() {
+        let effect = EffectRef::mint(5000, 0xabc);
+        let text = effect.to_string();
+        assert_eq!(text, "ef_000000000abc4");
+        assert_eq!(text.parse::<EffectRef>(), Ok(effect));
+        assert_eq!(text.parse::<Ref>(), Ok(effect.into()));
+        assert_eq!(text.parse::<InterventionRef>().unwrap_err().code, Code::ReferenceUnknown);
+    }
+}

@@ -1,4 +1,4 @@
-//! Faults as values.
+//! Refusals: every fault, as a value that says whether anything was done.
 
 use std::fmt;
 

@@ -31,7 +31,7 @@ struct Held {
 enum Stage {
     Performed(usize, &'static str),
     /// Admitted, and bound to the ledger's order.
-    InLane(usize),
+    InSendOrder(usize),
     /// A STOP, which waits for nobody.
     Admitted(usize),
     Asked {
@@ -169,7 +169,7 @@ impl Subject {
     /// Whether a stalled act keeps this one from its host.
     fn is_behind_another(&self, request: &Request) -> bool {
         let is_ahead = |Held { request: other, stage, .. }: &Held| {
-            matches!(stage, Stage::InLane(_))
+            matches!(stage, Stage::InSendOrder(_))
                 && (&other.worker, other.generation) == (&request.worker, request.generation)
         };
         request.deed != Deed::Stop && self.held.iter().any(is_ahead)
@@ -192,7 +192,7 @@ impl Subject {
             Point::BeforeSend if request.deed == Deed::Stop => {
                 Stage::Admitted(self.model.admit(&request))
             }
-            Point::BeforeSend => Stage::InLane(self.model.admit(&request)),
+            Point::BeforeSend => Stage::InSendOrder(self.model.admit(&request)),
             _ => {
                 let nth = self.model.admit(&request);
                 Stage::Performed(nth, self.model.perform(nth))
@@ -205,15 +205,15 @@ impl Subject {
     async fn release(&mut self) -> Result<()> {
         let mut all = std::mem::take(&mut self.held);
         all.sort_by_key(|held| held.stage);
-        // The last in a lane is let go first, and must still arrive last.
-        for held in all.iter().rev().filter(|held| matches!(held.stage, Stage::InLane(_))) {
+        // The last in the send order is let go first, and must still arrive last.
+        for held in all.iter().rev().filter(|held| matches!(held.stage, Stage::InSendOrder(_))) {
             held.stall.release();
             tokio::task::yield_now().await;
         }
         for Held { request, stage, stall, answer, .. } in all {
             let expected = match stage {
                 Stage::Performed(nth, reply) => self.model.settle(nth, reply),
-                Stage::InLane(nth) | Stage::Admitted(nth) => {
+                Stage::InSendOrder(nth) | Stage::Admitted(nth) => {
                     let reply = self.model.perform(nth);
                     self.model.settle(nth, reply)
                 }

@@ -14,7 +14,7 @@ const ID_LISTS: u64 = 16_384;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::ledger) struct IndexEntry {
     pub seq: u64,
-    /// Within its file.
+    /// Where its line begins in its journal file.
     pub offset: u32,
     /// In a list that many keys share, a hash of this record's.
     pub tag: u32,

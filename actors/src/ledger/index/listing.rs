@@ -15,6 +15,7 @@ pub(in crate::ledger) struct ListInMemory {
     shelf: Option<Shelf>,
 }
 
+/// A whole list: its length on disk, and then its entries in memory.
 pub(in crate::ledger) struct Listing {
     pages: Arc<Pages>,
     list: List,

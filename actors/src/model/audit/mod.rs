@@ -6,6 +6,8 @@ mod breach;
 mod effects;
 mod interventions;
 mod spent;
+#[cfg(test)]
+mod tests;
 mod world;
 
 pub use self::auditor::Audit;

@@ -27,15 +27,15 @@ pub enum Asker {
 pub struct Admit {
     /// The reference that the attempt is to have.
     pub reference: InterventionRef,
-    /// Who asks.
+    /// The person or sentinel that asks.
     pub asker: Asker,
-    /// The worker.
+    /// The worker's name.
     pub worker: Name,
     /// The run that the caller expects.
     pub generation: u64,
     /// The kind of act.
     pub intervention: Intervention,
-    /// What is asked.
+    /// The size, for a SHAPE.
     pub request: Request,
     /// The caller's id.
     pub caller_id: Option<Name>,

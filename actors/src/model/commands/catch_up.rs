@@ -1,4 +1,4 @@
-//! Gives the records that time calls for a decision to precede.
+//! Records the deadlines that have passed, when no other command comes to do it.
 
 use crate::model::{Command, Decision, Facts, Refusal, State};
 

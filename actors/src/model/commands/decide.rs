@@ -13,7 +13,7 @@ const SHORTEST_HASH: usize = 8;
 /// Approves exactly the text with this hash.
 #[derive(Debug)]
 pub struct Approve {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
     /// The request.
     pub reference: EffectRef,
@@ -59,7 +59,7 @@ impl Command for Approve {
 /// Denies a request, also one that is approved and unspent.
 #[derive(Debug)]
 pub struct Deny {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
     /// The request.
     pub reference: EffectRef,

@@ -9,9 +9,9 @@ const MAX_MEMBERS: usize = 64;
 /// Changes the mode: down by any distance, and up by one step.
 #[derive(Debug)]
 pub struct SetMode {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// The mode.
+    /// The mode to change to.
     pub mode: Mode,
     /// The authority epoch that they saw.
     pub epoch: u64,
@@ -46,11 +46,11 @@ impl Command for SetMode {
 /// Enrols a key, or removes one.
 #[derive(Debug)]
 pub struct Enrol {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// As what.
+    /// Whether the key is a seat's or a sentinel's.
     pub role: Role,
-    /// Under which name.
+    /// The name of the seat or sentinel.
     pub name: Name,
     /// The key, or nothing to remove it.
     pub member: Option<Member>,

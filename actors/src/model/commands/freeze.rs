@@ -1,4 +1,5 @@
-//! Latches. Setting one can only take authority away, and only a person lifts one.
+//! Freezing and thawing. A freeze is a latch: it only takes authority away, and it stands until a
+//! person lifts it.
 
 use crate::model::records::{Body, Initiator, Lapse, Latch, Signal};
 use crate::model::state::{SigningContext, Statement};
@@ -7,9 +8,9 @@ use crate::model::{Code, Command, Decision, Facts, Name, PeerId, Refusal, State}
 /// A person freezes one worker, or the world.
 #[derive(Debug)]
 pub struct Freeze {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// The worker, or else the world.
+    /// The worker to freeze, or `None` for the whole world.
     pub worker: Option<Name>,
 }
 
@@ -35,7 +36,7 @@ impl Command for Freeze {
 pub struct Red(pub Signal);
 
 impl Command for Red {
-    /// Whether it is news.
+    /// Whether it froze anything, which a RED that was heard before does not.
     type Answer = bool;
 
     fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<bool>, Refusal> {
@@ -109,9 +110,9 @@ impl Green {
 /// A person thaws one worker, or everything.
 #[derive(Debug)]
 pub struct Thaw {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// The worker, or else everything.
+    /// The worker to thaw, or `None` for the world and every worker.
     pub worker: Option<Name>,
     /// The workers whose hosts hold them still.
     pub held: Vec<Name>,

@@ -15,11 +15,11 @@ pub const MAX_GRANTS: usize = 256;
 /// What a person grants, besides classes and scopes.
 #[derive(Clone, Debug)]
 pub struct Terms {
-    /// The agents.
+    /// The agents that the grants are for.
     pub actors: Vec<Name>,
     /// How many effects each grant allows.
     pub budget: u64,
-    /// For how long.
+    /// How long each grant lasts.
     pub duration: Duration,
     /// Whether it only notes what it would have allowed.
     pub shadow: bool,
@@ -28,7 +28,7 @@ pub struct Terms {
 /// Makes a grant for each class.
 #[derive(Debug)]
 pub struct MakeGrants {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
     /// What they all share.
     pub terms: Terms,
@@ -116,7 +116,7 @@ impl Command for MakeGrants {
 /// Takes grants back.
 #[derive(Debug)]
 pub struct Revoke {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
     /// Each a grant's reference, or an actor for all grants that name it. Without any, all.
     pub which: Vec<Name>,

@@ -1,4 +1,4 @@
-//! Deleting payloads.
+//! Retention: deleting payloads, but none that something live still needs.
 
 use std::collections::HashSet;
 
@@ -12,9 +12,9 @@ const HASHES_PER_RECORD: usize = 256;
 /// Records that payloads are about to be deleted.
 #[derive(Debug)]
 pub struct Forget {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// The payloads.
+    /// The hashes of the payloads to delete.
     pub hashes: Vec<Digest>,
     /// What to do about one that is still needed.
     pub if_needed: IfNeeded,

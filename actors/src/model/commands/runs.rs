@@ -30,7 +30,7 @@ fn with_withdrawals(record: Body, state: &State) -> Vec<Body> {
 /// Records that a program is about to be run, as the name's next generation.
 #[derive(Debug)]
 pub struct StartRun {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
     /// The worker's name.
     pub name: Name,
@@ -93,9 +93,9 @@ impl Command for StartRun {
 /// Records what was seen of a run, as far as the ledger does not hold it already.
 #[derive(Clone, Debug)]
 pub struct RecordRun {
-    /// The run.
+    /// What was started, and as which agent.
     pub launch: Launch,
-    /// Its end, or else it runs.
+    /// How it ended, or `None` if it was seen running.
     pub end: Option<End>,
     /// Whether its name was off the list when this was seen. Only then is the history needed, to tell
     /// a removed run from one whose start a repair has set aside.
@@ -103,7 +103,7 @@ pub struct RecordRun {
 }
 
 impl Command for RecordRun {
-    /// Whether the end was news.
+    /// Whether this recorded the end, which the ledger did not hold yet.
     type Answer = bool;
 
     fn recall(&self) -> Vec<Key> {
@@ -133,9 +133,9 @@ impl Command for RecordRun {
 /// Takes an ended worker off the list.
 #[derive(Debug)]
 pub struct RemoveRun {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// The worker.
+    /// The worker's name.
     pub name: Name,
 }
 

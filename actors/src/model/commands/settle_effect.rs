@@ -37,7 +37,7 @@ pub struct ReportOutcome {
     pub agent: AgentId,
     /// The id under which it went ahead.
     pub id: Name,
-    /// What it says.
+    /// The outcome that the agent reports.
     pub verdict: Verdict,
     /// The status that it gives.
     pub status: Option<u16>,
@@ -128,13 +128,13 @@ impl ReportOutcome {
 /// Records a person's finding about an effect whose outcome is unknown.
 #[derive(Debug)]
 pub struct Reconcile {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
     /// The effect.
     pub reference: EffectRef,
-    /// What they looked at.
+    /// The effect as the person saw it, by [`Effect::snapshot`].
     pub snapshot: Digest,
-    /// What they found.
+    /// What the person found had happened.
     pub finding: Finding,
     /// The payload that holds their reason.
     pub reason_hash: Digest,

@@ -63,9 +63,9 @@ impl Command for Observe {
 /// Takes interventions off the unresolved list.
 #[derive(Debug)]
 pub struct Acknowledge {
-    /// Who asks.
+    /// The connection of the person who asks.
     pub peer: PeerId,
-    /// Which, or else all.
+    /// The interventions to acknowledge, or `None` for all that are unresolved.
     pub references: Option<Vec<InterventionRef>>,
 }
 

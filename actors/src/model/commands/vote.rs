@@ -16,7 +16,7 @@ pub struct Vote {
     pub reference: EffectRef,
     /// The seat.
     pub seat: Name,
-    /// What it says.
+    /// Whether the seat approves, dissents or abstains.
     pub verdict: Stance,
     /// Over [`Statement::Vote`], in the current epoch.
     pub signature: Signature,

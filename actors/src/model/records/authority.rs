@@ -11,12 +11,12 @@ use crate::model::{Digest, GrantRef, Name, PublicKey, Signature};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mode {
-    /// Nothing.
+    /// Only a person allows an effect.
     #[default]
     HumanGated,
-    /// A grant.
+    /// A grant can allow one too.
     Policy,
-    /// A grant, or three of four seats.
+    /// A grant, or three of four seats, can allow one too.
     Quorum,
 }
 
@@ -27,7 +27,7 @@ pub struct ModeSet {
     pub mode: Mode,
     /// The epoch that begins.
     pub authority_epoch: u64,
-    /// Who.
+    /// The person who did it.
     pub initiator: Initiator,
 }
 
@@ -51,14 +51,14 @@ pub struct Granted {
     pub boot: Option<Boot>,
     /// Whether it only notes what it would have allowed.
     pub shadow: bool,
-    /// Who.
+    /// The person who did it.
     pub initiator: Initiator,
 }
 
 /// A grant was taken back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Revoked {
-    /// Which.
+    /// The grant's reference.
     pub grant_ref: GrantRef,
     /// Who took it back, or nobody if it had expired or was spent.
     pub initiator: Option<Initiator>,
@@ -67,18 +67,18 @@ pub struct Revoked {
 /// A grant's time ran out. No later setting of the clock brings it back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GrantExpired {
-    /// Which.
+    /// The grant's reference.
     pub grant_ref: GrantRef,
 }
 
-/// A latch was set, or lifted.
+/// A freeze was set or lifted. A latch is a freeze that stands until a person thaws it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Latch {
-    /// The one worker, or else the whole world.
+    /// The worker that it holds, or `None` for the whole world.
     pub worker: Option<Name>,
     /// The epoch that begins. A sentinel's GREEN names its RED by this.
     pub authority_epoch: u64,
-    /// Who.
+    /// The person who did it.
     pub initiator: Initiator,
     /// The RED, if a sentinel set it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,7 +92,7 @@ pub struct Signal {
     pub sentinel: Name,
     /// For a RED, the epoch that it saw. For a GREEN, the epoch that its RED began.
     pub epoch: u64,
-    /// By its key.
+    /// The signature by the sentinel's key.
     pub signature: Signature,
 }
 
@@ -122,7 +122,7 @@ pub struct Member {
 /// A person enrolled a seat or a sentinel, or removed one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Enrolment {
-    /// Which of the two.
+    /// Whether it is a seat or a sentinel.
     pub role: Role,
     /// Its name.
     pub name: Name,
@@ -130,7 +130,7 @@ pub struct Enrolment {
     pub member: Option<Member>,
     /// The epoch that begins.
     pub authority_epoch: u64,
-    /// Who.
+    /// The person who did it.
     pub initiator: Initiator,
 }
 

@@ -22,7 +22,7 @@ pub type Recalled = [(u64, Arc<Body>)];
 /// A record in the ledger.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
-    /// Its place, from 1 and without gaps.
+    /// Its position in the ledger, from 1 and without gaps.
     pub seq: u64,
     /// When it was appended.
     pub at: Timestamp,

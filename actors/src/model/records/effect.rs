@@ -35,7 +35,7 @@ pub enum Executor {
 /// An agent asks to do something.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectRequest {
-    /// Which.
+    /// The effect that this record is about.
     #[serde(flatten)]
     pub of: Invocation,
     /// The run of the agent's worker, if it has one.
@@ -84,7 +84,7 @@ pub enum Decider {
     },
     /// A grant.
     Grant {
-        /// Which.
+        /// The grant's reference.
         grant_ref: GrantRef,
     },
     /// A quorum.
@@ -113,12 +113,12 @@ pub enum Ruling {
 /// A request was approved or denied.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectDecision {
-    /// Which.
+    /// The effect that this record is about.
     #[serde(flatten)]
     pub of: Invocation,
     /// What was decided.
     pub decision: Ruling,
-    /// By whom.
+    /// The person, grant or quorum that decided.
     pub decided_by: Decider,
     /// The text that it is about.
     pub display_hash: Digest,
@@ -142,16 +142,16 @@ pub enum Stance {
 /// A seat voted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectVote {
-    /// On which.
+    /// The request that the vote is on.
     #[serde(flatten)]
     pub of: Invocation,
     /// The seat.
     pub seat: Name,
-    /// What it says.
+    /// Whether the seat approves, dissents or abstains.
     pub verdict: Stance,
     /// The authority epoch that it signed.
     pub authority_epoch: u64,
-    /// By the seat's key.
+    /// The signature by the seat's key.
     pub signature: Signature,
 }
 
@@ -170,17 +170,17 @@ pub enum Lapse {
 /// A request ended with no attempt. Its id may ask again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectLapse {
-    /// Which.
+    /// The effect that this record is about.
     #[serde(flatten)]
     pub of: Invocation,
-    /// How.
+    /// What ended the request.
     pub why: Lapse,
 }
 
 /// An approval is spent. This is durable, and in the root, before anything is carried out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectAttempt {
-    /// Which.
+    /// The effect that this record is about.
     #[serde(flatten)]
     pub of: Invocation,
     /// What is carried out.
@@ -208,7 +208,7 @@ pub struct EffectAttempt {
 /// What was measured of an effect: its outcome, or a report that came too late to be one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectReceipt {
-    /// Which.
+    /// The effect that this record is about.
     #[serde(flatten)]
     pub of: Invocation,
     /// The outcome.
@@ -266,18 +266,18 @@ pub enum Finding {
 /// A person's signed finding. It changes no outcome, and never reopens the id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EffectReconciliation {
-    /// Which.
+    /// The effect that this record is about.
     #[serde(flatten)]
     pub of: Invocation,
-    /// What they found.
+    /// What the person found had happened.
     pub finding: Finding,
-    /// What they were looking at.
+    /// The effect as the person saw it, by `Effect::snapshot`.
     pub snapshot: Digest,
     /// The payload that holds their reason.
     pub reason_hash: Digest,
     /// The hashes of their evidence files.
     pub evidence: Vec<Digest>,
-    /// Who.
+    /// The person who did it.
     pub initiator: Initiator,
     /// By the world's key, over [`Self::message`].
     pub signature: Signature,

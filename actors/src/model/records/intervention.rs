@@ -56,9 +56,9 @@ pub enum InitiatorKind {
 /// The run of a worker that an act is aimed at.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
-    /// The worker.
+    /// The worker's agent.
     pub worker_ref: WorkerRef,
-    /// Its run.
+    /// The generation of its run.
     pub worker_generation: u64,
     /// Its working directory, opaquely.
     pub locus_ref: LocusRef,
@@ -75,9 +75,9 @@ pub struct Basis {
     pub attachment_ref: Option<Arc<str>>,
     /// How many links that host had had.
     pub attachment_epoch: Option<u64>,
-    /// The host.
+    /// Names the host, which no other host shares.
     pub carrier_epoch: Option<Arc<str>>,
-    /// Its PTY.
+    /// Names that host's PTY.
     pub pty_epoch: Option<Arc<str>>,
 }
 
@@ -120,7 +120,7 @@ pub struct InterventionAttempt {
     pub target: Target,
     /// What it rests on.
     pub basis: Basis,
-    /// What was asked.
+    /// The size, for a SHAPE.
     pub request: Request,
     /// The caller's id, unique for the target actor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -208,7 +208,7 @@ pub enum Observation {
     NotConverged,
 }
 
-/// A person has seen that an act is unresolved. It finds nothing.
+/// A person has seen that an act is unresolved. That says nothing of what happened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct InterventionAcknowledgement {
     /// The attempt's reference.

@@ -70,7 +70,7 @@ pub enum Verdict {
     Applied(Attester),
     /// It was refused, and did not happen.
     Refused(Attester, Code),
-    /// Anything else.
+    /// It may or may not have happened.
     Indeterminate(Attester, Reason),
 }
 

@@ -46,7 +46,7 @@ pub struct WorkerStartAttempt {
 pub struct WorkerEnded {
     /// The worker's name.
     pub worker: Name,
-    /// The run.
+    /// The generation of the run that ended.
     pub worker_generation: u64,
     /// What is known of its end.
     pub end: End,
@@ -69,7 +69,7 @@ pub enum End {
 pub struct WorkerRemoved {
     /// The worker's name.
     pub worker: Name,
-    /// Its last run.
+    /// The generation of its last run.
     pub worker_generation: u64,
     /// Who asked.
     pub initiator: Initiator,

@@ -39,7 +39,7 @@ pub struct WorldCreated {
 /// From here on, the records of an older ledger follow a later format's rules.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WorldUpgraded {
-    /// That format.
+    /// The format that applies from here on.
     pub format: u32,
 }
 
@@ -74,7 +74,7 @@ impl ClockChanged {
 pub struct WorldRepaired {
     /// The new generation.
     pub world_generation: u64,
-    /// Names it.
+    /// Names the new generation.
     pub world_incarnation: Incarnation,
     /// The key that signs from here on. It is new only if the old one was lost.
     pub public_key: PublicKey,

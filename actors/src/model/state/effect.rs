@@ -47,7 +47,7 @@ pub enum Stage {
     Lapsed(Lapse),
     /// It has an attempt and no outcome.
     Attempted,
-    /// The same, and the time for its agent's report has run out.
+    /// It has an attempt and no outcome, and the time for its agent's report has run out.
     Overdue,
     /// It has this outcome.
     Settled(EffectReceipt),

@@ -19,11 +19,11 @@ use crate::model::{Digest, EffectRef, Name};
 pub struct Effects {
     /// Pending, or approved and unspent.
     waiting: BTreeMap<EffectRef, Effect>,
-    /// The same, by agent.
+    /// The references of those that wait, by agent.
     waiting_by_actor: BTreeMap<Name, BTreeSet<EffectRef>>,
     /// Attempted, with no outcome, and neither overdue nor reconciled.
     open: BTreeMap<EffectRef, Effect>,
-    /// Those of both that have a deadline, soonest first.
+    /// Those, waiting or open, that have a deadline, soonest first.
     deadlines: BTreeSet<(Timestamp, EffectRef)>,
     /// For each agent, the payloads that seats have objected to, and those seats.
     contested: BTreeMap<Name, BTreeMap<Digest, BTreeSet<Name>>>,
@@ -37,13 +37,13 @@ impl Effects {
         self.waiting.values()
     }
 
-    /// Those of them that are this agent's.
+    /// The waiting requests of one agent.
     pub fn waiting_of(&self, actor: &Name) -> impl Iterator<Item = &Effect> {
         let references = self.waiting_by_actor.get(actor).into_iter().flatten();
         references.filter_map(|reference| self.waiting.get(reference))
     }
 
-    /// This one, if it is waiting.
+    /// The request with this reference, if it is waiting.
     pub fn waiting_for(&self, reference: EffectRef) -> Option<&Effect> {
         self.waiting.get(&reference)
     }
@@ -58,7 +58,7 @@ impl Effects {
         self.open.values()
     }
 
-    /// This one, if it is open.
+    /// The effect with this reference, if it is open.
     pub fn open_for(&self, reference: EffectRef) -> Option<&Effect> {
         self.open.get(&reference)
     }
@@ -73,7 +73,8 @@ impl Effects {
         self.contested.get(actor)?.get(&payload)
     }
 
-    /// This one, if it waits or is open. Unlike its story, it has followed the clock.
+    /// The effect with this reference, if it waits or is open. Unlike one that is made from its
+    /// records alone, its deadline has moved with the clock.
     pub fn live(&self, reference: EffectRef) -> Option<&Effect> {
         self.waiting_for(reference).or_else(|| self.open_for(reference))
     }

@@ -24,7 +24,7 @@ pub struct Interventions(BTreeMap<InterventionRef, OpenIntervention>);
 pub struct OpenIntervention {
     /// Its attempt's place in the ledger.
     pub seq: u64,
-    /// The worker.
+    /// The worker's name.
     pub target_actor: Name,
     /// The run that it was aimed at.
     pub worker_generation: u64,

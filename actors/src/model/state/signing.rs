@@ -17,7 +17,7 @@ pub struct SigningContext {
     pub authority_epoch: u64,
 }
 
-/// Something that an enrolled key says.
+/// Something that a seat or a sentinel can sign.
 #[derive(Clone, Copy, Debug)]
 pub enum Statement {
     /// A seat's vote on the request with this reference and display hash.

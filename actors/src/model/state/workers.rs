@@ -17,7 +17,7 @@ pub struct Workers(BTreeMap<Name, Worker>);
 /// A name's latest run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Worker {
-    /// The run.
+    /// What was started, and as which agent.
     pub launch: Launch,
     /// How far it has come.
     pub phase: Phase,
@@ -72,7 +72,7 @@ impl Workers {
         self.get(name).ok_or_else(|| unknown_worker(name))
     }
 
-    /// The same, if there is one.
+    /// The worker with this name, if one is listed.
     pub fn get(&self, name: &Name) -> Option<&Worker> {
         self.0.get(name)
     }
