@@ -62,8 +62,8 @@ impl Journal {
         Ok(Self::resume(storage, directory, limits, (segment, file), 0, head))
     }
 
-    /// Opens the newest file again by its name, and checks that it ends as it was left. One that has
-    /// been deleted or replaced would go on taking records that no later start would find.
+    /// Opens the newest file again by its name, and checks that it ends as it was left. One that
+    /// has been deleted or replaced would go on taking records that no later start would find.
     pub fn reopen(&mut self) -> io::Result<()> {
         self.file = self.storage.open(&self.segment.path(&self.directory.path()), Access::Write)?;
         let expected = ending(self.head);

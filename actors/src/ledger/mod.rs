@@ -9,8 +9,8 @@
 //! that writes them.
 //!
 //! `handle` holds the parts of a [`Ledger`], and other files each give it one job. From the bottom:
-//! `write`, `checkpoint`, `seal`, `store`, `replay`, `recover`, `append`, `read`, `upkeep`, `repair`
-//! and `open`. Each calls only those before it.
+//! `write`, `checkpoint`, `seal`, `store`, `replay`, `recover`, `append`, `read`, `upkeep`,
+//! `repair` and `open`. Each calls only those before it.
 
 mod append;
 mod checkpoint;

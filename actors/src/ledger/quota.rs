@@ -1,7 +1,8 @@
 //! How much each agent has stored.
 //!
-//! An agent is charged for a payload before it is written, so that one which no record comes to name
-//! counts too. Its charges are lines of a file in `agents/`, and last as long as their payloads.
+//! An agent is charged for a payload before it is written, so that one which no record comes to
+//! name counts too. Its charges are lines of a file in `agents/`, and last as long as their
+//! payloads.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};

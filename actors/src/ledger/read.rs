@@ -42,8 +42,8 @@ impl Ledger {
         })
     }
 
-    /// A page of the records that `actor` may read on one side. Those of an earlier agent of its name
-    /// are not among them.
+    /// A page of the records that `actor` may read on one side. Those of an earlier agent of its
+    /// name are not among them.
     pub fn records_for(
         &self,
         actor: &Name,
@@ -83,8 +83,8 @@ impl Ledger {
         })
     }
 
-    /// A page of the acts that are unresolved: the effects whose outcome is unknown, and what `open`
-    /// picks from the state, by first record and worker.
+    /// A page of the acts that are unresolved: the effects whose outcome is unknown, and what
+    /// `open` picks from the state, by first record and worker.
     pub fn unresolved(
         &self,
         query: &Query,

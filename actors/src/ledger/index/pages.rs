@@ -1,4 +1,4 @@
-//! The part of the indexes that is on disk, and is checked on every read.
+//! The part of the indexes that is on disk. Every read of it is checked.
 //!
 //! A list's entries lie in extents of one file, each twice as long as the one before, and sled
 //! says where each extent is. It is given no more than that, because opening it takes time for

@@ -2,7 +2,8 @@
 
 use crate::model::{Command, Decision, Facts, Refusal, State};
 
-/// Decides nothing itself. Like any command, it follows the records that [`due`](crate::model::time::due) gives.
+/// Decides nothing itself. Like any command, it follows the records that
+/// [`due`](crate::model::time::due) gives.
 #[derive(Debug)]
 pub struct CatchUp;
 

@@ -71,7 +71,8 @@ impl Command for StartRun {
             let message = format!("{} was removed or replaced meanwhile", self.name);
             return Err(Refusal::new(Code::WorkerGenerationStale, message));
         }
-        // Generations go on across a name's agents, so that an act aimed at one never reaches another.
+        // Generations go on across a name's agents, so that an act aimed at one never reaches
+        // another.
         let worker_generation = last_generation(facts.recalled(&Key::Run(self.name.clone()))) + 1;
         let locus =
             Digest::of(format!("{}\n{}", state.world()?.world_ref, self.directory).as_bytes());
@@ -97,8 +98,8 @@ pub struct RecordRun {
     pub launch: Launch,
     /// How it ended, or `None` if it was seen running.
     pub end: Option<End>,
-    /// Whether its name was off the list when this was seen. Only then is the history needed, to tell
-    /// a removed run from one whose start a repair has set aside.
+    /// Whether its name was off the list when this was seen. Only then is the history needed, to
+    /// tell a removed run from one whose start a repair has set aside.
     pub unlisted: bool,
 }
 

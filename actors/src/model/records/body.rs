@@ -1,8 +1,8 @@
 //! The one list of the kinds of record.
 //!
-//! Kinds come in groups. Code that depends on the kind matches on [`Body::group`], with no wildcard.
-//! It can pass over a whole group in one arm, and the compiler still names it when a group that it
-//! looks into gains a kind.
+//! Kinds come in groups. Code that depends on the kind matches on [`Body::group`], with no
+//! wildcard. It can pass over a whole group in one arm, and the compiler still names it when a
+//! group that it looks into gains a kind.
 
 use std::sync::Arc;
 

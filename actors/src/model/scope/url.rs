@@ -8,8 +8,8 @@ use super::ScopeError;
 /// The methods that act only on what their URL names. WebDAV's `MOVE`, for one, does not.
 const KNOWN_METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
 
-/// Headers that are known to change neither the destination nor the method. Proxies and frameworks have
-/// no end of those that do.
+/// Headers that are known to change neither the destination nor the method. Proxies and frameworks
+/// have no end of those that do.
 const KNOWN_HEADERS: &str = "accept accept-charset accept-encoding accept-language \
     anthropic-version api-key authorization cache-control content-encoding content-language \
     content-type cookie idempotency-key if-match if-modified-since if-none-match if-range \

@@ -63,7 +63,7 @@ impl State {
                 self.effects.apply_world(record);
             }
             Group::Storage(StorageRecord::TailSetAside(tail)) => {
-                drop(self.set_aside.insert(tail.sha256))
+                self.set_aside.insert(tail.sha256);
             }
             Group::Storage(StorageRecord::PayloadsForgotten(_)) => {}
             Group::Worker(record) => {

@@ -47,6 +47,7 @@ impl SigningContext {
             Statement::Vote(request, display_hash, verdict) => {
                 ("vote", format!("{request}\n{display_hash}\n{verdict}\n"))
             }
+            // Signatures that exist were made over this word.
             Statement::SeePending => ("docket", String::new()),
             Statement::Red => ("red", String::new()),
             Statement::Green => ("green", String::new()),

@@ -163,7 +163,8 @@ pub fn unknown_worker(name: &Name) -> Refusal {
     Refusal::new(Code::WorkerUnknown, format!("no worker is named {name}"))
 }
 
-/// The highest generation in the story under [`Key::Run`](crate::model::Key::Run), or 0 if the name was never run.
+/// The highest generation in the story under [`Key::Run`](crate::model::Key::Run), or 0 if the name
+/// was never run.
 pub fn last_generation(story: &Recalled) -> u64 {
     story.iter().filter_map(|(_, body)| Some(body.launch()?.worker_generation)).max().unwrap_or(0)
 }
