@@ -5,19 +5,38 @@
 //!
 //! ```text
 //! runtime ── protocol::Request ──▶ host ◀──▶ PTY ◀──▶ program
-//!         ◀─ protocol::Report  ──   ▲
+//!         ◀─ protocol::Event   ──   ▲
 //!                                   └── viewers: raw output out, keys in while a span is open
 //! ```
 //!
-//! All of stepin's Linux-specific and unsafe code is in [`sys`].
+//! Each folder uses only those above it.
+//!
+//! | Folder | Holds |
+//! |---|---|
+//! | [`sys`] | what stepin asks of Linux, and all of its unsafe code |
+//! | [`protocol`] | what crosses a host's socket |
+//! | `screen` | what a terminal shows and sends, and how to repaint one |
+//! | [`confine`] | what a confined worker may do |
+//! | `host` | the loop around one PTY, and the [`Launcher`] that starts it |
 
 pub mod confine;
-pub mod frame;
 mod host;
-mod launch;
 pub mod protocol;
 mod screen;
 pub mod sys;
-pub mod viewer;
 
-pub use launch::{Launcher, LinkReader, LinkWriter, run_if_host};
+pub use self::host::{Launcher, LinkReader, LinkWriter, run_if_host};
+pub use self::protocol::frame;
+
+pub mod viewer {
+    //! A viewer's connection to a host.
+    //!
+    //! The viewer hands over two descriptors, for keys and for output, and the host reads and
+    //! writes them itself, so no third process is on the path of a keystroke. The connection then
+    //! carries only the viewer's [`ViewerState`], each time that it changes, and its
+    //! [`ViewerAsk`]s.
+
+    pub use crate::protocol::client::{Viewer, host_version};
+    pub use crate::protocol::viewing::{ViewerAsk, ViewerEnd, ViewerOptions, ViewerState};
+    pub use crate::screen::StandIn;
+}

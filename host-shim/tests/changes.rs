@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use stepin_host::Launcher;
-use stepin_host::frame::{self, MAX_FRAME};
+use stepin_host::protocol::frame::{self, MAX_FRAME};
 use stepin_host::protocol::{
-    Act, Ask, Attachment, Hello, Program, Reply, Report, Request, Size, Start, Status, UNRECORDED,
+    Act, Ask, Attachment, Event, Hello, Program, Reply, Request, Size, Start, Status, UNRECORDED,
     Welcome,
 };
 use stepin_host::sys::identity::Mark;
@@ -64,13 +64,13 @@ impl Shell {
         self.act(Act::Send(format!("{line}\n").into())).await;
     }
 
-    async fn next(&mut self) -> Report {
+    async fn next(&mut self) -> Event {
         timeout(PATIENCE, frame::read(&mut self.stream, MAX_FRAME)).await.unwrap().unwrap()
     }
 
     async fn next_change(&mut self) -> Status {
         loop {
-            if let Report::Changed(status) = self.next().await {
+            if let Event::Changed(status) = self.next().await {
                 return status;
             }
         }
@@ -85,8 +85,8 @@ async fn a_bell_is_told_at_once_and_so_is_typing_that_clears_it() {
     let mut told = Vec::new();
     loop {
         match shell.next().await {
-            Report::Changed(status) => told.push(status.bell),
-            Report::Bell(_) => break,
+            Event::Changed(status) => told.push(status.bell),
+            Event::Bell(_) => break,
             _ => {}
         }
     }
@@ -123,20 +123,20 @@ async fn agrees_with_what_came_before(act: Act) {
     let (mut title, mut frozen, mut exit, mut is_pushed) = (String::new(), false, None, false);
     while !is_pushed || !frozen && exit.is_none() {
         match shell.next().await {
-            Report::Frozen(now) => frozen = now,
-            Report::Exited(end) => exit = Some(end),
-            Report::Changed(status) => {
+            Event::Frozen(now) => frozen = now,
+            Event::Exited(end) => exit = Some(end),
+            Event::Changed(status) => {
                 assert_eq!((&*status.title, status.frozen, status.exit), ("2", frozen, exit));
                 (title, is_pushed) = (status.title, true);
             }
-            Report::Reply(_, Reply::Status(status)) if status.title == "2" => {
+            Event::Reply(_, Reply::Status(status)) if status.title == "2" => {
                 shell.act(act.take().unwrap()).await;
             }
-            Report::Reply(_, Reply::Status(status)) => {
+            Event::Reply(_, Reply::Status(status)) => {
                 assert!(title <= status.title, "{} was told after {title}", status.title);
                 shell.ask(Ask::Status).await;
             }
-            Report::Reply(..) | Report::Bell(_) => {}
+            Event::Reply(..) | Event::Bell(_) => {}
         }
     }
     shell.launcher.release().await;

@@ -10,23 +10,22 @@ use nix::sys::signal::{Signal, killpg};
 use tokio::sync::{Semaphore, mpsc};
 use tokio::time::{interval, sleep};
 
-use super::Replier;
+use super::link::Replier;
 use crate::protocol::{Bytes, Executed, Reply, Stream};
 use crate::sys::port::Port;
 use crate::sys::process::to_pid;
-use crate::sys::tree::Tree;
+use crate::sys::tree::ProcessTree;
 
 const CHUNK: usize = 64 * 1024;
-/// Chunks that may be on their way before the runtime asks for more.
-pub(super) const WINDOW: usize = 4;
 /// The most that a pipe holds, so all that an ended command can have left in one.
 const PIPE_CAPACITY: usize = 1 << 20;
 
-/// It fails only if the command has not run, and gives no end if that could not be read.
+/// Runs `command`. Each chunk of output takes a permit from `window`, and `unread` names outputs
+/// to close. It fails only if the command has not run, and gives `None` if its end was not learned.
 pub(super) async fn execute(
     mut command: Command,
     timeout: Option<Duration>,
-    tree: Arc<Tree>,
+    tree: Arc<ProcessTree>,
     window: Arc<Semaphore>,
     mut unread: mpsc::Receiver<Stream>,
     replier: &Replier,

@@ -1,279 +1,243 @@
-//! What a host does for its runtime.
+//! One host, and what it does for each message from its runtime or a viewer.
 
-use std::collections::HashMap;
-use std::pin::pin;
-use std::sync::{Arc, Weak};
-use std::task::{Context, Waker};
-use std::time::{Duration, Instant};
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::sync::{Semaphore, mpsc};
-use tokio::task::unconstrained;
+use tokio::sync::mpsc;
 
-use super::execute::{WINDOW, execute};
-use super::span::{Meter, Source, Span};
-use super::{Entrances, Host, mint};
+use super::connection::Incoming;
+use super::link::{Replier, RuntimeLink};
+use super::listener::HostListener;
+use super::processes::WorkerProcesses;
+use super::relay::Relay;
+use super::terminal::WorkerTerminal;
+use super::viewer::AttachedViewer;
+use crate::confine;
+use crate::protocol::viewing::ViewerEnd;
 use crate::protocol::{
-    Act, Ask, Attached, Attachment, Executed, Program, Refused, Reply, Report, Request, Status,
-    Stream, UNRECORDED, VERSION,
+    Act, Ask, Attached, Attachment, Event, Exit, Reach, Refused, Reply, Request, Start, Status,
+    VERSION, Welcome,
 };
-use crate::sys::process::worker_command;
+use crate::sys::aside::aside;
+use crate::sys::identity::Mark;
+use crate::sys::pty::Pty;
 
-/// The one runtime that is attached.
-pub(super) struct Link {
-    pub connection: u64,
+pub(super) struct Host {
+    pub relay: Relay,
+    pub processes: WorkerProcesses,
+    /// Set once a request has asked the host to end.
+    pub closing: Option<Replier>,
+    pid: u32,
+    /// The epochs that an act must name. Each new link changes them.
     attachment: Attachment,
-    /// Each request gets a bounded number of replies, so this queue is bounded by the runtime.
-    reports: mpsc::UnboundedSender<Report>,
-    /// The ledger's place of the latest resize, and of the latest freeze or thaw.
-    latest_resize: u64,
-    latest_latch: u64,
-    windows: HashMap<u64, Weak<Semaphore>>,
-}
-
-impl Link {
-    pub fn report(&self, report: Report) {
-        let _ = self.reports.send(report);
-    }
-}
-
-impl Drop for Link {
-    fn drop(&mut self) {
-        self.windows.values().filter_map(Weak::upgrade).for_each(|window| window.close());
-    }
-}
-
-/// Answers one request from a task, without keeping its link alive.
-pub(super) struct Replier(u64, mpsc::WeakUnboundedSender<Report>);
-
-impl Replier {
-    pub fn send(&self, reply: Reply) {
-        if let Some(reports) = self.1.upgrade() {
-            let _ = reports.send(Report::Reply(self.0, reply));
-        }
-    }
+    link: Option<RuntimeLink>,
 }
 
 impl Host {
-    pub(super) fn attach(
-        &mut self,
-        connection: u64,
-        reports: mpsc::UnboundedSender<Report>,
-    ) -> Attached {
+    /// Starts the program, and gives its end too. It fails only if the program has not run.
+    pub async fn start(
+        start: Start,
+        mark: Mark,
+        reach: Reach,
+    ) -> io::Result<(Self, impl Future<Output = Option<Exit>>)> {
+        Mark::check_settable()?;
+        if reach == Reach::Tree {
+            // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
+            mark.take()?;
+        }
+        let pty = Pty::open(start.size)?;
+        let device = pty.path.clone();
+        let restrictions = match start.confinement {
+            Some(rules) => Some(aside(move || confine::restrictions(&rules, &device)).await??),
+            None => None,
+        };
+        let processes = WorkerProcesses::new(reach, mark, restrictions);
+        let mut command = processes.command(&start.program)?;
+        pty.connect(&mut command)?;
+        let (pid, ended) = processes.tree.spawn(command).await?;
+        let relay = Relay::new(WorkerTerminal::new(pty, start.size), start.await_viewer);
+        let attachment = Attachment {
+            attachment_ref: Arc::default(),
+            attachment_epoch: 0,
+            carrier_epoch: mint("ce"),
+            pty_epoch: mint("pe"),
+        };
+        Ok((Self { relay, processes, closing: None, pid, attachment, link: None }, ended))
+    }
+
+    /// Handles a message from the connection with this number.
+    pub async fn on_message(&mut self, from: u64, message: Incoming, listener: &mut HostListener) {
+        // A runtime that has been replaced is no longer listened to.
+        let link = self.link.as_mut().filter(|link| link.connection == from);
+        match (message, link) {
+            (Incoming::Runtime(events, welcome), _) => {
+                drop(welcome.send(Welcome::Attached(self.attach(from, events))));
+            }
+            (Incoming::Request(request), Some(_)) => self.on_request(request, listener).await,
+            (Incoming::StatusWritten, Some(link)) => link.pacer.note_written(),
+            (Incoming::Request(_) | Incoming::StatusWritten, None) => {}
+            (Incoming::Viewer(options, descriptors, state), _) => {
+                self.relay.add_viewer(AttachedViewer::new(from, options, *descriptors, state));
+            }
+            (Incoming::ViewerAsk(ask), _) => self.relay.on_viewer_ask(from, ask),
+            (Incoming::Gone, Some(_)) => self.unlink(),
+            (Incoming::Gone, None) => self.relay.dismiss(from, ViewerEnd::Detached),
+        }
+    }
+
+    pub fn on_exit(&mut self, exit: Exit) {
+        self.relay.on_exit(exit);
+        self.tell(Event::Exited(exit));
+    }
+
+    pub fn needs_clock(&self) -> bool {
+        self.relay.needs_clock() || self.link.as_ref().is_some_and(|link| link.pacer.needs_clock())
+    }
+
+    /// Tells the runtime and the viewers whatever the last step has changed for them.
+    pub fn publish(&mut self) {
+        let has_changed = self.relay.attention.take_change();
+        if let Some(link) = &mut self.link {
+            if has_changed {
+                link.pacer.note_change();
+            }
+            // The status is read as it is queued, so it agrees with all that was queued before.
+            if link.pacer.take_due() {
+                self.tell(Event::Changed(self.status()));
+            }
+            if self.relay.attention.take_ring() {
+                self.tell(Event::Bell(self.relay.terminal.screen.title().to_owned()));
+            }
+        }
+        self.relay.publish();
+    }
+
+    /// Drops the runtime and the viewers, with nothing more said.
+    pub fn hang_up(&mut self) {
+        self.link = None;
+        self.relay.drop_viewers();
+    }
+
+    fn attach(&mut self, connection: u64, events: mpsc::UnboundedSender<Event>) -> Attached {
         self.unlink();
-        self.pacer = Default::default();
         self.attachment.attachment_ref = mint("at");
         self.attachment.attachment_epoch += 1;
-        let (attachment, windows) = (self.attachment.clone(), HashMap::new());
-        self.link = Some(Link {
-            connection,
-            attachment,
-            reports,
-            latest_resize: 0,
-            latest_latch: 0,
-            windows,
-        });
+        self.link = Some(RuntimeLink::new(connection, events));
         Attached {
             version: VERSION,
             attachment: self.attachment.clone(),
             pid: self.pid,
             host_pid: std::process::id(),
-            reach: self.tree.reach(),
+            reach: self.processes.tree.reach(),
             status: self.status(),
         }
     }
 
     /// Forgets the runtime. The authority for its spans ends with it.
-    pub(super) fn unlink(&mut self) {
-        self.close_spans(|_| true);
+    fn unlink(&mut self) {
+        self.relay.close_spans();
         self.link = None;
     }
 
-    pub(super) fn reply(&self, request: u64, reply: Reply) {
+    fn tell(&self, event: Event) {
         if let Some(link) = &self.link {
-            link.report(Report::Reply(request, reply));
+            link.tell(event);
         }
     }
 
-    pub(super) async fn on_request(
-        &mut self,
-        Request { id, ask }: Request,
-        entrances: &mut Entrances,
-    ) {
+    async fn on_request(&mut self, Request { id, ask }: Request, listener: &mut HostListener) {
+        let Some(link) = &self.link else { return };
         let reply = match ask {
             Ask::Act { seq, basis, act } => match self.act(id, seq, &basis, act).await {
-                Ok(None) => return,
-                Ok(Some(reply)) => reply,
+                Ok(()) => return,
                 Err(refused) => Reply::Refused(refused),
             },
             Ask::Status => Reply::Status(self.status()),
-            Ask::Screen => Reply::Screen(self.sized_screen().text()),
-            Ask::More(request) => {
-                let window =
-                    self.link.as_ref().and_then(|link| link.windows.get(&request)?.upgrade());
-                if let Some(window) = window {
-                    window.add_permits(1);
-                }
-                return;
-            }
-            Ask::CloseOutput(seq, stream) => {
-                let command = self.commands.iter().rfind(|(running, _)| *running == seq);
-                return command.into_iter().for_each(|(_, close)| _ = close.try_send(stream));
-            }
-            Ask::CloseSpans => return self.close_spans(|_| true),
-            Ask::Listen(socket) => match entrances.mend(socket.as_path()).await {
+            Ask::Screen => Reply::Screen(self.relay.terminal.sized_screen().text()),
+            Ask::More(request) => return link.allow_more(request),
+            Ask::CloseOutput(seq, stream) => return self.processes.close_output(seq, stream),
+            Ask::CloseSpans => return self.relay.close_spans(),
+            Ask::Listen(socket) => match listener.mend(socket.as_path()).await {
                 Ok(()) => Reply::Listening,
                 Err(_) => Reply::Refused(Refused::Kernel),
             },
-            Ask::Clear => return self.clear(id),
-            Ask::Close => return self.closing = Some(id),
+            Ask::Clear => return self.processes.clear(link.replier(id)),
+            Ask::Close => return self.closing = Some(link.replier(id)),
         };
-        self.reply(id, reply);
+        self.tell(Event::Reply(id, reply));
     }
 
-    /// Performs an act, or begins one that replies later.
+    /// Performs or begins an act, which then sends its own reply, or refuses it.
     async fn act(
         &mut self,
         id: u64,
         seq: u64,
         basis: &Attachment,
         act: Act,
-    ) -> Result<Option<Reply>, Refused> {
-        let link = self.link.as_mut().filter(|link| link.attachment == *basis);
+    ) -> Result<(), Refused> {
+        let link = self.link.as_mut().filter(|_| self.attachment == *basis);
         let link = link.ok_or(Refused::AttachmentStale)?;
-        let replier = Replier(id, link.reports.downgrade());
-        let tree = self.tree.clone();
-        let reach = tree.reach();
-        let signalled = move |confirmed| Reply::Signalled { confirmed, reach };
+        let (relay, processes, replier) = (&mut self.relay, &mut self.processes, link.replier(id));
         // What an ended program left running can still be stopped and frozen.
         let signals = matches!(act, Act::Stop { .. } | Act::Freeze | Act::Thaw);
-        let lets_go = self.frozen && matches!(act, Act::Thaw);
-        if self.exit.is_some() && !lets_go && (!signals || tree.is_empty().await) {
+        let lets_go = relay.is_frozen() && matches!(act, Act::Thaw);
+        if relay.exit().is_some() && !lets_go && (!signals || processes.tree.is_empty().await) {
             return Err(Refused::Exited);
         }
         match act {
             Act::Resize(size) if !size.is_valid() => return Err(Refused::Degenerate),
             Act::Resize(size) => {
-                overtake(&mut link.latest_resize, seq)?;
-                self.resize(size).map_err(|_| Refused::Kernel)?;
-                return Ok(Some(Reply::Resized(size)));
+                link.resizes.admit(seq)?;
+                relay.terminal.resize(size).map_err(|_| Refused::Kernel)?;
+                link.tell(Event::Reply(id, Reply::Resized(size)));
             }
-            Act::Send(_) | Act::Span(_) | Act::Execute { .. } if self.frozen => {
+            Act::Send(_) | Act::Span(_) | Act::Execute { .. } if relay.is_frozen() => {
                 return Err(Refused::Frozen);
             }
-            Act::Send(text) => self.open_span(id, Source::Text(text.0.into())),
-            Act::Span(viewer) => {
-                self.close_spans(|span| matches!(span.source, Source::Viewer(v) if v == viewer));
-                let seat = self.seat(viewer).filter(|seat| seat.options.writer);
-                let seat = seat.ok_or(Refused::ViewerGone)?;
-                (seat.spans, seat.held_moved) = (seat.spans + 1, Instant::now());
-                self.open_span(id, Source::Viewer(viewer));
-            }
+            Act::Send(text) => relay.send(text.0, replier),
+            Act::Span(viewer) => relay.open_span(viewer, replier)?,
             Act::Stop { grace_ms } => {
-                self.close_spans(|_| true);
+                relay.close_spans();
                 // Grace would let a frozen program run again.
-                let grace = Duration::from_millis(if self.frozen { 0 } else { grace_ms });
-                self.begin(async move { replier.send(signalled(tree.stop(grace).await)) });
+                let grace_ms = if relay.is_frozen() { 0 } else { grace_ms };
+                processes.stop(Duration::from_millis(grace_ms), replier);
             }
             Act::Freeze | Act::Thaw => {
-                overtake(&mut link.latest_latch, seq)?;
-                let freeze = matches!(act, Act::Freeze);
-                link.report(Report::Frozen(freeze));
-                self.frozen = freeze;
-                self.close_spans(|_| freeze);
-                self.begin(async move {
-                    replier.send(signalled(if freeze {
-                        tree.freeze().await
-                    } else {
-                        tree.thaw().await
-                    }));
-                });
+                link.freezes.admit(seq)?;
+                let frozen = matches!(act, Act::Freeze);
+                link.tell(Event::Frozen(frozen));
+                relay.set_frozen(frozen);
+                processes.set_frozen(frozen, replier);
             }
             Act::Execute { program, timeout_ms } => {
-                let window = Arc::new(Semaphore::new(WINDOW));
-                link.windows.retain(|_, window| window.strong_count() > 0);
-                link.windows.insert(id, Arc::downgrade(&window));
-                let (close, unread) = mpsc::channel(2);
-                self.commands.retain(|(_, close)| !close.is_closed());
-                self.commands.push((seq, close));
                 let timeout = timeout_ms.map(Duration::from_millis);
-                self.execute(&program, timeout, window, unread, replier);
+                processes.execute(seq, &program, timeout, link.open_window(id), replier);
             }
         }
-        Ok(None)
+        Ok(())
     }
 
-    /// Takes the first step of `work` now, since tasks on several threads start in any order.
-    fn begin(&mut self, work: impl Future<Output = ()> + Send + 'static) {
-        let mut work = Box::pin(work);
-        let mut context = Context::from_waker(Waker::noop());
-        if pin!(unconstrained(&mut work)).poll(&mut context).is_pending() {
-            self.tasks.spawn(work);
-        }
-    }
-
-    fn clear(&mut self, request: u64) {
-        let Some(link) = &self.link else { return };
-        let replier = Replier(request, link.reports.downgrade());
-        let tree = self.tree.clone();
-        self.begin(async move {
-            if tree.is_empty().await {
-                return replier.send(Reply::AlreadyClear);
-            }
-            tree.stop(Duration::ZERO).await;
-            replier.send(Reply::Cleared);
-        });
-    }
-
-    fn open_span(&mut self, request: u64, source: Source) {
-        self.set_bell(false);
-        self.spans.push(Span { request, source, meter: Meter::new() });
-    }
-
-    fn execute(
-        &mut self,
-        program: &Program,
-        timeout: Option<Duration>,
-        window: Arc<Semaphore>,
-        unread: mpsc::Receiver<Stream>,
-        replier: Replier,
-    ) {
-        let command = worker_command(program, self.mark, self.ruleset.clone());
-        let tree = self.tree.clone();
-        self.begin(async move {
-            match async { execute(command?, timeout, tree, window, unread, &replier).await }.await {
-                Ok(Some(end)) => replier.send(Reply::Executed(end)),
-                // Its end could not be read, so there is nothing to claim.
-                Ok(None) => {}
-                Err(error) => {
-                    replier.send(Reply::Executed(Executed::NotStarted(error.to_string())));
-                }
-            }
-        });
-    }
-
-    pub(super) fn status(&mut self) -> Status {
+    fn status(&self) -> Status {
+        let WorkerTerminal { pty, screen, .. } = &self.relay.terminal;
         Status {
-            size: self.pty.size().unwrap_or(self.screen.size()),
-            title: self.screen.title().to_owned(),
-            bell: self.bell,
-            idle_s: self.last_output.elapsed().as_secs(),
-            frozen: self.frozen,
-            commands: self
-                .commands
-                .iter()
-                .filter(|(_, close)| !close.is_closed())
-                .map(|(seq, _)| *seq)
-                .collect(),
-            exit: self.exit,
+            size: pty.size().unwrap_or(screen.size()),
+            title: screen.title().to_owned(),
+            bell: self.relay.attention.bell(),
+            idle_s: self.relay.idle().as_secs(),
+            frozen: self.relay.is_frozen(),
+            commands: self.processes.running_commands(),
+            exit: self.relay.exit(),
         }
     }
 }
 
-/// Refuses an act that a later one of its sort has overtaken.
-fn overtake(latest: &mut u64, seq: u64) -> Result<(), Refused> {
-    if seq < *latest && seq != UNRECORDED {
-        return Err(Refused::Superseded);
+impl Drop for Host {
+    fn drop(&mut self) {
+        self.processes.tree.end_now();
     }
-    *latest = seq.max(*latest);
-    Ok(())
+}
+
+fn mint(prefix: &str) -> Arc<str> {
+    format!("{prefix}_{:016x}", uuid::Uuid::new_v4().as_u64_pair().1).into()
 }

@@ -2,99 +2,14 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::ops::RangeInclusive;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-/// A terminal's size. It can hold what a terminal cannot, so that a bad request can be recorded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Size {
-    /// Lines.
-    pub rows: u32,
-    /// Characters in a line.
-    pub cols: u32,
-}
-
-impl Size {
-    /// The rows, and the columns, that a terminal may have.
-    pub const RANGE: RangeInclusive<u32> = 1..=2000;
-
-    /// A size of `rows` by `cols`.
-    pub const fn new(rows: u32, cols: u32) -> Self {
-        Self { rows, cols }
-    }
-
-    /// Whether a terminal may have this size.
-    pub fn is_valid(self) -> bool {
-        Self::RANGE.contains(&self.rows) && Self::RANGE.contains(&self.cols)
-    }
-
-    /// The nearest size that a terminal may have.
-    #[must_use]
-    pub fn clamped(self) -> Self {
-        let clamp = |n: u32| n.clamp(*Self::RANGE.start(), *Self::RANGE.end());
-        Self::new(clamp(self.rows), clamp(self.cols))
-    }
-}
-
-impl Default for Size {
-    fn default() -> Self {
-        Self::new(24, 80)
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}", self.rows, self.cols)
-    }
-}
-
-impl FromStr for Size {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.split_once('x')
-            .and_then(|(rows, cols)| Some(Self::new(rows.parse().ok()?, cols.parse().ok()?)))
-            .ok_or("a size is ROWSxCOLS, such as 24x80")
-    }
-}
-
-/// How a process ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Exit {
-    /// It exited with this code.
-    Code(u8),
-    /// This signal ended it.
-    Signal(u8),
-}
-
-impl Exit {
-    /// The status as a shell reports it: the code, or 128 plus the signal.
-    pub fn status(self) -> u8 {
-        match self {
-            Self::Code(code) => code,
-            Self::Signal(signal) => signal.saturating_add(128),
-        }
-    }
-}
-
-/// Which of a worker's processes its host can see and signal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reach {
-    /// Every descendant, however it detached: the host is a process, and their subreaper.
-    Tree,
-    /// Those still in the worker's session: the host runs inside another program.
-    Session,
-}
 
 /// The opaque values by which a host tells its own link, process and PTY from any other.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,6 +46,16 @@ pub struct Confinement {
     pub writable: Vec<Bytes>,
     /// It may read anything but the files under these.
     pub hidden: Vec<Bytes>,
+}
+
+/// One of a command's two outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
 }
 
 /// Bytes that need not be UTF-8. In JSON they are a string if they are, else `{"base64": …}`.

@@ -14,8 +14,9 @@ pub(crate) enum Token<'a> {
     Fragment(&'a [u8]),
 }
 
+/// The part of a sequence that the next byte falls in. `Ground` is outside any.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
+enum Within {
     #[default]
     Ground,
     Escape,
@@ -27,7 +28,7 @@ enum State {
 
 #[derive(Default)]
 pub(crate) struct Splitter {
-    state: State,
+    state: Within,
     /// The start of a sequence whose end has not arrived.
     carry: Vec<u8>,
     overlong: bool,
@@ -43,14 +44,14 @@ impl Splitter {
     pub fn split(&mut self, mut bytes: &[u8], mut emit: impl FnMut(Token<'_>)) {
         while !bytes.is_empty() {
             let mut begun = 0;
-            if self.state == State::Ground {
+            if self.state == Within::Ground {
                 let at = memchr::memchr(ESC, bytes).unwrap_or(bytes.len());
                 if at > 0 {
                     emit(Token::Text(&bytes[..at]));
                     bytes = &bytes[at..];
                     continue;
                 }
-                (self.state, begun) = (State::Escape, 1);
+                (self.state, begun) = (Within::Escape, 1);
             }
             let (length, whole) = self.advance(&bytes[begun..]);
             let (part, rest) = bytes.split_at(begun + length);
@@ -62,16 +63,16 @@ impl Splitter {
             }
             self.carry.extend(part);
             // An ESC that ends a string badly begins the next sequence.
-            let restarts = self.state == State::Escape && self.carry.len() > 1;
+            let restarts = self.state == Within::Escape && self.carry.len() > 1;
             if restarts {
                 self.carry.pop();
             }
             if whole && !self.overlong {
                 emit(Token::Sequence(&self.carry));
-            } else if self.state == State::Ground || restarts {
+            } else if self.state == Within::Ground || restarts {
                 emit(Token::Fragment(&self.carry));
             } else if self.overlong {
-                let keep = usize::from(self.state == State::StringEscape);
+                let keep = usize::from(self.state == Within::StringEscape);
                 let length = self.carry.len() - keep;
                 emit(Token::Fragment(&self.carry[..length]));
                 self.carry.drain(..length);
@@ -89,8 +90,8 @@ impl Splitter {
     pub fn unfinished(&self) -> &[u8] {
         match (self.overlong, self.state) {
             (false, _) => &self.carry,
-            (true, State::StringEscape) => &[ESC],
-            (true, State::String) => b"\x1b]9999;",
+            (true, Within::StringEscape) => &[ESC],
+            (true, Within::String) => b"\x1b]9999;",
             (true, _) => b"\x1b[<<",
         }
     }
@@ -102,7 +103,7 @@ impl Splitter {
 
     /// Takes the bytes that belong to the current sequence, and says whether they complete it.
     fn advance(&mut self, bytes: &[u8]) -> (usize, bool) {
-        use State::{Csi, Escape, Ground, Intermediate, String, StringEscape};
+        use Within::{Csi, Escape, Ground, Intermediate, String, StringEscape};
         for (at, &byte) in bytes.iter().enumerate() {
             let (next, end) = match (self.state, byte) {
                 (Csi, 0x20..=0x3f) | (Escape, b'[') => (Csi, None),

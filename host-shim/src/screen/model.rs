@@ -26,18 +26,18 @@ const LARGE: usize = 1 << 19;
 /// The most pieces that the lines of any screen are split into in one step.
 const MAX_PIECES: usize = 4;
 
-pub(super) struct Model {
-    pub term: Term<Replies>,
+pub(super) struct ScreenModel {
+    pub term: Term<ReplySink>,
     parser: Processor<Unbuffered>,
     replies: mpsc::Receiver<String>,
     since_sweep: usize,
 }
 
-impl Model {
+impl ScreenModel {
     pub fn new(size: Size) -> Self {
         let (sender, replies) = mpsc::channel();
         let config = Config { scrolling_history: HISTORY, ..Config::default() };
-        let term = Term::new(config, &Extent(size), Replies(sender));
+        let term = Term::new(config, &Extent(size), ReplySink(sender));
         Self { term, parser: Processor::new(), replies, since_sweep: 0 }
     }
 
@@ -78,7 +78,7 @@ impl Model {
     /// The library wraps a line by splitting off its rest again and again, and each piece keeps the
     /// room that it had. Narrowed at once, a full screen would take gigabytes.
     fn resize(&mut self, size: Size) {
-        let cells = |term: &Term<Replies>| term.total_lines() * term.columns();
+        let cells = |term: &Term<ReplySink>| term.total_lines() * term.columns();
         let was_large = cells(&self.term) > LARGE;
         let shrinks = Extent(size).columns() < self.term.columns()
             || Extent(size).screen_lines() < self.term.screen_lines();
@@ -125,9 +125,9 @@ fn drop_surplus_marks(grid: &mut Grid<Cell>) {
     }
 }
 
-pub(super) struct Replies(mpsc::Sender<String>);
+pub(super) struct ReplySink(mpsc::Sender<String>);
 
-impl EventListener for Replies {
+impl EventListener for ReplySink {
     fn send_event(&self, event: Event) {
         if let Event::PtyWrite(reply) = event {
             let _ = self.0.send(reply);

@@ -9,7 +9,7 @@ use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
 
-use super::model::{MAX_MARKS, Model};
+use super::model::{MAX_MARKS, ScreenModel};
 use super::modes::{Modes, ORIGIN};
 
 const STYLES: [(Flags, &str); 11] = [
@@ -31,7 +31,7 @@ const LAYOUT: Flags = Flags::WRAPLINE
     .union(Flags::LEADING_WIDE_CHAR_SPACER);
 
 /// The visible lines, without trailing spaces or trailing blank lines.
-pub(super) fn text(model: &Model) -> String {
+pub(super) fn text(model: &ScreenModel) -> String {
     let grid = model.term.grid();
     let mut out = String::new();
     for line in 0..grid.screen_lines() {
@@ -47,7 +47,7 @@ pub(super) fn text(model: &Model) -> String {
 ///
 /// With `viewer_rows`, what the terminal shows moves into its scrollback, and the model's history
 /// after it. Without, the screen is only drawn over.
-pub(super) fn repaint(model: &mut Model, modes: &Modes, viewer_rows: Option<u32>) -> String {
+pub(super) fn repaint(model: &mut ScreenModel, modes: &Modes, viewer_rows: Option<u32>) -> String {
     let mut painter = Painter { out: String::new(), pen: Pen::of(&Cell::default()) };
     let covered = model.with_covered_screen(|main| {
         painter.main_screen(main, modes, viewer_rows);

@@ -10,8 +10,8 @@ use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
-use super::census::{Census, Member};
 use super::proc::{thread_state, threads};
+use super::survey::{SeenProcess, Survey};
 
 /// A tree that keeps forking could outrun single signals, so after this long they go to groups.
 const SINGLY: Duration = Duration::from_millis(200);
@@ -39,8 +39,8 @@ impl Freezer {
     }
 
     /// Stops the members whose turn it is. Says whether all that can be found are held.
-    pub fn press(&mut self, census: &Census) -> bool {
-        let members = &census.members;
+    pub fn press(&mut self, survey: &Survey) -> bool {
+        let members = &survey.members;
         let stopped = members.iter().filter(|member| member.state == Some('T'));
         self.stopped_before.get_or_insert_with(|| stopped.map(|member| member.pid).collect());
         let (spent, mut moving) = (self.began.elapsed(), HashSet::new());
@@ -59,7 +59,7 @@ impl Freezer {
             moving.insert(member.pid);
         }
         // A list of children is exact only if it was read while they all stood still.
-        let is_exact = moving.is_empty() && !census.is_unsettled;
+        let is_exact = moving.is_empty() && !survey.is_unsettled;
         let pids = is_exact.then(|| members.iter().map(|member| member.pid).collect());
         let before = std::mem::replace(&mut self.all_still, pids);
         before.is_some() && before == self.all_still
@@ -71,23 +71,23 @@ impl Freezer {
     }
 
     /// Continues the members, children first. Says whether all were seen, and took the signal.
-    pub fn release(self, census: &Census) -> bool {
+    pub fn release(self, survey: &Survey) -> bool {
         let stopped_before = self.stopped_before.unwrap_or_default();
-        let ours = census.members.iter().rev().filter(|one| !stopped_before.contains(&one.pid));
+        let ours = survey.members.iter().rev().filter(|one| !stopped_before.contains(&one.pid));
         let sent = ours.map(|member| member.signal(Signal::SIGCONT));
         let failed = sent.filter(|sent| !matches!(sent, Ok(()) | Err(Errno::ESRCH))).count();
-        if !census.is_whole() {
+        if !survey.is_whole() {
             // No later thaw would find what this one has missed.
             for pid in self.signalled {
                 let _ = kill(Pid::from_raw(pid), Signal::SIGCONT);
             }
         }
-        failed == 0 && census.is_whole()
+        failed == 0 && survey.is_whole()
     }
 
     /// Whether no thread can run: each is stopped, dead, or held in the kernel with our stop
     /// waiting. For a hidden process no more can be done than to signal it.
-    fn is_still(&self, member: &Member) -> bool {
+    fn is_still(&self, member: &SeenProcess) -> bool {
         let is_signalled = self.signalled.contains(&member.pid);
         let is_still =
             |state| matches!(state, 'T' | 't' | 'Z' | 'X') || state == 'D' && is_signalled;

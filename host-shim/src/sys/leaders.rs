@@ -14,17 +14,14 @@ use nix::sys::wait::{WaitPidFlag, waitpid};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::process::{await_ended, peek_ended, to_pid};
-use crate::protocol::Exit;
-
-/// A leader's end, which cannot be read if an embedder has reaped it.
-pub(super) type End = oneshot::Receiver<Exit>;
+use super::exit::{Exit, await_ended, peek_ended};
+use super::process::to_pid;
 
 #[derive(Clone, Default)]
-pub(super) struct Leaders(Arc<Mutex<State>>);
+pub(super) struct Leaders(Arc<Mutex<Children>>);
 
 #[derive(Default)]
-struct State {
+struct Children {
     /// Whether each one's end has been read.
     ended: HashMap<u32, bool>,
     starting: usize,
@@ -36,7 +33,7 @@ struct State {
 
 /// The leaders at one moment.
 #[derive(Clone)]
-pub(super) struct Roll {
+pub(super) struct LeaderPids {
     pub all: Vec<i32>,
     pub running: Vec<i32>,
     /// Whether there is, or will be, one whose pid is not yet known.
@@ -44,8 +41,9 @@ pub(super) struct Roll {
 }
 
 impl Leaders {
-    /// Starts `command`. It fails only if the program has not run.
-    pub async fn start(&self, mut command: Command) -> io::Result<(u32, End)> {
+    /// Starts `command`, and gives its pid and its end, which never comes if an embedder reaps it.
+    /// It fails only if the program has not run.
+    pub async fn start(&self, mut command: Command) -> io::Result<(u32, oneshot::Receiver<Exit>)> {
         let ((tell_start, started), (tell_end, ended)) = (oneshot::channel(), oneshot::channel());
         {
             let mut state = self.0.lock();
@@ -54,8 +52,8 @@ impl Leaders {
                 let child = command.spawn().map(|child| child.id());
                 // It holds the other ends of the child's pipes.
                 drop(command);
-                if let Some(pid) = leaders.enter(child, stops, tell_start)
-                    && let Some(exit) = leaders.follow(pid)
+                if let Some(pid) = leaders.register(child, stops, tell_start)
+                    && let Some(exit) = leaders.wait_for(pid)
                 {
                     let _ = tell_end.send(exit);
                 }
@@ -65,10 +63,10 @@ impl Leaders {
         Ok((started.await.map_err(io::Error::other)??, ended))
     }
 
-    pub fn roll(&self) -> Roll {
+    pub fn pids(&self) -> LeaderPids {
         let state = self.0.lock();
         let pids = state.ended.iter().map(|(pid, ended)| (*pid as i32, *ended));
-        Roll {
+        LeaderPids {
             all: pids.clone().map(|(pid, _)| pid).collect(),
             running: pids.filter(|(_, ended)| !ended).map(|(pid, _)| pid).collect(),
             starting: state.starting > 0,
@@ -104,10 +102,11 @@ impl Leaders {
     /// Reaps those that have ended, and from now on each as it ends.
     pub fn abandon(&self) {
         self.0.lock().abandoned = true;
-        self.roll().all.into_iter().for_each(|pid| self.reap(pid as u32));
+        self.pids().all.into_iter().for_each(|pid| self.reap(pid as u32));
     }
 
-    fn enter(
+    /// Notes how a start went. A process that was stopped or given up meanwhile is killed.
+    fn register(
         &self,
         child: io::Result<u32>,
         stops: u64,
@@ -122,7 +121,8 @@ impl Leaders {
         pid
     }
 
-    fn follow(&self, pid: u32) -> Option<Exit> {
+    /// Waits for a leader to end.
+    fn wait_for(&self, pid: u32) -> Option<Exit> {
         let exit = await_ended(pid).ok();
         let mut state = self.0.lock();
         state.ended.insert(pid, true);
@@ -133,7 +133,7 @@ impl Leaders {
     }
 }
 
-impl State {
+impl Children {
     fn reap(&mut self, pid: u32) {
         self.ended.remove(&pid);
         let _ = waitpid(to_pid(pid), Some(WaitPidFlag::WNOHANG));

@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod aside;
-mod census;
+pub(crate) mod exit;
 pub(crate) mod foreground;
 mod freezer;
 pub mod identity;
@@ -15,7 +15,9 @@ mod proc;
 pub mod process;
 pub(crate) mod pty;
 pub(crate) mod restrictions;
+pub(crate) mod size;
 pub mod socket;
+mod survey;
 pub(crate) mod tree;
 pub mod tty;
 pub mod watcher;

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use tokio::io::unix::AsyncFd;
 use tokio::io::{AsyncRead, AsyncWrite, Interest, ReadBuf};
 
-/// A write this short is an echo or a key, so any flood is over.
+/// A write this short is an echo or a key. Any flood is then over, so room is no longer watched.
 const TRICKLE: usize = 256;
 
 pub(crate) struct Port<T: AsRawFd = File> {
@@ -97,18 +97,18 @@ impl<T: AsRawFd> AsFd for Port<T> {
     }
 }
 
-/// A connected socket as such a port. One clone can read while another writes.
+/// A connected socket that wakes its task as seldom as a `Port`. One clone can read while another writes.
 #[derive(Clone)]
-pub struct Connection(Arc<Port<UnixStream>>);
+pub struct SharedStream(Arc<Port<UnixStream>>);
 
-impl Connection {
+impl SharedStream {
     /// Takes over `stream`.
     pub fn new(stream: tokio::net::UnixStream) -> io::Result<Self> {
         Ok(Self(Arc::new(Port::new(stream.into_std()?.into())?)))
     }
 }
 
-impl AsyncRead for Connection {
+impl AsyncRead for SharedStream {
     fn poll_read(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
@@ -128,7 +128,7 @@ impl AsyncRead for Connection {
     }
 }
 
-impl AsyncWrite for Connection {
+impl AsyncWrite for SharedStream {
     fn poll_write(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,

@@ -1,4 +1,4 @@
-//! What a new process inherits, and how its end is learned.
+//! What a new process inherits, and what a process sets for itself.
 
 use std::fs::File;
 use std::io;
@@ -19,7 +19,6 @@ use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, setsid};
 
 use super::identity::Mark;
 use super::restrictions::Restrictions;
-use crate::protocol::{Bytes, Exit, Program};
 
 /// Makes `command` start in a session of its own, with default signals and with no descriptor
 /// but its standard three.
@@ -67,7 +66,7 @@ pub fn set_name() {
     let _ = prctl::set_name(c"stepin");
 }
 
-/// Leaves the launcher's family, and adopts every orphan below.
+/// Forks, so that the host is no child of its launcher, and adopts every orphan below it.
 pub(crate) fn become_host() -> io::Result<()> {
     dup2_stdin(File::open("/dev/null")?)?;
     // SAFETY: `run_if_host` is documented to run before any other thread exists.
@@ -78,20 +77,15 @@ pub(crate) fn become_host() -> io::Result<()> {
     Ok(prctl::set_child_subreaper(true)?)
 }
 
-/// The command for one of a worker's processes: detached, marked and, if so ruled, confined.
-pub(crate) fn worker_command(
-    program: &Program,
+/// Makes `command` start as one of a worker's processes: detached, marked and perhaps confined.
+pub(crate) fn make_worker(
+    command: &mut Command,
     mark: Mark,
+    mask: Option<u32>,
+    open_files: Option<u64>,
     restrictions: Option<Arc<Restrictions>>,
-) -> io::Result<Command> {
-    let (name, arguments) =
-        program.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-    let mut command = Command::new(name.as_os_str());
-    command.args(arguments.iter().map(Bytes::as_os_str));
-    command.current_dir(program.directory.as_path()).env_clear();
-    command.envs(program.environment.iter().map(|(k, v)| (k.as_os_str(), v.as_os_str())));
-    detach(&mut command);
-    let (mask, open_files) = (program.umask, program.open_files);
+) {
+    detach(command);
     let prepare = move || {
         mark.take()?;
         if let Some(mask) = mask {
@@ -102,7 +96,6 @@ pub(crate) fn worker_command(
     };
     // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
     unsafe { command.pre_exec(prepare) };
-    Ok(command)
 }
 
 /// Makes the standard input of a detached `command` its controlling terminal.
@@ -137,34 +130,6 @@ impl Watch {
 
 pub(crate) fn to_pid(pid: u32) -> Pid {
     Pid::from_raw(pid as i32)
-}
-
-/// Finds a child that has ended, and leaves it unreaped. Fails if there is no child.
-pub(super) fn peek_ended() -> Result<Option<u32>, Errno> {
-    let (pid, _) = find_ended(libc::P_ALL, 0, libc::WNOHANG)?;
-    Ok((pid != 0).then_some(pid))
-}
-
-/// Waits for the child `pid` to end, and leaves it unreaped.
-pub(super) fn await_ended(pid: u32) -> Result<Exit, Errno> {
-    loop {
-        match find_ended(libc::P_PID, pid, 0) {
-            Err(Errno::EINTR) => {}
-            found => return found.map(|(_, exit)| exit),
-        }
-    }
-}
-
-fn find_ended(kind: libc::idtype_t, id: u32, flags: libc::c_int) -> Result<(u32, Exit), Errno> {
-    let flags = flags | libc::WEXITED | libc::WNOWAIT;
-    // SAFETY: a zeroed `siginfo_t` is valid, and `waitid` fills in the members read here. The
-    // wrapper in `nix` fails on a real-time signal.
-    let (pid, code, status) = unsafe {
-        let mut info: libc::siginfo_t = std::mem::zeroed();
-        Errno::result(libc::waitid(kind, id, &raw mut info, flags))?;
-        (info.si_pid() as u32, info.si_code, info.si_status() as u8)
-    };
-    Ok((pid, if code == libc::CLD_EXITED { Exit::Code(status) } else { Exit::Signal(status) }))
 }
 
 /// Returns freed memory to the system. glibc would keep what lies below anything still in use.

@@ -12,8 +12,8 @@ use nix::sys::termios::{InputFlags, LocalFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::tcgetpgrp;
 
 use super::port::Port;
+use super::size::Size;
 use super::{process, tty};
-use crate::protocol::Size;
 
 pub(crate) struct Pty {
     pub master: Port,

@@ -14,7 +14,8 @@ use nix::sys::socket::{
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 
-pub use super::port::Connection;
+pub use super::port::SharedStream;
+pub use super::port::SharedStream as Connection;
 
 /// The longest path that `sockaddr_un` holds.
 const MAX_ADDRESS: usize = 107;
@@ -23,25 +24,25 @@ const MAX_ADDRESS: usize = 107;
 pub fn bind(path: &Path) -> io::Result<net::UnixListener> {
     match std::fs::remove_file(path) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
-        _ => net::UnixListener::bind(&Address::of(path)?.path),
+        _ => net::UnixListener::bind(&ShortPath::of(path)?.path),
     }
 }
 
 /// Connects to `path`.
 pub async fn connect(path: &Path) -> io::Result<UnixStream> {
-    UnixStream::connect(&Address::of(path)?.path).await
+    UnixStream::connect(&ShortPath::of(path)?.path).await
 }
 
 /// [`connect`], for a program with no async runtime.
 pub fn connect_blocking(path: &Path) -> io::Result<net::UnixStream> {
-    net::UnixStream::connect(&Address::of(path)?.path)
+    net::UnixStream::connect(&ShortPath::of(path)?.path)
 }
 
 /// [`connect_blocking`], which gives up on a listener whose queue stays full.
 pub fn connect_within(path: &Path, patience: Duration) -> io::Result<net::UnixStream> {
     let socket = socket(AddressFamily::Unix, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?;
     let stream = net::UnixStream::from(socket);
-    let address = Address::of(path)?;
+    let address = ShortPath::of(path)?;
     stream.set_write_timeout(Some(patience))?;
     nix::sys::socket::connect(stream.as_raw_fd(), &UnixAddr::new(&address.path)?)?;
     Ok(stream)
@@ -53,12 +54,12 @@ pub fn nobody_listens(error: &io::Error) -> bool {
 }
 
 /// A path that fits a socket address: a long one goes through its open directory.
-struct Address {
+struct ShortPath {
     path: PathBuf,
     _directory: Option<File>,
 }
 
-impl Address {
+impl ShortPath {
     fn of(path: &Path) -> io::Result<Self> {
         match (path.parent(), path.file_name()) {
             (Some(parent), Some(name)) if path.as_os_str().len() > MAX_ADDRESS => {

@@ -6,25 +6,37 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 
 use super::aside::aside;
-use super::census::Census;
+use super::exit::Exit;
 use super::freezer::Freezer;
-use super::leaders::{Leaders, Roll};
+use super::leaders::{LeaderPids, Leaders};
 use super::proc::stat;
-use crate::protocol::{Exit, Reach};
+use super::survey::Survey;
 
-/// How long signalled processes get to show that they obeyed.
+/// How long signalled processes get to show that they have stopped or ended.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub(crate) struct Tree {
+/// Which of a worker's processes its host can see and signal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reach {
+    /// Every descendant, however it detached: the host is a process, and their subreaper.
+    Tree,
+    /// Those still in the worker's session: the host runs inside another program.
+    Session,
+}
+
+/// All the processes of one worker.
+pub(crate) struct ProcessTree {
     reach: Reach,
     leaders: Leaders,
     freezer: Mutex<Option<Freezer>>,
 }
 
-impl Tree {
+impl ProcessTree {
     pub fn new(reach: Reach) -> Arc<Self> {
         Arc::new(Self { reach, leaders: Leaders::default(), freezer: Mutex::default() })
     }
@@ -69,15 +81,15 @@ impl Tree {
     pub async fn stop(&self, grace: Duration) -> bool {
         self.leaders.stop_starts();
         if !grace.is_zero() {
-            let census = self.census().await;
-            signal_all(&census, Signal::SIGTERM);
-            signal_all(&census, Signal::SIGCONT);
+            let survey = self.survey().await;
+            signal_all(&survey, Signal::SIGTERM);
+            signal_all(&survey, Signal::SIGCONT);
         }
         for (limit, kills) in [(grace, false), (PATIENCE, true)] {
             let mut rounds = Rounds::within(limit);
             while rounds.next().await {
                 if kills {
-                    signal_all(&self.census().await, Signal::SIGKILL);
+                    signal_all(&self.survey().await, Signal::SIGKILL);
                 }
                 if let Some(is_proven) = self.emptiness().await {
                     return is_proven;
@@ -96,69 +108,70 @@ impl Tree {
     pub async fn thaw(&self) -> bool {
         let mut freezer = self.freezer.lock().await;
         let Some(held) = freezer.take() else { return true };
-        held.release(&self.census().await)
+        held.release(&self.survey().await)
     }
 
     /// Kills and reaps what is left, for a host that cannot wait for anything else.
     pub fn end_now(&self) {
         self.leaders.stop_starts();
-        signal_all(&count(self.reach, &self.leaders.roll()), Signal::SIGKILL);
+        signal_all(&take_survey(self.reach, &self.leaders.pids()), Signal::SIGKILL);
         self.leaders.abandon();
     }
 
+    /// Repeats the rounds of a freeze until all stand still. Says whether that was seen.
     async fn press(&self, freezer: &mut Freezer) -> bool {
         freezer.doubt();
         let mut rounds = Rounds::within(PATIENCE);
         while rounds.next().await {
-            let census = self.census().await;
-            if freezer.press(&census) {
-                return census.is_whole();
+            let survey = self.survey().await;
+            if freezer.press(&survey) {
+                return survey.is_whole();
             }
         }
         false
     }
 
-    /// If no process is to be found, whether that proves that there is none.
+    /// `None` while a process may be left. Otherwise, whether it is proven that there is none.
     async fn emptiness(&self) -> Option<bool> {
         if self.reach == Reach::Tree {
             // A subreaper with no child has no descendant, however they fork or hide.
             return self.leaders.reap_children().then_some(true);
         }
-        let roll = self.leaders.roll();
-        let census = Some(self.census().await).filter(|census| !census.is_unsettled)?;
+        let pids = self.leaders.pids();
+        let survey = Some(self.survey().await).filter(|survey| !survey.is_unsettled)?;
         // A leader's zombie keeps its pid from being reused while its session has members.
         let is_over = |leader: &&i32| {
-            !roll.running.contains(leader)
-                && census.members.iter().all(|member| member.session != **leader)
+            !pids.running.contains(leader)
+                && survey.members.iter().all(|member| member.session != **leader)
         };
-        roll.all.iter().filter(is_over).for_each(|leader| self.leaders.reap(*leader as u32));
-        census.members.is_empty().then(|| census.is_whole())
+        pids.all.iter().filter(is_over).for_each(|leader| self.leaders.reap(*leader as u32));
+        survey.members.is_empty().then(|| survey.is_whole())
     }
 
-    async fn census(&self) -> Census {
-        let (reach, roll) = (self.reach, self.leaders.roll());
+    async fn survey(&self) -> Survey {
+        let (reach, pids) = (self.reach, self.leaders.pids());
         // On a big machine, reading all of `/proc` would hold the embedder's thread for long.
-        if reach == Reach::Session && !roll.all.is_empty() {
-            let roll = roll.clone();
-            if let Ok(census) = aside(move || count(reach, &roll)).await {
-                return census;
+        if reach == Reach::Session && !pids.all.is_empty() {
+            let pids = pids.clone();
+            if let Ok(survey) = aside(move || take_survey(reach, &pids)).await {
+                return survey;
             }
         }
-        count(reach, &roll)
+        take_survey(reach, &pids)
     }
 }
 
-fn count(reach: Reach, roll: &Roll) -> Census {
-    let mut census = match reach {
-        Reach::Tree => Census::of_descendants(roll),
-        Reach::Session => Census::of_sessions(roll),
+fn take_survey(reach: Reach, pids: &LeaderPids) -> Survey {
+    let mut survey = match reach {
+        Reach::Tree => Survey::of_descendants(pids),
+        Reach::Session => Survey::of_sessions(pids),
     };
-    census.is_unsettled |= roll.starting;
-    census
+    survey.is_unsettled |= pids.starting;
+    survey
 }
 
-fn signal_all(census: &Census, signal: Signal) {
-    for member in &census.members {
+fn signal_all(survey: &Survey, signal: Signal) {
+    for member in &survey.members {
         // One that forks and exits at once is gone before its own signal, but not its group's.
         if signal == Signal::SIGKILL {
             let _ = member.signal_group(signal);
@@ -172,7 +185,7 @@ pub(crate) fn program_name(pid: i32) -> Option<String> {
     Some(stat(pid).ok()?.comm)
 }
 
-/// Paces looks at a tree, ever more slowly. Linux has no event for a whole one.
+/// Paces the polling of a tree, ever more slowly. Linux has no event for a whole tree.
 struct Rounds {
     began: Instant,
     limit: Duration,

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, AsRawFd};
 
 use nix::libc;
 
-use crate::protocol::Size;
+use super::size::Size;
 
 mod ioctl {
     use nix::libc;

@@ -13,14 +13,14 @@ use tokio::time::sleep;
 
 use super::port::watch;
 
-/// How often a change is supposed, where none can be heard of.
+/// Where changes cannot be heard of, one is assumed this often.
 const POLL: Duration = Duration::from_secs(1);
 /// Whoever makes a change gets this long to finish, such as to delete the rest of a directory.
 const SETTLE: Duration = Duration::from_millis(100);
 
 /// Watches one path at a time, and wakes nobody while that stays as it is.
 pub struct Watcher {
-    /// A user may have only so many of these.
+    /// `None` if the user has used up their inotify instances. The path is then polled.
     events: Option<(Inotify, AsyncFd<OwnedFd>)>,
     watched: Option<WatchDescriptor>,
 }
@@ -34,7 +34,7 @@ pub enum Changed {
 }
 
 impl Watcher {
-    /// One that watches nothing yet.
+    /// A watcher that has no path yet.
     pub fn start() -> Self {
         let open = || {
             let events = Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC)?;

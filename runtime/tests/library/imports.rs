@@ -286,7 +286,6 @@ fn assert_no_cycle(root: &str) {
 }
 
 #[test]
-#[ignore = "it still has cycles"]
 fn the_host_has_no_cycle() {
     assert_no_cycle("host-shim/src/lib.rs");
 }

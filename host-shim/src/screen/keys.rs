@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::sizes::Window;
-use crate::screen::Modes;
-use crate::screen::escape::{Csi, Splitter, Token};
-use crate::screen::queries::{Topic, subscribed};
+use super::escape::{Csi, Splitter, Token};
+use super::modes::Modes;
+use super::queries::{Topic, subscribed};
+use super::size_reports::CellPixels;
 
 const PASTE_BEGIN: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -28,17 +28,18 @@ struct OpenQuery {
     asked: Instant,
 }
 
+/// One piece of a terminal's input, by where each part of it goes.
 #[derive(Default)]
-pub(super) struct Sorted {
+pub(crate) struct Sorted {
     pub typed: Vec<u8>,
     /// What reaches the program without a span.
     pub reports: Vec<u8>,
-    /// The terminal's own report of its size, which is never passed on as it is.
-    pub window: Option<Window>,
+    /// From the terminal's own report of its size, which is never passed on as it is.
+    pub cell: Option<CellPixels>,
     pub detach: bool,
 }
 
-pub(crate) struct Keys {
+pub(crate) struct KeySorter {
     splitter: Splitter,
     detach_key: Option<u8>,
     open: VecDeque<OpenQuery>,
@@ -46,12 +47,13 @@ pub(crate) struct Keys {
     heard: Instant,
 }
 
-impl Keys {
+impl KeySorter {
     pub fn new(detach_key: Option<u8>) -> Self {
         let (splitter, open) = Default::default();
         Self { splitter, detach_key, open, pasting: false, heard: Instant::now() }
     }
 
+    /// Notes a query that the terminal has been shown, so that its reply is not taken for keys.
     pub fn expect(&mut self, topic: Topic, ours: bool, fallback: &str) {
         if self.open.len() == MAX_OPEN_QUERIES {
             self.open.pop_front();
@@ -64,7 +66,7 @@ impl Keys {
         });
     }
 
-    /// Gives the model's answers to what this terminal still owes, and disowns its late replies.
+    /// Gives up on this terminal's replies, and returns the model's answers in their place.
     pub fn forfeit(&mut self) -> Vec<u8> {
         let owed = self.open.iter_mut().filter_map(|query| {
             (std::mem::take(&mut query.ours) && query.asked.elapsed() < REPLY_TIME)
@@ -79,7 +81,7 @@ impl Keys {
         self.sort(input, &Modes::default(), false).detach
     }
 
-    pub(super) fn sort(&mut self, input: &[u8], modes: &Modes, owner: bool) -> Sorted {
+    pub fn sort(&mut self, input: &[u8], modes: &Modes, owner: bool) -> Sorted {
         self.pasting &= std::mem::replace(&mut self.heard, Instant::now()).elapsed() < PASTE_TIME;
         let mut sorted = Sorted::default();
         let mut splitter = std::mem::take(&mut self.splitter);
@@ -93,7 +95,7 @@ impl Keys {
         sorted
     }
 
-    /// Holds off the clocks above, for a host that was not reading.
+    /// Restarts the timeouts. While the host does not read, silence says nothing of the terminal.
     pub fn pause(&mut self) {
         self.heard = Instant::now();
     }
@@ -121,8 +123,8 @@ impl Keys {
             Token::Sequence(_) if self.detach_key.is_some_and(|key| encodes(bytes, key)) => {
                 sorted.detach = true;
             }
-            Token::Sequence(_) if let Some(window) = Window::reported(bytes) => {
-                sorted.window = Some(window);
+            Token::Sequence(_) if let Some(cell) = CellPixels::reported(bytes) => {
+                sorted.cell = Some(cell);
             }
             Token::Sequence(_) => match self.report(bytes, modes, owner) {
                 Some(true) => sorted.reports.extend(bytes),

@@ -1,4 +1,4 @@
-//! A span of typing: the only way that a person's bytes reach the PTY.
+//! Writes a span's input to the PTY, and measures what the record may say of it.
 
 use std::collections::VecDeque;
 use std::task::{Context, Poll};
@@ -16,20 +16,6 @@ const MAX_FOREGROUND: usize = 8;
 /// In canonical mode the kernel silently drops what a line holds beyond this.
 const MAX_LINE: usize = 4095;
 
-pub(super) enum Source {
-    /// The text of a `send`, as far as it is unwritten.
-    Text(VecDeque<u8>),
-    /// The keys of the viewer with this number.
-    Viewer(u64),
-}
-
-pub(super) struct Span {
-    pub request: u64,
-    pub source: Source,
-    pub meter: Meter,
-}
-
-/// What is measured of a span.
 pub(super) struct Meter {
     taken: u64,
     last_taken: Instant,
@@ -41,7 +27,7 @@ pub(super) struct Meter {
 
 /// How long the line is that the kernel is gathering. It may have begun in an earlier span.
 #[derive(Default)]
-pub(super) struct Line(usize);
+pub(super) struct LineLength(usize);
 
 impl Meter {
     pub fn new() -> Self {
@@ -55,7 +41,7 @@ impl Meter {
         cx: &mut Context<'_>,
         pty: &Pty,
         input: &mut VecDeque<u8>,
-        line: &mut Line,
+        line: &mut LineLength,
     ) -> bool {
         let bytes = input.as_slices().0;
         if bytes.is_empty() {

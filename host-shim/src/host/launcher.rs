@@ -16,12 +16,13 @@ use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
-use crate::frame::{self, MAX_FRAME};
-use crate::host::{self, Entrances};
+use super::listener::HostListener;
+use super::serve;
+use crate::protocol::frame::{self, MAX_FRAME};
 use crate::protocol::{Hello, Reach};
 use crate::sys::aside::aside;
 use crate::sys::identity::Mark;
-use crate::sys::socket::Connection;
+use crate::sys::socket::SharedStream;
 use crate::sys::{process, socket};
 
 /// Tells a process that it is a host, and gives it its world's [`Mark`].
@@ -34,19 +35,20 @@ pub type LinkWriter = Box<dyn AsyncWrite + Send + Unpin>;
 
 /// Starts hosts.
 #[derive(Clone, Debug)]
-pub struct Launcher(Place);
+pub struct Launcher(Hosting);
 
 #[derive(Clone, Debug)]
-enum Place {
-    Here(Arc<Residents>),
+enum Hosting {
+    InProcess(Arc<HostTasks>),
     Process(PathBuf),
 }
 
+/// The hosts that run as tasks of this program.
 #[derive(Debug)]
-struct Residents {
+struct HostTasks {
     hosts: TaskTracker,
-    /// By its socket, the way in to each host that takes no system call.
-    doors: Mutex<HashMap<PathBuf, mpsc::UnboundedSender<DuplexStream>>>,
+    /// By each host's socket, the channel that hands it a link through memory.
+    listeners: Mutex<HashMap<PathBuf, mpsc::UnboundedSender<DuplexStream>>>,
     end: CancellationToken,
     ends_on_drop: DropGuard,
 }
@@ -57,14 +59,14 @@ impl Launcher {
     pub fn in_process() -> Self {
         let end = CancellationToken::new();
         let ends_on_drop = end.clone().drop_guard();
-        let (hosts, doors) = Default::default();
-        Self(Place::Here(Arc::new(Residents { hosts, doors, end, ends_on_drop })))
+        let (hosts, listeners) = Default::default();
+        Self(Hosting::InProcess(Arc::new(HostTasks { hosts, listeners, end, ends_on_drop })))
     }
 
     /// Runs each host as a process of `program`, whose `main` must begin with [`run_if_host`].
     /// Such a host outlives the runtime, and the next one adopts it.
     pub fn process(program: impl Into<PathBuf>) -> Self {
-        Self(Place::Process(program.into()))
+        Self(Hosting::Process(program.into()))
     }
 
     /// [`Self::process`] with the running program, even once its file has been replaced.
@@ -79,17 +81,17 @@ impl Launcher {
         let path = socket.to_owned();
         let listener = aside(move || socket::bind(&path)).await??;
         match &self.0 {
-            Place::Here(residents) => {
-                let (door, links) = mpsc::unbounded_channel();
-                let mut doors = residents.doors.lock();
-                doors.retain(|_, door| !door.is_closed());
-                doors.insert(socket.into(), door);
-                let entrances = Entrances::new(listener, Some(links))?;
-                let end = residents.end.clone();
-                residents.hosts.spawn(host::run(entrances, mark, Reach::Session, end));
+            Hosting::InProcess(tasks) => {
+                let (connect, links) = mpsc::unbounded_channel();
+                let mut listeners = tasks.listeners.lock();
+                listeners.retain(|_, connect| !connect.is_closed());
+                listeners.insert(socket.into(), connect);
+                let listener = HostListener::new(listener, Some(links))?;
+                let end = tasks.end.clone();
+                tasks.hosts.spawn(serve::run(listener, mark, Reach::Session, end));
                 Ok(())
             }
-            Place::Process(program) => {
+            Hosting::Process(program) => {
                 let mut command = Command::new(program);
                 command.arg0("stepin").args(["host", label]).current_dir("/");
                 command.env_clear().env(HOST_VARIABLE, mark.threshold().to_string());
@@ -109,19 +111,19 @@ impl Launcher {
         socket: &Path,
     ) -> impl Future<Output = io::Result<(LinkReader, LinkWriter)>> + use<> {
         let (near, far) = tokio::io::duplex(MAX_FRAME);
-        let door = if let Place::Here(residents) = &self.0 {
-            residents.doors.lock().get(socket).cloned()
+        let connect = if let Hosting::InProcess(tasks) = &self.0 {
+            tasks.listeners.lock().get(socket).cloned()
         } else {
             None
         };
-        let is_here = door.is_some_and(|door| door.send(far).is_ok());
+        let is_here = connect.is_some_and(|connect| connect.send(far).is_ok());
         let socket = socket.to_owned();
         async move {
             if is_here {
                 let (reader, writer) = tokio::io::split(near);
                 return Ok((Box::new(reader) as LinkReader, Box::new(writer) as LinkWriter));
             }
-            let reader = Connection::new(socket::connect(&socket).await?)?;
+            let reader = SharedStream::new(socket::connect(&socket).await?)?;
             let mut writer = reader.clone();
             frame::write(&mut writer, &Hello::Runtime).await?;
             Ok((Box::new(reader) as LinkReader, Box::new(writer) as LinkWriter))
@@ -131,8 +133,8 @@ impl Launcher {
     /// Drops this clone. If it is the last of an in-process launcher, waits for its programs to
     /// end.
     pub async fn release(self) {
-        let Place::Here(residents) = self.0 else { return };
-        if let Some(Residents { hosts, ends_on_drop, .. }) = Arc::into_inner(residents) {
+        let Hosting::InProcess(tasks) = self.0 else { return };
+        if let Some(HostTasks { hosts, ends_on_drop, .. }) = Arc::into_inner(tasks) {
             drop(ends_on_drop);
             hosts.close();
             hosts.wait().await;
@@ -161,8 +163,8 @@ fn be_host(threshold: OsString) -> io::Result<()> {
     process::become_host()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
-        let entrances = Entrances::new(listener, None)?;
-        // As a task, it is woken by the others with no system call between.
-        tokio::spawn(host::run(entrances, mark, Reach::Tree, CancellationToken::new())).await?
+        let listener = HostListener::new(listener, None)?;
+        // Tasks wake each other with no system call, which `block_on` itself would need.
+        tokio::spawn(serve::run(listener, mark, Reach::Tree, CancellationToken::new())).await?
     })
 }

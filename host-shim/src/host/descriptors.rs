@@ -8,11 +8,11 @@ use std::time::Duration;
 use crate::sys::foreground::Foreground;
 use crate::sys::port::Port;
 
-/// Output may go on this long to a terminal that its client has lost. To look before each write
-/// would slow a flood.
+/// Output may go on this long to a terminal that its client has lost, since checking before each
+/// write would slow a flood.
 const OUTPUT_LAG: Duration = Duration::from_millis(20);
 
-pub(super) struct Ends {
+pub(super) struct Descriptors {
     keys: Option<Port>,
     output: Port,
     /// Set if the keys come straight from a terminal.
@@ -20,7 +20,7 @@ pub(super) struct Ends {
     is_lost: bool,
 }
 
-impl Ends {
+impl Descriptors {
     pub fn new([keys, output]: [OwnedFd; 2], client: u32) -> io::Result<Self> {
         let foreground = keys.is_terminal().then(|| Foreground::new(client, &keys)).transpose()?;
         let port = |descriptor| {

@@ -2,31 +2,32 @@
 
 use crate::protocol::Size;
 
-/// Saves the cursor and goes to the bottom row, and what comes back from there.
-const ASIDE: &str = "\x1b7\x1b[9999H\x1b[0m";
+/// Saves the cursor, and goes to the bottom row.
+const TO_BOTTOM: &str = "\x1b7\x1b[9999H\x1b[0m";
+/// Restores the cursor.
 const BACK: &str = "\x1b8";
 
-pub(crate) struct Notice {
+pub(crate) struct NoticeLine {
     text: String,
     is_drawn: bool,
 }
 
-impl Notice {
+impl NoticeLine {
     pub fn new(text: &str) -> Self {
         let text = text.chars().filter(|c| !c.is_control()).take(widest()).collect();
         Self { text, is_drawn: false }
     }
 
-    /// What draws it, unless it is there.
+    /// The bytes that draw the line, unless it is drawn already.
     pub fn draw(&mut self, cols: u32) -> Option<String> {
         let width = (cols.saturating_sub(1) as usize).min(widest());
         let was_drawn = std::mem::replace(&mut self.is_drawn, true);
-        (!was_drawn).then(|| format!("{ASIDE}\x1b[7m\x1b(B{:width$.width$}{BACK}", self.text))
+        (!was_drawn).then(|| format!("{TO_BOTTOM}\x1b[7m\x1b(B{:width$.width$}{BACK}", self.text))
     }
 
-    /// What takes it out of the way of output, if it is there. It would scroll along otherwise.
-    pub fn lift(&mut self) -> Option<String> {
-        std::mem::take(&mut self.is_drawn).then(|| format!("{ASIDE}\x1b[2K{BACK}"))
+    /// The bytes that erase the line, if it is drawn. Output would otherwise scroll it along.
+    pub fn erase(&mut self) -> Option<String> {
+        std::mem::take(&mut self.is_drawn).then(|| format!("{TO_BOTTOM}\x1b[2K{BACK}"))
     }
 }
 

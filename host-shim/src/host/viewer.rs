@@ -7,12 +7,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use super::ends::Ends;
-use super::keys::{Keys, Sorted};
-use super::notice::Notice;
+use super::descriptors::Descriptors;
 use crate::protocol::Size;
-use crate::screen::Screen;
-use crate::viewer::{ViewerOptions, ViewerState};
+use crate::protocol::viewing::{ViewerOptions, ViewerState};
+use crate::screen::{KeySorter, NoticeLine, Screen, Sorted};
 
 /// While a viewer is this far behind, the program's output is left unread.
 const MAX_BEHIND: usize = 64 * 1024;
@@ -21,48 +19,50 @@ const STALL: Duration = Duration::from_secs(1);
 /// The most keys held for a program that is not reading.
 const MAX_HELD: usize = 8 << 20;
 /// How long a viewer that leaves waits for its last keys to arrive.
-const FAREWELL: Duration = Duration::from_secs(1);
+const LEAVE_TIME: Duration = Duration::from_secs(1);
 /// How long a new owner's keys wait for its resize, which may be refused.
 const FIT_TIME: Duration = Duration::from_millis(500);
 
-pub(super) struct Seat {
+pub(super) struct AttachedViewer {
     pub number: u64,
     pub options: ViewerOptions,
-    pub keys: Keys,
+    pub keys: KeySorter,
     /// Keys that the PTY has not taken.
     pub held: VecDeque<u8>,
     /// When the PTY last took some, or was first offered them.
     pub held_moved: Instant,
+    /// How many spans it has had.
     pub spans: u64,
     pub state: watch::Sender<ViewerState>,
-    ends: Ends,
+    descriptors: Descriptors,
+    /// Output that it has not taken yet.
     behind: VecDeque<u8>,
     last_taken: Instant,
-    /// Set once output has been left out, to what undoes the modes that the terminal was left in.
+    /// Set while output is being left out. It holds what undoes the modes that were on before.
     skipped: Option<String>,
-    notice: Option<Notice>,
-    /// Until when its keys wait for the terminal to take its size, now that it owns that.
+    notice: Option<NoticeLine>,
+    /// Set when it becomes the owner: until when its keys wait for the PTY to take its size.
     fitting: Option<Instant>,
     leaving: Option<Instant>,
 }
 
-impl Seat {
+impl AttachedViewer {
     pub fn new(
         number: u64,
         mut options: ViewerOptions,
-        ends: Ends,
+        descriptors: Descriptors,
         state: watch::Sender<ViewerState>,
     ) -> Self {
         options.size = options.size.map(Size::clamped);
         Self {
             number,
-            keys: Keys::new(options.detach_key),
+            keys: KeySorter::new(options.detach_key),
             options,
             held: VecDeque::new(),
             held_moved: Instant::now(),
             spans: 0,
             state,
-            ends,
+            descriptors,
             behind: VecDeque::new(),
             last_taken: Instant::now(),
             skipped: None,
@@ -98,7 +98,7 @@ impl Seat {
     }
 
     pub fn show(&mut self, bytes: &[u8]) {
-        if let Some(erasure) = self.notice.as_mut().and_then(Notice::lift) {
+        if let Some(erasure) = self.notice.as_mut().and_then(NoticeLine::erase) {
             self.queue(erasure.as_bytes());
         }
         self.queue(bytes);
@@ -119,7 +119,7 @@ impl Seat {
         if text.is_none() {
             self.paint_over_notice(screen);
         }
-        self.notice = text.map(Notice::new);
+        self.notice = text.map(NoticeLine::new);
     }
 
     /// Takes any notice away for good. Keys that it explained are not going to arrive.
@@ -149,19 +149,20 @@ impl Seat {
 
     pub fn leave(&mut self, screen: &mut Screen) {
         self.set_notice(None, screen);
-        self.ends.close_keys();
+        self.descriptors.close_keys();
         self.leaving.get_or_insert_with(Instant::now);
     }
 
     /// Whether a viewer that is leaving has nothing more to wait for.
     pub fn has_left(&self) -> bool {
         let done = self.held.is_empty() && (self.behind.is_empty() || self.skipped.is_some());
-        self.is_suspended() || self.leaving.is_some_and(|since| done || since.elapsed() >= FAREWELL)
+        self.is_suspended()
+            || self.leaving.is_some_and(|since| done || since.elapsed() >= LEAVE_TIME)
     }
 
     /// Whether its client has been stopped, or has lost its terminal to a shell.
     pub fn is_suspended(&self) -> bool {
-        self.ends.is_lost()
+        self.descriptors.is_lost()
     }
 
     pub fn update(&self, change: impl FnOnce(&mut ViewerState)) {
@@ -184,7 +185,8 @@ impl Seat {
         if self.behind.is_empty() {
             return false;
         }
-        let Poll::Ready(written) = self.ends.poll_write(cx, self.behind.as_slices().0) else {
+        let Poll::Ready(written) = self.descriptors.poll_write(cx, self.behind.as_slices().0)
+        else {
             return false;
         };
         self.took(written, screen);
@@ -205,14 +207,14 @@ impl Seat {
             return None;
         }
         let mut buffer = [0; 4096];
-        let Poll::Ready(read) = self.ends.poll_read(cx, &mut buffer) else {
+        let Poll::Ready(read) = self.descriptors.poll_read(cx, &mut buffer) else {
             return None;
         };
         match read {
             Ok(length @ 1..) => Some(self.keys.sort(&buffer[..length], screen.modes(), owner)),
             // A pipe's end leaves the viewer watching. A terminal's is a hang-up.
             _ => {
-                self.ends.close_keys();
+                self.descriptors.close_keys();
                 Some(Sorted { detach: self.options.terminal, ..Sorted::default() })
             }
         }
@@ -235,7 +237,7 @@ impl Seat {
             return false;
         }
         // The kernel reports room only once there is plenty, so ask whether there is any.
-        match self.ends.write_now(self.behind.as_slices().0) {
+        match self.descriptors.write_now(self.behind.as_slices().0) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 // What is queued still goes out, so the terminal will be in exactly these modes.
                 self.skipped = Some(screen.modes().undo());

@@ -10,10 +10,10 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp, getsid};
 use procfs::process::Stat;
 
-use super::leaders::Roll;
+use super::leaders::LeaderPids;
 use super::proc;
 
-pub(super) struct Member {
+pub(super) struct SeenProcess {
     pub pid: i32,
     pub parent: i32,
     pub session: i32,
@@ -23,7 +23,7 @@ pub(super) struct Member {
     pub threads: i64,
 }
 
-impl Member {
+impl SeenProcess {
     /// Signals it. A hidden one's children cannot be listed, so its group is signalled too.
     pub fn signal(&self, signal: Signal) -> nix::Result<()> {
         match self.state {
@@ -50,9 +50,9 @@ impl Member {
 }
 
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct Survey {
     /// Parents first.
-    pub members: Vec<Member>,
+    pub members: Vec<SeenProcess>,
     /// Whether another look may find more: a read failed, or a process is being started.
     pub is_unsettled: bool,
     /// Whether there may be members that no look can find.
@@ -60,32 +60,32 @@ pub(super) struct Census {
     met: HashSet<i32>,
 }
 
-impl Census {
+impl Survey {
     /// Every descendant of this process, but for one that is still being started: to stop that
     /// would keep its start from ever ending.
-    pub fn of_descendants(leaders: &Roll) -> Self {
-        let (mut census, own) = (Self::default(), std::process::id() as i32);
-        leaders.all.iter().for_each(|leader| census.add(*leader, own));
+    pub fn of_descendants(leaders: &LeaderPids) -> Self {
+        let (mut survey, own) = (Self::default(), std::process::id() as i32);
+        leaders.all.iter().for_each(|leader| survey.add(*leader, own));
         // Orphans go to the first thread, and each start has another.
-        census.add_children(own, leaders.starting);
-        census.add_descendants();
-        census.finish()
+        survey.add_children(own, leaders.starting);
+        survey.add_descendants();
+        survey.finish()
     }
 
     /// The live processes of these leaders' sessions. It reads all of `/proc`.
-    pub fn of_sessions(Roll { all: sessions, running, .. }: &Roll) -> Self {
+    pub fn of_sessions(LeaderPids { all: sessions, running, .. }: &LeaderPids) -> Self {
         // A session whose leader was reaped, since it looked empty, may have hidden members yet.
-        let mut census = Self { is_blind: *proc::HIDES, ..Self::default() };
+        let mut survey = Self { is_blind: *proc::HIDES, ..Self::default() };
         if sessions.is_empty() {
-            return census;
+            return survey;
         }
-        census.scan(|stat| sessions.contains(&stat.session));
+        survey.scan(|stat| sessions.contains(&stat.session));
         if *proc::HIDES {
-            running.iter().for_each(|leader| census.add(*leader, 0));
-            census.add_descendants();
-            census.members.retain(|member| sessions.contains(&member.session));
+            running.iter().for_each(|leader| survey.add(*leader, 0));
+            survey.add_descendants();
+            survey.members.retain(|member| sessions.contains(&member.session));
         }
-        census.finish()
+        survey.finish()
     }
 
     /// Whether it shows every process that there is, so that a claim can rest on it.
@@ -105,8 +105,8 @@ impl Census {
             return;
         }
         match proc::stat(pid) {
-            Ok(stat) => self.members.push(Member::seen(&stat)),
-            Err(_) => match Member::hidden(pid, parent) {
+            Ok(stat) => self.members.push(SeenProcess::seen(&stat)),
+            Err(_) => match SeenProcess::hidden(pid, parent) {
                 Err(Errno::ESRCH) => {}
                 member => {
                     self.is_blind = true;
@@ -118,7 +118,7 @@ impl Census {
 
     fn add_descendants(&mut self) {
         let mut next = 0;
-        while let Some(&Member { pid, state, threads, .. }) = self.members.get(next) {
+        while let Some(&SeenProcess { pid, state, threads, .. }) = self.members.get(next) {
             match state {
                 Some(_) => self.add_children(pid, threads == 1),
                 None => self.scan(|stat| stat.ppid == pid),
@@ -148,7 +148,7 @@ impl Census {
             all.into_iter().filter_map(|pid| self.read(proc::stat(pid))).filter(picks).collect();
         found.sort_by_key(|stat| stat.starttime);
         found.retain(|stat| self.met.insert(stat.pid));
-        self.members.extend(found.iter().map(Member::seen));
+        self.members.extend(found.iter().map(SeenProcess::seen));
     }
 
     /// Notes a failed read, unless it only shows that a process has ended or is hidden.

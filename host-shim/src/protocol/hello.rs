@@ -1,0 +1,74 @@
+//! How a connection to a host opens.
+
+use serde::{Deserialize, Serialize};
+
+use super::events::Status;
+use super::values::{Attachment, Confinement, Program};
+use super::viewing::ViewerOptions;
+use crate::sys::size::Size;
+use crate::sys::tree::Reach;
+
+/// The version of this protocol. A runtime adopts hosts of any version up to its own.
+pub const VERSION: u32 = 2;
+
+/// The first message on a connection to a host.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hello {
+    /// Starts the program. Only a host that has none takes it.
+    Start(Box<Start>),
+    /// Attaches a runtime, in place of any earlier one.
+    Runtime,
+    /// Attaches a viewer, whose two descriptors follow.
+    Viewer(ViewerOptions),
+    /// Asks for the host's [`VERSION`], and nothing more. One of version 1 refuses it as invalid.
+    Version,
+}
+
+/// What a new host is to run.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Start {
+    /// The program.
+    pub program: Program,
+    /// The terminal's size, set before the program starts.
+    pub size: Size,
+    /// Leaves the first output unread for a moment, so that a viewer on its way gets all of it raw.
+    pub await_viewer: bool,
+    /// Where the program may write, if it is confined.
+    pub confinement: Option<Confinement>,
+}
+
+/// A host's answer to a [`Hello`].
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Welcome {
+    /// The program runs.
+    Started,
+    /// The runtime is attached.
+    Attached(Attached),
+    /// The viewer is attached, under this number.
+    Viewing(u64),
+    /// The host's [`VERSION`].
+    Version(u32),
+    /// The program could not be started, for this cause. The host has ended.
+    NotStarted(String),
+    /// The caller is not a person, or its hello cannot be taken. Nothing was done.
+    Refused(String),
+}
+
+/// What a runtime learns when it attaches.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attached {
+    /// The host's [`VERSION`].
+    pub version: u32,
+    /// The epochs that each act on this link must name.
+    pub attachment: Attachment,
+    /// The program's process.
+    pub pid: u32,
+    /// The process that the host runs in.
+    pub host_pid: u32,
+    /// Which processes a stop or freeze reaches.
+    pub reach: Reach,
+    /// The terminal at this moment.
+    pub status: Status,
+}

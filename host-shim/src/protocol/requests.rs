@@ -1,0 +1,79 @@
+//! What a runtime asks of a host.
+
+use serde::{Deserialize, Serialize};
+
+use super::values::{Attachment, Bytes, Program, Stream};
+use crate::sys::size::Size;
+
+/// The `seq` of an emergency act, which has no attempt and which nothing can have overtaken.
+pub const UNRECORDED: u64 = 0;
+
+/// A runtime's message to its host.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Request {
+    /// Matches the replies to this request, on this link alone.
+    pub id: u64,
+    /// What is asked.
+    pub ask: Ask,
+}
+
+/// What a runtime can ask.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ask {
+    /// Performs an act whose attempt is in the ledger.
+    Act {
+        /// The attempt's place in the ledger.
+        seq: u64,
+        /// The epochs that the attempt names.
+        basis: Attachment,
+        /// The act.
+        act: Act,
+    },
+    /// Reads the [`Status`](super::Status).
+    Status,
+    /// Reads the screen as text.
+    Screen,
+    /// Lets the command of this request send one more [`Output`](super::Reply::Output).
+    /// It has no reply.
+    More(u64),
+    /// Closes one output of the command of the attempt at this `seq`, as a pipe's reader does by
+    /// leaving. It has no reply. Since version 2.
+    CloseOutput(u64, Stream),
+    /// Closes every typing span. It has no reply.
+    CloseSpans,
+    /// Listens anew at this path, if nobody does. Since version 2.
+    Listen(Bytes),
+    /// Ends whatever an ended program left running, and keeps its screen.
+    Clear,
+    /// Ends whatever is left of the process tree, and then the host.
+    Close,
+}
+
+/// Something done to a worker.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Act {
+    /// Sets the terminal's size.
+    Resize(Size),
+    /// Types this text, as a span of its own.
+    Send(Bytes),
+    /// Opens a span for this viewer's keys. The reply comes when it closes.
+    Span(u64),
+    /// Sends TERM, waits, and sends KILL.
+    Stop {
+        /// How long to wait between the two.
+        grace_ms: u64,
+    },
+    /// Stops every process.
+    Freeze,
+    /// Lets them go on.
+    Thaw,
+    /// Runs a command in the worker's tree, with no terminal.
+    Execute {
+        /// The command.
+        program: Box<Program>,
+        /// When to kill it.
+        timeout_ms: Option<u64>,
+    },
+}
