@@ -27,7 +27,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let end = viewing.ended().await.end;
     let mut shown = String::new();
     display.read_to_string(&mut shown)?;
-    println!("{shown}The viewer ended with {end:?}.");
+    // It begins with a repaint, which would clear this terminal.
+    println!("The viewer was shown {:?}, and ended with {end:?}.", shown.trim_start());
 
     for record in world.agent("agent")?.inbox(Query::newest()).await?.items {
         println!("the agent sees {}", record.json);

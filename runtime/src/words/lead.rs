@@ -77,7 +77,6 @@ pub fn of(body: &Body) -> Lead<'_> {
         | Body::EffectOverdue(_)
         | Body::EffectObservation(_)
         | Body::EffectReconciliation(_) => (body.kind(), String::new()),
-        _ => (body.kind(), String::new()),
     };
     Lead::Event(what.into(), note)
 }

@@ -4,7 +4,10 @@ use jiff::Timestamp;
 
 use super::lead::{self, Lead};
 use super::phrases::{join, outcome_note, reason_in_words};
-use crate::records::{Attester, Body, Decider, EffectRequest, InterventionAttempt, Ruling};
+use crate::records::{
+    Attester, Body, Decider, EffectRecord, EffectRequest, Group, InterventionAttempt,
+    InterventionRecord, Ruling,
+};
 use crate::{Outcome, Story};
 
 /// A story, for a person.
@@ -128,21 +131,39 @@ impl Telling {
     }
 
     fn add(&mut self, body: &Body, in_flight: bool) {
-        match body {
-            Body::InterventionOutcome(outcome) => {
+        match body.group() {
+            Group::Intervention(record) => self.add_to_intervention(record),
+            Group::Effect(record) => self.add_to_effect(record, in_flight),
+            // These stand alone, and never follow in a story.
+            Group::World(_) | Group::Storage(_) | Group::Worker(_) | Group::Authority(_) => {}
+        }
+    }
+
+    fn add_to_intervention(&mut self, record: InterventionRecord) {
+        match record {
+            // It begins the story.
+            InterventionRecord::Attempt(_) => {}
+            InterventionRecord::Outcome(outcome) => {
                 self.say(outcome.outcome.into(), outcome.outcome);
                 self.notes[0] = outcome_note(outcome);
                 self.is_unresolved = outcome.outcome == Outcome::Indeterminate;
             }
-            Body::InterventionObservation(seen) => {
+            InterventionRecord::Observation(seen) => {
                 self.notes.push(format!("later seen at {}x{}", seen.rows, seen.cols));
             }
-            Body::InterventionAcknowledgement(_) => {
+            InterventionRecord::Acknowledgement(_) => {
                 self.notes.push("acknowledged".into());
                 self.is_unresolved = false;
             }
-            Body::EffectVote(vote) => self.notes.push(format!("{}: {}", vote.seat, vote.verdict)),
-            Body::EffectDecision(decided) => {
+        }
+    }
+
+    fn add_to_effect(&mut self, record: EffectRecord, in_flight: bool) {
+        match record {
+            // It begins the story.
+            EffectRecord::Request(_) => {}
+            EffectRecord::Vote(vote) => self.notes.push(format!("{}: {}", vote.seat, vote.verdict)),
+            EffectRecord::Decision(decided) => {
                 if decided.decision == Ruling::Denied {
                     self.say(Tone::Bad, "denied");
                 } else {
@@ -154,12 +175,12 @@ impl Telling {
                     Decider::Quorum { .. } => "by quorum".into(),
                 });
             }
-            Body::EffectLapse(lapse) => self.say(Tone::Quiet, lapse.why),
-            Body::EffectAttempt(attempt) => {
+            EffectRecord::Lapse(lapse) => self.say(Tone::Quiet, lapse.why),
+            EffectRecord::Attempt(attempt) => {
                 self.attempted(in_flight || attempt.report_due > Some(Timestamp::now()));
             }
-            Body::EffectOverdue(_) => self.attempted(false),
-            Body::EffectReceipt(receipt) => {
+            EffectRecord::Overdue(_) => self.attempted(false),
+            EffectRecord::Receipt(receipt) => {
                 self.say(receipt.outcome.into(), receipt.outcome);
                 self.notes.extend(receipt.status.map(|status| format!("status {status}")));
                 let refused_as = receipt.refused_as.map(|code| code.to_string());
@@ -168,34 +189,12 @@ impl Telling {
                     self.notes.push("by its own report".into());
                 }
             }
-            Body::EffectObservation(late) => {
+            EffectRecord::Observation(late) => {
                 self.notes.push(format!("reported late as {}", late.outcome));
             }
-            Body::EffectReconciliation(found) => {
+            EffectRecord::Reconciliation(found) => {
                 self.notes.push(format!("a person found: {}", found.finding));
             }
-            // Each of these begins a story, and never follows in one.
-            Body::InterventionAttempt(_)
-            | Body::EffectRequest(_)
-            | Body::WorldCreated(_)
-            | Body::WorldRepaired(_)
-            | Body::WorldUpgraded(_)
-            | Body::ClockChanged(_)
-            | Body::TailSetAside(_)
-            | Body::PayloadsForgotten(_)
-            | Body::WorkerStartAttempt(_)
-            | Body::WorkerStarted(_)
-            | Body::WorkerEnded(_)
-            | Body::WorkerRemoved(_)
-            | Body::ModeSet(_)
-            | Body::Granted(_)
-            | Body::Revoked(_)
-            | Body::GrantExpired(_)
-            | Body::Frozen(_)
-            | Body::Thawed(_)
-            | Body::Green(_)
-            | Body::Enrolment(_) => {}
-            _ => {}
         }
     }
 }

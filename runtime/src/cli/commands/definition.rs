@@ -13,7 +13,7 @@ use crate::cli::print::output::Output;
 /// What follows the main help, and the main manual page.
 pub const AFTER: &str = "\
     State lives in $STEPIN_HOME, by default $XDG_STATE_HOME/stepin or ~/.local/state/stepin.\n\
-    ExitAs status: 0 done, 1 refused, 2 usage, 3 unknown. Commands that pass on a program's status \
+    Exit status: 0 done, 1 refused, 2 usage, 3 unknown. Commands that pass on a program's status \
     use 125 for refused and 124 for unknown.";
 
 /// Supervises AI agents' terminals, and keeps an honest record of each time a person steps in
