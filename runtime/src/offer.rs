@@ -144,6 +144,6 @@ impl Grantor for Person {
     }
 
     async fn revoke_grant(&self, info: &GrantInfo) -> Result<(), Refusal> {
-        self.revoke(&info.grant.terms.grant_ref.to_string()).await.map(drop)
+        self.revoke(info.grant.terms.grant_ref.as_str()).await.map(drop)
     }
 }

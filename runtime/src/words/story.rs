@@ -111,17 +111,17 @@ impl Telling {
 
     fn waiting(&mut self, verdict: &str) {
         if self.has_expired {
-            self.say(Tone::Quiet, "expired")
+            self.say(Tone::Quiet, "expired");
         } else {
-            self.say(Tone::Doubtful, verdict)
+            self.say(Tone::Doubtful, verdict);
         }
     }
 
     fn attempted(&mut self, is_under_way: bool) {
         if is_under_way {
-            self.say(Tone::Quiet, "under way")
+            self.say(Tone::Quiet, "under way");
         } else {
-            self.say(Tone::Doubtful, "UNRESOLVED")
+            self.say(Tone::Doubtful, "UNRESOLVED");
         }
     }
 

@@ -29,7 +29,7 @@ pub enum ReviewEvent {
 
 pub enum DaemonReply {
     Pending(Result<Vec<RequestInfo>, Refusal>),
-    Opened(EffectRef, Result<Opened, Refusal>),
+    Opened(EffectRef, Result<Box<Opened>, Refusal>),
     Authority(EffectRef, Result<Box<Authority>, Refusal>),
     /// A decision's answer, in words.
     Decided(Result<String, Refusal>),
@@ -123,9 +123,9 @@ fn await_change(session: &mut Session, tell: impl Fn(Vec<RequestInfo>)) -> Resul
         .map(drop)
 }
 
-fn open(session: &mut Session, reference: EffectRef) -> Result<Opened, Refusal> {
+fn open(session: &mut Session, reference: EffectRef) -> Result<Box<Opened>, Refusal> {
     let shown: Shown = session.persist(|| Reading::Show(reference))?;
     let text = shown.text()?;
     let grant = RepeatGrant::of(&shown, &session.home)?;
-    Ok(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, grant })
+    Ok(Box::new(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, grant }))
 }

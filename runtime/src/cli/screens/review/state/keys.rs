@@ -54,7 +54,7 @@ impl Review {
             (KeyCode::End | KeyCode::Char('G'), Some(pager)) => pager.scroll(isize::MAX),
             (KeyCode::Home, Some(pager)) => pager.scroll(isize::MIN),
             (KeyCode::Esc | KeyCode::Char('n'), _) if is_granting => {
-                self.step_to(ReviewStep::Reading)
+                self.step_to(ReviewStep::Reading);
             }
             (KeyCode::Char('n'), _) => self.step_to(ReviewStep::Denying(String::new())),
             (KeyCode::Char('g'), _) if !is_granting => self.offer(),

@@ -149,9 +149,9 @@ impl Review {
         match reply {
             DaemonReply::Pending(Ok(queue)) => (self.queue, self.away) = (queue, None),
             DaemonReply::Pending(Err(refusal)) => self.away = Some(escape(&refusal.message)),
-            DaemonReply::Opened(reference, Ok(opened)) => self.show(reference, opened),
+            DaemonReply::Opened(reference, Ok(opened)) => self.show(reference, *opened),
             DaemonReply::Authority(reference, Ok(authority)) => {
-                self.show_offer(reference, *authority)
+                self.show_offer(reference, *authority);
             }
             DaemonReply::Opened(_, Err(refusal)) | DaemonReply::Authority(_, Err(refusal)) => {
                 self.notice = Some(Err(explain(&refusal)));
