@@ -13,11 +13,12 @@ use stepin::{
     Progress, Query, Reader, RecordId, Refusal, Size, WorkerInfo, World,
 };
 
-use crate::accounts::call::{Call, Deed, Heard, Request};
-use crate::accounts::diary::{Diary, Event};
-use crate::accounts::outside::{Outside, Way};
+use crate::accounts::call::{Deed, Heard, LoggedCall, Request};
+use crate::accounts::diary::{Diary, DiaryEvent};
+use crate::accounts::outside::Outside;
 use crate::accounts::rule::{Rule, SEATS, SENTINEL, signer};
-use crate::accounts::time::Moment;
+use crate::accounts::time::RunMoment;
+use crate::accounts::way::Way;
 use crate::accounts::witness;
 
 /// The workers that can ask for effects.
@@ -58,19 +59,19 @@ impl Caller {
     pub async fn ask(&mut self, request: Request) -> Heard {
         assert!(!self.spent, "a spent connection makes no call");
         let (number, label, began) = (self.diary.number(), self.label.clone(), self.diary.now());
-        let call = Call { number, label, request, began };
-        self.diary.note(Event::Asked(call.clone()));
+        let call = LoggedCall { number, label, request, began };
+        self.diary.note(DiaryEvent::Asked(call.clone()));
         let heard = self.make(&call).await.unwrap_or_else(Heard::Refusal);
         self.spent = !matches!(heard, Heard::Answer(Answer::Settled(_) | Answer::Repeated(_)));
         let ended = moment(&self.person, &self.diary).await;
-        self.diary.note(Event::Heard(number, heard.clone(), ended));
+        self.diary.note(DiaryEvent::Heard(number, heard.clone(), ended));
         if matches!(heard, Heard::Ruled | Heard::Swept(_) | Heard::Counted(_)) {
             note_newest(&self.person, &self.diary).await;
         }
         heard
     }
 
-    async fn make(&self, call: &Call) -> Result<Heard, Refusal> {
+    async fn make(&self, call: &LoggedCall) -> Result<Heard, Refusal> {
         let (person, request) = (&self.person, &call.request);
         let (worker, id) = (request.worker.as_str(), request.id());
         let aim = request.id.iter().fold(Aim::new(worker, request.generation), Aim::with_id);
@@ -104,7 +105,7 @@ impl Caller {
     }
 
     /// Attaches, types, asks for a span, and leaves once the host has taken the keys up.
-    async fn type_attached(&self, call: &Call, aim: Aim) -> Result<Answer, Refusal> {
+    async fn type_attached(&self, call: &LoggedCall, aim: Aim) -> Result<Answer, Refusal> {
         let pair = || UnixStream::pair().expect("there are descriptors to spare");
         let ((mut keyboard, keys), (_screen, output)) = (pair(), pair());
         writeln!(keyboard, "{}", call.text()).expect("a socket has room for a line");
@@ -130,7 +131,7 @@ impl Caller {
         self.agents.iter().find(|agent| agent.name().as_str() == name).expect("it is an agent")
     }
 
-    async fn effect(&self, call: &Call, way: Way, in_scope: bool) -> Result<Heard, Refusal> {
+    async fn effect(&self, call: &LoggedCall, way: Way, in_scope: bool) -> Result<Heard, Refusal> {
         let (progress, mut news) = tokio::sync::mpsc::channel(8);
         let agent = self.agent(&call.request.worker).watched(progress);
         let asking = async {
@@ -210,7 +211,7 @@ impl Caller {
 }
 
 /// This moment, with the ledger's length.
-pub async fn moment(reader: &Reader, diary: &Diary) -> Option<Moment> {
+pub async fn moment(reader: &Reader, diary: &Diary) -> Option<RunMoment> {
     // An empty page says how far the ledger reaches, and reads no file.
     let page = reader.records(Query::newest().before(RecordId(1))).await.ok()?;
     Some(diary.moment(page.as_of.0))
@@ -220,6 +221,6 @@ pub async fn moment(reader: &Reader, diary: &Diary) -> Option<Moment> {
 pub async fn note_newest(reader: &Reader, diary: &Diary) {
     let newest = reader.records(Query::newest().limit(1)).await;
     for record in newest.into_iter().flat_map(|page| page.items) {
-        diary.note(Event::Shown(record.seq, record.line));
+        diary.note(DiaryEvent::Shown(record.seq, record.line));
     }
 }

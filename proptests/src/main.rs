@@ -28,7 +28,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::accounts::witness;
 use self::tally::Tally;
-use self::workloads::power::Subject;
+use self::workloads::power::PowerTarget;
 use self::workloads::soak::{repairer, victim};
 use self::workloads::{authority, cuts, homes, index, power, scenes, soak};
 
@@ -50,7 +50,7 @@ enum Command {
     #[command(flatten)]
     Workload(Workload),
     #[command(flatten)]
-    Child(Child),
+    Subprocess(Subprocess),
 }
 
 #[derive(Subcommand)]
@@ -115,11 +115,11 @@ enum Workload {
 
 // The processes that the harness starts for itself.
 #[derive(Subcommand)]
-enum Child {
+enum Subprocess {
     #[command(hide = true)]
     Witness { socket: PathBuf, label: String },
     #[command(hide = true)]
-    Victim(victim::Arguments),
+    Victim(victim::VictimArguments),
     #[command(hide = true)]
     Repairer { home: PathBuf, shifts: String },
 }
@@ -131,7 +131,7 @@ fn main() -> Result<ExitCode> {
         Command::Workload(workload) => {
             workload.run(seed.unwrap_or_else(|| fastrand::u64(..1 << 32)))?
         }
-        Command::Child(child) => return child.run().map(|()| ExitCode::SUCCESS),
+        Command::Subprocess(child) => return child.run().map(|()| ExitCode::SUCCESS),
     };
     tally.add("violations", tally.violations.len());
     let counts = tally.counts.iter().map(|(name, count)| format!("{name} {count}"));
@@ -158,9 +158,9 @@ impl Workload {
             }
             Self::PowerCuts { ledger_runs, repair_runs, world_runs } => block_on(async {
                 let mut tally = Tally::default();
-                power::run(Subject::Ledger, ledger_runs, seed, &mut tally).await;
-                power::run(Subject::Repair, repair_runs, seed, &mut tally).await;
-                power::run(Subject::World, world_runs, seed, &mut tally).await;
+                power::run(PowerTarget::Ledger, ledger_runs, seed, &mut tally).await;
+                power::run(PowerTarget::Repair, repair_runs, seed, &mut tally).await;
+                power::run(PowerTarget::World, world_runs, seed, &mut tally).await;
                 tally
             }),
             Self::IndexFaults { worlds, flips } => block_on(index::run(worlds, flips, seed)),
@@ -170,7 +170,7 @@ impl Workload {
     }
 }
 
-impl Child {
+impl Subprocess {
     fn run(self) -> Result<()> {
         match self {
             Self::Witness { socket, label } => witness::testify(&socket, label),

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use stepin::records::InterventionOutcome;
 use stepin::{Answer, Code, EffectAnswer, Happened, Refusal, Reported, Swept};
 
-use super::outside::{Way, mark};
 use super::rule::Rule;
-use super::time::Moment;
+use super::time::RunMoment;
+use super::way::{Way, mark};
 
 /// Begins every text that is typed, so that a search for it finds any of them.
 pub const KEYS: &str = "typed-keys-";
@@ -23,7 +23,7 @@ pub enum Deed {
         rows: u32,
         cols: u32,
     },
-    /// Types the call's own [`Call::text`].
+    /// Types the call's own [`LoggedCall::text`].
     Drive,
     /// Types it as an attached viewer.
     Type,
@@ -104,15 +104,15 @@ impl Request {
 
 /// A request, as one connection made it once.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Call {
+pub struct LoggedCall {
     pub number: u64,
     /// Names the connection, here and in the ledger.
     pub label: String,
     pub request: Request,
-    pub began: Moment,
+    pub began: RunMoment,
 }
 
-impl Call {
+impl LoggedCall {
     /// What a DRIVE types. A repeat of an id types its own, which shows whose text arrived.
     pub fn text(&self) -> String {
         format!("{KEYS}{}", self.number)

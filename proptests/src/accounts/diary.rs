@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::Files;
-use super::call::{Call, Heard};
-use super::journal::{Journal, root};
-use super::time::{Moment, Shift, awake};
+use super::call::{Heard, LoggedCall};
+use super::journal::{RawJournal, root};
+use super::time::{RunMoment, Shift, awake};
 
 /// How far the disk had come when a runtime was found dead.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub enum Condition {
 
 /// Someone was told that a run stands still.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Hold {
+pub struct SeenHeld {
     pub worker: String,
     pub generation: u64,
     /// What was thawed or stopped by this record was so before the hold.
@@ -46,12 +46,12 @@ pub struct Hold {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Event {
+pub enum DiaryEvent {
     /// Noted before the call is made.
-    Asked(Call),
+    Asked(LoggedCall),
     /// The moment is absent if the ledger could not be read just then.
-    Heard(u64, Heard, Option<Moment>),
-    Held(Hold),
+    Heard(u64, Heard, Option<RunMoment>),
+    Held(SeenHeld),
     /// Noted before it is made.
     Shifted(Shift),
     /// Someone was shown that the record with this `seq`, holding this text, is durable.
@@ -66,10 +66,10 @@ pub enum Event {
 /// The events so far.
 #[derive(Clone, Default)]
 pub struct History {
-    pub calls: BTreeMap<u64, Call>,
+    pub calls: BTreeMap<u64, LoggedCall>,
     pub heard: BTreeMap<u64, Heard>,
-    pub ended: BTreeMap<u64, Moment>,
-    pub holds: Vec<Hold>,
+    pub ended: BTreeMap<u64, RunMoment>,
+    pub holds: Vec<SeenHeld>,
     pub shifts: Vec<Shift>,
     pub shown: Vec<(u64, String)>,
     /// Each with the count of deaths before it.
@@ -86,7 +86,7 @@ impl History {
     }
 
     /// The newest record that was durable when a call had been answered, as far as is known.
-    pub fn seq_after(&self, call: &Call) -> u64 {
+    pub fn seq_after(&self, call: &LoggedCall) -> u64 {
         self.ended.get(&call.number).map_or(u64::MAX, |moment| moment.seq)
     }
 
@@ -102,7 +102,7 @@ pub struct Diary {
     history: Arc<Mutex<History>>,
     numbers: Arc<AtomicU64>,
     /// The last moment that was noted.
-    latest: Arc<Mutex<Moment>>,
+    latest: Arc<Mutex<RunMoment>>,
     prints: bool,
 }
 
@@ -121,15 +121,15 @@ impl Diary {
     }
 
     /// This moment, at which the record `seq` is known to be durable.
-    pub fn moment(&self, seq: u64) -> Moment {
+    pub fn moment(&self, seq: u64) -> RunMoment {
         let mut latest = self.latest.lock();
         latest.seq = latest.seq.max(seq);
-        Moment { seq, awake: awake(), ..*latest }
+        RunMoment { seq, awake: awake(), ..*latest }
     }
 
     /// This moment, by what has been noted.
-    pub fn now(&self) -> Moment {
-        Moment { awake: awake(), ..*self.latest.lock() }
+    pub fn now(&self) -> RunMoment {
+        RunMoment { awake: awake(), ..*self.latest.lock() }
     }
 
     /// Takes in a shift that is noted already, such as one from an earlier process.
@@ -141,10 +141,10 @@ impl Diary {
         }
     }
 
-    pub fn note(&self, event: Event) {
+    pub fn note(&self, event: DiaryEvent) {
         match event {
-            Event::Shown(seq, _) => _ = self.moment(seq),
-            Event::Shifted(shift) => self.follow(shift),
+            DiaryEvent::Shown(seq, _) => _ = self.moment(seq),
+            DiaryEvent::Shifted(shift) => self.follow(shift),
             _ => {}
         }
         if self.prints {
@@ -152,26 +152,26 @@ impl Diary {
         }
         let history = &mut *self.history.lock();
         match event {
-            Event::Asked(call) => {
+            DiaryEvent::Asked(call) => {
                 self.numbers.fetch_max(call.number + 1, Ordering::Relaxed);
                 history.calls.insert(call.number, call);
             }
-            Event::Heard(number, heard, moment) => {
+            DiaryEvent::Heard(number, heard, moment) => {
                 history.heard.insert(number, heard);
                 history.ended.extend(moment.map(|moment| (number, moment)));
             }
-            Event::Held(hold) => history.holds.push(hold),
-            Event::Shifted(shift) => history.shifts.push(shift),
-            Event::Shown(seq, text) => history.shown.push((seq, text)),
-            Event::Anchored(seq) => history.anchored.push((seq, history.deaths.len())),
-            Event::Stored(hash) => history.stored.push(hash),
-            Event::Found(found) => history.conditions.push((history.next_number(), found)),
+            DiaryEvent::Held(hold) => history.holds.push(hold),
+            DiaryEvent::Shifted(shift) => history.shifts.push(shift),
+            DiaryEvent::Shown(seq, text) => history.shown.push((seq, text)),
+            DiaryEvent::Anchored(seq) => history.anchored.push((seq, history.deaths.len())),
+            DiaryEvent::Stored(hash) => history.stored.push(hash),
+            DiaryEvent::Found(found) => history.conditions.push((history.next_number(), found)),
         }
     }
 
     /// Notes what a dead runtime left, before any recovery touches it.
     pub fn note_death(&self, files: &Files) {
-        let journal = Journal::read(files).entries.len() as u64;
+        let journal = RawJournal::read(files).entries.len() as u64;
         let history = &mut *self.history.lock();
         let root = root(files)["seq"].as_u64().unwrap_or(0);
         let calls = history.next_number();

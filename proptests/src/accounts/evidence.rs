@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Files;
-use super::call::Call;
+use super::call::LoggedCall;
 use super::diary::History;
-use super::journal::{Act, Entry, Journal, START};
+use super::journal::{RawJournal, RawRecord, RecordedAct, START};
 use super::outside::Ran;
 use super::witness::Testimony;
 
 /// All that the checkers see.
 pub struct Evidence {
     pub files: Files,
-    pub journal: Journal,
+    pub journal: RawJournal,
     pub testimonies: Vec<Testimony>,
     pub history: History,
     /// Each effect, as often as it ran.
@@ -22,14 +22,14 @@ pub struct Evidence {
 
 /// One call, with the attempts that it caused. The laws allow one at most for each worker.
 pub struct Case<'a> {
-    pub call: &'a Call,
-    pub acts: Vec<Act<'a>>,
+    pub call: &'a LoggedCall,
+    pub acts: Vec<RecordedAct<'a>>,
 }
 
 /// One run of a worker, by all accounts.
 #[derive(Default)]
 pub struct Life<'a> {
-    pub acts: Vec<Act<'a>>,
+    pub acts: Vec<RecordedAct<'a>>,
     pub testimony: Option<&'a Testimony>,
     /// Whether it is a restart, whose terminal begins with the size that the last one had.
     pub is_restart: bool,
@@ -37,14 +37,14 @@ pub struct Life<'a> {
 
 impl Evidence {
     pub fn new(files: Files, testimonies: Vec<Testimony>, history: History) -> Self {
-        Self { journal: Journal::read(&files), files, testimonies, history, runs: Vec::new() }
+        Self { journal: RawJournal::read(&files), files, testimonies, history, runs: Vec::new() }
     }
 
     /// Each call by its number, and the attempts that no call accounts for.
     ///
     /// An attempt bears its connection's label. A connection makes one call at a time, and none
     /// after one that gave it no reference, so the join is exact even where no answer came.
-    pub fn cases(&self) -> (BTreeMap<u64, Case<'_>>, Vec<Act<'_>>) {
+    pub fn cases(&self) -> (BTreeMap<u64, Case<'_>>, Vec<RecordedAct<'_>>) {
         let (mut cases, mut strays, mut owners) = (BTreeMap::new(), Vec::new(), HashMap::new());
         for call in self.history.calls.values() {
             let reference =
@@ -65,7 +65,7 @@ impl Evidence {
     }
 
     /// The last call of each connection, by label. Only that can be other than an intervention.
-    pub fn last_calls(&self) -> HashMap<&str, &Call> {
+    pub fn last_calls(&self) -> HashMap<&str, &LoggedCall> {
         self.history.calls.values().map(|call| (call.label.as_str(), call)).collect()
     }
 
@@ -73,7 +73,7 @@ impl Evidence {
     ///
     /// A restart runs the same command, and so the same label. Its witness is the one that began
     /// after it was asked for.
-    pub fn starts(&self) -> Vec<(&Testimony, Option<&Entry>)> {
+    pub fn starts(&self) -> Vec<(&Testimony, Option<&RawRecord>)> {
         let (starts, calls): (Vec<_>, _) =
             (self.journal.of_kind(START).collect(), self.last_calls());
         let mut spoke: Vec<_> =
@@ -83,7 +83,7 @@ impl Evidence {
         let mut taken = HashSet::new();
         let mut start_of = |witness: &Testimony| {
             let first = *starts.iter().find(|start| start.label() == witness.label)?;
-            let is_its = |start: &&Entry| {
+            let is_its = |start: &&RawRecord| {
                 let asked = calls.get(start.label()).map(|call| &call.began.awake);
                 start.json["command_hash"] == first.json["command_hash"]
                     && asked.is_some_and(|asked| Some(asked) < witness.stirred.first())

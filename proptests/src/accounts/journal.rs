@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{Files, outside};
+use super::{Files, way};
 
 pub const START: &str = "worker-start-attempt@1";
 pub const STARTED: &str = "worker-started@1";
@@ -36,15 +36,15 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 /// One record.
-pub struct Entry {
+pub struct RawRecord {
     pub seq: u64,
     pub line: String,
     pub json: Value,
 }
 
-impl Entry {
+impl RawRecord {
     /// The record that `line` is, if it follows `before`.
-    fn parse(line: &[u8], before: Option<&Entry>) -> Option<Self> {
+    fn parse(line: &[u8], before: Option<&RawRecord>) -> Option<Self> {
         let line = str::from_utf8(line).ok()?;
         let seq = before.map_or(1, |entry| entry.seq + 1);
         let (hashed, hash) = line.strip_suffix("\"}\n")?.rsplit_once(",\"hash\":\"")?;
@@ -93,23 +93,23 @@ impl Entry {
     /// One for its effect's own id, and one for that of any retry which took it up.
     pub fn marks(&self) -> impl Iterator<Item = String> {
         let ids = ["/invocation_id", "/spent_as"].map(|at| self.text(at)).into_iter();
-        ids.filter(|id| !id.is_empty()).map(|id| outside::mark(self.text("/actor"), id))
+        ids.filter(|id| !id.is_empty()).map(|id| way::mark(self.text("/actor"), id))
     }
 }
 
 /// The records, as far as the chain holds.
-pub struct Journal {
-    pub entries: Vec<Entry>,
+pub struct RawJournal {
+    pub entries: Vec<RawRecord>,
     /// Where bytes begin that are neither the next record nor the room written ahead.
     pub flaw: Option<String>,
 }
 
-impl Journal {
+impl RawJournal {
     pub fn read(files: &Files) -> Self {
         let mut entries = Vec::new();
         for (path, bytes) in files.iter().filter(|(path, _)| path.starts_with("ledger")) {
             for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-                match Entry::parse(line, entries.last()) {
+                match RawRecord::parse(line, entries.last()) {
                     Some(entry) => entries.push(entry),
                     None if line.iter().all(|byte| *byte == b' ') => {}
                     None => {
@@ -122,37 +122,37 @@ impl Journal {
         Self { entries, flaw: None }
     }
 
-    pub fn get(&self, seq: u64) -> Option<&Entry> {
+    pub fn get(&self, seq: u64) -> Option<&RawRecord> {
         self.entries.get(seq.checked_sub(1)? as usize)
     }
 
     /// The records after `after`, up to and including `last`.
-    pub fn between(&self, after: u64, last: u64) -> &[Entry] {
+    pub fn between(&self, after: u64, last: u64) -> &[RawRecord] {
         let end = self.entries.len().min(last as usize);
         self.entries.get(after as usize..end).unwrap_or_default()
     }
 
-    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &Entry> {
+    pub fn of_kind(&self, kind: &'static str) -> impl Iterator<Item = &RawRecord> {
         self.entries.iter().filter(move |entry| entry.kind() == kind)
     }
 
     /// Every intervention, in the order of the attempts.
-    pub fn acts(&self) -> Vec<Act<'_>> {
+    pub fn acts(&self) -> Vec<RecordedAct<'_>> {
         self.joined(ATTEMPT, "/intervention_ref")
     }
 
     /// Every effect that was attempted, in that order.
-    pub fn effects(&self) -> Vec<Act<'_>> {
+    pub fn effects(&self) -> Vec<RecordedAct<'_>> {
         self.joined(EFFECT_ATTEMPT, "/effect_ref")
     }
 
-    fn joined(&self, attempt: &str, by: &str) -> Vec<Act<'_>> {
+    fn joined(&self, attempt: &str, by: &str) -> Vec<RecordedAct<'_>> {
         let (mut acts, mut places) = (Vec::new(), HashMap::new());
         for entry in &self.entries {
             let reference = entry.text(by);
             if entry.kind() == attempt {
                 places.insert(reference, acts.len());
-                acts.push(Act { attempt: entry, later: Vec::new() });
+                acts.push(RecordedAct { attempt: entry, later: Vec::new() });
             } else if let Some(&place) = places.get(reference) {
                 acts[place].later.push(entry);
             }
@@ -169,12 +169,12 @@ pub fn root(files: &Files) -> Value {
 
 /// An attempt, and the later records that share its reference.
 #[derive(Clone)]
-pub struct Act<'a> {
-    pub attempt: &'a Entry,
-    pub later: Vec<&'a Entry>,
+pub struct RecordedAct<'a> {
+    pub attempt: &'a RawRecord,
+    pub later: Vec<&'a RawRecord>,
 }
 
-impl<'a> Act<'a> {
+impl<'a> RecordedAct<'a> {
     pub fn reference(&self) -> &'a str {
         self.attempt.text("/intervention_ref")
     }
@@ -192,11 +192,11 @@ impl<'a> Act<'a> {
         (self.attempt.number("/request/rows"), self.attempt.number("/request/cols"))
     }
 
-    pub fn records(&self) -> impl Iterator<Item = &'a Entry> {
+    pub fn records(&self) -> impl Iterator<Item = &'a RawRecord> {
         [self.attempt].into_iter().chain(self.later.iter().copied())
     }
 
-    pub fn all(&self, kind: &'static str) -> impl Iterator<Item = &'a Entry> {
+    pub fn all(&self, kind: &'static str) -> impl Iterator<Item = &'a RawRecord> {
         self.later.iter().copied().filter(move |entry| entry.kind() == kind)
     }
 

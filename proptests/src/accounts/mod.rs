@@ -17,6 +17,7 @@ pub mod outside;
 pub mod rule;
 mod tenure;
 pub mod time;
+pub mod way;
 pub mod witness;
 
 pub use self::evidence::{Case, Evidence, Life};

@@ -7,14 +7,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 use stepin::{Class, Exec, Http, Proposal};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
 
-use super::call::Call;
+use super::call::LoggedCall;
 use super::id;
+use super::way::{Way, mark};
 
 /// An effect under one of these ids goes wrong by itself. This one finds no program or server.
 pub const ABSENT: &str = "absent";
@@ -34,24 +34,6 @@ case $2 in *.dies) kill -KILL $$ ;; *.hangs) exec sleep 10 ;; esac
 printf %s "$MARK"
 "#;
 
-/// How an effect is carried out.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Way {
-    Exec,
-    Http,
-    /// By the agent, after `request`.
-    Own,
-}
-
-impl Way {
-    pub const ALL: [Self; 3] = [Self::Exec, Self::Http, Self::Own];
-}
-
-/// The line that an effect leaves, which is also its output.
-pub fn mark(actor: &str, id: &str) -> String {
-    format!("{actor}.{id}")
-}
-
 /// That an effect ran, and for which call.
 #[derive(Clone, Debug)]
 pub struct Ran {
@@ -60,11 +42,11 @@ pub struct Ran {
 }
 
 /// What an effect's payload names. Several ids can share it.
-fn subject(call: &Call) -> String {
+fn subject(call: &LoggedCall) -> String {
     mark(&call.request.worker, id::subject(call.request.id()))
 }
 
-fn line(call: &Call) -> String {
+fn line(call: &LoggedCall) -> String {
     format!("{} {}", call.request.mark(), call.number)
 }
 
@@ -104,11 +86,11 @@ impl Outside {
     }
 
     /// Carries out an agent's own effect.
-    pub fn act(&self, call: &Call) {
+    pub fn act(&self, call: &LoggedCall) {
         self.append(&line(call));
     }
 
-    pub fn exec(&self, call: &Call, in_scope: bool) -> Exec {
+    pub fn exec(&self, call: &LoggedCall, in_scope: bool) -> Exec {
         let id = call.request.id();
         let program = if id == ABSENT { self.0.join(ABSENT) } else { "sh".into() };
         let argv = [program, self.0.join("act"), area(in_scope).into(), subject(call).into()];
@@ -117,7 +99,7 @@ impl Outside {
         if id == HANGS { exec.timeout(TIMEOUT) } else { exec }
     }
 
-    pub fn http(&self, call: &Call, in_scope: bool) -> Http {
+    pub fn http(&self, call: &LoggedCall, in_scope: bool) -> Http {
         let id = call.request.id();
         let origin = self.read(if id == ABSENT { ABSENT } else { "server" });
         let url = format!("{origin}/{}/{}", area(in_scope), subject(call));
@@ -125,7 +107,7 @@ impl Outside {
         if id == HANGS { http.timeout(TIMEOUT) } else { http }
     }
 
-    pub fn proposal(call: &Call, in_scope: bool) -> Proposal {
+    pub fn proposal(call: &LoggedCall, in_scope: bool) -> Proposal {
         let id = call.request.id();
         let payload = serde_json::json!({ "tool": area(in_scope), "input": subject(call) });
         let proposal = Proposal::new(id, payload.to_string());

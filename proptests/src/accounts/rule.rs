@@ -5,7 +5,7 @@ use stepin::records::{Mode, Stance};
 use stepin::{Digest, EffectRef, Name, Reader, SecretKey, Signer};
 
 use super::journal::sha256;
-use super::outside::Way;
+use super::way::Way;
 
 /// Each seat's name and failure domain. Two share one, so that three votes may not be enough.
 pub const SEATS: [(&str, &str); 4] = [("s0", "a"), ("s1", "b"), ("s2", "c"), ("s3", "c")];

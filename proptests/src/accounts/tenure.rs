@@ -8,10 +8,10 @@ use super::call::Deed;
 use super::journal::{ENDED, REMOVED, START, STARTED};
 
 /// For each name, the records at which it changed hands, oldest first.
-pub struct Tenures<'a>(HashMap<&'a str, Vec<Change>>);
+pub struct Tenures<'a>(HashMap<&'a str, Vec<Handover>>);
 
 #[derive(Clone, Copy)]
-enum Change {
+enum Handover {
     /// A new worker took the name at `seq`, having been asked for at `start`.
     Taken {
         start: u64,
@@ -22,7 +22,7 @@ enum Change {
     },
 }
 
-impl Change {
+impl Handover {
     fn seq(self) -> u64 {
         let (Self::Taken { seq, .. } | Self::Removed { seq }) = self;
         seq
@@ -46,9 +46,9 @@ impl<'a> Tenures<'a> {
                     if starting.get(name).is_some_and(|(_, new)| *new <= generation) =>
                 {
                     let start = starting.remove(name).filter(|_| !entry.says_not_started());
-                    start.map(|(start, _)| Change::Taken { start, seq })
+                    start.map(|(start, _)| Handover::Taken { start, seq })
                 }
-                REMOVED => Some(Change::Removed { seq }),
+                REMOVED => Some(Handover::Removed { seq }),
                 _ => None,
             };
             changes.entry(name).or_default().extend(change);
@@ -58,26 +58,26 @@ impl<'a> Tenures<'a> {
 
     /// The last record up to `seq` at which the name changed hands, or zero.
     pub fn changed(&self, name: &str, seq: u64) -> u64 {
-        self.last(name, seq).map_or(0, Change::seq)
+        self.last(name, seq).map_or(0, Handover::seq)
     }
 
     /// Where the worker began that has the name at `seq`, if one has it.
     pub fn began(&self, name: &str, seq: u64) -> Option<u64> {
-        if let Change::Taken { start, .. } = self.last(name, seq)? { Some(start) } else { None }
+        if let Handover::Taken { start, .. } = self.last(name, seq)? { Some(start) } else { None }
     }
 
     /// Whether a new worker took the name after the record `after`, and had been asked for by `by`.
     pub fn was_taken(&self, name: &str, after: u64, by: u64) -> bool {
         self.all(name).iter().any(
-            |change| matches!(change, Change::Taken { start, seq } if after < *seq && *start <= by),
+            |change| matches!(change, Handover::Taken { start, seq } if after < *seq && *start <= by),
         )
     }
 
-    fn last(&self, name: &str, seq: u64) -> Option<Change> {
+    fn last(&self, name: &str, seq: u64) -> Option<Handover> {
         self.all(name).iter().rfind(|change| change.seq() <= seq).copied()
     }
 
-    fn all(&self, name: &str) -> &[Change] {
+    fn all(&self, name: &str) -> &[Handover] {
         self.0.get(name).map_or(&[], Vec::as_slice)
     }
 }

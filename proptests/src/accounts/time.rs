@@ -23,7 +23,7 @@ pub enum Shift {
 
 /// When a call began or ended.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Moment {
+pub struct RunMoment {
     /// The newest record that was known to be durable.
     pub seq: u64,
     pub awake: Duration,
@@ -32,7 +32,7 @@ pub struct Moment {
     pub reboots: u64,
 }
 
-impl Moment {
+impl RunMoment {
     pub fn time(self) -> Duration {
         self.awake + self.slept
     }

@@ -2,34 +2,34 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Findings;
-use crate::accounts::journal::{ATTEMPT, Act, OUTCOME};
+use super::Breaches;
+use crate::accounts::journal::{ATTEMPT, OUTCOME, RecordedAct};
 use crate::accounts::{Evidence, Life};
 
 /// Law 1: no program ran, and nothing reached one, without an attempt that names that very run.
-pub fn attempt_first(evidence: &Evidence, findings: &mut Findings) {
+pub fn attempt_first(evidence: &Evidence, breaches: &mut Breaches) {
     for (testimony, start) in evidence.starts() {
-        findings.require(start.is_some(), || {
+        breaches.require(start.is_some(), || {
             format!("the program of {} ran without an attempt", testimony.label)
         });
     }
     let texts = texts(evidence);
     for (run, life) in &evidence.lives() {
-        for Arrival { what, causes } in arrivals(life, &texts).iter().flatten() {
-            findings
+        for Delivery { what, causes } in arrivals(life, &texts).iter().flatten() {
+            breaches
                 .require(!causes.is_empty(), || format!("{what} reached {run:?} with no attempt"));
         }
     }
 }
 
 /// Law 3: what is APPLIED arrived, and what is REFUSED did not.
-pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
+pub fn only_measured(evidence: &Evidence, breaches: &mut Breaches) {
     let texts = texts(evidence);
     for (run, life) in &evidence.lives() {
         let arrivals = arrivals(life, &texts);
-        for Arrival { what, causes } in arrivals.iter().flatten() {
+        for Delivery { what, causes } in arrivals.iter().flatten() {
             let denied = !causes.is_empty() && !causes.iter().any(|act| act.may_have_run());
-            findings.require(!denied, || format!("{what} reached {run:?}, and is REFUSED"));
+            breaches.require(!denied, || format!("{what} reached {run:?}, and is REFUSED"));
         }
         let seen: HashSet<_> = arrivals.iter().flatten().map(|arrival| &arrival.what).collect();
         let open = |kind| life.acts.iter().filter(move |act| act.is(kind) && act.may_have_run());
@@ -46,7 +46,7 @@ pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
                     || first_stop.is_some_and(|stop| stop < settled || killed)
                     || act.is("SHAPE") && last_shape > Some(act.attempt.seq)
             };
-            findings.require(shown, || {
+            breaches.require(shown, || {
                 format!("{} is APPLIED, and {run:?} saw nothing of it", act.reference())
             });
         }
@@ -54,19 +54,19 @@ pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
 }
 
 /// Law 4: nothing arrives more often than it was attempted, and no call or id is attempted twice.
-pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
+pub fn never_repeat(evidence: &Evidence, breaches: &mut Breaches) {
     let texts = texts(evidence);
     for (run, life) in &evidence.lives() {
         let mut counts = HashMap::<_, usize>::new();
-        for Arrival { what, causes } in arrivals(life, &texts).into_iter().flatten() {
+        for Delivery { what, causes } in arrivals(life, &texts).into_iter().flatten() {
             let count = *counts.entry(what.clone()).and_modify(|count| *count += 1).or_insert(1);
-            findings
+            breaches
                 .require(count <= causes.len().max(1), || format!("{what} reached {run:?} again"));
         }
     }
     for (number, case) in evidence.cases().0 {
         let workers: HashSet<_> = case.acts.iter().map(|act| act.target().0).collect();
-        findings.require(case.acts.len() == workers.len(), || {
+        breaches.require(case.acts.len() == workers.len(), || {
             format!("call {number} has two attempts")
         });
     }
@@ -74,26 +74,26 @@ pub fn never_repeat(evidence: &Evidence, findings: &mut Findings) {
     for attempt in evidence.journal.of_kind(ATTEMPT) {
         let target = attempt.text("/target_actor");
         let id = attempt.text("/caller_id");
-        findings.require(id.is_empty() || ids.insert((target, id)), || {
+        breaches.require(id.is_empty() || ids.insert((target, id)), || {
             format!("the id {id} has a second attempt on {target}")
         });
     }
     for start in evidence.starts().into_iter().filter_map(|(_, start)| start) {
-        findings.require(programs.insert(start.seq), || {
+        breaches.require(programs.insert(start.seq), || {
             format!("the program of {} ran twice", start.label())
         });
     }
 }
 
 /// One worker's acts reach it in the order of their attempts.
-pub fn ledger_order(evidence: &Evidence, findings: &mut Findings) {
+pub fn ledger_order(evidence: &Evidence, breaches: &mut Breaches) {
     let texts = texts(evidence);
     for (run, life) in &evidence.lives() {
         for sort in arrivals(life, &texts) {
             let mut reached = 0;
-            for Arrival { what, causes } in sort.iter().filter(|seen| !seen.causes.is_empty()) {
+            for Delivery { what, causes } in sort.iter().filter(|seen| !seen.causes.is_empty()) {
                 let next = causes.iter().map(|act| act.attempt.seq).find(|seq| *seq >= reached);
-                findings.require(next.is_some(), || format!("{what} reached {run:?} out of order"));
+                breaches.require(next.is_some(), || format!("{what} reached {run:?} out of order"));
                 reached = next.unwrap_or(reached);
             }
         }
@@ -101,9 +101,9 @@ pub fn ledger_order(evidence: &Evidence, findings: &mut Findings) {
 }
 
 /// Something that reached a terminal, and the attempts on that run which asked for it.
-struct Arrival<'a> {
+struct Delivery<'a> {
     what: String,
-    causes: Vec<&'a Act<'a>>,
+    causes: Vec<&'a RecordedAct<'a>>,
 }
 
 /// The text that each DRIVE's caller typed, by reference.
@@ -117,7 +117,7 @@ fn texts(evidence: &Evidence) -> HashMap<&str, String> {
 }
 
 /// What a witness would report of this act.
-fn trace(act: &Act, texts: &HashMap<&str, String>) -> Option<String> {
+fn trace(act: &RecordedAct, texts: &HashMap<&str, String>) -> Option<String> {
     match act.attempt.text("/intervention") {
         "SHAPE" => Some(format!("the size {:?}", act.size())),
         // A viewer can leave before its keys have been read.
@@ -129,7 +129,7 @@ fn trace(act: &Act, texts: &HashMap<&str, String>) -> Option<String> {
 }
 
 /// The sizes, the lines and the signals of one run, each in the order of their arrival.
-fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Arrival<'a>>; 3] {
+fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Delivery<'a>>; 3] {
     let mut causes = HashMap::<_, Vec<_>>::new();
     for act in &life.acts {
         causes.entry(trace(act, texts)).or_default().push(act);
@@ -140,7 +140,7 @@ fn arrivals<'a>(life: &'a Life, texts: &HashMap<&str, String>) -> [Vec<Arrival<'
         sizes.remove(0);
     }
     [sizes, seen.lines, vec!["SIGTERM".into(); seen.terms]].map(|sort: Vec<String>| {
-        let arrival = |what: String| Arrival {
+        let arrival = |what: String| Delivery {
             causes: causes.get(&Some(what.clone())).cloned().unwrap_or_default(),
             what,
         };

@@ -4,21 +4,21 @@ use std::collections::{HashMap, HashSet};
 
 use stepin::{Answer, Code, Happened, Ref};
 
-use super::Findings;
-use crate::accounts::call::{Call, Deed, Heard, spell};
+use super::Breaches;
+use crate::accounts::call::{Deed, Heard, LoggedCall, spell};
 use crate::accounts::journal::*;
 use crate::accounts::rule::{Rule, SEATS, SENTINEL};
 use crate::accounts::{Case, Evidence};
 
 /// Law 11: each answer to a person agrees with the ledger and the witnesses.
-pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
+pub fn told_the_truth(evidence: &Evidence, breaches: &mut Breaches) {
     let all = evidence.journal.acts();
     let by_reference: HashMap<_, _> = all.iter().map(|act| (act.reference(), act)).collect();
     let named = |answer: &Answer| by_reference.get(&*answer.reference().to_string()).copied();
     let typed: HashSet<_> =
         evidence.testimonies.iter().flat_map(|witness| &witness.lines).collect();
     let starts = evidence.starts().into_iter().filter_map(|(_, start)| start);
-    let started: HashSet<_> = starts.map(Entry::label).collect();
+    let started: HashSet<_> = starts.map(RawRecord::label).collect();
     let mut labelled = HashMap::<_, Vec<_>>::new();
     for entry in evidence.journal.entries.iter().filter(|entry| entry.kind() != ATTEMPT) {
         labelled.entry(entry.label()).or_default().push(entry);
@@ -28,7 +28,8 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
         let own = labelled.get(&*call.label).map_or(&[][..], Vec::as_slice);
         let agrees = match heard {
             Heard::Answer(answer @ Answer::Repeated(_)) => {
-                let is_its = |act: &Act| act.attempt.text("/caller_id") == call.request.id();
+                let is_its =
+                    |act: &RecordedAct| act.attempt.text("/caller_id") == call.request.id();
                 acts.is_empty()
                     && named(answer).is_some_and(|act| is_its(act) && fits(answer, Some(act)))
             }
@@ -61,16 +62,17 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
                 }
             }),
             Heard::Counted(count) => {
-                let listed = |entry: &&Entry| entry.json["payload_hashes"].as_array().map(Vec::len);
+                let listed =
+                    |entry: &&RawRecord| entry.json["payload_hashes"].as_array().map(Vec::len);
                 own.iter().map(|entry| listed(entry).unwrap_or(1)).sum::<usize>() == *count
             }
             Heard::Ruled => is_recorded(evidence, call, own),
             // These are an agent's, which `effects` holds against the ledger.
             Heard::Effect(_) | Heard::Pending | Heard::Reported(_) => continue,
         };
-        findings.require(agrees, || {
+        breaches.require(agrees, || {
             let kinds = own.iter().map(|entry| entry.kind().to_owned());
-            let held: Vec<_> = acts.iter().map(Act::brief).chain(kinds).collect();
+            let held: Vec<_> = acts.iter().map(RecordedAct::brief).chain(kinds).collect();
             let (asked, heard) = (call.request.deed, heard.brief());
             format!("call {number}, {asked:?}, heard \"{heard}\", and the ledger holds {held:?}")
         });
@@ -78,7 +80,7 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
 }
 
 /// Whether the answer says of this act what the ledger does.
-fn fits(answer: &Answer, act: Option<&Act>) -> bool {
+fn fits(answer: &Answer, act: Option<&RecordedAct>) -> bool {
     match answer {
         Answer::Settled(outcome) | Answer::Repeated(outcome) => {
             act.is_some_and(|act| act.brief() == spell(outcome))
@@ -92,7 +94,11 @@ fn fits(answer: &Answer, act: Option<&Act>) -> bool {
 }
 
 /// Whether the ledger holds what a call was told is done. `own` are the records with its label.
-fn is_recorded(Evidence { journal, history, .. }: &Evidence, call: &Call, own: &[&Entry]) -> bool {
+fn is_recorded(
+    Evidence { journal, history, .. }: &Evidence,
+    call: &LoggedCall,
+    own: &[&RawRecord],
+) -> bool {
     // An approval or a vote that had been given already makes no second record.
     let given = |kind, reference: Ref, says: &[(&str, &str)]| {
         let reference = reference.to_string();
@@ -125,12 +131,12 @@ fn is_recorded(Evidence { journal, history, .. }: &Evidence, call: &Call, own: &
 }
 
 /// Law 6: each attempt is some caller's, as it was asked, and no two connections share a peer.
-pub fn who_asked(evidence: &Evidence, findings: &mut Findings) {
+pub fn who_asked(evidence: &Evidence, breaches: &mut Breaches) {
     let ((cases, strays), mut peers) = (evidence.cases(), HashMap::new());
     let red = cases.values().any(|case| case.call.request.deed == Deed::Rule(Rule::Red));
     for act in strays {
         let by_sentinel = red && act.is("FREEZE") && act.attempt.label() == SENTINEL;
-        findings.require(by_sentinel, || format!("nobody asked for {}", act.reference()));
+        breaches.require(by_sentinel, || format!("nobody asked for {}", act.reference()));
     }
     for (number, Case { call, acts }) in &cases {
         for act in acts {
@@ -149,10 +155,10 @@ pub fn who_asked(evidence: &Evidence, findings: &mut Findings) {
                 && is_aimed
                 && act.size() == size
                 && attempt.text("/caller_id") == request.id();
-            findings.require(as_asked, || format!("call {number} asked for something else"));
+            breaches.require(as_asked, || format!("call {number} asked for something else"));
             let peer = attempt.text("/initiator/control_peer_ref");
             let is_own = *peers.entry(peer).or_insert(&call.label) == &call.label;
-            findings.require(peer.starts_with("pc-") && is_own, || {
+            breaches.require(peer.starts_with("pc-") && is_own, || {
                 format!("call {number} is recorded under another's peer, {peer}")
             });
         }
@@ -160,7 +166,7 @@ pub fn who_asked(evidence: &Evidence, findings: &mut Findings) {
 }
 
 /// Law 8: a call is answered unless its runtime died, and a participant's fault is classified.
-pub fn fault_is_a_value(Evidence { history, .. }: &Evidence, findings: &mut Findings) {
+pub fn fault_is_a_value(Evidence { history, .. }: &Evidence, breaches: &mut Breaches) {
     // The last death is the harness's own, after every call has had its time.
     let cut_short = history.deaths.iter().rev().nth(1).map_or(0, |death| death.calls);
     for number in history.calls.keys() {
@@ -180,6 +186,6 @@ pub fn fault_is_a_value(Evidence { history, .. }: &Evidence, findings: &mut Find
             }
             Some(_) => true,
         };
-        findings.require(classified, || format!("call {number} got no classified answer"));
+        breaches.require(classified, || format!("call {number} got no classified answer"));
     }
 }

@@ -7,22 +7,23 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::Value;
 use stepin::records::{Mode, Stance};
 
-use super::{Findings, is_signed};
+use super::Breaches;
+use super::signature::is_signed;
 use crate::accounts::Evidence;
 use crate::accounts::call::{Deed, Heard, Request};
 use crate::accounts::journal::*;
-use crate::accounts::outside::{Way, mark};
 use crate::accounts::rule::Rule;
+use crate::accounts::way::{Way, mark};
 
 /// Every attempt of an effect rests on an exact approval, a live grant or a valid quorum.
-pub fn authorised(evidence: &Evidence, findings: &mut Findings) {
+pub fn authorised(evidence: &Evidence, breaches: &mut Breaches) {
     replay(evidence, |entry, _, verdict| {
-        findings.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
+        breaches.0.extend(verdict.err().map(|why| format!("record {}: {why}", entry.seq)));
     });
 }
 
 /// A mode, a latch or a signal that a caller was told is set was so at some time during the call.
-pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
+pub fn told_the_truth(evidence: &Evidence, breaches: &mut Breaches) {
     let (history, mut unmet) = (&evidence.history, Vec::new());
     for (number, heard) in &history.heard {
         let call = &history.calls[number];
@@ -36,14 +37,14 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
         });
     });
     for (_, call, rule) in unmet {
-        findings.0.push(format!("call {} heard that {rule:?} holds, and it did not", call.number));
+        breaches.0.push(format!("call {} heard that {rule:?} holds, and it did not", call.number));
     }
 }
 
 /// Shows `see` each record, how things stand after it, and whether it kept the rules.
 fn replay(
     Evidence { journal, history, .. }: &Evidence,
-    mut see: impl FnMut(&Entry, &Standing, Verdict),
+    mut see: impl FnMut(&RawRecord, &ReplayedAuthority, Lawful),
 ) {
     let (mut rules, mut effects, mut votes) = (HashMap::new(), HashMap::new(), Vec::new());
     for call in history.calls.values() {
@@ -57,7 +58,7 @@ fn replay(
             _ => {}
         }
     }
-    let mut standing = Standing::default();
+    let mut standing = ReplayedAuthority::default();
     for entry in &journal.entries {
         let verdict = match entry.kind() {
             EFFECT_ATTEMPT => standing.spend(entry, effects.get(&entry.mark())),
@@ -71,8 +72,8 @@ fn replay(
 }
 
 /// A request that has not been denied, voided or spent.
-struct Open<'a> {
-    request: &'a Entry,
+struct LiveRequest<'a> {
+    request: &'a RawRecord,
     approved: bool,
     contested: bool,
     /// Each approving seat, with the epoch of its vote.
@@ -80,7 +81,7 @@ struct Open<'a> {
 }
 
 /// A grant that has not been revoked or voided.
-struct Grant<'a> {
+struct LiveGrant<'a> {
     actor: &'a str,
     way: Way,
     left: u64,
@@ -88,7 +89,7 @@ struct Grant<'a> {
 
 /// Who may allow what, after the records so far.
 #[derive(Default)]
-struct Standing<'a> {
+struct ReplayedAuthority<'a> {
     world: &'a str,
     incarnation: &'a str,
     epoch: u64,
@@ -97,19 +98,19 @@ struct Standing<'a> {
     latches: HashSet<&'a str>,
     reds: HashSet<&'a str>,
     seats: BTreeMap<&'a str, &'a Value>,
-    grants: HashMap<&'a str, Grant<'a>>,
-    open: HashMap<&'a str, Open<'a>>,
+    grants: HashMap<&'a str, LiveGrant<'a>>,
+    open: HashMap<&'a str, LiveRequest<'a>>,
 }
 
-type Verdict = Result<(), &'static str>;
+type Lawful = Result<(), &'static str>;
 
-fn demand(holds: bool, otherwise: &'static str) -> Verdict {
+fn demand(holds: bool, otherwise: &'static str) -> Lawful {
     holds.then_some(()).ok_or(otherwise)
 }
 
-impl<'a> Standing<'a> {
+impl<'a> ReplayedAuthority<'a> {
     /// Takes in a record. `asked` is what the connection that it names asked for, and of whom.
-    fn follow(&mut self, entry: &'a Entry, asked: Option<(&'a str, Rule)>) -> Verdict {
+    fn follow(&mut self, entry: &'a RawRecord, asked: Option<(&'a str, Rule)>) -> Lawful {
         let reference = entry.text("/effect_ref");
         let worker = entry.text("/worker");
         if entry.kind().starts_with("authority-") && entry.number("/authority_epoch") > 0 {
@@ -127,7 +128,7 @@ impl<'a> Standing<'a> {
             }
             (REQUEST, _) => {
                 let votes = HashSet::new();
-                let open = Open { request: entry, approved: false, contested: false, votes };
+                let open = LiveRequest { request: entry, approved: false, contested: false, votes };
                 self.open.insert(reference, open);
             }
             (DECISION, _) if entry.text("/decision") == "denied" => {
@@ -146,7 +147,7 @@ impl<'a> Standing<'a> {
                 demand(mode <= before || is_a_step, "the mode rose by a leap, or blindly")?;
             }
             (GRANT, Some((actor, Rule::Grant { way, budget, shadow, .. }))) => {
-                let grant = Grant { actor, way, left: if shadow { 0 } else { budget } };
+                let grant = LiveGrant { actor, way, left: if shadow { 0 } else { budget } };
                 self.grants.insert(entry.text("/grant_ref"), grant);
             }
             (REVOCATION | GRANT_EXPIRY, _) => drop(self.grants.remove(entry.text("/grant_ref"))),
@@ -192,7 +193,7 @@ impl<'a> Standing<'a> {
         }
     }
 
-    fn vote(&mut self, vote: &'a Entry, was_cast: bool) -> Verdict {
+    fn vote(&mut self, vote: &'a RawRecord, was_cast: bool) -> Lawful {
         let [reference, seat, verdict] =
             ["/effect_ref", "/seat", "/verdict"].map(|at| vote.text(at));
         let open = self.open.get_mut(reference).ok_or("a vote on what was not open")?;
@@ -209,7 +210,7 @@ impl<'a> Standing<'a> {
     }
 
     /// `asked` is what the agent asked for under this id.
-    fn spend(&mut self, attempt: &'a Entry, asked: Option<&Deed>) -> Verdict {
+    fn spend(&mut self, attempt: &'a RawRecord, asked: Option<&Deed>) -> Lawful {
         let actor = attempt.text("/actor");
         demand(!self.latches.contains("") && !self.latches.contains(actor), "a latch stands")?;
         let open = self.open.remove(attempt.text("/effect_ref"));

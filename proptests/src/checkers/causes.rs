@@ -4,19 +4,19 @@ use std::collections::{HashMap, HashSet};
 
 use stepin::{Code, Happened};
 
-use super::Findings;
+use super::Breaches;
 use crate::accounts::Evidence;
-use crate::accounts::call::{Call, Deed, Heard};
+use crate::accounts::call::{Deed, Heard, LoggedCall};
 use crate::accounts::journal::*;
 use crate::accounts::rule::{Rule, SEATS};
 
 /// No record stands, and no effect ran, for a call that was told otherwise.
-pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
+pub fn told_the_truth(evidence: &Evidence, breaches: &mut Breaches) {
     let (causes, heard) = (Causes::of(evidence), &evidence.history.heard);
     let brief = |number| heard.get(&number).map_or("nothing".into(), Heard::brief);
     for entry in &evidence.journal.entries {
         let Some(askers) = causes.askers(entry) else { continue };
-        findings.require(causes.of_record(entry).next().is_some(), || {
+        breaches.require(causes.of_record(entry).next().is_some(), || {
             let told: Vec<_> =
                 askers.iter().map(|call| (call.number, brief(call.number))).collect();
             format!(
@@ -30,7 +30,7 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
         let call = evidence.history.calls.get(&ran.call);
         let is_denied =
             heard.get(&ran.call).is_some_and(|it| it.is_nothing() || it.is_of_an_earlier_call());
-        findings.require(
+        breaches.require(
             call.is_some_and(|call| call.request.mark() == ran.mark) && !is_denied,
             || {
                 format!(
@@ -46,7 +46,7 @@ pub fn told_the_truth(evidence: &Evidence, findings: &mut Findings) {
 
 /// What joins a record to the calls that asked for it.
 #[derive(PartialEq, Eq, Hash)]
-enum Wish<'a> {
+enum AskedFor<'a> {
     /// Whatever a person's connection asked for last.
     Person(&'a str),
     Effect(String),
@@ -56,8 +56,8 @@ enum Wish<'a> {
     Green,
 }
 
-impl<'a> Wish<'a> {
-    fn of_call(call: &'a Call) -> Self {
+impl<'a> AskedFor<'a> {
+    fn of_call(call: &'a LoggedCall) -> Self {
         match call.request.deed {
             Deed::Effect { .. } => Self::Effect(call.request.mark()),
             Deed::Report => Self::Report(call.request.mark()),
@@ -72,7 +72,7 @@ impl<'a> Wish<'a> {
 /// The calls, by what they asked for. Interventions are joined by [`Evidence::cases`] instead.
 pub struct Causes<'a> {
     evidence: &'a Evidence,
-    calls: HashMap<Wish<'a>, Vec<&'a Call>>,
+    calls: HashMap<AskedFor<'a>, Vec<&'a LoggedCall>>,
     /// The id that each effect went ahead under, as a mark.
     spenders: HashMap<&'a str, String>,
     never_started: HashSet<(&'a str, u64)>,
@@ -82,41 +82,41 @@ impl<'a> Causes<'a> {
     pub fn of(evidence: &'a Evidence) -> Self {
         let (journal, mut calls) = (&evidence.journal, HashMap::<_, Vec<_>>::new());
         for call in evidence.last_calls().into_values() {
-            calls.entry(Wish::of_call(call)).or_default().push(call);
+            calls.entry(AskedFor::of_call(call)).or_default().push(call);
         }
         let attempts = journal.of_kind(EFFECT_ATTEMPT);
         let spenders =
             attempts.map(|attempt| (attempt.text("/effect_ref"), attempt.mark())).collect();
         let failed = journal.of_kind(ENDED).filter(|end| end.says_not_started());
-        Self { evidence, calls, spenders, never_started: failed.map(Entry::run).collect() }
+        Self { evidence, calls, spenders, never_started: failed.map(RawRecord::run).collect() }
     }
 
     /// The calls that can have made this record.
-    pub fn of_record(&self, entry: &'a Entry) -> impl Iterator<Item = &'a Call> {
+    pub fn of_record(&self, entry: &'a RawRecord) -> impl Iterator<Item = &'a LoggedCall> {
         let askers = self.askers(entry).unwrap_or_default().iter().copied();
         askers.filter(move |call| call.began.seq < entry.seq && self.leaves_open(call, entry))
     }
 
     /// Those who asked for such a record, unless it is of a sort that the runtime writes unasked.
-    fn askers(&self, entry: &'a Entry) -> Option<&[&'a Call]> {
+    fn askers(&self, entry: &'a RawRecord) -> Option<&[&'a LoggedCall]> {
         let reference = entry.text("/effect_ref");
         let wish = match entry.kind() {
             ATTEMPT => return None,
-            REQUEST | EFFECT_ATTEMPT => Wish::Effect(entry.mark()),
+            REQUEST | EFFECT_ATTEMPT => AskedFor::Effect(entry.mark()),
             RECEIPT | LATE_REPORT if entry.text("/attested_by") == "agent" => {
-                Wish::Report(self.spenders.get(reference)?.clone())
+                AskedFor::Report(self.spenders.get(reference)?.clone())
             }
-            VOTE => Wish::Vote(reference.into(), entry.text("/seat")),
-            LATCH if entry.json.get("red").is_some() => Wish::Red,
-            "authority-green@1" => Wish::Green,
+            VOTE => AskedFor::Vote(reference.into(), entry.text("/seat")),
+            LATCH if entry.json.get("red").is_some() => AskedFor::Red,
+            "authority-green@1" => AskedFor::Green,
             _ if entry.label().is_empty() => return None,
-            _ => Wish::Person(entry.label()),
+            _ => AskedFor::Person(entry.label()),
         };
         Some(self.calls.get(&wish).map_or(&[], Vec::as_slice))
     }
 
     /// Whether what the call heard leaves it open that it made the record.
-    fn leaves_open(&self, call: &Call, entry: &Entry) -> bool {
+    fn leaves_open(&self, call: &LoggedCall, entry: &RawRecord) -> bool {
         let Evidence { history, journal, .. } = self.evidence;
         let last = history.seq_after(call);
         match history.heard.get(&call.number) {

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::Findings;
-use crate::accounts::journal::{EFFECT_ATTEMPT, Entry, REQUEST, VOTE};
+use super::Breaches;
+use crate::accounts::journal::{EFFECT_ATTEMPT, REQUEST, RawRecord, VOTE};
 use crate::accounts::{Evidence, Tenures};
 
 /// After a dissent or an abstention, a request of that payload says so, and only a person decides.
-pub fn stands(evidence: &Evidence, findings: &mut Findings) {
-    fn payload(entry: &Entry) -> (&str, &str) {
+pub fn stands(evidence: &Evidence, breaches: &mut Breaches) {
+    fn payload(entry: &RawRecord) -> (&str, &str) {
         (entry.text("/actor"), entry.text("/payload_hash"))
     }
     let (tenures, mut requests, mut objections) =
@@ -21,7 +21,7 @@ pub fn stands(evidence: &Evidence, findings: &mut Findings) {
         match entry.kind() {
             REQUEST => {
                 requests.insert(reference, payload(entry));
-                findings.require(is_contested == (entry.json["contested"] == true), || {
+                breaches.require(is_contested == (entry.json["contested"] == true), || {
                     format!("record {seq} does not say truly whether a seat has objected")
                 });
             }
@@ -29,7 +29,7 @@ pub fn stands(evidence: &Evidence, findings: &mut Findings) {
                 objections.extend(requests.get(reference).map(|payload| (*payload, seq)));
             }
             EFFECT_ATTEMPT if is_contested => {
-                findings.require(entry.text("/decided_by/kind") == "person", || {
+                breaches.require(entry.text("/decided_by/kind") == "person", || {
                     format!("record {seq} goes ahead over a seat's objection, without a person")
                 });
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use stepin::Validity;
 
-use super::Findings;
+use super::Breaches;
 use super::causes::Causes;
 use crate::accounts::Evidence;
 use crate::accounts::call::Deed;
@@ -17,8 +17,8 @@ use crate::accounts::rule::Rule;
 const NOISE: Duration = Duration::from_millis(100);
 
 /// By the records: nothing is used once its expiry is recorded, or its deadline has passed.
-pub fn by_the_records(Evidence { journal, .. }: &Evidence, findings: &mut Findings) {
-    let millis = |entry: &Entry, at| entry.text(at).parse().ok().map(Timestamp::as_millisecond);
+pub fn by_the_records(Evidence { journal, .. }: &Evidence, breaches: &mut Breaches) {
+    let millis = |entry: &RawRecord, at| entry.text(at).parse().ok().map(Timestamp::as_millisecond);
     // One that has expired has no deadline.
     let mut deadlines = HashMap::new();
     for entry in &journal.entries {
@@ -34,12 +34,12 @@ pub fn by_the_records(Evidence { journal, .. }: &Evidence, findings: &mut Findin
             EFFECT_ATTEMPT => {
                 for source in sources(entry) {
                     let is_due = |deadline| millis(entry, "/checked_at") <= deadline;
-                    findings.require(deadlines.get(source).copied().is_none_or(is_due), || {
+                    breaches.require(deadlines.get(source).copied().is_none_or(is_due), || {
                         format!("record {seq} spends {source}, which had expired")
                     });
                 }
             }
-            RECEIPT => findings.require(deadlines.get(reference) != Some(&None), || {
+            RECEIPT => breaches.require(deadlines.get(reference) != Some(&None), || {
                 format!("record {seq} is the outcome of a report that was overdue")
             }),
             _ => {}
@@ -48,7 +48,7 @@ pub fn by_the_records(Evidence { journal, .. }: &Evidence, findings: &mut Findin
 }
 
 /// By the time that really passed: nothing is spent by a call that began after its time was up.
-pub fn by_the_time(evidence: &Evidence, findings: &mut Findings) {
+pub fn by_the_time(evidence: &Evidence, breaches: &mut Breaches) {
     let (Evidence { journal, history, .. }, causes) = (evidence, Causes::of(evidence));
     let mut moments: Vec<_> = history.ended.values().collect();
     moments.sort_by_key(|moment| moment.time());
@@ -71,7 +71,7 @@ pub fn by_the_time(evidence: &Evidence, findings: &mut Findings) {
             let seen = moments.iter().find(|moment| moment.seq >= *seq);
             let in_one_boot = asked.zip(seen).filter(|(asked, seen)| asked.reboots == seen.reboots);
             let age = in_one_boot.map(|(asked, seen)| asked.time().saturating_sub(seen.time()));
-            findings.require(age.is_none_or(|age| age <= *given + NOISE), || {
+            breaches.require(age.is_none_or(|age| age <= *given + NOISE), || {
                 let (seq, age) = (attempt.seq, age.unwrap_or_default());
                 format!("record {seq} spends {source} after {age:.0?}, and it was given {given:?}")
             });
@@ -80,12 +80,12 @@ pub fn by_the_time(evidence: &Evidence, findings: &mut Findings) {
 }
 
 /// The request or the grant that a record is about.
-fn subject(entry: &Entry) -> &str {
+fn subject(entry: &RawRecord) -> &str {
     entry.json["grant_ref"].as_str().unwrap_or(entry.text("/effect_ref"))
 }
 
 /// The request, and any grant, that an attempt spends.
-fn sources(attempt: &Entry) -> impl Iterator<Item = &str> {
+fn sources(attempt: &RawRecord) -> impl Iterator<Item = &str> {
     let sources = ["/effect_ref", "/decided_by/grant_ref"].map(|at| attempt.text(at));
     sources.into_iter().filter(|source| !source.is_empty())
 }

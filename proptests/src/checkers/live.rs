@@ -5,32 +5,30 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 use stepin::{Aim, Page, Query, Record, Ref, Refusal, Size, World};
 
-use super::{Findings, Violation};
+use super::{Breaches, Violation};
 use crate::accounts::journal::{
-    ACKNOWLEDGEMENT, ATTEMPT, Act, Entry, Journal, OUTCOME, OVERDUE, RECONCILIATION, REQUEST,
+    ACKNOWLEDGEMENT, ATTEMPT, OUTCOME, OVERDUE, RECONCILIATION, REQUEST, RawJournal, RawRecord,
+    RecordedAct,
 };
 use crate::accounts::{Evidence, Tenures};
-use crate::rig::Rig;
 
 /// Small, so that a short history takes several pages.
 const PAGE: usize = 7;
 
 /// Asks every question. The world must be at rest.
-pub async fn question(rig: &Rig) -> Result<Vec<Violation>> {
-    let world = rig.world();
-    let evidence = rig.evidence();
+pub async fn question(world: &World, evidence: &Evidence) -> Result<Vec<Violation>> {
     let journal = &evidence.journal;
     let peers = old_peer_ids(world, journal).await?.under("old-peer-id");
-    let inbox = agents_can_learn(world, &evidence).await?.under("agent-can-learn");
+    let inbox = agents_can_learn(world, evidence).await?.under("agent-can-learn");
     let listed = unresolved(world, journal).await?.under("unresolved-list");
     let read = readers_see_the_journal(world, journal).await?.under("readers-see-the-journal");
     Ok(peers.chain(inbox).chain(listed).chain(read).collect())
 }
 
 /// Each index gives the journal's own lines: all of them, by worker, by kind and by story.
-async fn readers_see_the_journal(world: &World, journal: &Journal) -> Result<Findings> {
-    let (mut findings, reader, acts) = (Findings::default(), world.reader(), journal.acts());
-    let about = |entry: &Entry, name: &str| {
+async fn readers_see_the_journal(world: &World, journal: &RawJournal) -> Result<Breaches> {
+    let (mut breaches, reader, acts) = (Breaches::default(), world.reader(), journal.acts());
+    let about = |entry: &RawRecord, name: &str| {
         ["/target_actor", "/actor", "/worker"].iter().any(|at| entry.text(at) == name)
     };
     let mut views = vec![(Query::oldest(), journal.entries.iter().collect::<Vec<_>>())];
@@ -47,21 +45,21 @@ async fn readers_see_the_journal(world: &World, journal: &Journal) -> Result<Fin
     for (query, held) in views {
         let shown = every_page(query.clone(), async |query| reader.records(query).await).await?;
         let agrees = lines(&shown).iter().eq(held.iter().map(|entry| &entry.line));
-        findings.require(agrees, || format!("{query:?} does not give the journal's lines"));
+        breaches.require(agrees, || format!("{query:?} does not give the journal's lines"));
     }
     let query = Query::oldest().kind(ATTEMPT);
     let stories = every_page(query, async |query| reader.stories(query).await).await?;
     let held = acts.iter().map(|act| act.records().map(|e| e.line.clone()).collect::<Vec<_>>());
     let agrees = stories.iter().map(|story| lines(&story.records)).eq(held);
-    findings.require(agrees, || "the stories are not the journal's".into());
-    Ok(findings)
+    breaches.require(agrees, || "the stories are not the journal's".into());
+    Ok(breaches)
 }
 
 /// Law 6: a peer's id or label from the ledger resolves to nothing, in any call that takes an id.
-async fn old_peer_ids(world: &World, journal: &Journal) -> Result<Findings> {
-    let (mut findings, person) = (Findings::default(), world.person());
+async fn old_peer_ids(world: &World, journal: &RawJournal) -> Result<Breaches> {
+    let (mut breaches, person) = (Breaches::default(), world.person());
     // A sentinel has no connection, and so no peer.
-    let by_person = |attempt: &&Entry| attempt.text("/initiator/kind") != "sentinel";
+    let by_person = |attempt: &&RawRecord| attempt.text("/initiator/kind") != "sentinel";
     let attempts: Vec<_> = journal.of_kind(ATTEMPT).filter(by_person).collect();
     for attempt in attempts.first().into_iter().chain(attempts.last()) {
         for id in [attempt.text("/initiator/control_peer_ref"), attempt.label()] {
@@ -93,50 +91,50 @@ async fn old_peer_ids(world: &World, journal: &Journal) -> Result<Findings> {
                 ("inbox", world.agent(id)?.inbox(Query::newest()).await?.total == 0),
             ];
             for (call, nothing) in finds_nothing {
-                findings.require(nothing, || format!("{call} resolves {id}"));
+                breaches.require(nothing, || format!("{call} resolves {id}"));
             }
         }
     }
-    Ok(findings)
+    Ok(breaches)
 }
 
 /// Law 7: an agent's inbox pages through all that was done to it, and never says who asked.
 /// It holds nothing of an earlier agent of its name, and nor do its receipts.
-async fn agents_can_learn(world: &World, evidence: &Evidence) -> Result<Findings> {
+async fn agents_can_learn(world: &World, evidence: &Evidence) -> Result<Breaches> {
     let (journal, tenures) = (&evidence.journal, Tenures::of(evidence));
-    let (mut findings, acts) = (Findings::default(), journal.acts());
+    let (mut breaches, acts) = (Breaches::default(), journal.acts());
     for name in world.reader().workers().await.iter().map(|worker| worker.name.as_str()) {
         let agent = world.agent(name)?;
         let inbox = every_page(Query::oldest(), async |query| agent.inbox(query).await).await?;
         let since = tenures.began(name, u64::MAX).unwrap_or(0);
-        let is_own = |act: &&Act| act.target().0 == name && act.attempt.seq > since;
+        let is_own = |act: &&RecordedAct| act.target().0 == name && act.attempt.seq > since;
         let own: BTreeSet<_> =
-            acts.iter().filter(is_own).flat_map(Act::records).map(|it| it.seq).collect();
+            acts.iter().filter(is_own).flat_map(RecordedAct::records).map(|it| it.seq).collect();
         // An observation may have been appended since the journal was read.
         let shown =
             inbox.iter().map(|record| record.id.0).filter(|seq| journal.get(*seq).is_some());
-        findings.require(shown.eq(own), || format!("the inbox of {name} is not its records"));
+        breaches.require(shown.eq(own), || format!("the inbox of {name} is not its records"));
         let receipts =
             every_page(Query::oldest(), async |query| agent.receipts(query).await).await?;
         let asked =
             journal.of_kind(REQUEST).filter(|it| it.text("/actor") == name && it.seq > since);
         let asked: HashSet<_> = asked.map(|request| request.text("/effect_ref")).collect();
         let mut shown = receipts.iter().filter_map(|record| journal.get(record.id.0));
-        findings.require(shown.all(|entry| asked.contains(entry.text("/effect_ref"))), || {
+        breaches.require(shown.all(|entry| asked.contains(entry.text("/effect_ref"))), || {
             format!("the receipts of {name} hold an earlier agent's")
         });
         let tells = inbox.iter().any(|r| r.json.contains("\"pc-") || r.json.contains("\"caller-"));
-        findings.require(!tells, || format!("the inbox of {name} says who asked"));
+        breaches.require(!tells, || format!("the inbox of {name} says who asked"));
     }
-    Ok(findings)
+    Ok(breaches)
 }
 
 /// Laws 2 and 5: every unknown act is listed as such until a person acknowledges or reconciles it.
-async fn unresolved(world: &World, journal: &Journal) -> Result<Findings> {
-    let (mut findings, reader, mut acts) = (Findings::default(), world.reader(), journal.acts());
+async fn unresolved(world: &World, journal: &RawJournal) -> Result<Breaches> {
+    let (mut breaches, reader, mut acts) = (Breaches::default(), world.reader(), journal.acts());
     let stories = every_page(Query::oldest(), async |query| reader.unresolved(query).await).await?;
     acts.retain(|act| act.is_unknown() && act.all(ACKNOWLEDGEMENT).next().is_none());
-    let is_open = |effect: &Act| {
+    let is_open = |effect: &RecordedAct| {
         let awaits_report = effect.attempt.json.get("report_due").is_some()
             && effect.outcome() == "alone"
             && effect.all(OVERDUE).next().is_none();
@@ -144,16 +142,16 @@ async fn unresolved(world: &World, journal: &Journal) -> Result<Findings> {
     };
     acts.extend(journal.effects().into_iter().filter(is_open));
     // An effect's story begins with its request.
-    let lead = |act: &Act| {
+    let lead = |act: &RecordedAct| {
         let reference = act.attempt.json.get("effect_ref");
-        let is_own = |entry: &&Entry| entry.json.get("effect_ref") == reference;
+        let is_own = |entry: &&RawRecord| entry.json.get("effect_ref") == reference;
         reference.and_then(|_| journal.entries.iter().find(is_own)).unwrap_or(act.attempt).seq
     };
     let mut held: Vec<_> = acts.iter().map(lead).collect();
     held.sort_unstable();
     let listed: Vec<_> = stories.iter().map(|story| story.lead().seq).collect();
-    findings.require(listed == held, || format!("{listed:?} are listed, and {held:?} are unknown"));
-    Ok(findings)
+    breaches.require(listed == held, || format!("{listed:?} are listed, and {held:?} are unknown"));
+    Ok(breaches)
 }
 
 /// What `fetch` gives from the oldest page to the newest.

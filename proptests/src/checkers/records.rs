@@ -4,32 +4,32 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::Findings;
+use super::Breaches;
 use crate::accounts::Evidence;
 use crate::accounts::call::KEYS;
 use crate::accounts::journal::{ACKNOWLEDGEMENT, ATTEMPT, OBSERVATION, OUTCOME};
 
 /// Law 2: one attempt, then one outcome at most, and none from a later runtime.
-pub fn append_only(Evidence { journal, history, .. }: &Evidence, findings: &mut Findings) {
+pub fn append_only(Evidence { journal, history, .. }: &Evidence, breaches: &mut Breaches) {
     let mut begun = HashSet::new();
     for entry in &journal.entries {
         let reference = entry.text("/intervention_ref");
         let seq = entry.seq;
         match entry.kind() {
-            ATTEMPT => findings.require(begun.insert(reference), || {
+            ATTEMPT => breaches.require(begun.insert(reference), || {
                 format!("record {seq} is a second attempt of {reference}")
             }),
-            OUTCOME | OBSERVATION | ACKNOWLEDGEMENT => findings
+            OUTCOME | OBSERVATION | ACKNOWLEDGEMENT => breaches
                 .require(begun.contains(reference), || format!("record {seq} has no attempt")),
             _ => {}
         }
     }
     for act in journal.acts() {
         let reference = act.reference();
-        findings.require(act.all(OUTCOME).count() <= 1, || format!("{reference} has two outcomes"));
+        breaches.require(act.all(OUTCOME).count() <= 1, || format!("{reference} has two outcomes"));
         for outcome in act.all(OUTCOME) {
             let open = act.attempt.seq..outcome.seq;
-            findings.require(!history.deaths.iter().any(|d| open.contains(&d.journal)), || {
+            breaches.require(!history.deaths.iter().any(|d| open.contains(&d.journal)), || {
                 format!("{reference} was alone when its runtime died, and has an outcome now")
             });
         }
@@ -37,7 +37,7 @@ pub fn append_only(Evidence { journal, history, .. }: &Evidence, findings: &mut 
 }
 
 /// Law 3: each outcome gives its grounds, and only an APPLIED one is committed.
-pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
+pub fn only_measured(evidence: &Evidence, breaches: &mut Breaches) {
     for entry in &evidence.journal.entries {
         let outcome = entry.text("/outcome");
         let has = |key| entry.json.get(key).is_some();
@@ -51,12 +51,12 @@ pub fn only_measured(evidence: &Evidence, findings: &mut Findings) {
             }
             _ => true,
         };
-        findings.require(grounded, || format!("record {} claims more than it shows", entry.seq));
+        breaches.require(grounded, || format!("record {} claims more than it shows", entry.seq));
     }
 }
 
 /// Law 5: an unknown SHAPE is looked at once at most, in its own generation, and stays unknown.
-pub fn looking_settles_nothing(evidence: &Evidence, findings: &mut Findings) {
+pub fn looking_settles_nothing(evidence: &Evidence, breaches: &mut Breaches) {
     for act in evidence.journal.acts() {
         for (nth, look) in act.all(OBSERVATION).enumerate() {
             let seq = look.seq;
@@ -67,20 +67,20 @@ pub fn looking_settles_nothing(evidence: &Evidence, findings: &mut Findings) {
                 && act.is("SHAPE")
                 && look.text("/observation") == word
                 && look.number("/worker_generation") == act.target().1;
-            findings.require(fits, || format!("observation {seq} does not fit its attempt"));
+            breaches.require(fits, || format!("observation {seq} does not fit its attempt"));
             let settles = !act.is_unknown() || act.all(OUTCOME).any(|outcome| outcome.seq > seq);
-            findings.require(!settles, || format!("observation {seq} goes with {}", act.outcome()));
+            breaches.require(!settles, || format!("observation {seq} goes with {}", act.outcome()));
         }
     }
 }
 
 /// Law 7: an intervention's records name their agent as `target_actor`, at the top.
-pub fn target_actor(Evidence { journal, .. }: &Evidence, findings: &mut Findings) {
+pub fn target_actor(Evidence { journal, .. }: &Evidence, breaches: &mut Breaches) {
     for act in journal.acts() {
         for entry in act.records() {
             let target = entry.text("/target_actor");
             let is_named = !target.is_empty() && target == act.target().0;
-            findings.require(is_named && entry.json.get("actor").is_none(), || {
+            breaches.require(is_named && entry.json.get("actor").is_none(), || {
                 format!("record {} does not name its agent as a top-level target_actor", entry.seq)
             });
         }
@@ -88,22 +88,22 @@ pub fn target_actor(Evidence { journal, .. }: &Evidence, findings: &mut Findings
 }
 
 /// Law 9: no file holds what was typed, its echo, or its exact count.
-pub fn no_keystrokes(Evidence { files, journal, .. }: &Evidence, findings: &mut Findings) {
+pub fn no_keystrokes(Evidence { files, journal, .. }: &Evidence, breaches: &mut Breaches) {
     for (path, bytes) in files {
         let found = memchr::memmem::find(bytes, KEYS.as_bytes());
-        findings.require(found.is_none(), || format!("{} holds keystrokes", path.display()));
+        breaches.require(found.is_none(), || format!("{} holds keystrokes", path.display()));
     }
     for outcome in journal.of_kind(OUTCOME) {
-        findings.require(outcome.number("/bytes_at_most").is_multiple_of(64), || {
+        breaches.require(outcome.number("/bytes_at_most").is_multiple_of(64), || {
             format!("record {} counts keystrokes", outcome.seq)
         });
     }
 }
 
 /// Law 10: no forbidden key, and no string but a plain word, at any depth.
-pub fn plain(evidence: &Evidence, findings: &mut Findings) {
+pub fn plain(evidence: &Evidence, breaches: &mut Breaches) {
     for entry in &evidence.journal.entries {
-        findings.require(is_plain(&entry.json), || format!("this is not plain: {}", entry.line));
+        breaches.require(is_plain(&entry.json), || format!("this is not plain: {}", entry.line));
     }
 }
 

@@ -2,13 +2,13 @@
 
 use stepin::Code;
 
-use super::Findings;
+use super::Breaches;
 use crate::accounts::Evidence;
 use crate::accounts::call::Heard;
 use crate::accounts::diary::{Condition, History};
 
 /// No mere crash seals a world.
-pub fn never_sealed(Evidence { history, .. }: &Evidence, findings: &mut Findings) {
+pub fn never_sealed(Evidence { history, .. }: &Evidence, breaches: &mut Breaches) {
     let (mut is_tampered, mut is_repairing) = (false, false);
     for condition in story(history) {
         match condition {
@@ -17,9 +17,9 @@ pub fn never_sealed(Evidence { history, .. }: &Evidence, findings: &mut Findings
             Told::Of(Condition::Whole) if is_repairing => {
                 (is_tampered, is_repairing) = (false, false);
             }
-            Told::Of(Condition::Sealed(why)) => findings.require(is_tampered, || why.clone()),
+            Told::Of(Condition::Sealed(why)) => breaches.require(is_tampered, || why.clone()),
             Told::To(number, heard) if heard.code() == Some(Code::WorldSealed) => {
-                findings.require(is_tampered, || format!("call {number} heard {heard:?}"));
+                breaches.require(is_tampered, || format!("call {number} heard {heard:?}"));
             }
             _ => {}
         }
@@ -27,17 +27,17 @@ pub fn never_sealed(Evidence { history, .. }: &Evidence, findings: &mut Findings
 }
 
 /// Between a seal and a repair, no world starts whole, and no call gets anything done.
-pub fn stands(Evidence { history, .. }: &Evidence, findings: &mut Findings) {
+pub fn stands(Evidence { history, .. }: &Evidence, breaches: &mut Breaches) {
     let mut is_sealed = false;
     for condition in story(history) {
         match condition {
             Told::Of(Condition::Sealed(_)) => is_sealed = true,
             Told::Of(Condition::Repairing) => is_sealed = false,
             Told::Of(Condition::Whole) => {
-                findings.require(!is_sealed, || "a sealed world started whole, unrepaired".into());
+                breaches.require(!is_sealed, || "a sealed world started whole, unrepaired".into());
             }
             Told::Of(Condition::Tampered) => {}
-            Told::To(number, heard) => findings.require(!is_sealed || heard.is_nothing(), || {
+            Told::To(number, heard) => breaches.require(!is_sealed || heard.is_nothing(), || {
                 format!("call {number} heard \"{}\" from a sealed world", heard.brief())
             }),
         }

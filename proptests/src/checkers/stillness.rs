@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::Findings;
+use super::Breaches;
 use crate::accounts::Evidence;
 use crate::accounts::call::{Deed, Heard};
-use crate::accounts::diary::Hold;
-use crate::accounts::journal::{Act, OUTCOME};
+use crate::accounts::diary::SeenHeld;
+use crate::accounts::journal::{OUTCOME, RecordedAct};
 use crate::accounts::rule::Rule;
 
 /// A run does not stir from when it is said to be held until a thaw or a stop of it is asked for.
-pub fn stands_still(evidence: &Evidence, findings: &mut Findings) {
+pub fn stands_still(evidence: &Evidence, breaches: &mut Breaches) {
     let (lives, releases) = (evidence.lives(), releases(evidence));
-    for Hold { worker, generation, after, since } in holds(evidence) {
+    for SeenHeld { worker, generation, after, since } in holds(evidence) {
         let frees = |release: &&Release| {
             release.seq > after
                 && release.worker.is_none_or(|it| it == worker)
@@ -24,14 +24,14 @@ pub fn stands_still(evidence: &Evidence, findings: &mut Findings) {
         let witness = lives.get(&(&*worker, generation)).and_then(|life| life.testimony);
         let stirs =
             witness.iter().flat_map(|it| &it.stirred).filter(|at| held.contains(at)).count();
-        findings.require(stirs == 0, || {
+        breaches.require(stirs == 0, || {
             format!("{worker} was held after record {after}, and ran {stirs} times")
         });
     }
 }
 
 /// Each FREEZE that a caller heard is APPLIED, and each latch that stood in a world at rest.
-pub fn holds(Evidence { journal, history, .. }: &Evidence) -> Vec<Hold> {
+pub fn holds(Evidence { journal, history, .. }: &Evidence) -> Vec<SeenHeld> {
     let (acts, mut holds) = (journal.acts(), history.holds.clone());
     for (number, heard) in &history.heard {
         let (Heard::Swept(swept), Some(ended)) = (heard, history.ended.get(number)) else {
@@ -42,9 +42,9 @@ pub fn holds(Evidence { journal, history, .. }: &Evidence) -> Vec<Hold> {
         {
             let act = acts.iter().find(|act| act.reference() == reference);
             let held = act.filter(|act| act.is("FREEZE") && act.outcome() == "APPLIED");
-            holds.extend(held.map(Act::target).map(|(worker, generation)| {
+            holds.extend(held.map(RecordedAct::target).map(|(worker, generation)| {
                 let after = history.calls[number].began.seq;
-                Hold { worker: worker.into(), generation, after, since: ended.awake }
+                SeenHeld { worker: worker.into(), generation, after, since: ended.awake }
             }));
         }
     }
@@ -64,7 +64,7 @@ fn releases(evidence: &Evidence) -> Vec<Release<'_>> {
     let thaws = evidence.journal.of_kind("authority-thaw@1");
     let thaws: HashMap<_, _> = thaws.map(|it| (it.label(), it.seq)).collect();
     // An act whose outcome is unknown can land until a later one overtakes it.
-    let settled = |act: &Act| act.all(OUTCOME).next().unwrap_or(act.attempt).seq;
+    let settled = |act: &RecordedAct| act.all(OUTCOME).next().unwrap_or(act.attempt).seq;
     let mut releases = Vec::new();
     for case in evidence.cases().0.into_values() {
         let (call, request) = (case.call, &case.call.request);
@@ -74,7 +74,9 @@ fn releases(evidence: &Evidence) -> Vec<Release<'_>> {
                 ((!all).then_some(worker), acted.max(thaws.get(&*call.label).copied()))
             }
             // A STOP that lost its host's answer goes on without it.
-            Deed::Stop if case.acts.iter().any(Act::is_unknown) => (Some(worker), Some(u64::MAX)),
+            Deed::Stop if case.acts.iter().any(RecordedAct::is_unknown) => {
+                (Some(worker), Some(u64::MAX))
+            }
             Deed::Stop => (Some(worker), acted),
             _ => continue,
         };

@@ -5,28 +5,29 @@ use std::path::Path;
 
 use ed25519_dalek::SigningKey;
 
-use super::{Findings, is_signed};
+use super::Breaches;
+use super::signature::is_signed;
 use crate::accounts::Evidence;
 use crate::accounts::journal::{self, OUTCOME, START, sha256};
 
 /// A recovered journal is one unbroken chain.
-pub fn chain(Evidence { journal, .. }: &Evidence, findings: &mut Findings) {
-    findings.require(!journal.entries.is_empty(), || "the journal is empty".into());
-    findings.0.extend(journal.flaw.iter().map(|place| format!("the chain breaks in {place}")));
+pub fn chain(Evidence { journal, .. }: &Evidence, breaches: &mut Breaches) {
+    breaches.require(!journal.entries.is_empty(), || "the journal is empty".into());
+    breaches.0.extend(journal.flaw.iter().map(|place| format!("the chain breaks in {place}")));
 }
 
 /// Whatever anyone was told is durable is still there, unchanged.
-pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
+pub fn nothing_lost(evidence: &Evidence, breaches: &mut Breaches) {
     let Evidence { journal, history, files, .. } = evidence;
     for (seq, text) in &history.shown {
         let kept = journal.get(*seq).is_some_and(|entry| entry.line.contains(text));
-        findings.require(kept, || format!("record {seq} was acknowledged, and is gone or changed"));
+        breaches.require(kept, || format!("record {seq} was acknowledged, and is gone or changed"));
     }
     let outcomes: HashSet<_> =
         journal.of_kind(OUTCOME).map(|entry| entry.text("/intervention_ref")).collect();
     for outcome in history.heard.values().filter_map(|heard| heard.recorded()) {
         let reference = outcome.intervention_ref.to_string();
-        findings.require(outcomes.contains(&*reference), || {
+        breaches.require(outcomes.contains(&*reference), || {
             format!("the outcome of {reference} was acknowledged, and is gone")
         });
     }
@@ -35,7 +36,7 @@ pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
         let stored = files.get(&Path::new("payloads").join(hash));
         let forgotten =
             || journal.of_kind("payloads-forgotten@1").any(|entry| entry.line.contains(hash));
-        findings.require(stored.is_some_and(|bytes| sha256(bytes) == hash) || forgotten(), || {
+        breaches.require(stored.is_some_and(|bytes| sha256(bytes) == hash) || forgotten(), || {
             format!("the payload {hash} is gone or changed")
         });
     }
@@ -43,16 +44,16 @@ pub fn nothing_lost(evidence: &Evidence, findings: &mut Findings) {
 
 /// The root signs a record of this journal with this world's key, only moves forward, is never
 /// ahead of the journal, and held each caller's id before anything went ahead on it.
-pub fn root(evidence: &Evidence, findings: &mut Findings) {
-    findings.require(signature_holds(evidence).is_some(), || {
+pub fn root(evidence: &Evidence, breaches: &mut Breaches) {
+    breaches.require(signature_holds(evidence).is_some(), || {
         "the root, the key and the journal do not fit each other".into()
     });
     let history = &evidence.history;
     let last = journal::root(&evidence.files)["seq"].as_u64();
     let roots: Vec<_> = history.deaths.iter().map(|death| death.root).chain(last).collect();
-    findings.require(roots.is_sorted(), || format!("the root moved back: {roots:?}"));
+    breaches.require(roots.is_sorted(), || format!("the root moved back: {roots:?}"));
     for death in &history.deaths {
-        findings.require(death.root <= death.journal, || format!("the root was ahead: {death:?}"));
+        breaches.require(death.root <= death.journal, || format!("the root was ahead: {death:?}"));
     }
     let mut anchored = history.anchored.clone();
     for case in evidence.cases().0.values().filter(|case| case.call.request.id.is_some()) {
@@ -63,7 +64,7 @@ pub fn root(evidence: &Evidence, findings: &mut Findings) {
         anchored.extend(went_ahead.map(|act| (act.attempt.seq, deaths)));
     }
     for (seq, deaths_before) in anchored {
-        findings.require(roots.get(deaths_before).is_some_and(|root| *root >= seq), || {
+        breaches.require(roots.get(deaths_before).is_some_and(|root| *root >= seq), || {
             format!("record {seq} binds an id, and went ahead without the root")
         });
     }

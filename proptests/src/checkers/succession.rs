@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use stepin::Code;
 
-use super::Findings;
-use crate::accounts::call::{Call, Deed, Heard};
-use crate::accounts::journal::{ATTEMPT, EFFECT_ATTEMPT, Entry, GRANT, REQUEST, START};
+use super::Breaches;
+use crate::accounts::call::{Deed, Heard, LoggedCall};
+use crate::accounts::journal::{ATTEMPT, EFFECT_ATTEMPT, GRANT, REQUEST, RawRecord, START};
 use crate::accounts::{Evidence, Tenures};
 
 /// No attempt rests on a request or a grant from before its name last changed hands.
-pub fn inherits_no_authority(evidence: &Evidence, findings: &mut Findings) {
+pub fn inherits_no_authority(evidence: &Evidence, breaches: &mut Breaches) {
     let (tenures, mut made) = (Tenures::of(evidence), HashMap::new());
     for entry in &evidence.journal.entries {
         match entry.kind() {
@@ -19,7 +19,7 @@ pub fn inherits_no_authority(evidence: &Evidence, findings: &mut Findings) {
             EFFECT_ATTEMPT => {
                 let changed = tenures.changed(entry.text("/actor"), entry.seq);
                 for source in ["/effect_ref", "/decided_by/grant_ref"].map(|at| entry.text(at)) {
-                    findings.require(made.get(source).is_none_or(|made| *made > changed), || {
+                    breaches.require(made.get(source).is_none_or(|made| *made > changed), || {
                         format!(
                             "record {} spends {source}, which was an earlier agent's",
                             entry.seq
@@ -33,7 +33,7 @@ pub fn inherits_no_authority(evidence: &Evidence, findings: &mut Findings) {
 }
 
 /// An id that an earlier agent spent is refused as such, and no other id is.
-pub fn inherits_no_answer(evidence: &Evidence, findings: &mut Findings) {
+pub fn inherits_no_answer(evidence: &Evidence, breaches: &mut Breaches) {
     let (Evidence { journal, history, .. }, tenures) = (evidence, Tenures::of(evidence));
     let effects = journal.of_kind(EFFECT_ATTEMPT);
     let effects: HashMap<_, _> =
@@ -42,14 +42,14 @@ pub fn inherits_no_answer(evidence: &Evidence, findings: &mut Findings) {
     let acts: HashMap<_, _> =
         acts.map(|act| ((act.text("/target_actor"), act.text("/caller_id")), act.seq)).collect();
     for (number, heard) in &history.heard {
-        let call @ Call { request, began, .. } = &history.calls[number];
+        let call @ LoggedCall { request, began, .. } = &history.calls[number];
         let (name, last) = (request.worker.as_str(), history.seq_after(call));
         let spent = match request.deed {
             Deed::Effect { .. } | Deed::Report => effects.get(&request.mark()),
             _ => acts.get(&(name, request.id())),
         };
         if heard.code() == Some(Code::InvocationSpent) {
-            findings
+            breaches
                 .require(spent.is_some_and(|spent| tenures.was_taken(name, *spent, last)), || {
                     format!("call {number} heard that an earlier agent spent its id, and none did")
                 });
@@ -59,14 +59,14 @@ pub fn inherits_no_answer(evidence: &Evidence, findings: &mut Findings) {
         // While a name has no worker, nobody has succeeded whoever had it last.
         let stayed = tenures.changed(name, last) <= began.seq;
         let since = tenures.began(name, began.seq).filter(|_| stayed && tells_of_it);
-        findings.require(spent.zip(since).is_none_or(|(spent, since)| *spent > since), || {
+        breaches.require(spent.zip(since).is_none_or(|(spent, since)| *spent > since), || {
             format!("call {number} heard \"{}\" of an earlier agent's id", heard.brief())
         });
     }
 }
 
 /// Whether the call was told of this attempt, as if it were about the agent that has the name.
-fn tells_of(attempt: &Entry, call: &Call, heard: &Heard) -> bool {
+fn tells_of(attempt: &RawRecord, call: &LoggedCall, heard: &Heard) -> bool {
     // A person who aims at the very run that it was made on is asking about that run.
     if attempt.json["target"]["worker_generation"] == call.request.generation {
         return false;
@@ -77,16 +77,16 @@ fn tells_of(attempt: &Entry, call: &Call, heard: &Heard) -> bool {
 }
 
 /// The record tells agents apart: a `run` has a new `worker_ref`, and a `restart` keeps the last.
-pub fn tells_agents_apart(evidence: &Evidence, findings: &mut Findings) {
+pub fn tells_agents_apart(evidence: &Evidence, breaches: &mut Breaches) {
     let (calls, mut seen, mut generations) =
         (evidence.last_calls(), HashSet::new(), HashMap::new());
     for start in evidence.journal.of_kind(START) {
         let restarts = calls.get(start.label()).is_some_and(|it| it.request.deed == Deed::Restart);
         let (name, generation) = start.run();
-        findings.require(seen.insert(start.text("/worker_ref")) != restarts, || {
+        breaches.require(seen.insert(start.text("/worker_ref")) != restarts, || {
             format!("record {} confuses the agents that were named {name}", start.seq)
         });
-        findings.require(generations.insert(name, generation) < Some(generation), || {
+        breaches.require(generations.insert(name, generation) < Some(generation), || {
             format!("record {} gives {name} a generation that it has had", start.seq)
         });
     }

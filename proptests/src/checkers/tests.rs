@@ -9,7 +9,7 @@ use serde_json::json;
 use stepin::Code;
 
 use self::forgery::{Forgery, governed, sound, succeeded};
-use super::*;
+use super::laws::*;
 use crate::accounts::call::{Deed, Heard, KEYS};
 use crate::accounts::diary::{Condition, Death};
 use crate::accounts::journal::{self, OBSERVATION, OUTCOME};

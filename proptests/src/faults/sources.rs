@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use stepin::Builder;
 use stepin::faults::{Armed, Clock, Storage, StoragePoint};
 
-use crate::accounts::diary::{Diary, Event};
+use crate::accounts::diary::{Diary, DiaryEvent};
 use crate::accounts::time::Shift;
 
 pub struct Sources {
@@ -25,7 +25,7 @@ impl Sources {
     }
 
     pub fn shift(&self, shift: Shift, diary: &Diary) {
-        diary.note(Event::Shifted(shift));
+        diary.note(DiaryEvent::Shifted(shift));
         self.follow(shift);
     }
 

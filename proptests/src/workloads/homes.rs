@@ -12,10 +12,10 @@ use stepin::{Code, World};
 
 use super::at_once;
 use crate::accounts::call::{Deed, Request};
-use crate::accounts::diary::{Condition, Event};
-use crate::accounts::journal::Journal;
-use crate::accounts::outside::Way;
+use crate::accounts::diary::{Condition, DiaryEvent};
+use crate::accounts::journal::RawJournal;
 use crate::accounts::rule::Rule;
+use crate::accounts::way::Way;
 use crate::accounts::{Files, read_files, write_files};
 use crate::checkers::{self, Violation};
 use crate::faults::home::{Tampering, copy, moved, remove};
@@ -28,7 +28,7 @@ const WORKER: &str = "agent";
 const EVIDENCE: [&str; 4] = ["ledger", "payloads", "root", "key"];
 
 #[derive(Clone, Debug)]
-enum Change {
+enum HomeChange {
     Home(Tampering),
     Entry(PathBuf, Tampering),
     /// An older `ledger/` and root are copied back, over the files or in their place.
@@ -48,7 +48,7 @@ pub async fn run(one_in: usize, seed: u64) -> Tally {
         }
     };
     let chosen = all.into_iter().skip(seed as usize % one_in).step_by(one_in);
-    let chosen = chosen.chain([true, false].map(|over| Change::Rollback { over }));
+    let chosen = chosen.chain([true, false].map(|over| HomeChange::Rollback { over }));
     let mut results = at_once(chosen.map(|change| async move { (suffer(&change).await, change) }));
     while let Some((suffered, change)) = results.next().await {
         let found = suffered.map(|(sealed, violations)| {
@@ -63,7 +63,7 @@ pub async fn run(one_in: usize, seed: u64) -> Tally {
 }
 
 /// Each tampering with the home, with each entry that a live one has, and with its newest records.
-async fn changes() -> Result<Vec<Change>> {
+async fn changes() -> Result<Vec<HomeChange>> {
     let (mut rig, _) = inhabit().await?;
     let mut entries = vec![PathBuf::from(NEWEST)];
     for entry in fs::read_dir(rig.home())? {
@@ -72,8 +72,11 @@ async fn changes() -> Result<Vec<Change>> {
     rig.crash().await?;
     entries.retain(|entry| entry.extension().is_none_or(|end| end != "draft"));
     entries.sort();
-    let each = |how| entries.iter().map(move |entry| Change::Entry(entry.clone(), how));
-    Ok(Tampering::ALL.into_iter().flat_map(|how| each(how).chain([Change::Home(how)])).collect())
+    let each = |how| entries.iter().map(move |entry| HomeChange::Entry(entry.clone(), how));
+    Ok(Tampering::ALL
+        .into_iter()
+        .flat_map(|how| each(how).chain([HomeChange::Home(how)]))
+        .collect())
 }
 
 /// Stands for the journal's newest file.
@@ -116,10 +119,10 @@ async fn act(rig: &Rig, requests: &[Request]) -> Result<()> {
 }
 
 /// Says whether the world sealed.
-async fn suffer(change: &Change) -> Result<(bool, Vec<Violation>)> {
+async fn suffer(change: &HomeChange) -> Result<(bool, Vec<Violation>)> {
     let (mut rig, mut ids) = inhabit().await?;
     let (home, before) = (rig.home(), rig.durable_files());
-    rig.diary.note(Event::Found(Condition::Tampered));
+    rig.diary.note(DiaryEvent::Found(Condition::Tampered));
     let is_held = change.make(&home)?;
     if let Some(place) = is_held {
         let second = within("a second runtime", World::builder(place).start()).await?;
@@ -133,14 +136,14 @@ async fn suffer(change: &Change) -> Result<(bool, Vec<Violation>)> {
     rig.halt().await?;
 
     match change {
-        Change::Home(Tampering::Renamed | Tampering::Removed) => {
-            let made = Journal::read(&read_files(&home)).entries.len();
+        HomeChange::Home(Tampering::Renamed | Tampering::Removed) => {
+            let made = RawJournal::read(&read_files(&home)).entries.len();
             ensure!(made == 0, "a new world of {made} records is where the home was");
             if moved(&home).exists() {
                 fs::rename(moved(&home), &home)?;
             }
         }
-        Change::Home(Tampering::Replaced) => {}
+        HomeChange::Home(Tampering::Replaced) => {}
         _ => {
             rig.try_start().await?;
             act(&rig, &ids).await?;
@@ -150,7 +153,7 @@ async fn suffer(change: &Change) -> Result<(bool, Vec<Violation>)> {
     change.put_back(&home, before)?;
     rig.note_death();
     // The directory that sealed is gone, and the one that has its name now is another.
-    if matches!(change, Change::Home(Tampering::Removed | Tampering::Replaced)) {
+    if matches!(change, HomeChange::Home(Tampering::Removed | Tampering::Replaced)) {
         return Ok((rig.diary.seal().is_some(), checkers::check(&rig.evidence())));
     }
     rig.try_start().await?;
@@ -160,7 +163,7 @@ async fn suffer(change: &Change) -> Result<(bool, Vec<Violation>)> {
         if let violations @ [_, ..] = &checkers::check(&rig.evidence())[..] {
             return Ok((true, violations.into()));
         }
-        rig.diary.note(Event::Found(Condition::Repairing));
+        rig.diary.note(DiaryEvent::Found(Condition::Repairing));
         within("the repair", rig.world().person().repair()).await??;
     }
     rig.settle().await?;
@@ -172,7 +175,7 @@ async fn suffer(change: &Change) -> Result<(bool, Vec<Violation>)> {
     Ok((is_sealed, violations))
 }
 
-impl Change {
+impl HomeChange {
     /// Gives the home's place, if the change could let a second runtime in.
     fn make(&self, home: &Path) -> Result<Option<PathBuf>> {
         match self {

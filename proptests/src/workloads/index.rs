@@ -9,10 +9,10 @@ use tokio::task::spawn_blocking;
 
 use super::ledger::Bench;
 use crate::accounts::call::{Deed, Request};
-use crate::accounts::journal::Journal;
-use crate::accounts::outside::Way;
+use crate::accounts::journal::RawJournal;
+use crate::accounts::way::Way;
 use crate::accounts::{Files, read_files};
-use crate::checkers::{self, Violation};
+use crate::checkers::Violation;
 use crate::faults::disk::SimulatedDisk;
 use crate::faults::index::Donors;
 use crate::faults::index::IndexFault::{self, *};
@@ -52,7 +52,7 @@ async fn flip_bits(flips: usize, rng: &mut Rng, tally: &mut Tally) -> Result<()>
     let mut bench = Bench::new(&disk, 1)?;
     (0..3).try_for_each(|_| bench.session(100, Closing::Clean))?;
     let sound = read_files(&bench.home().index());
-    let journal = Arc::new(Journal::read(&disk.files()));
+    let journal = Arc::new(RawJournal::read(&disk.files()));
     for _ in 0..flips {
         BitFlipped.inflict(&bench.home().index(), &sound, &Donors::default(), rng)?;
         tally.add("faults", 1);
@@ -146,7 +146,7 @@ async fn suffer(
             match turn {
                 0 => patient.repeat_every_id().await?,
                 1 => patient.act().await?,
-                _ => violations.extend(within("answers", checkers::question(&patient.rig)).await??),
+                _ => violations.extend(within("answers", patient.rig.question()).await??),
             }
         }
         patient.rig.shutdown().await?;

@@ -11,8 +11,8 @@ use stepin_actors::ledger::{Closing, Ledger, LedgerWriter, Options};
 use stepin_actors::model::{Key, Side};
 use tempfile::TempDir;
 
-use crate::accounts::diary::{Condition, Diary, Event};
-use crate::accounts::journal::{ATTEMPT, Journal};
+use crate::accounts::diary::{Condition, Diary, DiaryEvent};
+use crate::accounts::journal::{ATTEMPT, RawJournal};
 use crate::accounts::{Evidence, read_files};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
@@ -50,7 +50,7 @@ impl Bench {
                 && let Err(refusal) = self.step()
                 && refusal.code == Code::WorldSealed
             {
-                self.diary.note(Event::Found(Condition::Sealed(refusal.message)));
+                self.diary.note(DiaryEvent::Found(Condition::Sealed(refusal.message)));
             }
         }
     }
@@ -62,7 +62,7 @@ impl Bench {
         match self.rng.u8(..12) {
             0 => {
                 let hash = ledger.put(self.rng.u8(..3).to_string().repeat(700).as_bytes())?;
-                self.diary.note(Event::Stored(hash.to_string()));
+                self.diary.note(DiaryEvent::Stored(hash.to_string()));
             }
             1 | 2 => drop(ledger.tend()),
             3 => self.close(Closing::Abrupt),
@@ -76,12 +76,12 @@ impl Bench {
         let (ledger, writer) = Ledger::open(self.options.clone())?;
         self.writer = Some(writer);
         if let Some(why) = ledger.damage() {
-            self.diary.note(Event::Found(Condition::Sealed(why.to_string())));
+            self.diary.note(DiaryEvent::Found(Condition::Sealed(why.to_string())));
         }
         // Readers see only what is durable, so a record that a recovery shows must stay.
         let newest = ledger.records(&stepin::Query::newest().limit(1))?.items;
         for record in newest {
-            self.diary.note(Event::Shown(record.seq, record.line));
+            self.diary.note(DiaryEvent::Shown(record.seq, record.line));
         }
         Ok(())
     }
@@ -101,9 +101,9 @@ impl Bench {
         let after = writer.writable_state()?.seq;
         writer.append(after, &records)?;
         for (seq, (number, has_id)) in (after + 1..).zip(batch) {
-            diary.note(Event::Shown(seq, reference(number)));
+            diary.note(DiaryEvent::Shown(seq, reference(number)));
             if has_id {
-                diary.note(Event::Anchored(seq));
+                diary.note(DiaryEvent::Anchored(seq));
             }
         }
         Ok(())
@@ -145,7 +145,7 @@ impl Bench {
         self.writer.as_mut().expect("the ledger has been opened")
     }
 
-    pub fn finds_every_id(&self, journal: &Journal) -> Result<()> {
+    pub fn finds_every_id(&self, journal: &RawJournal) -> Result<()> {
         let ledger = self.ledger();
         for attempt in journal.of_kind(ATTEMPT) {
             let Ok(id) = Name::new(attempt.text("/caller_id")) else { continue };

@@ -25,7 +25,7 @@ const RECOVERY_CALLS: u64 = 60;
 
 /// What a power cut strikes.
 #[derive(Clone, Copy, Debug)]
-pub enum Subject {
+pub enum PowerTarget {
     Ledger,
     Repair,
     World,
@@ -43,7 +43,7 @@ struct Plan {
 
 /// Cuts workload after workload at each of its calls, until there have been `wanted` runs. With
 /// too few for that, the cuts are spread evenly over one workload.
-pub async fn run(subject: Subject, wanted: usize, seed: u64, tally: &mut Tally) {
+pub async fn run(subject: PowerTarget, wanted: usize, seed: u64, tally: &mut Tally) {
     let (mut rng, mut runs) = (Rng::with_seed(seed), 0);
     let mut workload = u64::from(rng.u32(..));
     while runs < wanted && tally.violations.is_empty() {
@@ -57,9 +57,9 @@ pub async fn run(subject: Subject, wanted: usize, seed: u64, tally: &mut Tally) 
         for cut in (0..cuts).map(|nth| nth * calls / cuts) {
             let plan = Plan { workload, cut, luck: rng.u64(..) };
             let found = match subject {
-                Subject::Ledger => cut_ledger(plan, tally),
-                Subject::Repair => cut_repair(plan, tally),
-                Subject::World => cut_world(plan, tally).await,
+                PowerTarget::Ledger => cut_ledger(plan, tally),
+                PowerTarget::Repair => cut_repair(plan, tally),
+                PowerTarget::World => cut_world(plan, tally).await,
             };
             tally.judge(&format!("{subject:?} {plan:?} of seed {seed}"), found);
             runs += 1;
@@ -68,7 +68,7 @@ pub async fn run(subject: Subject, wanted: usize, seed: u64, tally: &mut Tally) 
     }
 }
 
-impl Subject {
+impl PowerTarget {
     async fn count_calls(self, workload: u64) -> Result<u64> {
         let disk = SimulatedDisk::new(0);
         match self {

@@ -11,8 +11,8 @@ use stepin_actors::ledger::Closing;
 use super::ledger::Bench;
 use crate::accounts::Files;
 use crate::accounts::diary::Diary;
-use crate::accounts::journal::Journal;
-use crate::checkers::{Findings, Violation};
+use crate::accounts::journal::RawJournal;
+use crate::checkers::{Breaches, Violation};
 use crate::faults::disk::SimulatedDisk;
 
 /// A ledger that is damaged past what a crash can do.
@@ -65,21 +65,21 @@ impl Wreck {
 
 /// A finished repair has destroyed nothing of what it `found`, and says which record it follows.
 pub fn compare(found: &Files, files: &Files) -> Vec<Violation> {
-    let mut findings = Findings::default();
+    let mut breaches = Breaches::default();
     let is_evidence = |path: &Path| path.starts_with("ledger") || path == Path::new("key");
     for (path, bytes) in found.iter().filter(|(path, _)| is_evidence(path)) {
         let is_kept = files.iter().any(|(other, kept)| other.ends_with(path) && kept == bytes);
-        findings.require(is_kept, || format!("{} was destroyed", path.display()));
+        breaches.require(is_kept, || format!("{} was destroyed", path.display()));
     }
-    let (before, after) = (Journal::read(found), Journal::read(files));
+    let (before, after) = (RawJournal::read(found), RawJournal::read(files));
     let repairs = after.of_kind("world-repaired@1").filter(|entry| before.get(entry.seq).is_none());
     let follows = repairs.map(|entry| entry.number("/follows/seq"));
     let follows = follows.collect::<Vec<_>>();
     let good = before.entries.len();
-    findings.require(follows == [good as u64], || format!("it follows {follows:?}, not {good}"));
-    let lines = |journal: &Journal| -> Vec<_> {
+    breaches.require(follows == [good as u64], || format!("it follows {follows:?}, not {good}"));
+    let lines = |journal: &RawJournal| -> Vec<_> {
         journal.entries.iter().take(good).map(|entry| entry.line.clone()).collect()
     };
-    findings.require(lines(&before) == lines(&after), || "a good record was changed".into());
-    findings.under("repair").collect()
+    breaches.require(lines(&before) == lines(&after), || "a good record was changed".into());
+    breaches.under("repair").collect()
 }

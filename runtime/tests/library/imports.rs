@@ -307,7 +307,6 @@ fn the_command_has_no_cycle() {
 }
 
 #[test]
-#[ignore = "it still has cycles"]
 fn the_harness_has_no_cycle() {
     assert_no_cycle("proptests/src/main.rs");
 }

@@ -9,7 +9,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::{Order, Report, Testimony};
+use super::{Testimony, WitnessMessage, WitnessOrder};
 use crate::patience::within;
 
 /// Hears witnesses. Dropping it ends them.
@@ -21,7 +21,7 @@ pub struct Witnesses {
 
 struct Stand {
     testimony: Testimony,
-    orders: mpsc::UnboundedSender<Order>,
+    orders: mpsc::UnboundedSender<WitnessOrder>,
     outstanding: usize,
 }
 
@@ -52,7 +52,7 @@ impl Witnesses {
     }
 
     /// Gives every witness an order, and waits until each has confirmed it or gone.
-    pub async fn order(&self, order: Order) -> Result<()> {
+    pub async fn order(&self, order: WitnessOrder) -> Result<()> {
         self.stands.send_modify(|stands| {
             for stand in stands {
                 stand.outstanding += usize::from(stand.orders.send(order).is_ok());
@@ -86,14 +86,14 @@ async fn hear(stream: UnixStream, stands: Stands) {
         stands.send_modify(|stands| {
             let Stand { testimony, outstanding, .. } = &mut stands[nth];
             match serde_json::from_str(&line).expect("a witness writes whole reports") {
-                Report::Hello(label, pid, at) => {
+                WitnessMessage::Hello(label, pid, at) => {
                     (testimony.label, testimony.pid, testimony.stirred) = (label, pid, vec![at]);
                 }
-                Report::Stirred(at) => testimony.stirred.push(at),
-                Report::Size(rows, cols) => testimony.sizes.push((rows, cols)),
-                Report::Line(line) => testimony.lines.push(line),
-                Report::Term => testimony.terms += 1,
-                Report::Done => *outstanding -= 1,
+                WitnessMessage::Stirred(at) => testimony.stirred.push(at),
+                WitnessMessage::Size(rows, cols) => testimony.sizes.push((rows, cols)),
+                WitnessMessage::Line(line) => testimony.lines.push(line),
+                WitnessMessage::Term => testimony.terms += 1,
+                WitnessMessage::Done => *outstanding -= 1,
             }
         });
     }

@@ -18,7 +18,7 @@ pub const TICK: Duration = Duration::from_millis(10);
 
 /// What a witness is asked to do. It reports all that it has seen, and then confirms.
 #[derive(Clone, Copy)]
-pub enum Order {
+pub enum WitnessOrder {
     Look,
     /// Goes back to the first size. The kernel ignores a resize to the current one, so only this
     /// lets a repeated SHAPE show.
@@ -41,7 +41,7 @@ pub struct Testimony {
 
 /// One line from a witness.
 #[derive(Serialize, Deserialize)]
-enum Report {
+enum WitnessMessage {
     Hello(String, u32, Duration),
     Size(u64, u64),
     Line(String),

@@ -12,7 +12,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use rustix::termios::{Winsize, tcgetwinsize, tcsetwinsize};
 use stepin::Run;
 
-use super::{Order, Report, TICK};
+use super::{TICK, WitnessMessage, WitnessOrder};
 use crate::accounts::time::awake;
 
 const FIRST_SIZE: Winsize = Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
@@ -30,7 +30,7 @@ pub fn testify(socket: &Path, label: String) -> Result<()> {
     let signals = SignalFd::with_flags(&signals, SfdFlags::SFD_NONBLOCK)?;
     let harness = UnixStream::connect(socket)?;
     let terminal = io::stdin();
-    let report = |report: Report| -> Result<()> {
+    let report = |report: WitnessMessage| -> Result<()> {
         Ok((&harness).write_all(format!("{}\n", serde_json::to_string(&report)?).as_bytes())?)
     };
     let readable = |fds: &[BorrowedFd], timeout: PollTimeout| {
@@ -38,11 +38,11 @@ pub fn testify(socket: &Path, label: String) -> Result<()> {
         poll(&mut fds, timeout).is_ok_and(|ready| ready > 0)
     };
     let (mut size, mut stirred) = (FIRST_SIZE, awake());
-    report(Report::Hello(label, std::process::id(), stirred))?;
+    report(WitnessMessage::Hello(label, std::process::id(), stirred))?;
     loop {
         if awake() >= stirred + TICK {
             stirred = awake();
-            report(Report::Stirred(stirred))?;
+            report(WitnessMessage::Stirred(stirred))?;
         }
         // Orders and signals are taken first, so that the look below covers all that came before.
         let (mut order, mut terms, mut buffer) = ([0], 0, [0; 4096]);
@@ -55,20 +55,22 @@ pub fn testify(socket: &Path, label: String) -> Result<()> {
         }
         let before = std::mem::replace(&mut size, tcgetwinsize(&terminal)?);
         if (before.ws_row, before.ws_col) != (size.ws_row, size.ws_col) {
-            report(Report::Size(size.ws_row.into(), size.ws_col.into()))?;
+            report(WitnessMessage::Size(size.ws_row.into(), size.ws_col.into()))?;
         }
         while readable(&[terminal.as_fd()], PollTimeout::ZERO) {
             let length @ 1.. = nix::unistd::read(&terminal, &mut buffer)? else { return Ok(()) };
-            report(Report::Line(String::from_utf8_lossy(&buffer[..length]).trim_end().into()))?;
+            report(WitnessMessage::Line(
+                String::from_utf8_lossy(&buffer[..length]).trim_end().into(),
+            ))?;
         }
         if terms > 0 {
-            return (0..terms).try_for_each(|_| report(Report::Term));
+            return (0..terms).try_for_each(|_| report(WitnessMessage::Term));
         } else if ordered {
-            if order[0] == Order::Shrink as u8 {
+            if order[0] == WitnessOrder::Shrink as u8 {
                 size = FIRST_SIZE;
                 tcsetwinsize(&terminal, size)?;
             }
-            report(Report::Done)?;
+            report(WitnessMessage::Done)?;
         }
         readable(&[terminal.as_fd(), signals.as_fd(), harness.as_fd()], TICK.try_into()?);
     }

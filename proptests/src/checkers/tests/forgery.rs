@@ -4,12 +4,13 @@ use serde_json::{Value, json};
 use stepin::records::{Mode, Stance};
 use stepin::{Code, Run, Size};
 
-use crate::accounts::call::{Call, Deed, Heard, Request};
-use crate::accounts::diary::{Condition, Event, History};
+use crate::accounts::call::{Deed, Heard, LoggedCall, Request};
+use crate::accounts::diary::{Condition, DiaryEvent, History};
 use crate::accounts::journal::{self, sha256};
-use crate::accounts::outside::{Ran, Way};
+use crate::accounts::outside::Ran;
 use crate::accounts::rule::Rule;
 use crate::accounts::time::Shift;
+use crate::accounts::way::Way;
 use crate::accounts::witness::Testimony;
 use crate::accounts::{Evidence, Files};
 use crate::caller::{Caller, moment};
@@ -30,9 +31,9 @@ pub struct Forgery {
 async fn run_cat(rig: &Rig) -> anyhow::Result<String> {
     let (Caller { person, label, .. }, number) = (rig.caller(), rig.diary.number());
     let (request, began) = (Request::new("agent", 0, Deed::Run), rig.diary.now());
-    rig.diary.note(Event::Asked(Call { number, label: label.clone(), request, began }));
+    rig.diary.note(DiaryEvent::Asked(LoggedCall { number, label: label.clone(), request, began }));
     let generation = person.run(Run::new(["cat"]).name("agent")).await?.generation;
-    rig.diary.note(Event::Heard(
+    rig.diary.note(DiaryEvent::Heard(
         number,
         Heard::Started { generation },
         moment(&person, &rig.diary).await,
@@ -47,7 +48,7 @@ pub async fn sound() -> anyhow::Result<Forgery> {
     let (label, mut caller, size) = (run_cat(&rig).await?, rig.caller(), Size::new(30, 90));
     caller.ask(Request::new("agent", 1, Deed::Shape { rows: size.rows, cols: size.cols })).await;
     caller.ask(Request::new("agent", 1, Deed::Drive).with_id("id")).await;
-    let lines = rig.diary.history().calls.values().skip(2).map(Call::text).collect();
+    let lines = rig.diary.history().calls.values().skip(2).map(LoggedCall::text).collect();
     let sizes = vec![(30, 90)];
     let witness = Testimony { label, pid: 1, sizes, lines, ..Testimony::default() };
     Forgery::of(rig, witness).await

@@ -8,7 +8,7 @@ use parking_lot::{MappedMutexGuard, MutexGuard};
 use stepin::storage::{Access, FileInfo, Stamp, Storage, StoredFile};
 
 use super::inode::Inode;
-use super::{Change, Mishap, Node, SimulatedDisk, State, apply};
+use super::{DirectoryChange, DiskState, Mishap, Node, SimulatedDisk, apply};
 
 impl Storage for SimulatedDisk {
     fn create_dir(&self, path: &Path) -> io::Result<()> {
@@ -21,7 +21,7 @@ impl Storage for SimulatedDisk {
     fn sync_dir(&self, path: &Path) -> io::Result<()> {
         self.call(|state, fails| {
             state.find(path)?;
-            let is_here = |change: &mut Change| {
+            let is_here = |change: &mut DirectoryChange| {
                 !fails && change.iter().all(|(entry, _)| entry.parent() == Some(path))
             };
             for change in state.unsynced.extract_if(.., is_here) {
@@ -50,7 +50,7 @@ impl Storage for SimulatedDisk {
         self.rearrange(|state| {
             state.find(path.parent().unwrap_or(path))?;
             if access != Access::Create || state.find(path).is_ok() {
-                return Ok(Change::new());
+                return Ok(DirectoryChange::new());
             }
             state.inodes.push(Inode::default());
             Ok(vec![(path.into(), Some(Node::File(state.inodes.len() - 1)))])
@@ -59,7 +59,7 @@ impl Storage for SimulatedDisk {
         if access == Access::Create {
             contents.resize(0);
         }
-        Ok(Box::new(File { disk: self.clone(), inode }))
+        Ok(Box::new(SimulatedFile { disk: self.clone(), inode }))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -71,12 +71,12 @@ impl Storage for SimulatedDisk {
     }
 }
 
-struct File {
+struct SimulatedFile {
     disk: SimulatedDisk,
     inode: usize,
 }
 
-impl StoredFile for File {
+impl StoredFile for SimulatedFile {
     fn stamp(&self) -> io::Result<Stamp> {
         self.disk.call(|state, _| Ok(state.inodes[self.inode].stamp()))
     }
@@ -106,7 +106,7 @@ impl StoredFile for File {
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.disk.call(|State { inodes, rng, powered, .. }, fails| {
+        self.disk.call(|DiskState { inodes, rng, powered, .. }, fails| {
             if *powered {
                 inodes[self.inode].sync(|| !fails || rng.bool());
             }
@@ -117,7 +117,7 @@ impl StoredFile for File {
 
 impl SimulatedDisk {
     /// Counts a call. `work` is told whether to stop half way, at a place of its choosing.
-    fn call<T>(&self, work: impl FnOnce(&mut State, bool) -> io::Result<T>) -> io::Result<T> {
+    fn call<T>(&self, work: impl FnOnce(&mut DiskState, bool) -> io::Result<T>) -> io::Result<T> {
         let state = &mut *self.0.lock();
         if !state.powered {
             return Err(Errno::EIO.into());
@@ -134,7 +134,10 @@ impl SimulatedDisk {
     }
 
     /// A call that changes a directory. One that fails may have been made all the same.
-    fn rearrange(&self, change: impl FnOnce(&mut State) -> io::Result<Change>) -> io::Result<()> {
+    fn rearrange(
+        &self,
+        change: impl FnOnce(&mut DiskState) -> io::Result<DirectoryChange>,
+    ) -> io::Result<()> {
         self.call(|state, fails| {
             if !fails || state.rng.bool() {
                 let change = change(state)?;
@@ -152,7 +155,7 @@ impl SimulatedDisk {
     }
 }
 
-impl State {
+impl DiskState {
     fn find(&self, path: &Path) -> io::Result<Node> {
         let home = (path == self.home).then_some(Node::Directory);
         home.or(self.names.get(path).copied()).ok_or(ErrorKind::NotFound.into())

@@ -22,7 +22,7 @@ use crate::accounts::Files;
 
 /// Clones are the same disk.
 #[derive(Clone)]
-pub struct SimulatedDisk(Arc<Mutex<State>>);
+pub struct SimulatedDisk(Arc<Mutex<DiskState>>);
 
 /// What can happen at a storage call.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,14 +41,14 @@ enum Node {
 
 type Names = BTreeMap<PathBuf, Node>;
 /// Entries of one directory that change together, as the two of a rename do.
-type Change = Vec<(PathBuf, Option<Node>)>;
+type DirectoryChange = Vec<(PathBuf, Option<Node>)>;
 
-struct State {
+struct DiskState {
     home: PathBuf,
     inodes: Vec<Inode>,
     names: Names,
     durable_names: Names,
-    unsynced: Vec<Change>,
+    unsynced: Vec<DirectoryChange>,
     calls: u64,
     planned: BTreeMap<u64, Mishap>,
     powered: bool,
@@ -57,7 +57,7 @@ struct State {
 
 impl SimulatedDisk {
     pub fn new(seed: u64) -> Self {
-        Self(Arc::new(Mutex::new(State {
+        Self(Arc::new(Mutex::new(DiskState {
             home: PathBuf::new(),
             inodes: Vec::new(),
             names: Names::new(),
@@ -127,7 +127,7 @@ impl SimulatedDisk {
     }
 }
 
-fn apply(names: &mut Names, change: &Change) {
+fn apply(names: &mut Names, change: &DirectoryChange) {
     for (path, node) in change {
         match node {
             Some(node) => names.insert(path.clone(), *node),

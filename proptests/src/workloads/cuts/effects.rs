@@ -5,18 +5,17 @@ use futures_util::StreamExt;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 use stepin::{Deadlines, Validity};
 
-use super::{UNKNOWN, UNSURE, WORKER, row, stop};
+use super::shared::{UNKNOWN, UNSURE, WORKER, row, stop};
 use crate::accounts::call::{Deed, Request};
-use crate::accounts::journal::Journal;
-use crate::accounts::outside::Way::{self, *};
+use crate::accounts::journal::RawJournal;
 use crate::accounts::outside::{ABSENT, CUT, DIES, HANGS};
 use crate::accounts::time::Shift;
+use crate::accounts::way::Way::{self, *};
 use crate::checkers::Violation;
 use crate::faults::traps::Blow::*;
 use crate::faults::traps::Fault::{self, *};
-use crate::faults::traps::strike;
 use crate::patience::until;
-use crate::rig::Rig;
+use crate::rig::{Rig, strike};
 use crate::tally::Tally;
 use crate::workloads::{at_once, steward};
 
@@ -34,7 +33,7 @@ pub async fn run(tally: &mut Tally) {
     }
 }
 
-struct Cut {
+struct EffectCut {
     number: u8,
     story: &'static str,
     ways: &'static [Way],
@@ -47,7 +46,7 @@ struct Cut {
     runs: usize,
 }
 
-impl Cut {
+impl EffectCut {
     fn new(number: u8, story: &'static str, ways: &'static [Way]) -> Self {
         Self { number, story, ways, id: "once", fault: None, heard: "", ledger: "", runs: 0 }
     }
@@ -65,63 +64,65 @@ impl Cut {
     }
 }
 
-fn table() -> Vec<Cut> {
+fn table() -> Vec<EffectCut> {
     let (all, carried): (&[Way], &[Way]) = (&Way::ALL, &[Exec, Http]);
     let lost = "refusal participant-indeterminate";
     vec![
-        Cut::new(1, "the attempt's write is torn", all)
+        EffectCut::new(1, "the attempt's write is torn", all)
             .fault(Attempt(WriteTorn))
             .gives(UNSURE, "nothing", 0),
-        Cut::new(1, "the attempt's sync fails", all)
+        EffectCut::new(1, "the attempt's sync fails", all)
             .fault(Attempt(SyncFails))
             .gives(UNSURE, "alone", 0),
-        Cut::new(1, "the root's write fails", all)
+        EffectCut::new(1, "the root's write fails", all)
             .fault(Attempt(RootFails))
             .gives(UNSURE, "alone", 0),
-        Cut::new(2, "the runtime dies before the send", all)
+        EffectCut::new(2, "the runtime dies before the send", all)
             .fault(RuntimeDies(BeforeSend))
             .gives(lost, "alone", 0),
-        Cut::new(3, "the write to the host fails", &[Exec])
+        EffectCut::new(3, "the write to the host fails", &[Exec])
             .fault(RequestFails)
             .gives(UNKNOWN, UNKNOWN, 0),
-        Cut::new(4, "no such program or server", carried).id(ABSENT).gives("REFUSED", "REFUSED", 0),
-        Cut::new(4, "the link is replaced before the send", &[Exec])
+        EffectCut::new(4, "no such program or server", carried)
+            .id(ABSENT)
+            .gives("REFUSED", "REFUSED", 0),
+        EffectCut::new(4, "the link is replaced before the send", &[Exec])
             .fault(LinkReplaced)
             .gives("REFUSED", "REFUSED", 0),
-        Cut::new(5, "none", all).gives("APPLIED", "APPLIED", 1),
-        Cut::new(6, "the link breaks under the reply", &[Exec])
+        EffectCut::new(5, "none", all).gives("APPLIED", "APPLIED", 1),
+        EffectCut::new(6, "the link breaks under the reply", &[Exec])
             .fault(ReplyFails)
             .gives(UNKNOWN, UNKNOWN, 1),
-        Cut::new(6, "it is killed or closed after acting", carried)
+        EffectCut::new(6, "it is killed or closed after acting", carried)
             .id(DIES)
             .gives(UNKNOWN, UNKNOWN, 1),
-        Cut::new(6, "the response is cut short", &[Http]).id(CUT).gives(UNKNOWN, UNKNOWN, 1),
-        Cut::new(7, "it acts and outlasts its timeout", carried)
+        EffectCut::new(6, "the response is cut short", &[Http]).id(CUT).gives(UNKNOWN, UNKNOWN, 1),
+        EffectCut::new(7, "it acts and outlasts its timeout", carried)
             .id(HANGS)
             .gives(UNKNOWN, UNKNOWN, 1),
-        Cut::new(7, "the request lands after the deadline", &[Exec])
+        EffectCut::new(7, "the request lands after the deadline", &[Exec])
             .fault(RequestLate)
             .gives(UNKNOWN, UNKNOWN, 1),
-        Cut::new(8, "the outcome's write fails", carried).fault(Outcome(WriteFails)).gives(
+        EffectCut::new(8, "the outcome's write fails", carried).fault(Outcome(WriteFails)).gives(
             "unrecorded APPLIED",
             "alone",
             1,
         ),
-        Cut::new(8, "the report's write fails", &[Own])
+        EffectCut::new(8, "the report's write fails", &[Own])
             .fault(Attempt(WriteFails))
             .gives(UNSURE, "alone", 1),
-        Cut::new(9, "the runtime dies after the act", carried)
+        EffectCut::new(9, "the runtime dies after the act", carried)
             .fault(RuntimeDies(BeforeSettle))
             .gives(lost, "alone", 1),
-        Cut::new(9, "the agent never reports", &[Own]).gives("go ahead", "alone", 1),
-        Cut::new(11, "the generation moves before recovery", all)
+        EffectCut::new(9, "the agent never reports", &[Own]).gives("go ahead", "alone", 1),
+        EffectCut::new(11, "the generation moves before recovery", all)
             .fault(BracketDies(BeforeSend))
             .gives(lost, "alone", 0),
     ]
 }
 
 /// Gives the call's name and what its agent heard, and fails unless all is as the table says.
-async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violation>)> {
+async fn make(cut: &EffectCut, way: Way) -> Result<(&'static str, String, Vec<Violation>)> {
     let mut rig = Rig::new(None)?;
     if cut.fault == Some(RequestLate) {
         rig.adjust(|builder| builder.deadlines(Deadlines::divided_by(4)));
@@ -168,8 +169,12 @@ async fn make(cut: &Cut, way: Way) -> Result<(&'static str, String, Vec<Violatio
     try_again(&mut rig, &request, ledger).await?;
 
     let (evidence, violations) = rig.judge().await?;
-    let held: Vec<_> =
-        evidence.journal.effects().iter().map(crate::accounts::journal::Act::outcome).collect();
+    let held: Vec<_> = evidence
+        .journal
+        .effects()
+        .iter()
+        .map(crate::accounts::journal::RecordedAct::outcome)
+        .collect();
     ensure!(held == [ledger], "the ledger holds {held:?} of {name}");
     ensure!(evidence.runs.len() == runs, "{name} ran {:?}", evidence.runs);
     Ok((name, heard, violations))
@@ -182,12 +187,12 @@ async fn try_again(rig: &mut Rig, request: &Request, ledger: &str) -> Result<()>
     let is_over = async || rig.ask(request.clone()).await.is_ok_and(|heard| !heard.is_running());
     until("its executor to end", is_over).await?;
     across_a_restart(rig, request, "refusal invocation-requires-reconciliation").await?;
-    let before = Journal::read(&rig.durable_files()).entries.len();
+    let before = RawJournal::read(&rig.durable_files()).entries.len();
     let finding = steward::reconciliation(&rig.world().reader()).await;
     let finding = Deed::Rule(finding.context("it is not listed as unresolved")?);
     rig.expect(&Request::new(WORKER, 1, finding), "ruled").await?;
     across_a_restart(rig, request, "reconciled").await?;
-    let added = Journal::read(&rig.durable_files()).entries.len() - before;
+    let added = RawJournal::read(&rig.durable_files()).entries.len() - before;
     ensure!(added == 1, "a finding and two repeats made {added} records");
     Ok(())
 }

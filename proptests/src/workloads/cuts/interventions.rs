@@ -8,23 +8,22 @@ use serde_json::Value;
 use stepin::Deadlines;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 
-use super::{UNKNOWN, UNSURE, WORKER, row, stop};
+use super::shared::{UNKNOWN, UNSURE, WORKER, row, stop};
 use crate::accounts::call::{Deed, Request};
-use crate::accounts::journal::{Act, Journal, OBSERVATION, OUTCOME};
-use crate::accounts::witness::{Order, Testimony};
+use crate::accounts::journal::{OBSERVATION, OUTCOME, RawJournal, RecordedAct};
+use crate::accounts::witness::{Testimony, WitnessOrder};
 use crate::caller::Caller;
-use crate::checkers::{Findings, Violation};
+use crate::checkers::{Breaches, Violation};
 use crate::faults::traps::Blow::*;
 use crate::faults::traps::Fault::{self, *};
-use crate::faults::traps::strike;
 use crate::patience::until;
-use crate::rig::Rig;
+use crate::rig::{Rig, strike};
 use crate::tally::Tally;
 use crate::workloads::at_once;
 
 pub async fn run(tally: &mut Tally) {
     let (table, mut alike) = (table(), Vec::new());
-    let deeds = |cut: &Cut| match cut.twist {
+    let deeds = |cut: &InterventionCut| match cut.twist {
         Twist::Degenerate => vec![Deed::Shape { rows: 0, cols: 0 }],
         _ => vec![Deed::shape(1), Deed::Drive, Deed::Stop],
     };
@@ -61,7 +60,7 @@ enum Twist {
     RunsAgainAfter,
 }
 
-struct Cut {
+struct InterventionCut {
     number: u8,
     story: &'static str,
     fault: Option<Fault>,
@@ -72,7 +71,7 @@ struct Cut {
     arrives: bool,
 }
 
-impl Cut {
+impl InterventionCut {
     fn new(number: u8, story: &'static str) -> Self {
         Self {
             number,
@@ -98,75 +97,69 @@ impl Cut {
     }
 }
 
-fn table() -> Vec<Cut> {
+fn table() -> Vec<InterventionCut> {
     let exited = "REFUSED worker-exited";
     let stale = "REFUSED terminal-attachment-stale";
     let degenerate = "REFUSED terminal-resize-degenerate";
     let unrecorded = "unrecorded APPLIED";
     vec![
-        Cut::new(1, "the attempt's write fails")
+        InterventionCut::new(1, "the attempt's write fails")
             .fault(Attempt(WriteFails))
             .gives(UNSURE, "nothing", false),
-        Cut::new(1, "the disk is full").fault(Attempt(DiskFull)).gives(
+        InterventionCut::new(1, "the disk is full").fault(Attempt(DiskFull)).gives(
             "refusal ledger-unwritable",
             "nothing",
             false,
         ),
-        Cut::new(1, "the attempt's write is torn")
+        InterventionCut::new(1, "the attempt's write is torn")
             .fault(Attempt(WriteTorn))
             .gives(UNSURE, "nothing", false),
-        Cut::new(1, "the attempt's sync fails")
+        InterventionCut::new(1, "the attempt's sync fails")
             .fault(Attempt(SyncFails))
             .gives(UNSURE, "alone", false),
-        Cut::new(1, "the root's write fails")
+        InterventionCut::new(1, "the root's write fails")
             .fault(Attempt(RootFails))
             .gives(UNSURE, "alone", false),
-        Cut::new(1, "receipts dies with the attempt").fault(Attempt(ReceiptsDies)).gives(
-            "refusal participant-",
-            "nothing",
-            false,
-        ),
-        Cut::new(2, "the runtime dies before the send").fault(RuntimeDies(BeforeSend)).gives(
-            "unresolved",
-            "alone",
-            false,
-        ),
-        Cut::new(3, "the write to the host fails")
+        InterventionCut::new(1, "receipts dies with the attempt")
+            .fault(Attempt(ReceiptsDies))
+            .gives("refusal participant-", "nothing", false),
+        InterventionCut::new(2, "the runtime dies before the send")
+            .fault(RuntimeDies(BeforeSend))
+            .gives("unresolved", "alone", false),
+        InterventionCut::new(3, "the write to the host fails")
             .fault(RequestFails)
             .gives(UNKNOWN, UNKNOWN, false),
-        Cut::new(3, "the terminal dies with the request")
+        InterventionCut::new(3, "the terminal dies with the request")
             .fault(TerminalDies)
             .gives(UNKNOWN, UNKNOWN, false),
-        Cut::new(4, "the size is 0x0")
+        InterventionCut::new(4, "the size is 0x0")
             .twist(Twist::Degenerate)
             .gives(degenerate, degenerate, false),
-        Cut::new(4, "the program has ended")
+        InterventionCut::new(4, "the program has ended")
             .twist(Twist::StoppedBefore)
             .gives(exited, exited, false),
-        Cut::new(4, "the link is replaced before the send")
+        InterventionCut::new(4, "the link is replaced before the send")
             .fault(LinkReplaced)
             .gives(stale, stale, false),
-        Cut::new(5, "none").gives("APPLIED", "APPLIED", true),
-        Cut::new(6, "the link breaks under the reply")
+        InterventionCut::new(5, "none").gives("APPLIED", "APPLIED", true),
+        InterventionCut::new(6, "the link breaks under the reply")
             .fault(ReplyFails)
             .gives(UNKNOWN, UNKNOWN, true),
-        Cut::new(6, "the reply is lost").fault(ReplyLost).gives(UNKNOWN, UNKNOWN, true),
-        Cut::new(7, "the request lands after the deadline")
+        InterventionCut::new(6, "the reply is lost").fault(ReplyLost).gives(UNKNOWN, UNKNOWN, true),
+        InterventionCut::new(7, "the request lands after the deadline")
             .fault(RequestLate)
             .gives(UNKNOWN, UNKNOWN, true),
-        Cut::new(8, "the outcome's write fails")
+        InterventionCut::new(8, "the outcome's write fails")
             .fault(Outcome(WriteFails))
             .gives(unrecorded, "alone", true),
-        Cut::new(9, "the runtime dies after the act").fault(RuntimeDies(BeforeSettle)).gives(
-            "unresolved",
-            "alone",
-            true,
-        ),
-        Cut::new(10, "the person leaves before recovery")
+        InterventionCut::new(9, "the runtime dies after the act")
+            .fault(RuntimeDies(BeforeSettle))
+            .gives("unresolved", "alone", true),
+        InterventionCut::new(10, "the person leaves before recovery")
             .twist(Twist::DisconnectsAfter)
             .fault(BracketDies(BeforeSend))
             .gives("unresolved", "alone", false),
-        Cut::new(11, "the generation moves before recovery")
+        InterventionCut::new(11, "the generation moves before recovery")
             .twist(Twist::RunsAgainAfter)
             .fault(BracketDies(BeforeSend))
             .gives("unresolved", "alone", false),
@@ -174,7 +167,7 @@ fn table() -> Vec<Cut> {
 }
 
 /// What came of one cut.
-struct Seen {
+struct CutResult {
     heard: String,
     ledger: String,
     observation: String,
@@ -184,7 +177,7 @@ struct Seen {
     violations: Vec<Violation>,
 }
 
-async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
+async fn make(cut: &InterventionCut, deed: Deed) -> Result<CutResult> {
     let mut rig = Rig::new(None)?;
     if matches!(cut.fault, Some(ReplyLost | RequestLate)) {
         rig.adjust(|builder| builder.deadlines(Deadlines::divided_by(4)));
@@ -201,8 +194,8 @@ async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
         Some(fault) => strike(&mut rig, &mut caller, request.clone(), fault).await?,
         None => caller.ask(request.clone()).await,
     };
-    let mut findings = Findings::default();
-    let excused = recover(cut, &mut rig, &mut caller, &request, &mut findings).await?;
+    let mut breaches = Breaches::default();
+    let excused = recover(cut, &mut rig, &mut caller, &request, &mut breaches).await?;
 
     let (evidence, mut violations) = rig.judge().await?;
     let acts = evidence.journal.acts();
@@ -215,21 +208,21 @@ async fn make(cut: &Cut, deed: Deed) -> Result<Seen> {
         })
         .collect();
     let heard = heard.brief();
-    let ledger = act.map_or("nothing".into(), Act::brief);
+    let ledger = act.map_or("nothing".into(), RecordedAct::brief);
     let arrivals = arrivals(&evidence.testimonies) - before - excused;
-    findings.require(heard.starts_with(cut.heard), || format!("the caller heard {heard}"));
-    findings.require(ledger == cut.ledger, || format!("the ledger holds {ledger}"));
-    findings.require(arrivals == usize::from(cut.arrives), || format!("{arrivals} arrivals"));
-    findings.require(observation.is_empty() != is_looked_at(cut, deed), || {
+    breaches.require(heard.starts_with(cut.heard), || format!("the caller heard {heard}"));
+    breaches.require(ledger == cut.ledger, || format!("the ledger holds {ledger}"));
+    breaches.require(arrivals == usize::from(cut.arrives), || format!("{arrivals} arrivals"));
+    breaches.require(observation.is_empty() != is_looked_at(cut, deed), || {
         format!("the observation is \"{observation}\"")
     });
-    violations.extend(findings.under("cut-table"));
+    violations.extend(breaches.under("cut-table"));
     let records = act.iter().flat_map(|act| [act.attempt].into_iter().chain(act.all(OUTCOME)));
     let records = records.map(|entry| anonymous(&entry.json)).collect();
-    Ok(Seen { heard, ledger, observation, arrivals, records, violations })
+    Ok(CutResult { heard, ledger, observation, arrivals, records, violations })
 }
 
-fn is_looked_at(cut: &Cut, deed: Deed) -> bool {
+fn is_looked_at(cut: &InterventionCut, deed: Deed) -> bool {
     matches!(deed, Deed::Shape { .. })
         && matches!(cut.ledger, "alone" | "INDETERMINATE")
         && cut.twist != Twist::RunsAgainAfter
@@ -237,11 +230,11 @@ fn is_looked_at(cut: &Cut, deed: Deed) -> bool {
 
 /// Gives the act every chance to be sent again. Gives the count of arrivals that other acts caused.
 async fn recover(
-    cut: &Cut,
+    cut: &InterventionCut,
     rig: &mut Rig,
     caller: &mut Caller,
     request: &Request,
-    findings: &mut Findings,
+    breaches: &mut Breaches,
 ) -> Result<usize> {
     if !matches!(cut.fault, Some(RuntimeDies(_))) {
         rig.settle().await?;
@@ -251,7 +244,7 @@ async fn recover(
             caller.person.disconnect().await;
             let refused = caller.person.drive(stepin::Aim::new(WORKER, 1), "\n").await.err();
             let is_unknown = refused.is_some_and(|r| r.code == stepin::Code::UnknownPeer);
-            findings.require(is_unknown, || "an ended connection could still act".into());
+            breaches.require(is_unknown, || "an ended connection could still act".into());
         }
         Twist::RunsAgainAfter => {
             stop(rig).await?;
@@ -263,11 +256,11 @@ async fn recover(
         rig.crash().await?;
         rig.start().await?;
         let observed =
-            async || Journal::read(&rig.durable_files()).of_kind(OBSERVATION).next().is_some();
+            async || RawJournal::read(&rig.durable_files()).of_kind(OBSERVATION).next().is_some();
         if is_looked_at(cut, request.deed) {
             until("the observation", observed).await?;
         }
-        rig.witnesses.order(Order::Shrink).await?;
+        rig.witnesses.order(WitnessOrder::Shrink).await?;
     }
     if cut.ledger != "nothing" {
         let again = rig.ask(request.clone()).await?.brief();
@@ -275,7 +268,7 @@ async fn recover(
             "alone" => "unresolved".into(),
             outcome => format!("repeated {outcome}"),
         };
-        findings.require(again == recorded, || format!("a repeat of the id heard {again}"));
+        breaches.require(again == recorded, || format!("a repeat of the id heard {again}"));
     }
     let expected = match cut.twist {
         Twist::DisconnectsAfter => "APPLIED",
@@ -283,7 +276,7 @@ async fn recover(
         _ => return Ok(0),
     };
     let fresh = rig.ask(Request::new(WORKER, 1, request.deed)).await?.brief();
-    findings.require(fresh == expected, || format!("a new act heard {fresh}"));
+    breaches.require(fresh == expected, || format!("a new act heard {fresh}"));
     Ok(1)
 }
 

@@ -2,17 +2,18 @@
 //!
 //! Each is played as it is written, and then with each of its calls first made on a failing disk.
 
+mod player;
 mod plays;
 
 use anyhow::Result;
 use futures_util::StreamExt;
 
+use self::player::Player;
 use self::plays::{STRUCK, Scene};
 use super::at_once;
-use crate::accounts::call::{Heard, Request};
-use crate::checkers::{Findings, Violation};
+use crate::checkers::Violation;
 use crate::faults::disk::SimulatedDisk;
-use crate::faults::traps::{Blow, arm};
+use crate::faults::traps::Blow;
 use crate::rig::Rig;
 use crate::tally::Tally;
 
@@ -42,59 +43,12 @@ pub async fn run(blows: usize) -> Tally {
 async fn play(scene: Scene, strike: Option<(Blow, usize)>) -> Result<(Tally, Vec<Violation>)> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     rig.start().await?;
-    let (findings, tally) = Default::default();
-    let mut stage = Stage { rig, strike, calls: 0, findings, tally };
-    scene.play(&mut stage).await?;
-    let Stage { mut rig, findings, mut tally, .. } = stage;
+    let (breaches, tally) = Default::default();
+    let mut player = Player { rig, strike, calls: 0, breaches, tally };
+    scene.play(&mut player).await?;
+    let Player { mut rig, breaches, mut tally, .. } = player;
     let (evidence, mut violations) = rig.judge().await?;
     tally.add_up(&evidence);
-    violations.extend(findings.under("scene"));
+    violations.extend(breaches.under("scene"));
     Ok((tally, violations))
-}
-
-struct Stage {
-    rig: Rig,
-    /// The blow, and whether it meets the even calls or the odd.
-    strike: Option<(Blow, usize)>,
-    calls: usize,
-    findings: Findings,
-    tally: Tally,
-}
-
-impl Stage {
-    /// Makes a call, whose answer begins as `expected` unless the play is struck.
-    async fn ask(&mut self, request: &Request, expected: &str) -> Result<()> {
-        let heard = self.call(request).await?;
-        self.expect(request, &heard, expected);
-        Ok(())
-    }
-
-    /// Makes a call. If a blow has it refused, it is made again on a sound disk.
-    async fn call(&mut self, request: &Request) -> Result<Heard> {
-        let mut heard = None;
-        self.calls += 1;
-        if let Some((blow, _)) = self.strike.filter(|(_, parity)| self.calls % 2 == *parity) {
-            let armed = arm(&self.rig, blow);
-            heard = Some(self.rig.ask(request.clone()).await?).filter(|it| it.code().is_none());
-            armed.release();
-            self.tally.add("faults", armed.has_fired().into());
-            self.rig.recover().await?;
-        }
-        let heard = match heard {
-            Some(heard) => heard,
-            None => self.rig.ask(request.clone()).await?,
-        };
-        if matches!(heard, Heard::Started { .. }) {
-            self.rig.settle().await?;
-        } else if matches!(heard, Heard::Swept(_)) {
-            self.rig.recover().await?;
-        }
-        Ok(heard)
-    }
-
-    fn expect(&mut self, request: &Request, heard: &Heard, expected: &str) {
-        self.findings.require(self.strike.is_some() || heard.brief().starts_with(expected), || {
-            format!("{request:?} heard \"{}\", and not \"{expected}\"", heard.brief())
-        });
-    }
 }

@@ -4,12 +4,13 @@ use anyhow::Result;
 use stepin::records::{Mode, Stance};
 use stepin::{Digest, EffectAnswer, EffectRef};
 
-use super::Stage;
+use super::player::Player;
 use crate::accounts::call::{Deed, Heard, Request};
 use crate::accounts::id::{again, retry, subject};
-use crate::accounts::outside::{DIES, Way};
+use crate::accounts::outside::DIES;
 use crate::accounts::rule::{Rule, SEATS};
 use crate::accounts::time::Shift::{self, Step, Suspend};
+use crate::accounts::way::Way;
 use crate::patience::{until, within};
 use crate::workloads::steward;
 
@@ -32,16 +33,16 @@ pub const STRUCK: [Scene; 5] =
     [Scene::Acts, Scene::Effects, Scene::Council, Scene::Names, Scene::Clock];
 
 impl Scene {
-    pub(super) async fn play(self, stage: &mut Stage) -> Result<()> {
-        stage.act(Deed::Run, "started").await?;
-        stage.raise_to(Mode::Policy).await?;
+    pub(super) async fn play(self, player: &mut Player) -> Result<()> {
+        player.act(Deed::Run, "started").await?;
+        player.raise_to(Mode::Policy).await?;
         match self {
-            Self::Acts => stage.acts().await,
-            Self::Effects => stage.effects().await,
-            Self::Council => stage.council().await,
-            Self::Names => stage.names().await,
-            Self::Clock => stage.clock().await,
-            Self::Waiters => stage.waiters().await,
+            Self::Acts => player.acts().await,
+            Self::Effects => player.effects().await,
+            Self::Council => player.council().await,
+            Self::Names => player.names().await,
+            Self::Clock => player.clock().await,
+            Self::Waiters => player.waiters().await,
         }
     }
 }
@@ -50,7 +51,7 @@ fn effect(way: Way, id: &str) -> Request {
     Request::new(WORKER, 0, Deed::Effect { way, in_scope: true }).with_id(id)
 }
 
-impl Stage {
+impl Player {
     async fn acts(&mut self) -> Result<()> {
         for (nth, deed) in [Deed::shape(1), Deed::Drive, Deed::Type].into_iter().enumerate() {
             let once = self.aimed(deed).await.with_id(nth);
@@ -175,14 +176,14 @@ impl Stage {
     }
 
     async fn waiters(&mut self) -> Result<()> {
-        let approve = async |stage: &mut Self| stage.decide("approved", Rule::Approve).await;
+        let approve = async |player: &mut Self| player.decide("approved", Rule::Approve).await;
         self.wait_through("approved", approve, "APPLIED").await?;
-        let sleep = async |stage: &mut Self| {
-            stage.rig.shift(Suspend(1000));
+        let sleep = async |player: &mut Self| {
+            player.rig.shift(Suspend(1000));
             Ok(())
         };
         self.wait_through("expired", sleep, "refusal approval-expired").await?;
-        let replace = async |stage: &mut Self| stage.replace(&[Deed::Run]).await;
+        let replace = async |player: &mut Self| player.replace(&[Deed::Run]).await;
         self.wait_through("withdrawn", replace, "refusal request-withdrawn").await
     }
 
@@ -246,7 +247,7 @@ impl Stage {
     async fn decide(&mut self, id: &str, rule: impl Fn(EffectRef, Digest) -> Rule) -> Result<()> {
         match self.pending(id).await {
             Some((reference, hash)) => self.rule(rule(reference, hash)).await?,
-            None => self.findings.require(self.strike.is_some(), || format!("{id} is not pending")),
+            None => self.breaches.require(self.strike.is_some(), || format!("{id} is not pending")),
         }
         Ok(())
     }

@@ -2,36 +2,27 @@
 
 mod orphans;
 pub mod repairer;
+mod setup;
 pub mod victim;
 
 use std::fs;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fastrand::Rng;
-use stepin::faults::Storage;
-use stepin::{Builder, Launcher, Limits, World};
 
 use self::orphans::Orphans;
+use self::setup::LIMITS;
 use super::repair;
-use crate::accounts::diary::{Condition, Diary, Event};
+use crate::accounts::diary::{Condition, DiaryEvent};
 use crate::accounts::journal;
 use crate::checkers::{self, LOST, REPEATED, Violation};
 use crate::faults::home::{Tampering, moved};
-use crate::faults::sources::Sources;
 use crate::rig::Rig;
 use crate::tally::Tally;
 
 /// Each check reads a world's whole history, so a new one is begun after this many kills.
 const KILLS_PER_WORLD: usize = 25;
-
-const LIMITS: Limits = Limits {
-    segment_bytes: 128 << 10,
-    write_ahead_bytes: 16 << 10,
-    index_every: 64,
-    reserve_bytes: 4096,
-};
 
 /// Kills until either limit is reached.
 pub async fn run(time: Duration, kills: usize, seed: u64) -> Tally {
@@ -86,7 +77,7 @@ async fn soak_one_world(
 /// Takes the root away. If it comes back, a runtime has sealed first, and must stay sealed.
 async fn lose_the_root(rig: &mut Rig, comes_back: bool) -> Result<()> {
     let root = rig.home().join("root");
-    rig.diary.note(Event::Found(Condition::Tampered));
+    rig.diary.note(DiaryEvent::Found(Condition::Tampered));
     Tampering::Renamed.inflict(&root)?;
     if comes_back {
         rig.try_start().await?;
@@ -107,7 +98,7 @@ async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violat
     let lines = bytes.split_inclusive(|byte| *byte == b'\n').take(anchored.unwrap_or(1) as usize);
     let at = rng.usize(..lines.map(<[u8]>::len).sum::<usize>().min(bytes.trim_ascii_end().len()));
     bytes[at] ^= 1;
-    rig.diary.note(Event::Found(Condition::Tampered));
+    rig.diary.note(DiaryEvent::Found(Condition::Tampered));
     fs::write(rig.home().join(path), bytes)?;
     // With its snapshot, a runtime would not read so far back.
     if rig.home().join("index").exists() {
@@ -120,16 +111,4 @@ async fn wreck(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<Vec<Violat
     violations.extend(checkers::check_repaired(&repaired));
     violations.extend(checkers::verify(&repaired.files)?);
     Ok(violations)
-}
-
-/// For a runtime that will be killed, whose hosts must be processes to outlive it. Its clock takes
-/// up the `shifts` of those before it, given as JSON.
-fn builder(home: &Path, shifts: &str, diary: &Diary) -> Result<(Builder, Sources)> {
-    let sources = Sources::over(Storage::new());
-    for shift in serde_json::from_str::<Vec<_>>(shifts)? {
-        diary.follow(shift);
-        sources.follow(shift);
-    }
-    let builder = World::builder(home).limits(LIMITS).launcher(Launcher::this_program());
-    Ok((sources.fit(builder), sources))
 }

@@ -9,8 +9,8 @@ use fastrand::Rng;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use super::builder;
-use crate::accounts::diary::{Condition, Diary, Event};
+use super::setup::builder;
+use crate::accounts::diary::{Condition, Diary, DiaryEvent};
 use crate::patience::within;
 use crate::rig::Rig;
 use crate::tally::Tally;
@@ -31,13 +31,13 @@ pub async fn kill_until_whole(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Re
         let is_sealed =
             within("a repair", lines.next_line()).await??.context("it ended")? == "true";
         if is_sealed {
-            rig.diary.note(Event::Found(Condition::Sealed("a repair found it so".into())));
-            rig.diary.note(Event::Found(Condition::Repairing));
+            rig.diary.note(DiaryEvent::Found(Condition::Sealed("a repair found it so".into())));
+            rig.diary.note(DiaryEvent::Found(Condition::Repairing));
             tokio::time::sleep(Duration::from_micros(rng.u64(..4000 << round))).await;
         }
         repairer.kill().await?;
         if !is_sealed {
-            rig.diary.note(Event::Found(Condition::Whole));
+            rig.diary.note(DiaryEvent::Found(Condition::Whole));
             ensure!(round > 0, "the damage sealed nothing, or its seal did not stand");
             tally.add("repairs", 1);
             tally.add("repairs_cut_short", round - 1);

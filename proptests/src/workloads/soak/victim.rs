@@ -13,8 +13,8 @@ use stepin::Query;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
 
-use super::builder;
-use crate::accounts::diary::{Diary, Event};
+use super::setup::builder;
+use crate::accounts::diary::{Diary, DiaryEvent};
 use crate::faults::home::Tampering;
 use crate::patience::within;
 use crate::rig::{self, Rig};
@@ -31,7 +31,7 @@ const HARMLESS: [(&str, Tampering); 4] = [
 
 /// What the process is told.
 #[derive(clap::Args)]
-pub struct Arguments {
+pub struct VictimArguments {
     home: PathBuf,
     witnesses: PathBuf,
     /// Seeds its load
@@ -62,8 +62,8 @@ pub async fn kill_one(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<()>
     let note = |line: String| {
         // The kill may cut the last line short.
         let event = from_str(&line).ok();
-        let is_load = matches!(event, Some(Event::Heard(..)));
-        if let Some(Event::Shifted(shift)) = event {
+        let is_load = matches!(event, Some(DiaryEvent::Heard(..)));
+        if let Some(DiaryEvent::Shifted(shift)) = event {
             rig.sources.follow(shift);
         }
         event.into_iter().for_each(|event| rig.diary.note(event));
@@ -95,8 +95,8 @@ pub async fn kill_one(rig: &Rig, rng: &mut Rng, tally: &mut Tally) -> Result<()>
 }
 
 /// The process that is killed. It prints its diary, and ends by itself only if nobody reads that.
-pub async fn run(arguments: Arguments) -> Result<()> {
-    let Arguments { home, witnesses, luck, first, repeats, shifts } = arguments;
+pub async fn run(arguments: VictimArguments) -> Result<()> {
+    let VictimArguments { home, witnesses, luck, first, repeats, shifts } = arguments;
     let diary = Diary::printing(first);
     let (builder, sources) = builder(&home, &shifts, &diary)?;
     let world = rig::start(builder, &diary).await?;
@@ -112,7 +112,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let mut tail = world.reader().follow(Query::newest().limit(1));
     let following = async {
         while let Ok(record) = tail.next().await {
-            diary.note(Event::Shown(record.seq, record.line[record.line.len() - 66..].into()));
+            diary.note(DiaryEvent::Shown(record.seq, record.line[record.line.len() - 66..].into()));
         }
     };
     tokio::join!(load.run(CALLERS, luck, |_| true), following);

@@ -10,11 +10,11 @@ use tempfile::TempDir;
 use tokio::task::JoinSet;
 
 use crate::accounts::call::{Deed, Heard, Request};
-use crate::accounts::diary::{Condition, Diary, Event, Hold};
+use crate::accounts::diary::{Condition, Diary, DiaryEvent, SeenHeld};
 use crate::accounts::outside::Outside;
 use crate::accounts::rule::{Rule, release};
 use crate::accounts::time::{Shift, awake};
-use crate::accounts::witness::{Order, TICK, Witnesses};
+use crate::accounts::witness::{TICK, WitnessOrder, Witnesses};
 use crate::accounts::{Evidence, Files, read_files};
 use crate::caller::{Caller, moment, note_newest};
 use crate::checkers::{self, Violation};
@@ -182,7 +182,7 @@ impl Rig {
                 let is_held = now.pid.is_some_and(is_stopped);
                 if is_held {
                     let (worker, generation) = (now.name.to_string(), now.generation);
-                    self.diary.note(Event::Held(Hold {
+                    self.diary.note(DiaryEvent::Held(SeenHeld {
                         worker,
                         generation,
                         after,
@@ -212,7 +212,7 @@ impl Rig {
         };
         until("the hosts", &is_at_rest).await?;
         // A witness that has only now been sent SIGTERM ends at this, and its worker after it.
-        self.witnesses.order(Order::Look).await?;
+        self.witnesses.order(WitnessOrder::Look).await?;
         until("the hosts", is_at_rest).await
     }
 
@@ -247,10 +247,15 @@ impl Rig {
         Evidence { runs: self.outside.runs(), ..evidence }
     }
 
+    /// Holds the answers of the world, which must be at rest, against its journal.
+    pub async fn question(&self) -> Result<Vec<Violation>> {
+        checkers::question(self.world(), &self.evidence()).await
+    }
+
     /// Questions the world, stops it, and holds all the evidence against every law.
     pub async fn judge(&mut self) -> Result<(Evidence, Vec<Violation>)> {
         self.settle().await?;
-        let mut violations = within("the world", checkers::question(self)).await??;
+        let mut violations = within("the world", self.question()).await??;
         // A clean stop would write out the indexes, which is slow and shows nothing here.
         self.crash().await?;
         let evidence = self.evidence();
@@ -272,7 +277,7 @@ pub async fn start(builder: Builder, diary: &Diary) -> Result<World, Refusal> {
 pub async fn note_seal(world: &World, diary: &Diary) {
     if let Ok(status) = world.reader().status().await {
         let sealed = status.damage.map(|damage| Condition::Sealed(damage.to_string()));
-        diary.note(Event::Found(sealed.unwrap_or(Condition::Whole)));
+        diary.note(DiaryEvent::Found(sealed.unwrap_or(Condition::Whole)));
     }
 }
 
