@@ -107,7 +107,7 @@ impl Authority {
     pub(super) fn apply(&mut self, record: AuthorityRecord<'_>) {
         match record {
             AuthorityRecord::ModeSet(set) => {
-                (self.mode, self.epoch) = (set.mode, set.authority_epoch)
+                (self.mode, self.epoch) = (set.mode, set.authority_epoch);
             }
             AuthorityRecord::Frozen(latch) => {
                 self.epoch = latch.authority_epoch;

@@ -170,7 +170,7 @@ impl Effect {
             EffectRecord::Overdue(_) => self.stage = Stage::Overdue,
             EffectRecord::Observation(late) => self.late_report = Some(Box::new(late.clone())),
             EffectRecord::Reconciliation(finding) => {
-                self.stage = Stage::Reconciled(finding.clone())
+                self.stage = Stage::Reconciled(finding.clone());
             }
             EffectRecord::Request(_) => {}
         }

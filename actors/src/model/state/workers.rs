@@ -110,7 +110,7 @@ impl Workers {
     pub(super) fn apply(&mut self, seq: u64, record: WorkerRecord<'_>) {
         match record {
             WorkerRecord::StartAttempt(attempt) => {
-                self.begin(seq, &attempt.launch, Phase::Starting)
+                self.begin(seq, &attempt.launch, Phase::Starting);
             }
             WorkerRecord::Started(launch) => self.begin(seq, launch, Phase::Running),
             WorkerRecord::Ended(ended) => self.end(&ended.worker, ended.end),
