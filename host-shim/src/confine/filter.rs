@@ -21,7 +21,7 @@ const NARROW: i64 = match () {
 const IS_64_BIT: u32 = 0x8000_0000;
 
 /// seccompiler serves one architecture, and begins each filter by killing a program of any other.
-/// A worker may run 32-bit programs too, so in place of that check the call's width picks the rules.
+/// A worker may run 32-bit programs too, so the call's width picks the rules instead.
 pub(super) fn compile() -> Result<BpfProgram, BackendError> {
     let (wide, narrow) = (refusing(&[NATIVE, X32])?, refusing(&[NARROW])?);
     let [load_architecture, _compare, _kill, wide @ ..] = &wide[..] else {

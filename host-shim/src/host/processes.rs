@@ -1,4 +1,4 @@
-//! What a host does to its worker's processes. Whatever takes time goes on in a task, which replies.
+//! What a host does to its worker's processes. What takes time goes on in a task, which replies.
 
 use std::io;
 use std::pin::pin;

@@ -97,7 +97,8 @@ impl<T: AsRawFd> AsFd for Port<T> {
     }
 }
 
-/// A connected socket that wakes its task as seldom as a `Port`. One clone can read while another writes.
+/// A connected socket that wakes its task as seldom as a `Port`. One clone can read while another
+/// writes.
 #[derive(Clone)]
 pub struct SharedStream(Arc<Port<UnixStream>>);
 

@@ -68,9 +68,9 @@ impl<'a> Tenures<'a> {
 
     /// Whether a new worker took the name after the record `after`, and had been asked for by `by`.
     pub fn was_taken(&self, name: &str, after: u64, by: u64) -> bool {
-        self.all(name).iter().any(
-            |change| matches!(change, Handover::Taken { start, seq } if after < *seq && *start <= by),
-        )
+        self.all(name)
+            .iter()
+            .any(|it| matches!(it, &Handover::Taken { start, seq } if after < seq && start <= by))
     }
 
     fn last(&self, name: &str, seq: u64) -> Option<Handover> {

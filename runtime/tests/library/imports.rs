@@ -1,7 +1,7 @@
 //! The rule for imports: among the files and subfolders of any folder, imports form no cycle.
 //!
-//! An import is a `use` or a path, and so is the `T` of an `impl T`. It counts against the file that
-//! defines the item, through any re-export. `mod`, `pub use` and `#[cfg(test)]` code do not count.
+//! An import is a `use` or a path, and so is the `T` of an `impl T`. It counts against the file
+//! that defines the item, through any re-export. `mod`, `pub use` and test code do not count.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
@@ -210,7 +210,7 @@ impl Sources {
             .collect()
     }
 
-    /// A name that `module` offers and nothing defines comes from a macro, in a file that spells it.
+    /// A name that nothing defines comes from a macro, in a file that spells it.
     fn made_by_macro(&self, module: &[String], name: &str) -> Vec<Found> {
         let mut files = [module.to_vec()].into_iter().chain(self.globs(module, &[(module, "*")]));
         let maker = files.find(|file| self.0[file].mentions.contains(&vec![name.to_owned()]));
