@@ -9,11 +9,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::authority::*;
-use super::effect::*;
-use super::intervention::*;
-use super::worker::*;
-use super::world::*;
+use super::{
+    ClockChanged, EffectAttempt, EffectDecision, EffectLapse, EffectReceipt, EffectReconciliation,
+    EffectRequest, EffectVote, Enrolment, GrantExpired, Granted, InterventionAcknowledgement,
+    InterventionAttempt, InterventionObservation, InterventionOutcome, Invocation, Latch, Launch,
+    ModeSet, PayloadsForgotten, Revoked, SetAside, Signal, WorkerEnded, WorkerRemoved,
+    WorkerStartAttempt, WorldCreated, WorldRepaired, WorldUpgraded,
+};
 use crate::model::RecordId;
 
 /// The records of one story, in order, each with its `seq`.

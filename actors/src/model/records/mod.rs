@@ -9,14 +9,27 @@ mod questions;
 mod worker;
 mod world;
 
-pub use self::authority::*;
+pub use self::authority::{
+    Enrolment, GrantExpired, Granted, Latch, Member, Mode, ModeSet, Revoked, Role, Signal,
+};
 pub use self::body::{
     AuthorityRecord, Body, EffectRecord, Group, InterventionRecord, Record, StorageRecord,
     WorkerRecord, WorldRecord,
 };
-pub use self::effect::*;
-pub use self::intervention::*;
-pub use self::outcome::*;
+pub use self::effect::{
+    Decider, EffectAttempt, EffectDecision, EffectLapse, EffectReceipt, EffectReconciliation,
+    EffectRequest, EffectVote, Executor, Finding, Invocation, Lapse, Ruling, Stance,
+};
+pub use self::intervention::{
+    Basis, Initiator, InitiatorKind, Intervention, InterventionAcknowledgement,
+    InterventionAttempt, InterventionObservation, InterventionOutcome, Observation, Request,
+    Target,
+};
+pub use self::outcome::{Attester, Outcome, Reason, Verdict};
 pub use self::questions::Subject;
-pub use self::worker::*;
-pub use self::world::*;
+pub use self::worker::{End, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt};
+pub(crate) use self::world::foreign_format;
+pub use self::world::{
+    Boot, Checkpoint, ClockChanged, DamageKind, FORMAT, Head, PayloadsForgotten, SetAside,
+    WorldCreated, WorldRepaired, WorldUpgraded,
+};
