@@ -7,8 +7,12 @@
 //! | [`model`] | records and rules, as pure functions |
 //! | [`ledger`] | the journal, its indexes and its signatures |
 //! | [`otp`] | the supervisor and the classified call |
-//! | [`participants`] | the supervised actors, which only carry messages |
-//! | [`orchestration`] | the tree, the bracket, and each thing that a caller can do |
+//! | [`participants`] | the supervised actors, each of which owns its state |
+//! | [`views`] | what callers are shown |
+//! | [`acts`] | what callers can change, and the bracket |
+//! | [`world`] | the tree, and subscriptions to it |
+//!
+//! Each uses only those above it.
 
 /// Shows each unit variant of these enums as its record spells it.
 macro_rules! display_as_stored {
@@ -21,12 +25,14 @@ macro_rules! display_as_stored {
     )*};
 }
 
+pub mod acts;
 pub mod ledger;
 pub mod model;
-pub mod orchestration;
 pub mod otp;
 pub mod participants;
 mod text;
+pub mod views;
+pub mod world;
 
 /// 64 random bits, for an id.
 pub(crate) fn entropy() -> u64 {

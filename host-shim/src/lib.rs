@@ -26,7 +26,6 @@ mod screen;
 pub mod sys;
 
 pub use self::host::{Launcher, LinkReader, LinkWriter, run_if_host};
-pub use self::protocol::frame;
 
 pub mod viewer {
     //! A viewer's connection to a host.

@@ -13,7 +13,7 @@ use stepin::{
     Progress, Query, Reader, RecordId, Refusal, Size, WorkerInfo, World,
 };
 
-use crate::accounts::call::{Deed, Heard, LoggedCall, Request};
+use crate::accounts::call::{Heard, Intent, LoggedCall, Verb};
 use crate::accounts::diary::{Diary, DiaryEvent};
 use crate::accounts::outside::Outside;
 use crate::accounts::rule::{Rule, SEATS, SENTINEL, signer};
@@ -56,7 +56,7 @@ impl Caller {
         }
     }
 
-    pub async fn ask(&mut self, request: Request) -> Heard {
+    pub async fn ask(&mut self, request: Intent) -> Heard {
         assert!(!self.spent, "a spent connection makes no call");
         let (number, label, began) = (self.diary.number(), self.label.clone(), self.diary.now());
         let call = LoggedCall { number, label, request, began };
@@ -76,31 +76,31 @@ impl Caller {
         let (worker, id) = (request.worker.as_str(), request.id());
         let aim = request.id.iter().fold(Aim::new(worker, request.generation), Aim::with_id);
         let started = |run: WorkerInfo| Heard::Started { generation: run.generation };
-        match request.deed {
-            Deed::Run => {
+        match request.verb {
+            Verb::Run => {
                 let run = witness::command(&self.witnesses, &self.label).name(worker);
                 person.run(run).await.map(started)
             }
-            Deed::Restart => person.restart(worker).await.map(started),
-            Deed::Remove => person.remove(worker).await.map(|()| Heard::Ruled),
-            Deed::Shape { rows, cols } => {
+            Verb::Restart => person.restart(worker).await.map(started),
+            Verb::Remove => person.remove(worker).await.map(|()| Heard::Ruled),
+            Verb::Shape { rows, cols } => {
                 person.shape(aim, Size::new(rows, cols)).await.map(Heard::Answer)
             }
-            Deed::Drive => person.drive(aim, call.text() + "\n").await.map(Heard::Answer),
-            Deed::Type => self.type_attached(call, aim).await.map(Heard::Answer),
-            Deed::Stop => person.stop(aim).await.map(Heard::Answer),
-            Deed::Acknowledge => {
+            Verb::Drive => person.drive(aim, call.text() + "\n").await.map(Heard::Answer),
+            Verb::Type => self.type_attached(call, aim).await.map(Heard::Answer),
+            Verb::Stop => person.stop(aim).await.map(Heard::Answer),
+            Verb::Acknowledge => {
                 person.acknowledge_all().await.map(|all| Heard::Counted(all.len()))
             }
-            Deed::Prune => {
+            Verb::Prune => {
                 person.prune(Duration::ZERO).await.map(|gone| Heard::Counted(gone.deleted as usize))
             }
-            Deed::Effect { way, in_scope } => self.effect(call, way, in_scope).await,
-            Deed::Report => {
+            Verb::Effect { way, in_scope } => self.effect(call, way, in_scope).await,
+            Verb::Report => {
                 let account = Account::new(id, Outcome::Applied).output(request.mark());
                 self.agent(worker).report(account).await.map(Heard::Reported)
             }
-            Deed::Rule(rule) => self.rule(worker, rule).await,
+            Verb::Rule(rule) => self.rule(worker, rule).await,
         }
     }
 
@@ -168,7 +168,7 @@ impl Caller {
                 let seat = signer(SEATS[seat].0);
                 council
                     .vote(seat.vote(
-                        &council.signing_context(&seat.name)?.0,
+                        &council.signing_context(&seat.name).await?.0,
                         reference,
                         hash,
                         stance,
@@ -197,12 +197,13 @@ impl Caller {
                 return person.thaw((!all).then_some(worker)).await.map(Heard::Swept);
             }
             Rule::Red => {
-                let swept =
-                    council.red(sentinel.red(&council.signing_context(&sentinel.name)?.0)).await?;
+                let swept = council
+                    .red(sentinel.red(&council.signing_context(&sentinel.name).await?.0))
+                    .await?;
                 return Ok(Heard::Swept(swept.unwrap_or_default()));
             }
             Rule::Green => {
-                let (signing, red) = council.signing_context(&sentinel.name)?;
+                let (signing, red) = council.signing_context(&sentinel.name).await?;
                 council.green(sentinel.green(&signing, red)?).await
             }
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use stepin::Code;
 
 use crate::accounts::Evidence;
-use crate::accounts::call::Deed;
+use crate::accounts::call::Verb;
 use crate::accounts::journal::*;
 use crate::checkers::{self, Violation};
 
@@ -52,13 +52,13 @@ impl Tally {
         ] {
             self.add(name, history.heard.values().filter(|it| it.code() == Some(code)).count());
         }
-        for (name, deed, done) in
-            [("restarts", Deed::Restart, "started"), ("typed_attached", Deed::Type, "APPLIED")]
+        for (name, verb, done) in
+            [("restarts", Verb::Restart, "started"), ("typed_attached", Verb::Type, "APPLIED")]
         {
             let heard = history
                 .heard
                 .iter()
-                .filter(|(number, _)| history.calls[number].request.deed == deed);
+                .filter(|(number, _)| history.calls[number].request.verb == verb);
             self.add(name, heard.filter(|(_, heard)| heard.brief().starts_with(done)).count());
         }
         for name in ["by_person", "by_grant", "by_quorum"] {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
-use stepin::server::PersonCall;
+use stepin::requests::{FreezeWorkers, ThawWorkers};
 use stepin::{Outcome, Swept};
 
 use self::support::{Daemon, Fallible, HOOK_INPUT, STEPIN, Samples, run};
@@ -105,13 +105,12 @@ fn freezing() -> Fallible<Value> {
     let mut looped = Samples::default();
     for _ in 0..21 {
         let began = Instant::now();
-        let swept: Vec<Swept> =
-            client.call(PersonCall::Freeze { worker: None, unrecorded: false })?;
+        let swept: Vec<Swept> = client.call(&FreezeWorkers { worker: None })?;
         frozen.0.push(began.elapsed());
         assert!(swept.iter().all(|swept| {
             swept.answer.as_ref().is_ok_and(|answer| answer.outcome() == Outcome::Applied)
         }));
-        client.call::<Vec<Swept>>(PersonCall::Thaw(None))?;
+        client.call(&ThawWorkers { worker: None })?;
 
         let began = Instant::now();
         signal_all(Signal::SIGSTOP)?;

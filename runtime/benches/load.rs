@@ -6,9 +6,8 @@ mod support;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use serde::de::IgnoredAny;
 use stepin::Query;
-use stepin::server::{Deed, Reading};
+use stepin::requests::{ListStories, ListWorkers, Resize, SendText};
 use stepin_host::sys::process::set_open_files;
 
 use self::support::{Daemon, Fallible, Samples, apply, nth_size, number_argument, process_status};
@@ -31,14 +30,12 @@ fn main() -> Fallible {
         let mut client = daemon.client();
         let worker = &workers[calls.fetch_add(1, Ordering::Relaxed) as usize % WORKERS];
         match nth % 100 {
-            0 => drop(client.call::<IgnoredAny>(Reading::Workers).unwrap()),
+            0 => drop(client.call(&ListWorkers {}).unwrap()),
             1..5 => drop(
-                client
-                    .call::<IgnoredAny>(Reading::Stories(Query::newest().worker(&worker.name)))
-                    .unwrap(),
+                client.call(&ListStories { query: Query::newest().worker(&worker.name) }).unwrap(),
             ),
-            5..30 => apply(&mut client, worker, Deed::Send("some text\r".into())),
-            _ => apply(&mut client, worker, Deed::Shape(nth_size(nth))),
+            5..30 => apply(&mut client, SendText { aim: worker.aim(), text: "some text\r".into() }),
+            _ => apply(&mut client, Resize { aim: worker.aim(), size: nth_size(nth) }),
         }
         std::thread::sleep(PAUSE);
     };

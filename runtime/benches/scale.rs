@@ -37,9 +37,9 @@ async fn originals(home: &Path) -> Fallible<Vec<Arc<Body>>> {
     let person = world.person();
     let agent = world.agent(AGENT)?;
     let worker = person.run(Run::new(["cat"]).name(AGENT)).await?;
-    let mut requests = person.follow(Query::oldest().kind("capability-effect-request"));
+    let mut requests = person.follow(Query::oldest().kind("capability-effect-request")).items();
     let approve = async {
-        requests.next().await?;
+        requests.recv().await?;
         let request = person.pending().await?.remove(0);
         person.approve(request.reference, request.display_hash).await
     };

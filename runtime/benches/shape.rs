@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use stepin::server::Deed;
+use stepin::requests::Resize;
 use stepin::{Outcome, Person, Run, WorkerInfo, World};
 use stepin_host::sys::tty;
 
@@ -73,7 +73,10 @@ fn through_the_daemon() -> Fallible<f64> {
             let mut client = daemon.client();
             scope.spawn(move || {
                 Samples::take_blocking(PHASE, |nth| {
-                    apply(&mut client, worker, Deed::Shape(nth_size(nth)));
+                    apply(
+                        &mut client,
+                        Resize { aim: WorkerInfo::aim(worker), size: nth_size(nth) },
+                    );
                 })
             })
         };

@@ -33,7 +33,8 @@
 //! | [`Council`] | take the signed votes of seats, and the signals of sentinels |
 //! | [`Reader`] | read everything, and change nothing |
 //!
-//! [`faults`] breaks a world on purpose, for tests. Supervision needs unwinding, so do not build
+//! Each of their [`requests`] can also be made over a socket, with [`rpc`]. [`attach`] drives a viewer,
+//! and [`agents`] adapts agents' programs. [`faults`] breaks a world on purpose, for tests. Supervision needs unwinding, so do not build
 //! with `panic = "abort"`.
 
 pub mod agents;
@@ -41,10 +42,14 @@ mod api;
 pub mod attach;
 pub mod faults;
 pub mod offer;
-pub mod server;
+pub mod rpc;
 pub mod words;
 
 pub use ractor;
+pub use stepin_actors::acts::{
+    Account, Approved, BracketStatus, EffectAnswer, Exec, Findings, Forgotten, GrantInfo, Granting,
+    Http, MAX_TEXT, Measurement, OwnAct, Phase, Progress, Proposal, Run, Swept, Validity,
+};
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
     Story, Verification, Verify, storage,
@@ -60,18 +65,22 @@ pub use stepin_actors::model::{
     LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature, WorkerRef,
     WorldRef,
 };
-pub use stepin_actors::orchestration::{
-    Account, Aim, Claim, Deadlines, EffectAnswer, EffectState, Exec, Findings, Forgotten,
-    GrantInfo, Granting, Http, MAX_SAVED_OUTPUT, MAX_TEXT, News, Notice, Performed, Progress,
-    Proposal, Refused, RequestInfo, Run, Shown, Status, Swept, Validity, WorkerInfo, WorkerState,
-};
 pub use stepin_actors::otp::{Participant, ParticipantStatus, RestartLimit};
+pub use stepin_actors::participants::Deadlines;
+pub use stepin_actors::views::{
+    Aim, Claim, EffectState, Located, MAX_SAVED_OUTPUT, News, Performed, RequestInfo, Shown,
+    WorkerInfo, WorkerState,
+};
+pub use stepin_actors::world::{Listed, Notice, Refused, RunUpdate, Status, Subscription, Update};
+pub use stepin_host::confine::Protections;
 pub use stepin_host::protocol::{Bytes, Exit, Reach, Size, Stream};
-pub use stepin_host::sys::confine::Protections;
 pub use stepin_host::{Launcher, run_if_host, viewer};
 
-pub use self::api::{Agent, Builder, Council, Person, Reader, Signer, Tail, World};
-pub use self::server::serve;
+pub use self::api::{
+    Agent, Audience, Builder, Caller, Calls, Council, Declared, Person, Reader, Request, Signer,
+    Topic, World, requests,
+};
+pub use self::rpc::serve;
 
 /// Runs the manual's example as a test.
 #[cfg(doctest)]

@@ -5,7 +5,7 @@
 //! # async fn offer(world: stepin::World, request: stepin::EffectRef) -> Result<(), stepin::Refusal> {
 //! let person = world.person();
 //! if let Some(grant) = RepeatGrant::of(&person.show(request).await?, &world.home())? {
-//!     let offer = grant.offer(person.authority());
+//!     let offer = grant.offer(person.authority().await?);
 //!     println!("{}", offer.text());
 //!     // Only once the person has read that, and said yes:
 //!     offer.accept(&person).await?;
@@ -17,8 +17,11 @@
 use std::time::Duration;
 
 use crate::records::Mode;
+use crate::requests::{ChangeMode, MakeGrant, RevokeGrants};
 use crate::words::{counted, roughly};
-use crate::{Authority, Class, GrantInfo, Granting, Home, Name, Person, Refusal, Shown, escape};
+use crate::{
+    Authority, Calls, Class, GrantInfo, Granting, Home, Name, Person, Refusal, Shown, escape,
+};
 
 const BUDGET: u64 = 20;
 const TIME: Duration = Duration::from_secs(30 * 60);
@@ -100,50 +103,19 @@ impl Offer {
 
     /// Makes the grant, and raises the mode if that was offered. If the mode cannot be raised, the
     /// grant is revoked, and the refusal says whether that worked.
-    pub async fn accept(&self, grantor: &impl Grantor) -> Result<Vec<GrantInfo>, Refusal> {
-        let made = grantor.make_grant(self.grant.granting.clone()).await?;
+    pub async fn accept(&self, person: &impl Calls<Person>) -> Result<Vec<GrantInfo>, Refusal> {
+        let made = person.call(MakeGrant { granting: self.grant.granting.clone() }).await?;
         if self.raises_the_mode()
-            && let Err(refusal) = grantor.raise_to_policy(self.authority.epoch).await
+            && let Err(refusal) =
+                person.call(ChangeMode { mode: Mode::Policy, epoch: self.authority.epoch }).await
         {
             // Left alone, the grant would come into force with some later change of the mode.
-            for info in &made {
-                if grantor.revoke_grant(info).await.is_err() {
-                    return Err(
-                        refusal.after("the grant was made and may stand (see `stepin grants`)")
-                    );
-                }
-            }
-            return Err(refusal.after("the grant was made and then revoked"));
+            let which = made.into_iter().map(|info| info.grant.terms.grant_ref.into()).collect();
+            return Err(refusal.after(match person.call(RevokeGrants { which }).await {
+                Ok(_) => "the grant was made and then revoked",
+                Err(_) => "the grant was made and may stand (see `stepin grants`)",
+            }));
         }
         Ok(made)
-    }
-}
-
-/// The calls that accepting an offer makes. A [`Person`] makes them, and so can a client.
-pub trait Grantor {
-    /// As [`Person::grant`].
-    fn make_grant(
-        &self,
-        granting: Granting,
-    ) -> impl Future<Output = Result<Vec<GrantInfo>, Refusal>> + Send;
-
-    /// Sets the mode to policy, if the authority epoch is still `epoch`.
-    fn raise_to_policy(&self, epoch: u64) -> impl Future<Output = Result<(), Refusal>> + Send;
-
-    /// Takes this grant back.
-    fn revoke_grant(&self, grant: &GrantInfo) -> impl Future<Output = Result<(), Refusal>> + Send;
-}
-
-impl Grantor for Person {
-    async fn make_grant(&self, granting: Granting) -> Result<Vec<GrantInfo>, Refusal> {
-        self.grant(granting).await
-    }
-
-    async fn raise_to_policy(&self, epoch: u64) -> Result<(), Refusal> {
-        self.set_mode(Mode::Policy, epoch).await
-    }
-
-    async fn revoke_grant(&self, info: &GrantInfo) -> Result<(), Refusal> {
-        self.revoke(info.grant.terms.grant_ref.as_str()).await.map(drop)
     }
 }

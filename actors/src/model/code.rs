@@ -166,7 +166,7 @@ codes! {
     ConnectionFailed "connection-failed" Final World
         "The HTTP request never connected, so nothing was sent." "Another try needs a new id."
     NotPerformed "not-performed" Final World
-        "The agent reported that it did not carry the effect out." ""
+        "The agent, or the embedder, reported that it did not carry the effect out." ""
     EffectRunning "effect-running" Retry Coordinator
         "The effect still runs, or its report is not yet due." ""
     SnapshotStale "snapshot-stale" Final Coordinator

@@ -49,6 +49,13 @@ impl<T> Call<T> {
         drop(ticket);
         Some(self.reply)
     }
+
+    /// Takes the call up, if it may, and answers with what `work` gives.
+    pub fn answer(self, work: impl FnOnce() -> T) {
+        if let Some(reply) = self.start() {
+            reply.send(work());
+        }
+    }
 }
 
 impl<T> Reply<T> {
@@ -103,6 +110,14 @@ impl Failure {
         };
         Refusal::new(code, format!("the {component} actor {how}")).by(component)
     }
+}
+
+/// The refusal of a change, for that of a read which had to come before it.
+pub fn not_applied(refusal: Refusal) -> Refusal {
+    if refusal.code != Code::ParticipantUnavailable {
+        return refusal;
+    }
+    Refusal::new(Code::ParticipantNotApplied, refusal.message).by(refusal.component)
 }
 
 enum Occupant<M> {

@@ -13,6 +13,7 @@ use crate::model::Name;
 /// A supervised actor.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Participant {
     /// The journal's one writer.
     Receipts,
@@ -22,8 +23,18 @@ pub enum Participant {
     Coordinator,
     /// The supervisor of the terminals.
     Terminals,
-    /// This worker's link to its host.
+    /// The owner of this worker's link and status.
     Terminal(Name),
+    /// The monitor of the brackets.
+    Monitor,
+    /// It looks at a terminal after a SHAPE whose outcome is unknown.
+    Observer,
+    /// It records each deadline as it passes.
+    Expiry,
+    /// It has the hosts hold each latch that stands.
+    Latches,
+    /// It keeps each host reachable at its socket.
+    Sockets,
 }
 
 impl fmt::Display for Participant {
@@ -38,7 +49,7 @@ impl fmt::Display for Participant {
 /// One line of the tree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ParticipantStatus {
-    /// Who.
+    /// The actor.
     pub participant: Participant,
     /// How often it has been started again.
     pub restarts: u64,

@@ -13,7 +13,7 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, Supervisi
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Address, Call, Census, Participant};
+use super::{Address, Call, Census, Participant, Reply};
 
 /// How often one child may be restarted before its supervisor gives up.
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +87,8 @@ pub struct Child {
     restarts: VecDeque<Instant>,
     /// Shared with its task. The child is gone once both have let go.
     life: Arc<DropGuard>,
+    /// Set once it has been ordered to end: its successor, and who waits for that.
+    ordered: Option<(Option<ChildSpec>, Vec<Reply<()>>)>,
 }
 
 impl Supervisor {
@@ -105,15 +107,23 @@ impl Supervisor {
         let life = Arc::new(gone.drop_guard());
         let running = life.clone();
         let task = tokio::spawn(task.map(move |_| drop(running)));
-        Ok(Child { spec, cell, task, restarts, life })
+        Ok(Child { spec, cell, task, restarts, life, ordered: None })
     }
-}
 
-impl Child {
-    /// Every child is written to be killed at any point, so there is no gentler way to stop one.
-    async fn end(self) {
-        self.cell.kill();
-        let _ = self.task.await;
+    /// Carries out an order, once the child that it names is gone.
+    async fn replace(
+        &self,
+        myself: &ActorRef<Order>,
+        participant: &Participant,
+        (successor, replies): (Option<ChildSpec>, Vec<Reply<()>>),
+        children: &mut Vec<Child>,
+    ) -> Result<(), ActorProcessingErr> {
+        self.census.removed(participant);
+        if let Some(spec) = successor {
+            children.push(self.start(myself, spec, VecDeque::new()).await?);
+        }
+        replies.into_iter().for_each(|reply| reply.send(()));
+        Ok(())
     }
 }
 
@@ -139,8 +149,10 @@ impl Actor for Supervisor {
         _: ActorRef<Order>,
         children: &mut Vec<Child>,
     ) -> Result<(), ActorProcessingErr> {
+        // Every child is written to be killed at any point, so there is no gentler way to stop one.
         while let Some(child) = children.pop() {
-            child.end().await;
+            child.cell.kill();
+            let _ = child.task.await;
         }
         Ok(())
     }
@@ -151,17 +163,16 @@ impl Actor for Supervisor {
         order: Order,
         children: &mut Vec<Child>,
     ) -> Result<(), ActorProcessingErr> {
-        let Some(reply) = order.call.start() else { return Ok(()) };
-        if let Some(at) =
-            children.iter().position(|child| child.spec.participant == order.participant)
-        {
-            children.remove(at).end().await;
-        }
-        self.census.removed(&order.participant);
-        if let Some(spec) = order.successor {
-            children.push(self.start(&myself, spec, VecDeque::new()).await?);
-        }
-        reply.send(());
+        let Order { participant, successor, call } = order;
+        let Some(reply) = call.start() else { return Ok(()) };
+        let Some(child) = children.iter_mut().find(|it| it.spec.participant == participant) else {
+            return self.replace(&myself, &participant, (successor, vec![reply]), children).await;
+        };
+        // The child's state comes with the event of its end, so the rest must wait for that.
+        let (next, replies) = child.ordered.get_or_insert_default();
+        *next = successor;
+        replies.push(reply);
+        child.cell.kill();
         Ok(())
     }
 
@@ -184,10 +195,13 @@ impl Actor for Supervisor {
         else {
             return Ok(());
         };
-        let Child { spec, task, mut restarts, life, .. } = children.remove(at);
+        let Child { spec, task, mut restarts, life, ordered, .. } = children.remove(at);
         // A failure's event comes before the child's state is dropped.
         let _ = task.await;
         drop(life);
+        if let Some(order) = ordered {
+            return self.replace(&myself, &spec.participant, order, children).await;
+        }
         restarts.retain(|restart| restart.elapsed() < self.limit.within);
         if restarts.len() >= self.limit.restarts {
             return Err(
@@ -198,5 +212,71 @@ impl Actor for Supervisor {
         restarts.push_back(Instant::now());
         children.insert(at, self.start(&myself, spec, restarts).await?);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use parking_lot::Mutex;
+
+    use super::*;
+    use crate::model::Component;
+
+    /// Its state says when it is made and dropped.
+    #[derive(Clone)]
+    struct Noting(Arc<Mutex<Vec<&'static str>>>);
+
+    struct Noted(Noting);
+
+    impl Drop for Noted {
+        fn drop(&mut self) {
+            self.0.0.lock().push("dropped");
+        }
+    }
+
+    impl Actor for Noting {
+        type Msg = Call<()>;
+        type State = Noted;
+        type Arguments = ();
+
+        async fn pre_start(
+            &self,
+            _: ActorRef<Call<()>>,
+            (): (),
+        ) -> Result<Noted, ActorProcessingErr> {
+            self.0.lock().push("made");
+            Ok(Noted(self.clone()))
+        }
+
+        async fn handle(
+            &self,
+            _: ActorRef<Call<()>>,
+            call: Call<()>,
+            _: &mut Noted,
+        ) -> Result<(), ActorProcessingErr> {
+            call.answer(|| ());
+            Ok(())
+        }
+    }
+
+    #[tokio::test]
+    async fn an_ordered_successor_starts_only_once_its_predecessors_state_is_gone() {
+        let (orders, child) =
+            (Address::new(Component::World), Arc::new(Address::new(Component::World)));
+        let supervisor = Supervisor {
+            children: Box::new(Vec::new),
+            limit: RestartLimit::default(),
+            census: Arc::default(),
+        };
+        orders.occupy(Supervisor::spawn(None, supervisor, ()).await.unwrap().0);
+        let (actor, patience) = (Noting(Arc::default()), Duration::from_secs(60));
+        for _ in 0..2 {
+            let (participant, actor) = (Participant::Peers, actor.clone());
+            let successor =
+                Some(ChildSpec::new(participant.clone(), &child, move || actor.clone()));
+            orders.call(patience, |call| Order { participant, successor, call }).await.unwrap();
+            child.call(patience, |call| call).await.unwrap();
+        }
+        assert_eq!(*actor.0.lock(), ["made", "dropped", "made"]);
     }
 }

@@ -1,81 +1,149 @@
-//! The peer registry: which people are connected.
+//! The peer registry, which gives each person's connection the id that its acts are recorded with.
 //!
-//! The actor owns a table that others may read, and that dies with it. Its successor begins a new
-//! epoch, so no older id resolves again.
+//! The registry owns an epoch, and each id belongs to one. Its successor begins a new epoch, so no
+//! older id is accepted again.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
 
-use parking_lot::RwLock;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::Mutex;
 
+use super::faults::{Faults, Point};
 use crate::entropy;
 use crate::model::records::{Initiator, InitiatorKind};
-use crate::model::{Code, Name, PeerId, Refusal};
-use crate::orchestration::{Context, Point};
-use crate::otp::Call;
+use crate::model::{Code, Component, Name, PeerId, Refusal};
+use crate::otp::{Address, Call, ChildSpec, Participant};
 
-/// The live peers, each with its embedder's label.
-#[derive(Default)]
-pub(crate) struct PeerTable(RwLock<HashMap<PeerId, Option<Name>>>);
+/// The way to the peer registry.
+#[derive(Clone)]
+pub struct Peers {
+    address: Arc<Address<Bind>>,
+    deadline: Duration,
+}
 
-impl PeerTable {
-    pub fn resolve(&self, peer: PeerId) -> Result<Initiator, Refusal> {
-        let label = self.0.read().get(&peer).cloned().ok_or(Code::UnknownPeer)?;
-        Ok(Initiator { kind: InitiatorKind::HumanControl, control_peer_ref: Some(peer), label })
+/// The registry's word for one person. It travels with each of their commands, and is good for as
+/// long as both their connection and the registry that gave it live.
+#[derive(Clone)]
+pub(crate) struct Peer {
+    pub id: PeerId,
+    label: Option<Name>,
+    connection: Weak<()>,
+    epoch: Weak<()>,
+}
+
+/// A person's connection, which outlives any one epoch. Its peer ends when it is dropped or closed.
+pub struct PersonConnection {
+    peers: Peers,
+    label: Option<Name>,
+    binding: Mutex<Binding>,
+}
+
+enum Binding {
+    Unbound,
+    Bound { peer: Peer, _alive: Arc<()> },
+    Closed,
+}
+
+impl Peers {
+    pub(crate) fn new(deadline: Duration) -> Self {
+        Self { address: Arc::new(Address::new(Component::Peers)), deadline }
+    }
+
+    pub(crate) fn child(&self, faults: Faults) -> ChildSpec {
+        ChildSpec::new(Participant::Peers, &self.address, move || Registry(faults.clone()))
+    }
+
+    pub(crate) fn close(&self) {
+        self.address.close();
+    }
+
+    /// A new connection, with an embedder's word for its user.
+    pub fn connect(&self, label: Option<Name>) -> PersonConnection {
+        PersonConnection { peers: self.clone(), label, binding: Mutex::new(Binding::Unbound) }
     }
 }
 
-/// One binding. Dropping it ends the peer.
-pub(crate) struct Binding {
-    pub peer: PeerId,
-    table: Arc<PeerTable>,
-}
+impl Peer {
+    /// Who this is in a record, if they are still connected.
+    pub fn initiator(&self) -> Option<Initiator> {
+        self.is_live().then(|| Initiator {
+            kind: InitiatorKind::HumanControl,
+            control_peer_ref: Some(self.id),
+            label: self.label.clone(),
+        })
+    }
 
-impl Binding {
-    pub fn is_live(&self) -> bool {
-        self.table.0.read().contains_key(&self.peer)
+    fn is_live(&self) -> bool {
+        self.connection.strong_count() > 0 && self.epoch.strong_count() > 0
     }
 }
 
-impl Drop for Binding {
-    fn drop(&mut self) {
-        self.table.0.write().remove(&self.peer);
+impl PersonConnection {
+    /// The id that its acts are recorded with, until the registry restarts.
+    pub async fn id(&self) -> Result<PeerId, Refusal> {
+        Ok(self.peer().await?.id)
+    }
+
+    /// Ends its peer, for good.
+    pub async fn close(&self) {
+        *self.binding.lock().await = Binding::Closed;
+    }
+
+    /// Its peer. After a restart of the registry, that is a new one.
+    pub(crate) async fn peer(&self) -> Result<Peer, Refusal> {
+        let mut binding = self.binding.lock().await;
+        match &*binding {
+            Binding::Bound { peer, .. } if peer.is_live() => return Ok(peer.clone()),
+            Binding::Closed => {
+                return Err(Refusal::new(Code::UnknownPeer, "this connection has been closed"));
+            }
+            Binding::Bound { .. } | Binding::Unbound => {}
+        }
+        let (Peers { address, deadline }, alive) = (&self.peers, Arc::new(()));
+        let (label, connection) = (self.label.clone(), Arc::downgrade(&alive));
+        let peer = match address.call(*deadline, |call| Bind { label, connection, call }).await {
+            Ok(peer) => peer,
+            // No peer outlasts the registry that gave it, so a dead one's work never landed.
+            Err(failure) => return Err(failure.of_mutation(async { true }).await),
+        };
+        *binding = Binding::Bound { peer: peer.clone(), _alive: alive };
+        Ok(peer)
     }
 }
 
-pub(crate) struct Bind(pub Option<Name>, pub Call<Binding>);
-
-pub(crate) struct Peers(pub Arc<Context>);
-
-pub(crate) struct Epoch(u64, Arc<PeerTable>);
-
-impl Drop for Epoch {
-    fn drop(&mut self) {
-        self.1.0.write().clear();
-    }
+struct Bind {
+    label: Option<Name>,
+    connection: Weak<()>,
+    call: Call<Peer>,
 }
 
-impl Actor for Peers {
+struct Registry(Faults);
+
+struct Epoch {
+    number: u64,
+    alive: Arc<()>,
+}
+
+impl Actor for Registry {
     type Msg = Bind;
     type State = Epoch;
     type Arguments = ();
 
     async fn pre_start(&self, _: ActorRef<Bind>, (): ()) -> Result<Epoch, ActorProcessingErr> {
-        Ok(Epoch(entropy() >> 32, self.0.peer_table.clone()))
+        Ok(Epoch { number: entropy() >> 32, alive: Arc::default() })
     }
 
     async fn handle(
         &self,
         _: ActorRef<Bind>,
-        Bind(label, call): Bind,
-        Epoch(epoch, table): &mut Epoch,
+        Bind { label, connection, call }: Bind,
+        epoch: &mut Epoch,
     ) -> Result<(), ActorProcessingErr> {
         let Some(reply) = call.start() else { return Ok(()) };
         self.0.reach(Point::Binding).await?;
-        let peer = PeerId { epoch: *epoch, random: entropy() };
-        table.0.write().insert(peer, label);
-        reply.send(Binding { peer, table: table.clone() });
+        let id = PeerId { epoch: epoch.number, random: entropy() };
+        reply.send(Peer { id, label, connection, epoch: Arc::downgrade(&epoch.alive) });
         Ok(())
     }
 }

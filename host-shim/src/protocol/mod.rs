@@ -11,7 +11,6 @@ mod requests;
 mod values;
 pub(crate) mod viewing;
 
-pub use self::events::Event as Report;
 pub use self::events::{Event, Executed, Refused, Reply, Shortfall, Status, Typed};
 pub use self::hello::{Attached, Hello, Start, VERSION, Welcome};
 pub use self::requests::{Act, Ask, Request, UNRECORDED};

@@ -21,5 +21,3 @@ mod survey;
 pub(crate) mod tree;
 pub mod tty;
 pub mod watcher;
-
-pub use crate::confine;

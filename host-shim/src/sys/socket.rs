@@ -15,7 +15,6 @@ use tokio::io::Interest;
 use tokio::net::UnixStream;
 
 pub use super::port::SharedStream;
-pub use super::port::SharedStream as Connection;
 
 /// The longest path that `sockaddr_un` holds.
 const MAX_ADDRESS: usize = 107;

@@ -13,7 +13,7 @@ pub const KEYS: &str = "typed-keys-";
 
 /// What a caller can ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Deed {
+pub enum Verb {
     /// Runs a witness as the worker's next generation, which is another agent.
     Run,
     /// Runs the last one's witness again, as the same agent.
@@ -42,7 +42,7 @@ pub enum Deed {
     Rule(Rule),
 }
 
-impl Deed {
+impl Verb {
     /// A resize that no other `n` gives, and that no terminal starts with.
     pub fn shape(n: u64) -> Self {
         Self::Shape { rows: 25 + (n % 100) as u32, cols: 81 + (n / 100) as u32 }
@@ -69,18 +69,18 @@ impl Deed {
     }
 }
 
-/// A deed and its target.
+/// A verb and its target.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request {
+pub struct Intent {
     pub worker: String,
     pub generation: u64,
-    pub deed: Deed,
+    pub verb: Verb,
     pub id: Option<String>,
 }
 
-impl Request {
-    pub fn new(worker: &str, generation: u64, deed: Deed) -> Self {
-        Self { worker: worker.into(), generation, deed, id: None }
+impl Intent {
+    pub fn new(worker: &str, generation: u64, verb: Verb) -> Self {
+        Self { worker: worker.into(), generation, verb, id: None }
     }
 
     pub fn with_id(self, id: impl ToString) -> Self {
@@ -88,7 +88,7 @@ impl Request {
     }
 
     pub fn rule(worker: &str, rule: Rule) -> Self {
-        Self::new(worker, 0, Deed::Rule(rule))
+        Self::new(worker, 0, Verb::Rule(rule))
     }
 
     /// Its id, or nothing.
@@ -108,7 +108,7 @@ pub struct LoggedCall {
     pub number: u64,
     /// Names the connection, here and in the ledger.
     pub label: String,
-    pub request: Request,
+    pub request: Intent,
     pub began: RunMoment,
 }
 

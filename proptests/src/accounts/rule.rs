@@ -49,7 +49,8 @@ pub fn signer(name: &str) -> Signer {
 }
 
 /// The steps that lift every latch.
-pub fn release(reader: &Reader) -> Vec<Rule> {
-    let is_red = reader.authority().sentinels.values().any(|sentinel| sentinel.red.is_some());
+pub async fn release(reader: &Reader) -> Vec<Rule> {
+    let is_red =
+        reader.authority().await.unwrap().sentinels.values().any(|sentinel| sentinel.red.is_some());
     is_red.then_some(Rule::Green).into_iter().chain([Rule::Thaw { all: true }]).collect()
 }

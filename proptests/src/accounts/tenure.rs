@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Evidence;
-use super::call::Deed;
+use super::call::Verb;
 use super::journal::{ENDED, REMOVED, START, STARTED};
 
 /// For each name, the records at which it changed hands, oldest first.
@@ -31,7 +31,7 @@ impl Handover {
 
 impl<'a> Tenures<'a> {
     pub fn of(evidence: &'a Evidence) -> Self {
-        let restarts = evidence.history.calls.values().filter(|c| c.request.deed == Deed::Restart);
+        let restarts = evidence.history.calls.values().filter(|c| c.request.verb == Verb::Restart);
         let restarts: HashSet<_> = restarts.map(|call| call.label.as_str()).collect();
         let (mut changes, mut starting) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         for entry in &evidence.journal.entries {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use stepin::{Answer, Code, Happened, Ref};
 
 use super::Breaches;
-use crate::accounts::call::{Deed, Heard, LoggedCall, spell};
+use crate::accounts::call::{Heard, LoggedCall, Verb, spell};
 use crate::accounts::journal::*;
 use crate::accounts::rule::{Rule, SEATS, SENTINEL};
 use crate::accounts::{Case, Evidence};
@@ -73,7 +73,7 @@ pub fn told_the_truth(evidence: &Evidence, breaches: &mut Breaches) {
         breaches.require(agrees, || {
             let kinds = own.iter().map(|entry| entry.kind().to_owned());
             let held: Vec<_> = acts.iter().map(RecordedAct::brief).chain(kinds).collect();
-            let (asked, heard) = (call.request.deed, heard.brief());
+            let (asked, heard) = (call.request.verb, heard.brief());
             format!("call {number}, {asked:?}, heard \"{heard}\", and the ledger holds {held:?}")
         });
     }
@@ -107,11 +107,11 @@ fn is_recorded(
             it.seq <= history.seq_after(call) && says.iter().all(|(at, word)| it.text(at) == *word)
         })
     };
-    let kind = match call.request.deed {
-        Deed::Rule(Rule::Approve(of, _)) => {
+    let kind = match call.request.verb {
+        Verb::Rule(Rule::Approve(of, _)) => {
             return given(DECISION, of.into(), &[("/decision", "approved")]);
         }
-        Deed::Rule(Rule::Vote(seat, of, _, stance)) => {
+        Verb::Rule(Rule::Vote(seat, of, _, stance)) => {
             return given(
                 VOTE,
                 of.into(),
@@ -119,12 +119,12 @@ fn is_recorded(
             );
         }
         // These are states, which `authority` holds against the ledger.
-        Deed::Rule(Rule::Mode(..) | Rule::Green) => return true,
-        Deed::Rule(Rule::Deny(_)) => DECISION,
-        Deed::Rule(Rule::Reconcile(..)) => RECONCILIATION,
-        Deed::Rule(Rule::Grant { .. }) => GRANT,
-        Deed::Rule(Rule::Seat { .. } | Rule::Sentinel) => "authority-enrolment@1",
-        Deed::Remove => REMOVED,
+        Verb::Rule(Rule::Mode(..) | Rule::Green) => return true,
+        Verb::Rule(Rule::Deny(_)) => DECISION,
+        Verb::Rule(Rule::Reconcile(..)) => RECONCILIATION,
+        Verb::Rule(Rule::Grant { .. }) => GRANT,
+        Verb::Rule(Rule::Seat { .. } | Rule::Sentinel) => "authority-enrolment@1",
+        Verb::Remove => REMOVED,
         _ => return false,
     };
     own.iter().any(|entry| entry.kind() == kind)
@@ -133,7 +133,7 @@ fn is_recorded(
 /// Law 6: each attempt is some caller's, as it was asked, and no two connections share a peer.
 pub fn who_asked(evidence: &Evidence, breaches: &mut Breaches) {
     let ((cases, strays), mut peers) = (evidence.cases(), HashMap::new());
-    let red = cases.values().any(|case| case.call.request.deed == Deed::Rule(Rule::Red));
+    let red = cases.values().any(|case| case.call.request.verb == Verb::Rule(Rule::Red));
     for act in strays {
         let by_sentinel = red && act.is("FREEZE") && act.attempt.label() == SENTINEL;
         breaches.require(by_sentinel, || format!("nobody asked for {}", act.reference()));
@@ -141,17 +141,17 @@ pub fn who_asked(evidence: &Evidence, breaches: &mut Breaches) {
     for (number, Case { call, acts }) in &cases {
         for act in acts {
             let (request, attempt) = (&call.request, act.attempt);
-            let size = match request.deed {
-                Deed::Shape { rows, cols } => (rows.into(), cols.into()),
+            let size = match request.verb {
+                Verb::Shape { rows, cols } => (rows.into(), cols.into()),
                 _ => (0, 0),
             };
-            let is_aimed = match request.deed {
-                Deed::Rule(Rule::Freeze { all } | Rule::Thaw { all }) => {
+            let is_aimed = match request.verb {
+                Verb::Rule(Rule::Freeze { all } | Rule::Thaw { all }) => {
                     all || act.target().0 == request.worker
                 }
                 _ => act.target() == (&request.worker, request.generation),
             };
-            let as_asked = act.is(request.deed.name())
+            let as_asked = act.is(request.verb.name())
                 && is_aimed
                 && act.size() == size
                 && attempt.text("/caller_id") == request.id();

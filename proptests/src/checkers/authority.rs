@@ -10,7 +10,7 @@ use stepin::records::{Mode, Stance};
 use super::Breaches;
 use super::signature::is_signed;
 use crate::accounts::Evidence;
-use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::call::{Heard, Intent, Verb};
 use crate::accounts::journal::*;
 use crate::accounts::rule::Rule;
 use crate::accounts::way::{Way, mark};
@@ -27,7 +27,7 @@ pub fn told_the_truth(evidence: &Evidence, breaches: &mut Breaches) {
     let (history, mut unmet) = (&evidence.history, Vec::new());
     for (number, heard) in &history.heard {
         let call = &history.calls[number];
-        if let (Deed::Rule(rule), Heard::Ruled | Heard::Swept(_)) = (call.request.deed, heard) {
+        if let (Verb::Rule(rule), Heard::Ruled | Heard::Swept(_)) = (call.request.verb, heard) {
             unmet.push((call.began.seq..=history.seq_after(call), call, rule));
         }
     }
@@ -48,13 +48,13 @@ fn replay(
 ) {
     let (mut rules, mut effects, mut votes) = (HashMap::new(), HashMap::new(), Vec::new());
     for call in history.calls.values() {
-        let Request { worker, deed, id, .. } = &call.request;
-        match (*deed, id) {
-            (Deed::Rule(Rule::Vote(_, reference, _, Stance::Approve)), _) => {
+        let Intent { worker, verb, id, .. } = &call.request;
+        match (*verb, id) {
+            (Verb::Rule(Rule::Vote(_, reference, _, Stance::Approve)), _) => {
                 votes.push(reference.to_string());
             }
-            (Deed::Rule(rule), _) => drop(rules.insert(&*call.label, (&**worker, rule))),
-            (Deed::Effect { .. }, Some(id)) => drop(effects.insert(mark(worker, id), *deed)),
+            (Verb::Rule(rule), _) => drop(rules.insert(&*call.label, (&**worker, rule))),
+            (Verb::Effect { .. }, Some(id)) => drop(effects.insert(mark(worker, id), *verb)),
             _ => {}
         }
     }
@@ -210,7 +210,7 @@ impl<'a> ReplayedAuthority<'a> {
     }
 
     /// `asked` is what the agent asked for under this id.
-    fn spend(&mut self, attempt: &'a RawRecord, asked: Option<&Deed>) -> Lawful {
+    fn spend(&mut self, attempt: &'a RawRecord, asked: Option<&Verb>) -> Lawful {
         let actor = attempt.text("/actor");
         demand(!self.latches.contains("") && !self.latches.contains(actor), "a latch stands")?;
         let open = self.open.remove(attempt.text("/effect_ref"));
@@ -228,7 +228,7 @@ impl<'a> ReplayedAuthority<'a> {
             demand(self.mode >= Mode::Policy, "the mode allows no grant")?;
             let grant = self.grants.get_mut(attempt.text("/decided_by/grant_ref"));
             let grant = grant.ok_or("its grant was revoked or voided")?;
-            let covered = Deed::Effect { way: grant.way, in_scope: true };
+            let covered = Verb::Effect { way: grant.way, in_scope: true };
             demand(grant.actor == actor && asked == Some(&covered), "its grant does not reach it")?;
             grant.left = grant.left.checked_sub(1).ok_or("its grant has no budget left")?;
             return Ok(());

@@ -6,7 +6,7 @@ use stepin::{Code, Happened};
 
 use super::Breaches;
 use crate::accounts::Evidence;
-use crate::accounts::call::{Deed, Heard, LoggedCall};
+use crate::accounts::call::{Heard, LoggedCall, Verb};
 use crate::accounts::journal::*;
 use crate::accounts::rule::{Rule, SEATS};
 
@@ -58,12 +58,12 @@ enum AskedFor<'a> {
 
 impl<'a> AskedFor<'a> {
     fn of_call(call: &'a LoggedCall) -> Self {
-        match call.request.deed {
-            Deed::Effect { .. } => Self::Effect(call.request.mark()),
-            Deed::Report => Self::Report(call.request.mark()),
-            Deed::Rule(Rule::Vote(seat, of, ..)) => Self::Vote(of.to_string(), SEATS[seat].0),
-            Deed::Rule(Rule::Red) => Self::Red,
-            Deed::Rule(Rule::Green) => Self::Green,
+        match call.request.verb {
+            Verb::Effect { .. } => Self::Effect(call.request.mark()),
+            Verb::Report => Self::Report(call.request.mark()),
+            Verb::Rule(Rule::Vote(seat, of, ..)) => Self::Vote(of.to_string(), SEATS[seat].0),
+            Verb::Rule(Rule::Red) => Self::Red,
+            Verb::Rule(Rule::Green) => Self::Green,
             _ => Self::Person(&call.label),
         }
     }

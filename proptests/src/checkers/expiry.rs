@@ -9,7 +9,7 @@ use stepin::Validity;
 use super::Breaches;
 use super::causes::Causes;
 use crate::accounts::Evidence;
-use crate::accounts::call::Deed;
+use crate::accounts::call::Verb;
 use crate::accounts::journal::*;
 use crate::accounts::rule::Rule;
 
@@ -57,8 +57,8 @@ pub fn by_the_time(evidence: &Evidence, breaches: &mut Breaches) {
         let given = match entry.kind() {
             // No workload gives a request longer than this.
             REQUEST => Some(Validity::default().approval),
-            GRANT => causes.of_record(entry).find_map(|call| match call.request.deed {
-                Deed::Rule(Rule::Grant { millis, .. }) => Some(Duration::from_millis(millis)),
+            GRANT => causes.of_record(entry).find_map(|call| match call.request.verb {
+                Verb::Rule(Rule::Grant { millis, .. }) => Some(Duration::from_millis(millis)),
                 _ => None,
             }),
             _ => None,

@@ -33,7 +33,7 @@ async fn readers_see_the_journal(world: &World, journal: &RawJournal) -> Result<
     };
     let mut views = vec![(Query::oldest(), journal.entries.iter().collect::<Vec<_>>())];
     views.push((Query::oldest().kind(OUTCOME), journal.of_kind(OUTCOME).collect()));
-    for name in reader.workers().await.iter().map(|worker| worker.name.as_str()) {
+    for name in reader.workers().await.unwrap().iter().map(|worker| worker.name.as_str()) {
         let own = journal.entries.iter().filter(|entry| about(entry, name));
         views.push((Query::oldest().worker(name), own.collect()));
     }
@@ -103,7 +103,7 @@ async fn old_peer_ids(world: &World, journal: &RawJournal) -> Result<Breaches> {
 async fn agents_can_learn(world: &World, evidence: &Evidence) -> Result<Breaches> {
     let (journal, tenures) = (&evidence.journal, Tenures::of(evidence));
     let (mut breaches, acts) = (Breaches::default(), journal.acts());
-    for name in world.reader().workers().await.iter().map(|worker| worker.name.as_str()) {
+    for name in world.reader().workers().await.unwrap().iter().map(|worker| worker.name.as_str()) {
         let agent = world.agent(name)?;
         let inbox = every_page(Query::oldest(), async |query| agent.inbox(query).await).await?;
         let since = tenures.began(name, u64::MAX).unwrap_or(0);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::Breaches;
 use crate::accounts::Evidence;
-use crate::accounts::call::{Deed, Heard};
+use crate::accounts::call::{Heard, Verb};
 use crate::accounts::diary::SeenHeld;
 use crate::accounts::journal::{OUTCOME, RecordedAct};
 use crate::accounts::rule::Rule;
@@ -69,18 +69,18 @@ fn releases(evidence: &Evidence) -> Vec<Release<'_>> {
     for case in evidence.cases().0.into_values() {
         let (call, request) = (case.call, &case.call.request);
         let (worker, acted) = (request.worker.as_str(), case.acts.iter().map(settled).max());
-        let (worker, seq) = match request.deed {
-            Deed::Rule(Rule::Thaw { all }) => {
+        let (worker, seq) = match request.verb {
+            Verb::Rule(Rule::Thaw { all }) => {
                 ((!all).then_some(worker), acted.max(thaws.get(&*call.label).copied()))
             }
             // A STOP that lost its host's answer goes on without it.
-            Deed::Stop if case.acts.iter().any(RecordedAct::is_unknown) => {
+            Verb::Stop if case.acts.iter().any(RecordedAct::is_unknown) => {
                 (Some(worker), Some(u64::MAX))
             }
-            Deed::Stop => (Some(worker), acted),
+            Verb::Stop => (Some(worker), acted),
             _ => continue,
         };
-        let generation = (request.deed == Deed::Stop).then_some(request.generation);
+        let generation = (request.verb == Verb::Stop).then_some(request.generation);
         releases.extend(seq.map(|seq| Release {
             worker,
             generation,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use stepin::Code;
 
 use super::Breaches;
-use crate::accounts::call::{Deed, Heard, LoggedCall};
+use crate::accounts::call::{Heard, LoggedCall, Verb};
 use crate::accounts::journal::{ATTEMPT, EFFECT_ATTEMPT, GRANT, REQUEST, RawRecord, START};
 use crate::accounts::{Evidence, Tenures};
 
@@ -44,8 +44,8 @@ pub fn inherits_no_answer(evidence: &Evidence, breaches: &mut Breaches) {
     for (number, heard) in &history.heard {
         let call @ LoggedCall { request, began, .. } = &history.calls[number];
         let (name, last) = (request.worker.as_str(), history.seq_after(call));
-        let spent = match request.deed {
-            Deed::Effect { .. } | Deed::Report => effects.get(&request.mark()),
+        let spent = match request.verb {
+            Verb::Effect { .. } | Verb::Report => effects.get(&request.mark()),
             _ => acts.get(&(name, request.id())),
         };
         if heard.code() == Some(Code::InvocationSpent) {
@@ -81,7 +81,7 @@ pub fn tells_agents_apart(evidence: &Evidence, breaches: &mut Breaches) {
     let (calls, mut seen, mut generations) =
         (evidence.last_calls(), HashSet::new(), HashMap::new());
     for start in evidence.journal.of_kind(START) {
-        let restarts = calls.get(start.label()).is_some_and(|it| it.request.deed == Deed::Restart);
+        let restarts = calls.get(start.label()).is_some_and(|it| it.request.verb == Verb::Restart);
         let (name, generation) = start.run();
         breaches.require(seen.insert(start.text("/worker_ref")) != restarts, || {
             format!("record {} confuses the agents that were named {name}", start.seq)

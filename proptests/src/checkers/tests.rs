@@ -10,7 +10,7 @@ use stepin::Code;
 
 use self::forgery::{Forgery, governed, sound, succeeded};
 use super::laws::*;
-use crate::accounts::call::{Deed, Heard, KEYS};
+use crate::accounts::call::{Heard, KEYS, Verb};
 use crate::accounts::diary::{Condition, Death};
 use crate::accounts::journal::{self, OBSERVATION, OUTCOME};
 use crate::accounts::outside::Ran;
@@ -66,8 +66,8 @@ const OF_INTERVENTIONS: &[(&str, Forge)] = &[
     (TRUTH, |f| {
         f.history.heard.insert(f.last_call(), Heard::Refusal(Code::ParticipantNotApplied.into()));
     }),
-    (TRUTH, |f| f.deny(|deed| deed == Deed::Run)),
-    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Shape { .. }))),
+    (TRUTH, |f| f.deny(|verb| verb == Verb::Run)),
+    (TRUTH, |f| f.deny(|verb| matches!(verb, Verb::Shape { .. }))),
     ("who-asked", |f| f.records[SHAPE]["initiator"]["label"] = json!("another")),
     ("fault-is-a-value", |f| drop(f.history.heard.remove(&f.last_call()))),
 ];
@@ -83,13 +83,13 @@ const OF_EFFECTS: &[(&str, Forge)] = &[
     (REPEATED, |f| f.runs.push(f.runs[0].clone())),
     (REPEATED, |f| f.record("attempt", "grant")["spent_as"] = json!("person")),
     ("only-measured", |f| f.runs.clear()),
-    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Grant { .. })))),
-    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Mode(..))))),
-    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Vote(..))))),
-    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Approve(..))))),
-    (TRUTH, |f| f.deny(|deed| matches!(deed, Deed::Rule(Rule::Freeze { .. })))),
+    (TRUTH, |f| f.deny(|verb| matches!(verb, Verb::Rule(Rule::Grant { .. })))),
+    (TRUTH, |f| f.deny(|verb| matches!(verb, Verb::Rule(Rule::Mode(..))))),
+    (TRUTH, |f| f.deny(|verb| matches!(verb, Verb::Rule(Rule::Vote(..))))),
+    (TRUTH, |f| f.deny(|verb| matches!(verb, Verb::Rule(Rule::Approve(..))))),
+    (TRUTH, |f| f.deny(|verb| matches!(verb, Verb::Rule(Rule::Freeze { .. })))),
     (TRUTH, |f| {
-        f.deny(|deed| matches!(deed, Deed::Effect { .. }));
+        f.deny(|verb| matches!(verb, Verb::Effect { .. }));
         f.runs.pop();
     }),
     (TRUTH, |f| f.runs[0].call = 0),
@@ -103,15 +103,15 @@ const OF_EFFECTS: &[(&str, Forge)] = &[
     (AUTHORISED, |f| f.record("authority-grant", "")["initiator"]["label"] = json!("nobody")),
     (AUTHORISED, |f| f.record("request", "grant")["may_have_run"] = json!(true)),
     (AUTHORISED, |f| {
-        f.ask(|deed| {
-            if let Deed::Rule(Rule::Grant { budget, .. }) = deed {
+        f.ask(|verb| {
+            if let Verb::Rule(Rule::Grant { budget, .. }) = verb {
                 *budget = 0;
             }
         });
     }),
     (AUTHORISED, |f| {
-        f.ask(|deed| {
-            if let Deed::Effect { in_scope, .. } = deed {
+        f.ask(|verb| {
+            if let Verb::Effect { in_scope, .. } = verb {
                 *in_scope = false;
             }
         });
@@ -152,7 +152,7 @@ const OF_SUCCESSION: &[(&str, Forge)] = &[
     (DISSENT, |f| f.record("request", "opposed:again")["contested"] = json!(false)),
     (DISSENT, |f| f.record("attempt", "opposed:again")["decided_by"]["kind"] = json!("quorum")),
     (STILL, |f| {
-        let freeze = f.call_of(|deed| matches!(deed, Deed::Rule(Rule::Freeze { .. })));
+        let freeze = f.call_of(|verb| matches!(verb, Verb::Rule(Rule::Freeze { .. })));
         f.witness.stirred.push(f.history.ended[&freeze].awake);
     }),
 ];

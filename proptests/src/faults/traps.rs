@@ -2,8 +2,6 @@
 
 use stepin::faults::Point;
 
-pub use crate::rig::strike;
-
 /// What keeps a record from being appended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Blow {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use stepin::faults::Point;
 
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::faults::traps::{Blow, Fault};
 
 const UNKNOWN: &str = "INDETERMINATE";
@@ -27,7 +27,7 @@ struct Worker {
 
 /// An attempt, and what the ledger says of it.
 pub struct Attempt {
-    pub request: Request,
+    pub request: Intent,
     pub outcome: &'static str,
     pub observed: bool,
     pub acknowledged: bool,
@@ -95,7 +95,7 @@ impl Model {
         listed.map(|attempt| attempt.acknowledged = true).count()
     }
 
-    pub fn admission(&self, request: &Request, connected: bool) -> Admission {
+    pub fn admission(&self, request: &Intent, connected: bool) -> Admission {
         let refusal = |code: &str| Admission::Answered(format!("refusal {code}"));
         let same_id = |attempt: &&Attempt| {
             let other = &attempt.request;
@@ -110,18 +110,18 @@ impl Model {
             {
                 refusal("invocation-spent")
             }
-            Some(first) if first.request.deed != request.deed => refusal("invocation-conflict"),
+            Some(first) if first.request.verb != request.verb => refusal("invocation-conflict"),
             Some(first) if first.in_flight => refusal("invocation-in-progress"),
             Some(first) if first.outcome == ALONE => Admission::Answered("unresolved".into()),
             Some(first) => Admission::Answered(format!("repeated {}", first.outcome)),
             None if request.generation != self.generation(&request.worker) => {
                 refusal("worker-generation-stale")
             }
-            None => match request.deed {
-                Deed::Shape { rows: 0, .. } => {
+            None => match request.verb {
+                Verb::Shape { rows: 0, .. } => {
                     Admission::Refused("REFUSED terminal-resize-degenerate")
                 }
-                Deed::Shape { .. } | Deed::Drive if !self.is_running(&request.worker) => {
+                Verb::Shape { .. } | Verb::Drive if !self.is_running(&request.worker) => {
                     Admission::Refused("REFUSED worker-exited")
                 }
                 _ => Admission::Go,
@@ -130,7 +130,7 @@ impl Model {
     }
 
     /// Appends an attempt, and gives its place.
-    pub fn admit(&mut self, request: &Request) -> usize {
+    pub fn admit(&mut self, request: &Intent) -> usize {
         let (request, link) = (request.clone(), self.workers[&request.worker].link);
         let (observed, acknowledged) = (false, false);
         self.ledger.push(Attempt {
@@ -149,12 +149,12 @@ impl Model {
         let Attempt { request, link, .. } = &self.ledger[nth];
         let worker = self.workers.get_mut(&request.worker).expect("it was admitted");
         let run = &mut worker.runs[request.generation as usize - 1];
-        match request.deed {
+        match request.verb {
             _ if *link != worker.link => return "REFUSED terminal-attachment-stale",
             _ if run.stopped => return "REFUSED worker-exited",
-            Deed::Shape { rows, cols } => run.size = Some((rows.into(), cols.into())),
-            Deed::Drive => run.lines += 1,
-            Deed::Stop => run.stopped = true,
+            Verb::Shape { rows, cols } => run.size = Some((rows.into(), cols.into())),
+            Verb::Drive => run.lines += 1,
+            Verb::Stop => run.stopped = true,
             other => unreachable!("{other:?} is no intervention of the model"),
         }
         "APPLIED"
@@ -169,13 +169,13 @@ impl Model {
     }
 
     fn observe(&mut self, nth: usize) {
-        let Request { worker, generation, deed, .. } = &self.ledger[nth].request;
-        let is_due = matches!(deed, Deed::Shape { .. }) && *generation == self.generation(worker);
+        let Intent { worker, generation, verb, .. } = &self.ledger[nth].request;
+        let is_due = matches!(verb, Verb::Shape { .. }) && *generation == self.generation(worker);
         self.ledger[nth].observed |= is_due && self.ledger[nth].is_open();
     }
 
     /// One whole act with no fault.
-    pub fn act(&mut self, request: &Request, connected: bool) -> String {
+    pub fn act(&mut self, request: &Intent, connected: bool) -> String {
         let refused = match self.admission(request, connected) {
             Admission::Answered(answer) => return answer,
             Admission::Refused(outcome) => Some(outcome),
@@ -187,7 +187,7 @@ impl Model {
     }
 
     /// One whole act that would go ahead, under a fault. Gives how the answer begins.
-    pub fn struck(&mut self, request: &Request, fault: Fault) -> String {
+    pub fn struck(&mut self, request: &Intent, fault: Fault) -> String {
         use Fault::*;
         let heard = match fault {
             Attempt(Blow::CoordinatorDies | Blow::ReceiptsDies) => "refusal participant-".into(),

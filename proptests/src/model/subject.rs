@@ -7,20 +7,20 @@ use tokio::task::JoinHandle;
 
 use super::reference::{Admission, Model, Terminal};
 use super::steps::{CALLERS, Kind, Step, Victim, WORKERS, Wish};
-use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::call::{Heard, Intent, Verb};
 use crate::accounts::journal::{ACKNOWLEDGEMENT, OBSERVATION};
 use crate::caller::Caller;
 use crate::faults::disk::SimulatedDisk;
-use crate::faults::traps::{Blow, Fault, strike};
+use crate::faults::traps::{Blow, Fault};
 use crate::patience::{until, within};
-use crate::rig::{Rig, SMALL};
+use crate::rig::{Rig, SMALL, strike};
 use crate::tally::Tally;
 
 /// An act that is stalled.
 struct Held {
     caller: usize,
     person: Person,
-    request: Request,
+    request: Intent,
     stage: Stage,
     stall: Armed,
     answer: JoinHandle<Heard>,
@@ -76,7 +76,7 @@ impl Subject {
             }
             Step::Release => self.release().await?,
             Step::Run(worker) => {
-                let heard = self.rig.ask(Request::new(WORKERS[worker], 0, Deed::Run)).await?;
+                let heard = self.rig.ask(Intent::new(WORKERS[worker], 0, Verb::Run)).await?;
                 expect(&heard, &self.model.run(WORKERS[worker]))?;
             }
             Step::Disconnect(nth) => {
@@ -122,17 +122,17 @@ impl Subject {
         Ok(())
     }
 
-    fn request(&self, wish: Wish) -> Request {
-        let deed = match (wish.kind, wish.id) {
-            (Kind::Shape, Some(id)) => Deed::shape(id.into()),
-            (Kind::Shape, None) => Deed::shape(10 + self.rig.diary.number()),
-            (Kind::Degenerate, _) => Deed::Shape { rows: 0, cols: 80 },
-            (Kind::Drive, _) => Deed::Drive,
-            (Kind::Stop, _) => Deed::Stop,
+    fn request(&self, wish: Wish) -> Intent {
+        let verb = match (wish.kind, wish.id) {
+            (Kind::Shape, Some(id)) => Verb::shape(id.into()),
+            (Kind::Shape, None) => Verb::shape(10 + self.rig.diary.number()),
+            (Kind::Degenerate, _) => Verb::Shape { rows: 0, cols: 80 },
+            (Kind::Drive, _) => Verb::Drive,
+            (Kind::Stop, _) => Verb::Stop,
         };
         let worker = WORKERS[wish.worker];
         let generation = self.model.generation(worker) - u64::from(wish.stale);
-        wish.id.into_iter().fold(Request::new(worker, generation, deed), Request::with_id)
+        wish.id.into_iter().fold(Intent::new(worker, generation, verb), Intent::with_id)
     }
 
     async fn act(&mut self, wish: Wish, step: Step, tally: &mut Tally) -> Result<()> {
@@ -167,19 +167,19 @@ impl Subject {
     }
 
     /// Whether a stalled act keeps this one from its host.
-    fn is_behind_another(&self, request: &Request) -> bool {
+    fn is_behind_another(&self, request: &Intent) -> bool {
         let is_ahead = |Held { request: other, stage, .. }: &Held| {
             matches!(stage, Stage::InSendOrder(_))
                 && (&other.worker, other.generation) == (&request.worker, request.generation)
         };
-        request.deed != Deed::Stop && self.held.iter().any(is_ahead)
+        request.verb != Verb::Stop && self.held.iter().any(is_ahead)
     }
 
     async fn hold(
         &mut self,
         wish: Wish,
         mut caller: Caller,
-        request: Request,
+        request: Intent,
         at: Point,
     ) -> Result<()> {
         let stall = self.rig.probe.on(at).stall();
@@ -189,7 +189,7 @@ impl Subject {
         within("the stall to fire", stall.fired()).await?;
         let stage = match at {
             Point::BeforeAdmit => Stage::Asked { connected: true },
-            Point::BeforeSend if request.deed == Deed::Stop => {
+            Point::BeforeSend if request.verb == Verb::Stop => {
                 Stage::Admitted(self.model.admit(&request))
             }
             Point::BeforeSend => Stage::InSendOrder(self.model.admit(&request)),

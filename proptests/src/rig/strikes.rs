@@ -7,7 +7,7 @@ use stepin::faults::{Armed, LinkPoint, Point, StoragePoint};
 use stepin::{Name, Participant};
 
 use super::world::Rig;
-use crate::accounts::call::{Heard, Request};
+use crate::accounts::call::{Heard, Intent};
 use crate::accounts::journal::{RawJournal, root};
 use crate::caller::Caller;
 use crate::faults::traps::{Blow, Fault};
@@ -17,7 +17,7 @@ use crate::patience::{until, within};
 pub async fn strike(
     rig: &mut Rig,
     caller: &mut Caller,
-    request: Request,
+    request: Intent,
     fault: Fault,
 ) -> Result<Heard> {
     if fault == Fault::Attempt(Blow::RootFails) {

@@ -9,7 +9,7 @@ use stepin::{Builder, Limits, Person, Refusal, RestartLimit, WorkerInfo, WorkerS
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
-use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::call::{Heard, Intent, Verb};
 use crate::accounts::diary::{Condition, Diary, DiaryEvent, SeenHeld};
 use crate::accounts::outside::Outside;
 use crate::accounts::rule::{Rule, release};
@@ -94,37 +94,37 @@ impl Rig {
     }
 
     /// Makes one call, on a connection of its own.
-    pub async fn ask(&self, request: Request) -> Result<Heard> {
+    pub async fn ask(&self, request: Intent) -> Result<Heard> {
         within("an answer", self.caller().ask(request)).await
     }
 
     /// Makes one call, and fails unless its answer is this.
-    pub async fn expect(&self, request: &Request, expected: &str) -> Result<()> {
+    pub async fn expect(&self, request: &Intent, expected: &str) -> Result<()> {
         let heard = self.ask(request.clone()).await?.brief();
         ensure!(heard == expected, "{request:?} heard \"{heard}\", and not \"{expected}\"");
         Ok(())
     }
 
     /// Asks for an effect, which must be the only one pending, and approves it.
-    pub async fn approve(&self, effect: &Request) -> Result<()> {
+    pub async fn approve(&self, effect: &Intent) -> Result<()> {
         self.expect(effect, "pending").await?;
         let pending = self.world().reader().pending().await?.pop().context("nothing is pending")?;
         let approval = Rule::Approve(pending.reference, pending.display_hash);
-        self.expect(&Request::rule(&effect.worker, approval), "ruled").await
+        self.expect(&Intent::rule(&effect.worker, approval), "ruled").await
     }
 
     /// Sees an act, or an approved effect, through to APPLIED.
-    pub async fn carry_out(&self, effect: &Request) -> Result<()> {
-        if effect.deed.name() != "request" {
+    pub async fn carry_out(&self, effect: &Intent) -> Result<()> {
+        if effect.verb.name() != "request" {
             return self.expect(effect, "APPLIED").await;
         }
         self.expect(effect, "go ahead").await?;
-        self.expect(&Request { deed: Deed::Report, ..effect.clone() }, "APPLIED, as reported").await
+        self.expect(&Intent { verb: Verb::Report, ..effect.clone() }, "APPLIED, as reported").await
     }
 
     /// Runs a witness as this worker, and waits until it watches.
     pub async fn run(&self, worker: &str) -> Result<()> {
-        let heard = self.ask(Request::new(worker, 0, Deed::Run)).await?;
+        let heard = self.ask(Intent::new(worker, 0, Verb::Run)).await?;
         ensure!(matches!(heard, Heard::Started { .. }), "{worker} did not start: {heard:?}");
         self.settle().await
     }
@@ -172,11 +172,13 @@ impl Rig {
         // Acknowledging nothing passes through the registry, the coordinator and receipts.
         until("the participants", async || person.acknowledge([]).await.is_ok()).await?;
         let after = moment(&person, &self.diary).await.context("the ledger cannot be read")?.seq;
-        let authority = person.authority();
+        let authority = person.authority().await.unwrap();
         if !authority.frozen && authority.frozen_workers.is_empty() {
             return Ok(());
         }
-        for latched in person.workers().await.iter().filter(|it| authority.is_frozen(&it.name)) {
+        for latched in
+            person.workers().await.unwrap().iter().filter(|it| authority.is_frozen(&it.name))
+        {
             let is_held = async || {
                 let Ok(now) = person.worker(latched.name.as_str()).await else { return true };
                 let is_held = now.pid.is_some_and(is_stopped);
@@ -205,7 +207,7 @@ impl Rig {
         let person = self.world().person();
         let is_at_rest = async || {
             let mut at_rest = true;
-            for worker in person.workers().await {
+            for worker in person.workers().await.unwrap() {
                 at_rest &= self.is_at_rest(&person, &worker).await;
             }
             at_rest
@@ -219,15 +221,16 @@ impl Rig {
     async fn is_at_rest(&self, person: &Person, worker: &WorkerInfo) -> bool {
         let name = worker.name.as_str();
         let is_frozen = worker.state == WorkerState::Frozen
-            || worker.state == WorkerState::Running && person.authority().is_frozen(&worker.name);
+            || worker.state == WorkerState::Running
+                && person.authority().await.unwrap().is_frozen(&worker.name);
         match worker.state {
             WorkerState::Lost => true,
             WorkerState::Exited => {
                 person.wait(name).await.is_ok() && person.screen(name).await.is_ok()
             }
             _ if is_frozen => {
-                for rule in release(person) {
-                    self.caller().ask(Request::rule(name, rule)).await;
+                for rule in release(person).await {
+                    self.caller().ask(Intent::rule(name, rule)).await;
                 }
                 false
             }

@@ -11,7 +11,7 @@ use futures_util::StreamExt;
 use stepin::{Code, World};
 
 use super::at_once;
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::accounts::diary::{Condition, DiaryEvent};
 use crate::accounts::journal::RawJournal;
 use crate::accounts::rule::Rule;
@@ -83,7 +83,7 @@ async fn changes() -> Result<Vec<HomeChange>> {
 const NEWEST: &str = "ledger/newest";
 
 /// A world that has spent some ids, since the copy of its home that is called `older`.
-async fn inhabit() -> Result<(Rig, Vec<Request>)> {
+async fn inhabit() -> Result<(Rig, Vec<Intent>)> {
     let mut rig = Rig::new(None)?;
     rig.adjust(|builder| builder.limits(stepin::Limits { reserve_bytes: 1024, ..rig::SMALL }));
     rig.start().await?;
@@ -99,18 +99,18 @@ async fn inhabit() -> Result<(Rig, Vec<Request>)> {
     Ok((rig, spent))
 }
 
-fn acts(id: &str) -> [Request; 2] {
-    let effect = Deed::Effect { way: Way::Exec, in_scope: true };
-    [Deed::Drive, effect].map(|deed| Request::new(WORKER, 1, deed).with_id(id))
+fn acts(id: &str) -> [Intent; 2] {
+    let effect = Verb::Effect { way: Way::Exec, in_scope: true };
+    [Verb::Drive, effect].map(|verb| Intent::new(WORKER, 1, verb).with_id(id))
 }
 
 /// Asks for each, and approves whatever asks to be.
-async fn act(rig: &Rig, requests: &[Request]) -> Result<()> {
+async fn act(rig: &Rig, requests: &[Intent]) -> Result<()> {
     for request in requests {
         if rig.ask(request.clone()).await?.brief() == "pending" {
             for pending in rig.world().reader().pending().await.unwrap_or_default() {
                 let approval = Rule::Approve(pending.reference, pending.display_hash);
-                rig.ask(Request::rule(WORKER, approval)).await?;
+                rig.ask(Intent::rule(WORKER, approval)).await?;
             }
             rig.ask(request.clone()).await?;
         }

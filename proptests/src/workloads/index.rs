@@ -8,7 +8,7 @@ use stepin_actors::ledger::Closing;
 use tokio::task::spawn_blocking;
 
 use super::ledger::Bench;
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::accounts::journal::RawJournal;
 use crate::accounts::way::Way;
 use crate::accounts::{Files, read_files};
@@ -71,7 +71,7 @@ async fn flip_bits(flips: usize, rng: &mut Rng, tally: &mut Tally) -> Result<()>
 /// A world, and the ids that it has spent.
 struct Patient {
     rig: Rig,
-    spent: Vec<Request>,
+    spent: Vec<Intent>,
 }
 
 impl Patient {
@@ -101,9 +101,9 @@ impl Patient {
 
     async fn act(&mut self) -> Result<()> {
         let nth = self.spent.len();
-        let effect = Deed::Effect { way: Way::ALL[nth % 3], in_scope: true };
-        let request = Request::new(WORKER, 1, [Deed::Drive, effect][nth % 2]).with_id(nth);
-        if request.deed == effect {
+        let effect = Verb::Effect { way: Way::ALL[nth % 3], in_scope: true };
+        let request = Intent::new(WORKER, 1, [Verb::Drive, effect][nth % 2]).with_id(nth);
+        if request.verb == effect {
             self.rig.approve(&request).await?;
         }
         self.rig.carry_out(&request).await?;

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use stepin::{EffectAnswer, WorkerInfo, WorkerState, World};
 
 use super::steward;
-use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::call::{Heard, Intent, Verb};
 use crate::accounts::diary::{Diary, History};
 use crate::accounts::id::{again, retry};
 use crate::accounts::rule::{Rule, release};
@@ -20,9 +20,9 @@ use crate::rig::Rig;
 const LOCKED_ROOTS: u8 = 50;
 
 /// The latest requests that had an id, which a caller who lost the reply would make again.
-pub fn worth_repeating(history: &History) -> Vec<Request> {
+pub fn worth_repeating(history: &History) -> Vec<Intent> {
     let requests = history.calls.values().rev().map(|call| &call.request);
-    let asks = |request: &&Request| request.id.is_some() && request.deed != Deed::Report;
+    let asks = |request: &&Intent| request.id.is_some() && request.verb != Verb::Report;
     requests.filter(asks).take(8).cloned().collect()
 }
 
@@ -32,7 +32,7 @@ pub struct Load<'a> {
     pub sources: &'a Sources,
     pub witnesses: &'a Path,
     /// Made first, each by several callers at once.
-    pub repeats: Vec<Request>,
+    pub repeats: Vec<Intent>,
     /// One act in this many is a STOP.
     pub stops: u32,
     /// This many choices in ten are interventions. The others are about effects and authority.
@@ -40,7 +40,7 @@ pub struct Load<'a> {
 }
 
 enum Move {
-    Ask(Request),
+    Ask(Intent),
     Shift(Shift),
 }
 
@@ -70,7 +70,7 @@ impl<'a> Load<'a> {
                     None => plan.extend(self.choose(&past, &mut rng).await.into_iter().rev()),
                 }
             };
-            if request.id.is_some() && request.deed != Deed::Report {
+            if request.id.is_some() && request.verb != Verb::Report {
                 plan.extend(rng.u8(..8).eq(&0).then(|| Move::Ask(request.clone())));
                 past.push(request.clone());
             }
@@ -84,11 +84,11 @@ impl<'a> Load<'a> {
         }
     }
 
-    async fn follow_up(&self, request: Request, heard: Heard, rng: &mut Rng) -> Vec<Move> {
+    async fn follow_up(&self, request: Intent, heard: Heard, rng: &mut Rng) -> Vec<Move> {
         match heard {
             _ if rng.u8(..8) == 0 => Vec::new(),
             Heard::Effect(EffectAnswer::GoAhead) => {
-                asking([Request { deed: Deed::Report, ..request }])
+                asking([Intent { verb: Verb::Report, ..request }])
             }
             Heard::Pending => {
                 let (reader, name) = (self.world.reader(), &*request.worker);
@@ -97,7 +97,7 @@ impl<'a> Load<'a> {
                 match rng.u8(..24) {
                     0 => {
                         let generation = reader.worker(name).await.map_or(0, |it| it.generation);
-                        moves.push(Move::Ask(Request::new(name, generation, Deed::Stop)));
+                        moves.push(Move::Ask(Intent::new(name, generation, Verb::Stop)));
                         moves.extend(succession(name, rng));
                     }
                     1 => moves.extend([shift(rng), shift(rng)]),
@@ -111,24 +111,24 @@ impl<'a> Load<'a> {
         }
     }
 
-    async fn choose(&self, past: &[Request], rng: &mut Rng) -> Vec<Move> {
+    async fn choose(&self, past: &[Intent], rng: &mut Rng) -> Vec<Move> {
         let (name, reader) = (AGENTS[rng.usize(..3)], self.world.reader());
         let worker = reader.worker(name).await.ok();
-        let is_frozen = reader.authority().frozen
+        let is_frozen = reader.authority().await.unwrap().frozen
             || worker.as_ref().is_some_and(|worker| worker.state == WorkerState::Frozen);
         let WorkerInfo { generation, .. } = match worker {
-            _ if is_frozen && rng.bool() => return ruling(name, release(&reader)),
+            _ if is_frozen && rng.bool() => return ruling(name, release(&reader).await),
             Some(it) if matches!(it.state, WorkerState::Running | WorkerState::Frozen) => it,
             Some(_) => return succession(name, rng),
-            None => return asking([Request::new(name, 0, Deed::Run)]),
+            None => return asking([Intent::new(name, 0, Verb::Run)]),
         };
         let number = self.diary.number();
         let earlier = || past.iter().rev().take(20).filter(|request| request.worker == name);
         match (rng.u8(..100), rng.choice(earlier().collect::<Vec<_>>())) {
             (0, _) => return vec![shift(rng)],
             // A later run, and perhaps another agent, has the name by now.
-            (1..=6, Some(old)) => return asking([Request { generation, ..old.clone() }]),
-            (7..=10, Some(old)) if matches!(old.deed, Deed::Effect { .. }) => {
+            (1..=6, Some(old)) => return asking([Intent { generation, ..old.clone() }]),
+            (7..=10, Some(old)) if matches!(old.verb, Verb::Effect { .. }) => {
                 return asking([self.renamed(old.clone(), rng)]);
             }
             _ => {}
@@ -136,39 +136,39 @@ impl<'a> Load<'a> {
         if rng.u8(..10) >= self.interventions {
             return match rng.u8(..4) {
                 0 => ruling(name, steward::govern(&reader, rng).await),
-                _ => asking([Request::new(name, 0, effect(rng)).with_id(format!("e{number}"))]),
+                _ => asking([Intent::new(name, 0, effect(rng)).with_id(format!("e{number}"))]),
             };
         }
-        let deed = match rng.u8(..8) {
-            _ if rng.u32(..self.stops) == 0 => Deed::Stop,
-            0 => Deed::Type,
-            1..=3 => Deed::Drive,
-            _ => Deed::shape(number),
+        let verb = match rng.u8(..8) {
+            _ if rng.u32(..self.stops) == 0 => Verb::Stop,
+            0 => Verb::Type,
+            1..=3 => Verb::Drive,
+            _ => Verb::shape(number),
         };
-        let request = Request::new(name, generation, deed);
+        let request = Intent::new(name, generation, verb);
         asking([if rng.u8(..4) == 0 { request.with_id(format!("id-{number}")) } else { request }])
     }
 
     /// An effect with the same payload, under a new id.
-    fn renamed(&self, effect: Request, rng: &mut Rng) -> Request {
-        let joins = matches!(effect.deed, Deed::Effect { way: Way::Own, .. }) && rng.u8(..4) > 0;
+    fn renamed(&self, effect: Intent, rng: &mut Rng) -> Intent {
+        let joins = matches!(effect.verb, Verb::Effect { way: Way::Own, .. }) && rng.u8(..4) > 0;
         let id = if joins { retry } else { again }(effect.id(), self.diary.number());
         effect.with_id(id)
     }
 }
 
-fn asking(requests: impl IntoIterator<Item = Request>) -> Vec<Move> {
+fn asking(requests: impl IntoIterator<Item = Intent>) -> Vec<Move> {
     requests.into_iter().map(Move::Ask).collect()
 }
 
 fn ruling(worker: &str, rules: Vec<Rule>) -> Vec<Move> {
-    asking(rules.into_iter().map(|rule| Request::rule(worker, rule)))
+    asking(rules.into_iter().map(|rule| Intent::rule(worker, rule)))
 }
 
 /// What follows a worker's end.
 fn succession(name: &str, rng: &mut Rng) -> Vec<Move> {
-    let deeds = [&[Deed::Restart][..], &[Deed::Run], &[Deed::Remove, Deed::Run]][rng.usize(..3)];
-    asking(deeds.iter().map(|deed| Request::new(name, 0, *deed)))
+    let verbs = [&[Verb::Restart][..], &[Verb::Run], &[Verb::Remove, Verb::Run]][rng.usize(..3)];
+    asking(verbs.iter().map(|verb| Intent::new(name, 0, *verb)))
 }
 
 /// Some are too short for a grant or a request to expire, and some too long for a report.
@@ -182,6 +182,6 @@ fn shift(rng: &mut Rng) -> Move {
 }
 
 /// An effect that a grant would most often reach.
-fn effect(rng: &mut Rng) -> Deed {
-    Deed::Effect { way: Way::ALL[rng.usize(..3)], in_scope: rng.u8(..6) > 0 }
+fn effect(rng: &mut Rng) -> Verb {
+    Verb::Effect { way: Way::ALL[rng.usize(..3)], in_scope: rng.u8(..6) > 0 }
 }

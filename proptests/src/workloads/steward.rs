@@ -4,16 +4,16 @@ use fastrand::Rng;
 use stepin::records::{Mode, Stance};
 use stepin::{Query, Reader};
 
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::accounts::id::subject;
 use crate::accounts::rule::{Rule, SEATS, release};
 
 /// What to do about `effect`, which awaits a decision. The first comes first.
-pub async fn decide(reader: &Reader, effect: &Request, rng: &mut Rng) -> Vec<Rule> {
+pub async fn decide(reader: &Reader, effect: &Intent, rng: &mut Rng) -> Vec<Rule> {
     let pending = reader.pending().await.unwrap_or_default();
-    let authority = reader.authority();
+    let authority = reader.authority().await.unwrap();
     let own = pending.iter().rfind(|it| subject(it.id.as_str()) == subject(effect.id()));
-    let (Some(own), Deed::Effect { way, .. }) = (own, effect.deed) else { return Vec::new() };
+    let (Some(own), Verb::Effect { way, .. }) = (own, effect.verb) else { return Vec::new() };
     let (reference, hash) = (own.reference, own.display_hash);
     let mut rules = match (authority.mode, rng.u8(..10)) {
         (_, 0) => vec![Rule::Approve(reference, hash), Rule::Deny(reference)],
@@ -44,10 +44,10 @@ pub async fn decide(reader: &Reader, effect: &Request, rng: &mut Rng) -> Vec<Rul
 
 /// Mostly builds authority up, and now and then takes it away or reconciles an effect.
 pub async fn govern(reader: &Reader, rng: &mut Rng) -> Vec<Rule> {
-    let now = reader.authority();
+    let now = reader.authority().await.unwrap();
     let seat = |seat, held| Rule::Seat { seat, held };
     match rng.u8(..24) {
-        _ if now.frozen || !now.frozen_workers.is_empty() => release(reader),
+        _ if now.frozen || !now.frozen_workers.is_empty() => release(reader).await,
         0 => vec![Rule::Freeze { all: true }],
         1 if now.sentinels.is_empty() => vec![Rule::Sentinel, Rule::Red],
         1 => vec![Rule::Red, Rule::Thaw { all: true }],

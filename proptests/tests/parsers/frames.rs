@@ -3,11 +3,13 @@
 use allocation_counter::measure;
 use proptest::prelude::*;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::json;
-use stepin::server::{AgentCall, Call, Job, PersonCall, Reading};
+use serde_json::{Value, json};
+use stepin::requests::{
+    ApproveRequest, AskExec, AskHttp, FollowRecords, GiveAccount, MakeGrant, Propose, SignalRed,
+};
 use stepin::{Account, Class, Exec, Granting, Http, Outcome, Proposal, Query};
-use stepin_host::frame::{self, FrameError, MAX_FRAME};
-use stepin_host::protocol::{Hello, Report, Request, Welcome};
+use stepin_host::protocol::frame::{self, FrameError, MAX_FRAME};
+use stepin_host::protocol::{Event, Hello, Request, Welcome};
 use stepin_host::viewer::ViewerAsk;
 
 use crate::{EXPANSION, LIMIT, mutated, noise, seeded};
@@ -28,34 +30,32 @@ fn messages() -> Vec<Vec<u8>> {
         json!({"viewing": 3}),
         json!({"notice": "text"}),
     ];
-    let calls = calls().map(|call| json!(call));
-    all.iter().chain(&calls).map(|message| message.to_string().into_bytes()).collect()
+    all.iter().chain(&calls()).map(|message| message.to_string().into_bytes()).collect()
 }
 
 /// What clients say to the server.
-fn calls() -> [Call; 8] {
-    let effect = |job| AgentCall::Effect(Box::new(job)).into();
+fn calls() -> [Value; 8] {
     let mut exec = json!(Exec::new("id", ["true"]));
     // It inherits the whole environment, which may not fit the limit.
     exec["program"]["environment"] = json!([]);
     let grant = Granting::new(["agent"], 1, std::time::Duration::MAX).scope(Class::Command, "git");
     let (seat, signature) = ("seat", "ab".repeat(64));
-    let red = json!({"council": {"red": {"sentinel": seat, "epoch": 1, "signature": signature}}});
     [
-        Reading::Records { query: Query::newest().worker("agent"), wait: true }.into(),
-        PersonCall::Grant(grant).into(),
-        PersonCall::Approve {
+        json!(FollowRecords { query: Query::newest().worker("agent") }),
+        json!(MakeGrant { granting: grant }),
+        json!(ApproveRequest {
             reference: "ef_0123456789abcdef".parse().unwrap(),
-            hash: "ab".into(),
-        }
-        .into(),
-        effect(Job::Exec(serde_json::from_value(exec).unwrap())),
-        effect(Job::Http(
-            Http::new("id", "POST", "http://localhost/").header("a", "b").body([255]),
-        )),
-        effect(Job::Request(Proposal::new("id", "{}"))),
-        AgentCall::Report(Account::new("id", Outcome::Applied).status(1).output("text")).into(),
-        serde_json::from_value(red).unwrap(),
+            hash: "ab".into()
+        }),
+        json!({ "exec": exec }),
+        json!(AskHttp {
+            http: Http::new("id", "POST", "http://localhost/").header("a", "b").body([255])
+        }),
+        json!(Propose { proposal: Proposal::new("id", "{}") }),
+        json!(GiveAccount {
+            account: Account::new("id", Outcome::Applied).status(1).output("text")
+        }),
+        json!({ "red": { "sentinel": seat, "epoch": 1, "signature": signature } }),
     ]
 }
 
@@ -78,14 +78,21 @@ fn read<T: DeserializeOwned>(bytes: &[u8]) -> (bool, usize) {
     (result.is_ok(), used.bytes_max as usize)
 }
 
-fn read_as_each(bytes: &[u8]) -> [(bool, usize); 6] {
+fn read_as_each(bytes: &[u8]) -> [(bool, usize); 13] {
     [
         read::<Request>,
-        read::<Report>,
+        read::<Event>,
         read::<Hello>,
         read::<Welcome>,
         read::<ViewerAsk>,
-        read::<Call>,
+        read::<FollowRecords>,
+        read::<MakeGrant>,
+        read::<ApproveRequest>,
+        read::<AskExec>,
+        read::<AskHttp>,
+        read::<Propose>,
+        read::<GiveAccount>,
+        read::<SignalRed>,
     ]
     .map(|read| read(bytes))
 }

@@ -9,7 +9,7 @@ mod support;
 
 use std::time::Duration;
 
-use stepin::records::{Finding, Mode, Role, Stance};
+use stepin::records::{Finding, Mode, Stance};
 use stepin::{
     Account, Class, Exec, Findings, Granting, Http, Outcome, Page, Query, Refusal, RequestInfo,
     Run, Shown, Size, Verify, WorkerInfo,
@@ -24,7 +24,7 @@ const HOUR: Duration = Duration::from_hours(1);
 async fn workers(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
     let person = &stage.person;
     let sink = person.worker(SINK).await?;
-    watch.call("ls", async || Ok(person.workers().await)).await?;
+    watch.call("ls", async || Ok(person.workers().await.unwrap())).await?;
     watch.call("screen sink", async || person.screen(SINK).await).await?;
     let shape = async |aim| person.shape(aim, Size::new(40, 90)).await;
     watch.call("resize sink 40 90", async || shape(sink.aim()).await).await?;
@@ -131,20 +131,21 @@ async fn authority(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
     watch
         .after("revoke", grant, async |_| person.revoke(SINK).await, |_| "revoke sink".into())
         .await?;
-    let set_mode = async |mode| person.set_mode(mode, person.authority().epoch).await;
+    let set_mode =
+        async |mode| person.set_mode(mode, person.authority().await.unwrap().epoch).await;
     let raise = async |()| set_mode(Mode::Quorum).await;
     let lowered = async || set_mode(Mode::Policy).await;
     watch.after("mode", lowered, raise, |()| "mode quorum".into()).await?;
 
-    let vacant = async || Ok(person.unenrol(Role::Seat, "signer").await.is_ok());
+    let vacant = async || Ok(person.remove_seat("signer").await.is_ok());
     let seat = async |_| person.seat("signer", key, "here", None).await;
     let line = |_| format!("seat add signer --key {key} --domain here");
     watch.after("seat add", vacant, seat, line).await?;
-    let signing_context = || council.signing_context(&signer.name);
+    let signing_context = async || council.signing_context(&signer.name).await;
     let vote = async |it: RequestInfo| {
         council
             .vote(signer.vote(
-                &signing_context()?.0,
+                &signing_context().await?.0,
                 it.reference,
                 it.display_hash,
                 Stance::Dissent,
@@ -160,12 +161,12 @@ async fn authority(stage: &Stage, watch: &mut Stopwatch) -> Fallible {
     watch.after("thaw", freeze, async |_| thaw().await, |_| "thaw".into()).await?;
     person.sentinel("signer", key).await?;
     let withdrawn = async || {
-        if let (signing, red @ Some(_)) = signing_context()? {
+        if let (signing, red @ Some(_)) = signing_context().await? {
             council.green(signer.green(&signing, red)?).await?;
         }
         thaw().await
     };
-    let red = async |_| council.red(signer.red(&signing_context()?.0)).await;
+    let red = async |_| council.red(signer.red(&signing_context().await?.0)).await;
     watch.after("sentinel red", withdrawn, red, |_| "sentinel red signer --key key".into()).await?;
     Ok(withdrawn().await.map(drop)?)
 }

@@ -121,7 +121,7 @@ impl Stage {
 
     /// Ends every worker, and the world.
     pub async fn strike(self) -> Fallible {
-        for worker in self.person.workers().await {
+        for worker in self.person.workers().await.unwrap() {
             let _ = self.person.stop(worker.aim()).await?;
             self.person.remove(worker.name.as_str()).await?;
         }

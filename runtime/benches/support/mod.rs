@@ -5,8 +5,9 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use stepin::server::{Client, Deed, PersonCall, Reading};
-use stepin::{Answer, Home, Outcome, Run, Size, WorkerInfo};
+use stepin::requests::{ListWorkers, RemoveWorker, StartWorker, StopWorker};
+use stepin::rpc::BlockingClient;
+use stepin::{Answer, Home, Outcome, Request, Run, Size, WorkerInfo};
 use tempfile::TempDir;
 
 pub type Fallible<T = ()> = Result<T, Box<dyn std::error::Error>>;
@@ -90,14 +91,14 @@ impl Daemon {
         run(Command::new(STEPIN).args(arguments).env("STEPIN_HOME", self.0.path()));
     }
 
-    pub fn client(&self) -> Client {
-        Client::connect(&Home::new(&self.0)).expect("the daemon serves")
+    pub fn client(&self) -> BlockingClient {
+        BlockingClient::connect(&Home::new(&self.0)).expect("the daemon serves")
     }
 
     pub fn workers(&self, count: usize, argv: &[&str]) -> Fallible<Vec<WorkerInfo>> {
         let mut client = self.client();
         Ok((0..count)
-            .map(|_| client.call(PersonCall::Run(Run::new(argv).into())))
+            .map(|_| client.call(&StartWorker { run: Run::new(argv) }))
             .collect::<Result<_, _>>()?)
     }
 }
@@ -105,9 +106,9 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         let mut client = self.client();
-        for worker in client.call::<Vec<WorkerInfo>>(Reading::Workers).unwrap_or_default() {
-            let _ = client.call::<Answer>(intervention(&worker, Deed::Stop));
-            let _ = client.call::<()>(PersonCall::Remove(worker.name.to_string()));
+        for worker in client.call(&ListWorkers {}).unwrap_or_default() {
+            let _ = client.call(&StopWorker { aim: worker.aim() });
+            let _ = client.call(&RemoveWorker { worker: worker.name.to_string() });
         }
         self.run(&["daemon", "stop"]);
     }
@@ -120,18 +121,6 @@ pub fn run(command: &mut Command) {
 }
 
 /// Acts through the daemon, and checks that the act was applied.
-pub fn apply(client: &mut Client, worker: &WorkerInfo, deed: Deed) {
-    assert_eq!(
-        client.call::<Answer>(intervention(worker, deed)).unwrap().outcome(),
-        Outcome::Applied
-    );
-}
-
-fn intervention(worker: &WorkerInfo, deed: Deed) -> PersonCall {
-    PersonCall::Intervene {
-        worker: worker.name.to_string(),
-        generation: Some(worker.generation),
-        id: None,
-        deed,
-    }
+pub fn apply(client: &mut BlockingClient, act: impl Request<Reply = Answer>) {
+    assert_eq!(client.call(&act).unwrap().outcome(), Outcome::Applied);
 }

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use ractor::ActorCell;
 use stepin_actors::ledger::{Options, RootPlace};
-use stepin_actors::orchestration::{Context, Settings, Tree};
+use stepin_actors::world::{Services, Settings, Tree};
 
+use super::handles::{Agent, Council, Person, Reader};
 use crate::storage::Storage;
 use crate::{
-    Agent, Assurance, Council, Deadlines, Home, Launcher, Limits, Name, Participant, Person,
-    Reader, Refusal, RestartLimit, Root, Validity, faults,
+    Assurance, Deadlines, Home, Launcher, Limits, Name, Notice, Participant, Ref, Refusal,
+    RestartLimit, Root, Subscription, Validity, faults,
 };
 
 /// How to start a [`World`].
@@ -139,40 +140,40 @@ impl World {
 
     /// A new connection for a person. Give it to no agent.
     pub fn person(&self) -> Person {
-        Person::new(self.context().clone(), None)
+        Person::new(self.services().clone(), None)
     }
 
     /// [`Self::person`], with a word for the user that their acts are to be recorded with.
     pub fn person_labelled(&self, label: &str) -> Result<Person, Refusal> {
-        Ok(Person::new(self.context().clone(), Some(Name::new(label)?)))
+        Ok(Person::new(self.services().clone(), Some(Name::new(label)?)))
     }
 
     /// The handle of the agent with this name. That needs no worker, except for [`Agent::exec`].
     pub fn agent(&self, name: &str) -> Result<Agent, Refusal> {
         let name = Name::new(name)?;
-        self.context().embed(&name);
-        Ok(Agent::new(self.context().clone(), name, None))
+        self.services().workers.embed(&name);
+        Ok(Agent { world: self.services().clone(), name, worker_ref: None, progress: None })
     }
 
     /// A handle that reads everything and changes nothing.
     pub fn reader(&self) -> Reader {
-        Reader::new(self.context().clone())
+        Reader { world: self.services().clone() }
     }
 
     /// The handle for seats and sentinels.
     pub fn council(&self) -> Council {
-        Council::new(self.context().clone(), None)
+        Council { world: self.services().clone(), bearer: None }
     }
 
     /// [`Reader::notices`]. The first caller also hears what the start found, such as a worker that
     /// ended or rang while no runtime was there.
-    pub fn notices(&self) -> tokio::sync::broadcast::Receiver<crate::Notice> {
-        self.context().notices_since_start()
+    pub fn notices(&self) -> Subscription<Notice> {
+        self.services().subscriptions.notices_since_start()
     }
 
     /// The world's directory, at the path that it has now. A world follows a home that is renamed.
     pub fn home(&self) -> Home {
-        self.context().home()
+        self.services().ledger.home()
     }
 
     /// The world's own supervisor, by which a parent knows it in a supervision event.
@@ -183,7 +184,12 @@ impl World {
     /// Kills a participant, as a fault would, and waits until it is dead. Its supervisor starts it
     /// again. Says whether there was one.
     pub async fn kill(&self, participant: &Participant) -> bool {
-        self.context().census().kill(participant).await
+        self.0.kill(participant).await
+    }
+
+    /// The same, for the bracket that is at work on this act. Nothing starts that again.
+    pub async fn kill_bracket(&self, act: impl Into<Ref>) -> bool {
+        self.0.kill_bracket(act.into()).await
     }
 
     /// Takes no more acts, lets those under way settle, signs the last record and frees the home.
@@ -203,8 +209,8 @@ impl World {
         self.0.ended().await;
     }
 
-    pub(crate) fn context(&self) -> &Arc<Context> {
-        self.0.context()
+    pub(crate) fn services(&self) -> &Arc<Services> {
+        self.0.services()
     }
 }
 

@@ -7,10 +7,10 @@ use futures_util::future::{join, maybe_done};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::acts::ViewerActs;
 use super::keys;
 use super::size::{self, Fit};
 use crate::viewer::{Viewer, ViewerAsk, ViewerState};
+use crate::{Calls, Person};
 use crate::{Size, WorkerInfo};
 
 /// How long the host gets to let go, and the last span to be settled.
@@ -21,7 +21,7 @@ const HASTY_LEAVING: Duration = Duration::from_millis(200);
 /// Opens spans for a viewer's keys, explains why keys wait, and follows the viewer's window.
 pub struct ViewerDriver<'a, A> {
     /// The way to the world.
-    pub acts: &'a A,
+    pub person: &'a A,
     /// The run of the worker that is viewed. Acts are aimed at it, and never at a later one.
     pub worker: &'a WorkerInfo,
     /// The viewer, which is attached already.
@@ -37,21 +37,21 @@ pub struct ViewerDriver<'a, A> {
     pub on_notice: fn(&str),
 }
 
-impl<A: ViewerActs> ViewerDriver<'_, A> {
+impl<A: Calls<Person>> ViewerDriver<'_, A> {
     /// Runs until the host lets go or dies, or until `leave` is ready, and then detaches.
     ///
     /// Gives the viewer's last state, and the value of `leave` if that was what ended it.
     pub async fn run<T>(self, leave: impl Future<Output = T>) -> (ViewerState, Option<T>) {
-        let Self { acts, worker, viewer, window, fit, host_is_silent, on_notice } = self;
+        let Self { person, worker, viewer, window, fit, host_is_silent, on_notice } = self;
         let mut states = viewer.state();
         let has_ended = |state: &ViewerState| state.end.is_some();
-        let typing = keys::serve(acts, worker, viewer, host_is_silent.clone(), on_notice);
+        let typing = keys::serve(person, worker, viewer, host_is_silent.clone(), on_notice);
         let mut typing = pin!(maybe_done(typing));
         let left = tokio::select! {
             biased;
             left = leave => Some(left),
             _ = states.wait_for(has_ended) => None,
-            _ = join(&mut typing, size::follow(acts, worker, viewer, window, fit)) => None,
+            _ = join(&mut typing, size::follow(person, worker, viewer, window, fit)) => None,
         };
         let leaving = async {
             viewer.ask(ViewerAsk::Detach).await;

@@ -6,8 +6,10 @@ use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::acts::{Backoff, ViewerActs, refusal_of};
+use super::retry::{Backoff, refusal_of};
+use crate::requests::OpenSpan;
 use crate::viewer::{Viewer, ViewerAsk, ViewerState};
+use crate::{Calls, Person};
 use crate::{Code, Refusal, WorkerInfo, escape};
 
 /// Keys that have waited this long are explained.
@@ -52,7 +54,7 @@ impl Blocked {
 
 /// Runs until the host has let go of the viewer, and its last span is settled.
 pub(super) async fn serve(
-    acts: &impl ViewerActs,
+    person: &impl Calls<Person>,
     worker: &WorkerInfo,
     viewer: &Viewer,
     host_is_silent: watch::Receiver<bool>,
@@ -60,11 +62,11 @@ pub(super) async fn serve(
 ) {
     let refused = RefusedSpan::default();
     let explain = explain_waits(viewer, &refused, host_is_silent, on_notice);
-    tokio::join!(open_spans(acts, worker, viewer, &refused), explain);
+    tokio::join!(open_spans(person, worker, viewer, &refused), explain);
 }
 
 async fn open_spans(
-    acts: &impl ViewerActs,
+    person: &impl Calls<Person>,
     worker: &WorkerInfo,
     viewer: &Viewer,
     refused: &RefusedSpan,
@@ -75,7 +77,8 @@ async fn open_spans(
     loop {
         let nth =
             states.wait_for(|state| has_keys(state) || has_ended(state)).await.ok()?.wants_span?;
-        let refusal = refusal_of(acts.open_span(worker, viewer.number()).await);
+        let refusal =
+            refusal_of(person.call(OpenSpan { aim: worker.aim(), viewer: viewer.number() }).await);
         // If the same keys still wait, the host never opened the span, whatever the answer was.
         if refusal.is_none() && states.borrow().wants_span != Some(nth) {
             backoff = Backoff::FRESH;

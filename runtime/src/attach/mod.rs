@@ -19,17 +19,16 @@
 //! # }
 //! ```
 //!
-//! A client with no [`Person`](crate::Person), such as the `stepin` command, implements
-//! [`ViewerActs`] and runs a [`ViewerDriver`] itself. Raw mode, signals and job control are always
+//! A client with no [`Person`](crate::Person), such as the `stepin` command, runs a
+//! [`ViewerDriver`] over its [`Client`](crate::rpc::Client). Raw mode, signals and job control are always
 //! the caller's.
 
-mod acts;
 mod driver;
 mod keys;
+mod retry;
 mod size;
 mod viewing;
 
-pub use self::acts::ViewerActs;
 pub use self::driver::ViewerDriver;
 pub use self::keys::Blocked;
 pub use self::size::{Fit, fit_before_repaint};

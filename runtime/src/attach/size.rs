@@ -9,8 +9,10 @@ use futures_util::FutureExt;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::acts::{Backoff, ViewerActs, refusal_of};
+use super::retry::{Backoff, refusal_of};
+use crate::requests::Resize;
 use crate::viewer::{Viewer, ViewerAsk};
+use crate::{Calls, Person};
 use crate::{Code, Happened, Size, WorkerInfo};
 
 /// This many resizes go at once. Past that, one goes every `GAP`, at the size by then.
@@ -33,16 +35,16 @@ pub enum Fit {
 
 /// Resizes the worker's terminal before a writer attaches, so that the repaint is drawn for its
 /// window. If that fails, a driver with [`Fit::Always`] tries again.
-pub async fn fit_before_repaint(acts: &impl ViewerActs, worker: &WorkerInfo, size: Size) {
+pub async fn fit_before_repaint(person: &impl Calls<Person>, worker: &WorkerInfo, size: Size) {
     let has_exited = worker.status.is_some();
     if !has_exited && worker.size() != Some(size) {
-        let _ = timeout(FIT_TIME, acts.resize(worker, size)).await;
+        let _ = timeout(FIT_TIME, person.call(Resize { aim: worker.aim(), size })).await;
     }
 }
 
 /// Runs until it is dropped.
 pub(super) async fn follow(
-    acts: &impl ViewerActs,
+    person: &impl Calls<Person>,
     worker: &WorkerInfo,
     viewer: &Viewer,
     window: watch::Receiver<Option<Size>>,
@@ -70,11 +72,11 @@ pub(super) async fn follow(
             let _ = states.wait_for(|state| state.owns_size.is_none()).await;
         }
     };
-    tokio::join!(changed, took_over, resize_when_due(acts, worker, viewer, &window, &due));
+    tokio::join!(changed, took_over, resize_when_due(person, worker, viewer, &window, &due));
 }
 
 async fn resize_when_due(
-    acts: &impl ViewerActs,
+    person: &impl Calls<Person>,
     worker: &WorkerInfo,
     viewer: &Viewer,
     window: &watch::Receiver<Option<Size>>,
@@ -94,7 +96,7 @@ async fn resize_when_due(
         let Some(size) = window.borrow().filter(differs) else { continue };
         last_sent = Some(size);
         paced_until = paced_until.max(Instant::now()) + GAP;
-        match refusal_of(acts.resize(worker, size).await) {
+        match refusal_of(person.call(Resize { aim: worker.aim(), size }).await) {
             None => backoff = Backoff::FRESH,
             Some(refusal) => {
                 // Only a resize that provably did not happen is asked for again.

@@ -39,7 +39,7 @@ impl Viewing {
         let (sizes, asked_to_leave) = (window.subscribe(), leave.clone().cancelled_owned());
         let task = tokio::spawn(async move {
             let driver = ViewerDriver {
-                acts: &person,
+                person: &person,
                 worker: &worker,
                 viewer: &viewer,
                 window: sizes,

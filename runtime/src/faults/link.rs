@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use stepin_actors::orchestration::{self, Passage};
+use stepin_actors::participants::{self, Passage};
 use stepin_host::protocol::{Ask, Reply};
 
 use super::trap::{Armed, Trap, Traps};
@@ -82,7 +82,7 @@ impl Trap<'_, Site, Action> {
     }
 }
 
-impl orchestration::HostLink for HostLink {
+impl participants::HostLink for HostLink {
     fn outgoing(&self, worker: &Name, ask: &Ask) -> BoxFuture<'static, Passage> {
         let point = match ask {
             Ask::Act { .. } => Some(LinkPoint::Request),

@@ -33,7 +33,7 @@ mod probe;
 mod storage;
 mod trap;
 
-pub use stepin_actors::orchestration::Point;
+pub use stepin_actors::participants::Point;
 
 pub use self::clock::Clock;
 pub use self::link::{HostLink, LinkPoint};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use stepin_actors::orchestration::{self, Killed, Point};
 use stepin_actors::otp::Census;
+use stepin_actors::participants::{self, Killed, Point};
 
 use super::trap::{Armed, Trap, Traps};
 use crate::Participant;
@@ -49,7 +49,7 @@ impl Trap<'_, Point, Action> {
     }
 }
 
-impl orchestration::Probe for Probe {
+impl participants::Probe for Probe {
     fn reached(
         &self,
         point: Point,

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
-use stepin::server::PROTOCOL;
-use stepin_host::frame::{self, MAX_MESSAGE};
+use stepin::rpc::PROTOCOL;
+use stepin_host::protocol::frame::{self, MAX_MESSAGE};
 use stepin_host::sys::process::set_open_files;
 
 use crate::support::{PATIENCE, World};
@@ -17,24 +17,33 @@ fn connect(world: &World) -> UnixStream {
 }
 
 fn refusal(stream: &mut UnixStream) -> Value {
-    frame::read_blocking::<Value>(stream, MAX_MESSAGE).unwrap()["refused"].take()
+    let mut responses =
+        std::iter::repeat_with(|| frame::read_blocking::<Value>(stream, MAX_MESSAGE).unwrap());
+    let mut response = responses.find(|response| response["item"].is_null()).unwrap();
+    let of_the_connection = response["refused"].take();
+    if of_the_connection.is_null() { response["failed"][1].take() } else { of_the_connection }
 }
 
-fn status_call(protocol: u32) -> Vec<u8> {
-    frame::encode(&json!({ "protocol": protocol, "call": { "read": "status" } }))
+fn call(protocol: u32, id: u64, name: &str) -> Vec<u8> {
+    frame::encode(
+        &json!({ "protocol": protocol, "id": id, "step": { "open": { "name": name } }, "call": {} }),
+    )
 }
 
 #[test]
 fn each_bad_message_is_refused_by_name() {
     let world = World::new();
     world.start("w", "cat");
-    let unknown = frame::encode(&json!({ "protocol": PROTOCOL, "call": "dance" }));
-    let cases: [(&[u8], _); 5] = [
-        (&status_call(PROTOCOL + 1), "protocol-incompatible"),
-        (&unknown, "protocol-incompatible"),
+    let of_the_release = frame::encode(&json!({ "protocol": 1, "call": { "read": "status" } }));
+    let twice = [call(PROTOCOL, 1, "FollowPending"), call(PROTOCOL, 1, "FollowPending")].concat();
+    let cases: [(&[u8], _); 7] = [
+        (&call(PROTOCOL + 1, 1, "GetStatus"), "protocol-incompatible"),
+        (&of_the_release, "protocol-incompatible"),
+        (&call(PROTOCOL, 1, "Dance"), "protocol-incompatible"),
+        (&twice, "frame-invalid"),
         (b"GET / HTTP/1.1\r\n\r\n", "frame-invalid"),
         (b"\0\0\0\x02no", "frame-invalid"),
-        (&status_call(PROTOCOL)[..10], "frame-invalid"),
+        (&call(PROTOCOL, 1, "GetStatus")[..10], "frame-invalid"),
     ];
     for (message, code) in cases {
         let mut stream = connect(&world);
@@ -48,10 +57,12 @@ fn each_bad_message_is_refused_by_name() {
 fn a_client_that_never_reads_holds_up_nobody() {
     let world = World::new();
     world.start("w", "cat");
-    let (mut deaf, call) = (connect(&world), status_call(PROTOCOL));
+    let mut deaf = connect(&world);
     // It writes until the daemon, whose replies have nowhere to go, has stopped reading.
     deaf.set_write_timeout(Some(std::time::Duration::from_millis(300))).unwrap();
-    let sent = (0..1_000_000).take_while(|_| deaf.write_all(&call).is_ok()).count();
+    let sent = (0..1_000_000)
+        .take_while(|id| deaf.write_all(&call(PROTOCOL, *id, "GetStatus")).is_ok())
+        .count();
     assert!((1..1_000_000).contains(&sent));
     world.stepin("resize w 30 90").exits(0);
     world.stepin("daemon stop").exits(0);

@@ -3,19 +3,21 @@
 use std::fs;
 
 use serde_json::Value;
-use stepin::server::{Client, Deed, PersonCall};
-use stepin::{Answer, Home, Outcome, Size};
+use stepin::requests::Resize;
+use stepin::rpc::BlockingClient;
+use stepin::{Aim, Home, Outcome, Size};
 
 use crate::support::{Launch, World, until_shown};
 
 /// Resizes `worker` to each of these widths, faster than a command for each would.
 fn resize(world: &World, worker: &str, widths: std::ops::Range<u32>) {
-    let mut client = Client::connect(&Home::new(world.home())).unwrap();
+    let mut client = BlockingClient::connect(&Home::new(world.home())).unwrap();
     for cols in widths {
-        let id = Some(format!("by-person-{cols}"));
-        let deed = Deed::Shape(Size::new(24, cols));
-        let call = PersonCall::Intervene { worker: worker.into(), generation: None, id, deed };
-        assert_eq!(client.call::<Answer>(call).unwrap().outcome(), Outcome::Applied);
+        let aim = Aim::current(worker).with_id(format!("by-person-{cols}"));
+        assert_eq!(
+            client.call(&Resize { aim, size: Size::new(24, cols) }).unwrap().outcome(),
+            Outcome::Applied
+        );
     }
 }
 

@@ -89,7 +89,7 @@ fn a_program_that_cannot_run_leaves_no_worker_and_no_host() {
         ] {
             turned_away(rig.person.run(run.name("agent")).await, Code::ProgramNotStarted);
         }
-        assert_eq!((rig.person.workers().await, rig.files("hosts")), (vec![], vec![]));
+        assert_eq!((rig.person.workers().await.unwrap(), rig.files("hosts")), (vec![], vec![]));
         rig.applies(rig.cat("agent").await.aim(), WIDE).await;
         assert!(!rig.files("hosts").is_empty());
     });
@@ -133,7 +133,7 @@ fn a_bad_cursor_is_refused_by_every_reader() {
                 turned_away(rig.person.stories(query.clone()).await, Code::CursorInvalid);
                 turned_away(rig.person.unresolved(query.clone()).await, Code::CursorInvalid);
                 turned_away(agent.inbox(query.clone()).await, Code::CursorInvalid);
-                turned_away(agent.follow_inbox(query).next().await, Code::CursorInvalid);
+                turned_away(agent.follow_inbox(query).items().recv().await, Code::CursorInvalid);
             }
         }
     });

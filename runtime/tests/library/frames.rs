@@ -1,10 +1,8 @@
 //! What a real host does with what arrives at its socket.
 
 use stepin::Size;
-use stepin_host::frame::{self, FrameError, MAX_FRAME};
-use stepin_host::protocol::{
-    Act, Ask, Attachment, Hello, Refused, Reply, Report, Request, Welcome,
-};
+use stepin_host::protocol::frame::{self, FrameError, MAX_FRAME};
+use stepin_host::protocol::{Act, Ask, Attachment, Event, Hello, Refused, Reply, Request, Welcome};
 use stepin_host::sys::socket;
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
@@ -82,8 +80,8 @@ fn the_host_itself_refuses_what_is_overtaken_stale_or_degenerate() {
             let ask = Ask::Act { seq, basis: basis.clone(), act: Act::Resize(size) };
             frame::write(&mut stream, &Request { id: seq, ask }).await.unwrap();
             match frame::read(&mut stream, MAX_FRAME).await.unwrap() {
-                Report::Reply(id, Reply::Resized(size)) if id == seq => Ok(size),
-                Report::Reply(id, Reply::Refused(refused)) if id == seq => Err(refused),
+                Event::Reply(id, Reply::Resized(size)) if id == seq => Ok(size),
+                Event::Reply(id, Reply::Refused(refused)) if id == seq => Err(refused),
                 other => panic!("{other:?}"),
             }
         };

@@ -291,7 +291,6 @@ fn the_host_has_no_cycle() {
 }
 
 #[test]
-#[ignore = "it still has cycles"]
 fn the_actors_have_no_cycle() {
     assert_no_cycle("actors/src/lib.rs");
 }

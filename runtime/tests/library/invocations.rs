@@ -226,7 +226,7 @@ fn receipts_are_the_agents_own_and_hold_no_internal_name() {
             assert!(["wk_", "pc-", "\"prev\""].iter().all(|part| !record.json.contains(part)));
         }
         assert_eq!(
-            rig.buyer().follow_receipts(Query::oldest()).next().await.unwrap(),
+            rig.buyer().follow_receipts(Query::oldest()).items().recv().await.unwrap(),
             page.items[0]
         );
         let other = rig.world().agent("other").unwrap();

@@ -71,8 +71,9 @@ fn a_caller_that_goes_away_does_not_cancel_its_act() {
         }
         stall.release();
 
-        let mut outcomes = rig.person.follow(Query::oldest().kind("terminal-intervention-outcome"));
-        assert_eq!(json(&outcomes.next().await.unwrap().line)["outcome"], "APPLIED");
+        let mut outcomes =
+            rig.person.follow(Query::oldest().kind("terminal-intervention-outcome")).items();
+        assert_eq!(json(&outcomes.recv().await.unwrap().line)["outcome"], "APPLIED");
         assert_eq!(rig.size("agent").await, WIDE);
     });
 }

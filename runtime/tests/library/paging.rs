@@ -29,11 +29,11 @@ fn an_agent_pages_and_tails_all_its_own_and_nothing_else_across_seq_10_000() {
         let mine = rig.cat("mine").await;
         let other = rig.cat("other").await;
         let agent = rig.world().agent("mine").unwrap();
-        let mut tail = agent.follow_inbox(Query::oldest());
+        let mut tail = agent.follow_inbox(Query::oldest()).items();
         let tailed = tokio::spawn(async move {
             let mut records = Vec::<AgentRecord>::new();
             while records.last().is_none_or(|last| last.id.0 < 10_002) {
-                records.push(tail.next().await.unwrap());
+                records.push(tail.recv().await.unwrap());
             }
             records
         });

@@ -16,7 +16,9 @@ async fn change(rig: &Rig, kind: &str) -> Result<(), Refusal> {
     let person = &rig.person;
     match kind {
         "authority-grant" => person.grant(ls_for(HOUR)).await.map(drop),
-        "authority-mode" => person.set_mode(Mode::Quorum, person.authority().epoch).await,
+        "authority-mode" => {
+            person.set_mode(Mode::Quorum, person.authority().await.unwrap().epoch).await
+        }
         "authority-revocation" => person.revoke_all().await.map(drop),
         "authority-freeze" => person.freeze(Some("buyer")).await.map(drop),
         "authority-thaw" => person.thaw(Some("buyer")).await.map(drop),
@@ -127,7 +129,10 @@ fn a_disk_that_refuses_before_any_record_is_begun_has_had_nothing_done() {
             turned_away(rig.person.freeze(None).await, Code::LedgerUnwritable);
             full.release();
             rig.person.acknowledge_all().await.unwrap();
-            assert_eq!((rig.head().await, rig.person.authority().frozen), (before, false));
+            assert_eq!(
+                (rig.head().await, rig.person.authority().await.unwrap().frozen),
+                (before, false)
+            );
         },
     );
 }

@@ -93,13 +93,13 @@ fn a_world_past_its_restart_limit_fails_up_and_its_successor_adopts_its_workers(
 fn handles_that_outlive_their_world_are_refused() {
     in_world(async |rig| {
         let worker = rig.cat("agent").await;
-        let mut tail = rig.person.follow(Query::newest().limit(1));
-        tail.next().await.unwrap();
+        let mut tail = rig.person.follow(Query::newest().limit(1)).items();
+        tail.recv().await.unwrap();
         rig.shutdown().await;
 
         turned_away(rig.person.shape(worker.aim(), WIDE).await, Code::ParticipantNotApplied);
         turned_away(rig.person.records(Query::newest()).await, Code::ParticipantUnavailable);
-        turned_away(tail.next().await, Code::ParticipantUnavailable);
+        turned_away(tail.recv().await, Code::ParticipantUnavailable);
         rig.start().await;
         assert_eq!(rig.size("agent").await, FIRST);
     });

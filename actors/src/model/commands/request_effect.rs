@@ -80,12 +80,7 @@ pub enum Standing {
     /// It is new. Store its payloads, and ask again.
     Unstored,
     /// It awaits a decision.
-    Waiting {
-        /// The request.
-        of: Invocation,
-        /// Whether this command made it.
-        is_new: bool,
-    },
+    Waiting(Invocation),
     /// It was denied, perhaps with the reason in this payload.
     Denied(Option<Digest>),
     /// It lapsed while the caller waited.
@@ -239,7 +234,7 @@ impl RequestEffect {
         let EffectRequest { of, payload_hash, display_hash, executor, .. } = effect.request.clone();
         let now = facts.now();
         let Some(decided_by) = state.authority.allows(effect, &self.covering, now) else {
-            let waiting = Standing::Waiting { of, is_new: !records.is_empty() };
+            let waiting = Standing::Waiting(of);
             return Decision::new(records, Admission::Answered(waiting));
         };
         let attachment = self.check_able(state, facts)?;

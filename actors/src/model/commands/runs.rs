@@ -104,21 +104,20 @@ pub struct RecordRun {
 }
 
 impl Command for RecordRun {
-    /// Whether this recorded the end, which the ledger did not hold yet.
-    type Answer = bool;
+    type Answer = ();
 
     fn recall(&self) -> Vec<Key> {
         self.unlisted.then(|| Key::Run(self.launch.worker.clone())).into_iter().collect()
     }
 
-    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<bool>, Refusal> {
+    fn decide(self, state: &State, facts: &dyn Facts) -> Result<Decision<()>, Refusal> {
         let Launch { worker, worker_generation, .. } = self.launch.clone();
         let history = || last_generation(facts.recalled(&Key::Run(worker.clone())));
         let phase = match state.workers.get(&worker) {
             Some(known) if known.launch.worker_generation == worker_generation => known.phase,
             Some(known) if known.last_generation < worker_generation => Phase::Starting,
             None if self.unlisted && history() < worker_generation => Phase::Starting,
-            _ => return Decision::new([], false),
+            _ => return Decision::new([], ()),
         };
         let ran = matches!(self.end, None | Some(End::Exited(_)));
         let started = (phase == Phase::Starting && ran).then_some(Body::WorkerStarted(self.launch));
@@ -127,7 +126,7 @@ impl Command for RecordRun {
             end.map(|end| Body::WorkerEnded(WorkerEnded { worker, worker_generation, end }));
         let mut records = started.into_iter().chain(ended);
         let first = records.next().into_iter().flat_map(|first| with_withdrawals(first, state));
-        Decision::new(first.chain(records), end.is_some())
+        Decision::new(first.chain(records), ())
     }
 }
 

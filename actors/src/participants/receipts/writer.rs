@@ -6,13 +6,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use ractor::ActorRef;
-use tokio_util::task::TaskTracker;
+use ractor::ActorCell;
 
-use super::{Append, Lease, Message};
-use crate::ledger::LedgerWriter;
-use crate::model::{Happened, Key, Ref, Refusal, State};
+use super::append::{Append, Lease};
+use crate::ledger::{LedgerWriter, RepairPlan};
+use crate::model::{Happened, Refusal, State};
+use crate::otp::{Call, Work};
 
 /// A batch takes at most this many appends.
 const MAX_BATCH: usize = 1024;
@@ -20,27 +19,28 @@ const MAX_BATCH: usize = 1024;
 /// How long the writer stays awake for what usually follows a record of the only act under way.
 const LINGER: Duration = Duration::from_micros(150);
 
-pub(super) struct Writer {
-    ledger: Arc<Mutex<LedgerWriter>>,
+/// Each is taken up only once all before it have ended.
+pub(super) enum Message {
+    Append(Append),
+    Lease(Call<Result<(Lease, State), Refusal>>),
+    Settle(Call<bool>),
+    Repair(Call<Result<RepairPlan, Refusal>>),
+}
+
+pub(super) struct WriterThread {
     /// Set when the actor dies. A dead actor starts nothing, and answers nobody.
     dead: Arc<AtomicBool>,
     lease: Lease,
-    owner: ActorRef<Message>,
-    /// The acts that are under way.
-    work: TaskTracker,
+    owner: ActorCell,
+    work: Work,
 }
 
-impl Writer {
-    pub fn new(
-        ledger: Arc<Mutex<LedgerWriter>>,
-        dead: Arc<AtomicBool>,
-        owner: ActorRef<Message>,
-        work: TaskTracker,
-    ) -> Self {
-        Self { ledger, dead, lease: Lease::default(), owner, work }
+impl WriterThread {
+    pub fn new(dead: Arc<AtomicBool>, owner: ActorCell, work: Work) -> Self {
+        Self { dead, lease: Lease::default(), owner, work }
     }
 
-    pub fn run(mut self, queue: &mpsc::Receiver<Message>) {
+    pub fn run(mut self, ledger: &mut LedgerWriter, queue: &mpsc::Receiver<Message>) {
         let (mut next, mut imminent) = (None, false);
         while let Some(message) = next.take().or_else(|| next_message(queue, imminent))
             && !self.dead.load(Ordering::Acquire)
@@ -50,37 +50,24 @@ impl Writer {
                 Message::Append(first) => {
                     let mut batch = vec![first];
                     next = gather(&mut batch, queue);
-                    imminent = batch.len() == 1 && self.work.len() == 1;
-                    self.commit(batch);
+                    imminent = batch.len() == 1 && self.work.count() == 1;
+                    self.commit(ledger, batch);
                 }
-                Message::Lease(call) => {
-                    if let Some(reply) = call.start() {
-                        reply.send(self.renew_lease());
-                    }
-                }
-                Message::Witness(reference, call) => {
-                    if let Some(reply) = call.start() {
-                        reply.send(self.count_records(reference));
-                    }
-                }
+                Message::Lease(call) => call.answer(|| self.renew_lease(ledger)),
+                // After a failed write, only a recovery shows what landed.
+                Message::Settle(call) => call.answer(|| ledger.writable_state().is_ok()),
+                Message::Repair(call) => call.answer(|| ledger.repair()),
             }
         }
     }
 
-    fn renew_lease(&mut self) -> Result<(Lease, State), Refusal> {
+    fn renew_lease(&mut self, ledger: &mut LedgerWriter) -> Result<(Lease, State), Refusal> {
         self.lease.lapse();
         self.lease = Lease::new(self.dead.clone());
-        Ok((self.lease.clone(), self.ledger.lock().writable_state()?))
+        Ok((self.lease.clone(), ledger.writable_state()?))
     }
 
-    fn count_records(&self, reference: Ref) -> Option<usize> {
-        // After a failed write, only a recovery shows what landed.
-        let ledger = self.ledger.lock().ledger().clone();
-        ledger.ensure_recovered().ok()?;
-        Some(ledger.story(&Key::Ref(reference)).ok()?.len())
-    }
-
-    fn commit(&self, mut batch: Vec<Append>) {
+    fn commit(&self, ledger: &mut LedgerWriter, mut batch: Vec<Append>) {
         let void =
             |append: &mut Append| !append.lease.is_same(&self.lease) || self.lease.has_lapsed();
         for append in batch.extract_if(.., void) {
@@ -89,7 +76,7 @@ impl Writer {
         let Some(after) = batch.first().map(|first| first.after) else { return };
         let records: Vec<_> =
             batch.iter().flat_map(|append| append.records.iter().cloned()).collect();
-        let result = self.ledger.lock().append(after, &records);
+        let result = ledger.append(after, &records);
         if self.dead.load(Ordering::Acquire) {
             return;
         }
@@ -106,7 +93,7 @@ impl Writer {
     }
 }
 
-impl Drop for Writer {
+impl Drop for WriterThread {
     fn drop(&mut self) {
         self.lease.lapse();
         // If the thread has panicked, its actor must be restarted with it.

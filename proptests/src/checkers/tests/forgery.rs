@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use stepin::records::{Mode, Stance};
 use stepin::{Code, Run, Size};
 
-use crate::accounts::call::{Deed, Heard, LoggedCall, Request};
+use crate::accounts::call::{Heard, Intent, LoggedCall, Verb};
 use crate::accounts::diary::{Condition, DiaryEvent, History};
 use crate::accounts::journal::{self, sha256};
 use crate::accounts::outside::Ran;
@@ -30,7 +30,7 @@ pub struct Forgery {
 /// Runs a worker, and gives the label that it is recorded with. A test's program is no witness.
 async fn run_cat(rig: &Rig) -> anyhow::Result<String> {
     let (Caller { person, label, .. }, number) = (rig.caller(), rig.diary.number());
-    let (request, began) = (Request::new("agent", 0, Deed::Run), rig.diary.now());
+    let (request, began) = (Intent::new("agent", 0, Verb::Run), rig.diary.now());
     rig.diary.note(DiaryEvent::Asked(LoggedCall { number, label: label.clone(), request, began }));
     let generation = person.run(Run::new(["cat"]).name("agent")).await?.generation;
     rig.diary.note(DiaryEvent::Heard(
@@ -46,8 +46,8 @@ pub async fn sound() -> anyhow::Result<Forgery> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     rig.start().await?;
     let (label, mut caller, size) = (run_cat(&rig).await?, rig.caller(), Size::new(30, 90));
-    caller.ask(Request::new("agent", 1, Deed::Shape { rows: size.rows, cols: size.cols })).await;
-    caller.ask(Request::new("agent", 1, Deed::Drive).with_id("id")).await;
+    caller.ask(Intent::new("agent", 1, Verb::Shape { rows: size.rows, cols: size.cols })).await;
+    caller.ask(Intent::new("agent", 1, Verb::Drive).with_id("id")).await;
     let lines = rig.diary.history().calls.values().skip(2).map(LoggedCall::text).collect();
     let sizes = vec![(30, 90)];
     let witness = Testimony { label, pid: 1, sizes, lines, ..Testimony::default() };
@@ -58,13 +58,13 @@ pub async fn sound() -> anyhow::Result<Forgery> {
 pub async fn governed() -> anyhow::Result<Forgery> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     rig.start().await?;
-    let rule = async |rule| rig.expect(&Request::rule("agent", rule), "ruled").await;
+    let rule = async |rule| rig.expect(&Intent::rule("agent", rule), "ruled").await;
     let effect = |id, in_scope| {
-        Request::new("agent", 0, Deed::Effect { way: Way::Http, in_scope }).with_id(id)
+        Intent::new("agent", 0, Verb::Effect { way: Way::Http, in_scope }).with_id(id)
     };
     let reader = rig.world().reader();
     for mode in [Mode::Policy, Mode::Quorum] {
-        rule(Rule::Mode(mode, reader.authority().epoch)).await?;
+        rule(Rule::Mode(mode, reader.authority().await.unwrap().epoch)).await?;
     }
     for seat in 0..4 {
         rule(Rule::Seat { seat, held: false }).await?;
@@ -89,13 +89,13 @@ pub async fn succeeded() -> anyhow::Result<Forgery> {
     let mut rig = Rig::new(Some(SimulatedDisk::new(0)))?;
     rig.start().await?;
     let label = run_cat(&rig).await?;
-    let rule = async |rule| rig.expect(&Request::rule("agent", rule), "ruled").await;
+    let rule = async |rule| rig.expect(&Intent::rule("agent", rule), "ruled").await;
     let effect =
-        |id| Request::new("agent", 0, Deed::Effect { way: Way::Http, in_scope: true }).with_id(id);
+        |id| Intent::new("agent", 0, Verb::Effect { way: Way::Http, in_scope: true }).with_id(id);
     let grant = Rule::Grant { way: Way::Http, budget: 9, millis: 600_000, shadow: false };
     let reader = rig.world().reader();
     for mode in [Mode::Policy, Mode::Quorum] {
-        rule(Rule::Mode(mode, reader.authority().epoch)).await?;
+        rule(Rule::Mode(mode, reader.authority().await.unwrap().epoch)).await?;
     }
     for seat in 0..4 {
         rule(Rule::Seat { seat, held: false }).await?;
@@ -111,7 +111,7 @@ pub async fn succeeded() -> anyhow::Result<Forgery> {
     rule(Rule::Thaw { all: false }).await?;
     rule(grant).await?;
     rig.carry_out(&effect("first")).await?;
-    rig.expect(&Request::new("agent", 1, Deed::Stop), "APPLIED").await?;
+    rig.expect(&Intent::new("agent", 1, Verb::Stop), "APPLIED").await?;
     run_cat(&rig).await?;
     rig.expect(&effect("first"), "refusal invocation-spent").await?;
     rule(grant).await?;
@@ -151,8 +151,8 @@ impl Forgery {
     }
 
     /// Changes what callers asked for.
-    pub fn ask(&mut self, change: fn(&mut Deed)) {
-        self.history.calls.values_mut().for_each(|call| change(&mut call.request.deed));
+    pub fn ask(&mut self, change: fn(&mut Verb)) {
+        self.history.calls.values_mut().for_each(|call| change(&mut call.request.verb));
     }
 
     /// The names of the checkers that object, once the records are chained again.
@@ -182,12 +182,12 @@ impl Forgery {
     }
 
     /// The number of the last call that asked for this.
-    pub fn call_of(&self, is_it: fn(Deed) -> bool) -> u64 {
-        self.history.calls.values().rfind(|call| is_it(call.request.deed)).unwrap().number
+    pub fn call_of(&self, is_it: fn(Verb) -> bool) -> u64 {
+        self.history.calls.values().rfind(|call| is_it(call.request.verb)).unwrap().number
     }
 
     /// Has the last call that asked for this hear that nothing was done.
-    pub fn deny(&mut self, is_it: fn(Deed) -> bool) {
+    pub fn deny(&mut self, is_it: fn(Verb) -> bool) {
         self.history
             .heard
             .insert(self.call_of(is_it), Heard::Refusal(Code::LedgerUnwritable.into()));

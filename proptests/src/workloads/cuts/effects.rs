@@ -6,7 +6,7 @@ use stepin::faults::Point::{BeforeSend, BeforeSettle};
 use stepin::{Deadlines, Validity};
 
 use super::shared::{UNKNOWN, UNSURE, WORKER, row, stop};
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::accounts::journal::RawJournal;
 use crate::accounts::outside::{ABSENT, CUT, DIES, HANGS};
 use crate::accounts::time::Shift;
@@ -129,9 +129,9 @@ async fn make(cut: &EffectCut, way: Way) -> Result<(&'static str, String, Vec<Vi
     }
     rig.start().await?;
     rig.run(WORKER).await?;
-    let request = Request::new(WORKER, 1, Deed::Effect { way, in_scope: true }).with_id(cut.id);
-    let name = request.deed.name();
-    let report = Request { deed: Deed::Report, ..request.clone() };
+    let request = Intent::new(WORKER, 1, Verb::Effect { way, in_scope: true }).with_id(cut.id);
+    let name = request.verb.name();
+    let report = Intent { verb: Verb::Report, ..request.clone() };
     rig.approve(&request).await?;
 
     let reports = way == Own && matches!(cut.number, 5 | 8);
@@ -153,7 +153,7 @@ async fn make(cut: &EffectCut, way: Way) -> Result<(&'static str, String, Vec<Vi
     ensure!(rig.outside.runs().len() == cut.runs, "{name} ran {:?}", rig.outside.runs());
     if cut.number == 11 {
         stop(&rig).await?;
-        rig.expect(&Request::new(WORKER, 0, Deed::Restart), "started 2").await?;
+        rig.expect(&Intent::new(WORKER, 0, Verb::Restart), "started 2").await?;
         rig.settle().await?;
     }
     // Nobody may reconcile what an agent still has time to report.
@@ -180,7 +180,7 @@ async fn make(cut: &EffectCut, way: Way) -> Result<(&'static str, String, Vec<Vi
     Ok((name, heard, violations))
 }
 
-async fn try_again(rig: &mut Rig, request: &Request, ledger: &str) -> Result<()> {
+async fn try_again(rig: &mut Rig, request: &Intent, ledger: &str) -> Result<()> {
     if matches!(ledger, "APPLIED" | "REFUSED") {
         return across_a_restart(rig, request, &format!("repeated {ledger}")).await;
     }
@@ -189,15 +189,15 @@ async fn try_again(rig: &mut Rig, request: &Request, ledger: &str) -> Result<()>
     across_a_restart(rig, request, "refusal invocation-requires-reconciliation").await?;
     let before = RawJournal::read(&rig.durable_files()).entries.len();
     let finding = steward::reconciliation(&rig.world().reader()).await;
-    let finding = Deed::Rule(finding.context("it is not listed as unresolved")?);
-    rig.expect(&Request::new(WORKER, 1, finding), "ruled").await?;
+    let finding = Verb::Rule(finding.context("it is not listed as unresolved")?);
+    rig.expect(&Intent::new(WORKER, 1, finding), "ruled").await?;
     across_a_restart(rig, request, "reconciled").await?;
     let added = RawJournal::read(&rig.durable_files()).entries.len() - before;
     ensure!(added == 1, "a finding and two repeats made {added} records");
     Ok(())
 }
 
-async fn across_a_restart(rig: &mut Rig, request: &Request, expected: &str) -> Result<()> {
+async fn across_a_restart(rig: &mut Rig, request: &Intent, expected: &str) -> Result<()> {
     rig.expect(request, expected).await?;
     rig.crash().await?;
     rig.start().await?;

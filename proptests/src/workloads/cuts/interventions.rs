@@ -9,7 +9,7 @@ use stepin::Deadlines;
 use stepin::faults::Point::{BeforeSend, BeforeSettle};
 
 use super::shared::{UNKNOWN, UNSURE, WORKER, row, stop};
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::accounts::journal::{OBSERVATION, OUTCOME, RawJournal, RecordedAct};
 use crate::accounts::witness::{Testimony, WitnessOrder};
 use crate::caller::Caller;
@@ -23,27 +23,27 @@ use crate::workloads::at_once;
 
 pub async fn run(tally: &mut Tally) {
     let (table, mut alike) = (table(), Vec::new());
-    let deeds = |cut: &InterventionCut| match cut.twist {
-        Twist::Degenerate => vec![Deed::Shape { rows: 0, cols: 0 }],
-        _ => vec![Deed::shape(1), Deed::Drive, Deed::Stop],
+    let verbs = |cut: &InterventionCut| match cut.twist {
+        Twist::Degenerate => vec![Verb::Shape { rows: 0, cols: 0 }],
+        _ => vec![Verb::shape(1), Verb::Drive, Verb::Stop],
     };
-    let all = table.iter().flat_map(|cut| deeds(cut).into_iter().map(move |deed| (cut, deed)));
+    let all = table.iter().flat_map(|cut| verbs(cut).into_iter().map(move |verb| (cut, verb)));
     let mut results =
-        at_once(all.map(|(cut, deed)| async move { (cut, deed, make(cut, deed).await) }));
-    while let Some((cut, deed, seen)) = results.next().await {
-        let name = format!("cut {}, {}, {}", cut.number, deed.name(), cut.story);
+        at_once(all.map(|(cut, verb)| async move { (cut, verb, make(cut, verb).await) }));
+    while let Some((cut, verb, seen)) = results.next().await {
+        let name = format!("cut {}, {}, {}", cut.number, verb.name(), cut.story);
         let found = seen.map(|seen| {
             let ledger = [&*seen.ledger, &seen.observation].join("");
             let number = cut.number.to_string();
             let arrivals = seen.arrivals.to_string();
-            row([&number, deed.name(), cut.story, &seen.heard, &ledger, &arrivals]);
-            alike.extend(matches!(cut.number, 2 | 8 | 9).then_some((deed, seen.records)));
+            row([&number, verb.name(), cut.story, &seen.heard, &ledger, &arrivals]);
+            alike.extend(matches!(cut.number, 2 | 8 | 9).then_some((verb, seen.records)));
             seen.violations
         });
         tally.judge(&name, found);
     }
     let differs =
-        |(deed, one): &(Deed, _)| alike.iter().any(|(d, other)| d == deed && other != one);
+        |(verb, one): &(Verb, _)| alike.iter().any(|(d, other)| d == verb && other != one);
     if alike.iter().any(differs) {
         tally.judge("cuts 2, 8 and 9", Err(anyhow!("their records can be told apart: {alike:?}")));
     }
@@ -177,7 +177,7 @@ struct CutResult {
     violations: Vec<Violation>,
 }
 
-async fn make(cut: &InterventionCut, deed: Deed) -> Result<CutResult> {
+async fn make(cut: &InterventionCut, verb: Verb) -> Result<CutResult> {
     let mut rig = Rig::new(None)?;
     if matches!(cut.fault, Some(ReplyLost | RequestLate)) {
         rig.adjust(|builder| builder.deadlines(Deadlines::divided_by(4)));
@@ -189,7 +189,7 @@ async fn make(cut: &InterventionCut, deed: Deed) -> Result<CutResult> {
     }
     let before = arrivals(&rig.witnesses.testimonies());
     let mut caller = rig.caller();
-    let request = Request::new(WORKER, 1, deed).with_id("once");
+    let request = Intent::new(WORKER, 1, verb).with_id("once");
     let heard = match cut.fault {
         Some(fault) => strike(&mut rig, &mut caller, request.clone(), fault).await?,
         None => caller.ask(request.clone()).await,
@@ -213,7 +213,7 @@ async fn make(cut: &InterventionCut, deed: Deed) -> Result<CutResult> {
     breaches.require(heard.starts_with(cut.heard), || format!("the caller heard {heard}"));
     breaches.require(ledger == cut.ledger, || format!("the ledger holds {ledger}"));
     breaches.require(arrivals == usize::from(cut.arrives), || format!("{arrivals} arrivals"));
-    breaches.require(observation.is_empty() != is_looked_at(cut, deed), || {
+    breaches.require(observation.is_empty() != is_looked_at(cut, verb), || {
         format!("the observation is \"{observation}\"")
     });
     violations.extend(breaches.under("cut-table"));
@@ -222,8 +222,8 @@ async fn make(cut: &InterventionCut, deed: Deed) -> Result<CutResult> {
     Ok(CutResult { heard, ledger, observation, arrivals, records, violations })
 }
 
-fn is_looked_at(cut: &InterventionCut, deed: Deed) -> bool {
-    matches!(deed, Deed::Shape { .. })
+fn is_looked_at(cut: &InterventionCut, verb: Verb) -> bool {
+    matches!(verb, Verb::Shape { .. })
         && matches!(cut.ledger, "alone" | "INDETERMINATE")
         && cut.twist != Twist::RunsAgainAfter
 }
@@ -233,7 +233,7 @@ async fn recover(
     cut: &InterventionCut,
     rig: &mut Rig,
     caller: &mut Caller,
-    request: &Request,
+    request: &Intent,
     breaches: &mut Breaches,
 ) -> Result<usize> {
     if !matches!(cut.fault, Some(RuntimeDies(_))) {
@@ -257,7 +257,7 @@ async fn recover(
         rig.start().await?;
         let observed =
             async || RawJournal::read(&rig.durable_files()).of_kind(OBSERVATION).next().is_some();
-        if is_looked_at(cut, request.deed) {
+        if is_looked_at(cut, request.verb) {
             until("the observation", observed).await?;
         }
         rig.witnesses.order(WitnessOrder::Shrink).await?;
@@ -275,7 +275,7 @@ async fn recover(
         Twist::RunsAgainAfter => "refusal worker-generation-stale",
         _ => return Ok(0),
     };
-    let fresh = rig.ask(Request::new(WORKER, 1, request.deed)).await?.brief();
+    let fresh = rig.ask(Intent::new(WORKER, 1, request.verb)).await?.brief();
     breaches.require(fresh == expected, || format!("a new act heard {fresh}"));
     Ok(1)
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::accounts::call::{Deed, Request};
+use crate::accounts::call::{Intent, Verb};
 use crate::rig::Rig;
 
 pub const WORKER: &str = "agent";
@@ -17,6 +17,6 @@ pub fn row([cut, act, fault, heard, ledger, arrived]: [&str; 6]) {
 
 /// Stops the worker's first run.
 pub async fn stop(rig: &Rig) -> Result<()> {
-    rig.expect(&Request::new(WORKER, 1, Deed::Stop), "APPLIED").await?;
+    rig.expect(&Intent::new(WORKER, 1, Verb::Stop), "APPLIED").await?;
     rig.settle().await
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::accounts::call::{Heard, Request};
+use crate::accounts::call::{Heard, Intent};
 use crate::checkers::Breaches;
 use crate::faults::traps::Blow;
 use crate::rig::{Rig, arm};
@@ -19,14 +19,14 @@ pub struct Player {
 
 impl Player {
     /// Makes a call, whose answer begins as `expected` unless the play is struck.
-    pub async fn ask(&mut self, request: &Request, expected: &str) -> Result<()> {
+    pub async fn ask(&mut self, request: &Intent, expected: &str) -> Result<()> {
         let heard = self.call(request).await?;
         self.expect(request, &heard, expected);
         Ok(())
     }
 
     /// Makes a call. If a blow has it refused, it is made again on a sound disk.
-    pub async fn call(&mut self, request: &Request) -> Result<Heard> {
+    pub async fn call(&mut self, request: &Intent) -> Result<Heard> {
         let mut heard = None;
         self.calls += 1;
         if let Some((blow, _)) = self.strike.filter(|(_, parity)| self.calls % 2 == *parity) {
@@ -48,7 +48,7 @@ impl Player {
         Ok(heard)
     }
 
-    pub fn expect(&mut self, request: &Request, heard: &Heard, expected: &str) {
+    pub fn expect(&mut self, request: &Intent, heard: &Heard, expected: &str) {
         self.breaches.require(self.strike.is_some() || heard.brief().starts_with(expected), || {
             format!("{request:?} heard \"{}\", and not \"{expected}\"", heard.brief())
         });

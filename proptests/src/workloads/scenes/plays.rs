@@ -5,7 +5,7 @@ use stepin::records::{Mode, Stance};
 use stepin::{Digest, EffectAnswer, EffectRef};
 
 use super::player::Player;
-use crate::accounts::call::{Deed, Heard, Request};
+use crate::accounts::call::{Heard, Intent, Verb};
 use crate::accounts::id::{again, retry, subject};
 use crate::accounts::outside::DIES;
 use crate::accounts::rule::{Rule, SEATS};
@@ -34,7 +34,7 @@ pub const STRUCK: [Scene; 5] =
 
 impl Scene {
     pub(super) async fn play(self, player: &mut Player) -> Result<()> {
-        player.act(Deed::Run, "started").await?;
+        player.act(Verb::Run, "started").await?;
         player.raise_to(Mode::Policy).await?;
         match self {
             Self::Acts => player.acts().await,
@@ -47,23 +47,23 @@ impl Scene {
     }
 }
 
-fn effect(way: Way, id: &str) -> Request {
-    Request::new(WORKER, 0, Deed::Effect { way, in_scope: true }).with_id(id)
+fn effect(way: Way, id: &str) -> Intent {
+    Intent::new(WORKER, 0, Verb::Effect { way, in_scope: true }).with_id(id)
 }
 
 impl Player {
     async fn acts(&mut self) -> Result<()> {
-        for (nth, deed) in [Deed::shape(1), Deed::Drive, Deed::Type].into_iter().enumerate() {
-            let once = self.aimed(deed).await.with_id(nth);
+        for (nth, verb) in [Verb::shape(1), Verb::Drive, Verb::Type].into_iter().enumerate() {
+            let once = self.aimed(verb).await.with_id(nth);
             self.ask(&once, "APPLIED").await?;
             self.ask(&once, "repeated APPLIED").await?;
         }
         for all in [false, true] {
             self.rule(Rule::Freeze { all }).await?;
-            self.act(Deed::Type, "REFUSED worker-frozen").await?;
+            self.act(Verb::Type, "REFUSED worker-frozen").await?;
             self.rule(Rule::Thaw { all }).await?;
         }
-        self.act(Deed::Acknowledge, "ruled").await
+        self.act(Verb::Acknowledge, "ruled").await
     }
 
     async fn effects(&mut self) -> Result<()> {
@@ -89,7 +89,7 @@ impl Player {
             self.rule(finding).await?;
         }
         self.ask(&effect(Way::Http, DIES), "reconciled").await?;
-        self.act(Deed::Prune, "ruled").await
+        self.act(Verb::Prune, "ruled").await
     }
 
     async fn council(&mut self) -> Result<()> {
@@ -119,23 +119,23 @@ impl Player {
     }
 
     async fn names(&mut self) -> Result<()> {
-        let ways: [&[Deed]; 3] = [&[Deed::Restart], &[Deed::Run], &[Deed::Remove, Deed::Run]];
-        for (nth, deeds) in ways.into_iter().enumerate() {
+        let ways: [&[Verb]; 3] = [&[Verb::Restart], &[Verb::Run], &[Verb::Remove, Verb::Run]];
+        for (nth, verbs) in ways.into_iter().enumerate() {
             let of = |way, id| effect(way, &format!("{id}-{nth}"));
             let (ran, approved) = (of(Way::Http, "ran"), of(Way::Exec, "approved"));
-            let typed = self.aimed(Deed::Drive).await.with_id(nth);
+            let typed = self.aimed(Verb::Drive).await.with_id(nth);
             self.ask(&typed, "APPLIED").await?;
             self.grant(Way::Http).await?;
             self.ask(&ran, "APPLIED").await?;
             self.approve(&approved).await?;
-            self.replace(deeds).await?;
+            self.replace(verbs).await?;
 
-            let [spent, allowed] = if deeds == [Deed::Restart] {
+            let [spent, allowed] = if verbs == [Verb::Restart] {
                 ["repeated APPLIED", "APPLIED"]
             } else {
                 [SPENT, "pending"]
             };
-            let typed = self.aimed(Deed::Drive).await.with_id(nth);
+            let typed = self.aimed(Verb::Drive).await.with_id(nth);
             self.ask(&typed, spent).await?;
             self.ask(&ran, spent).await?;
             self.ask(&approved, allowed).await?;
@@ -160,7 +160,7 @@ impl Player {
                 self.rig.shift(*shift);
                 // A clock that is set on and back again, with no decision between, shows nothing.
                 if *shift == Step(HOUR) {
-                    self.act(Deed::Drive, "APPLIED").await?;
+                    self.act(Verb::Drive, "APPLIED").await?;
                 }
             }
             if nth % 2 == 1 {
@@ -183,7 +183,7 @@ impl Player {
             Ok(())
         };
         self.wait_through("expired", sleep, "refusal approval-expired").await?;
-        let replace = async |player: &mut Self| player.replace(&[Deed::Run]).await;
+        let replace = async |player: &mut Self| player.replace(&[Verb::Run]).await;
         self.wait_through("withdrawn", replace, "refusal request-withdrawn").await
     }
 
@@ -207,21 +207,22 @@ impl Player {
     }
 
     /// A request for the worker's current run.
-    async fn aimed(&self, deed: Deed) -> Request {
+    async fn aimed(&self, verb: Verb) -> Intent {
         let worker = self.rig.world().reader().worker(WORKER).await;
-        Request::new(WORKER, worker.map_or(0, |worker| worker.generation), deed)
+        Intent::new(WORKER, worker.map_or(0, |worker| worker.generation), verb)
     }
 
-    async fn act(&mut self, deed: Deed, expected: &str) -> Result<()> {
-        self.ask(&self.aimed(deed).await, expected).await
+    async fn act(&mut self, verb: Verb, expected: &str) -> Result<()> {
+        self.ask(&self.aimed(verb).await, expected).await
     }
 
     async fn rule(&mut self, rule: Rule) -> Result<()> {
-        self.ask(&Request::rule(WORKER, rule), "ruled").await
+        self.ask(&Intent::rule(WORKER, rule), "ruled").await
     }
 
     async fn raise_to(&mut self, mode: Mode) -> Result<()> {
-        self.rule(Rule::Mode(mode, self.rig.world().reader().authority().epoch)).await
+        self.rule(Rule::Mode(mode, self.rig.world().reader().authority().await.unwrap().epoch))
+            .await
     }
 
     async fn grant(&mut self, way: Way) -> Result<()> {
@@ -229,10 +230,10 @@ impl Player {
     }
 
     /// Stops the worker, and does these to its name.
-    async fn replace(&mut self, deeds: &[Deed]) -> Result<()> {
-        self.act(Deed::Stop, "APPLIED").await?;
-        for deed in deeds {
-            self.act(*deed, if *deed == Deed::Remove { "ruled" } else { "started" }).await?;
+    async fn replace(&mut self, verbs: &[Verb]) -> Result<()> {
+        self.act(Verb::Stop, "APPLIED").await?;
+        for verb in verbs {
+            self.act(*verb, if *verb == Verb::Remove { "ruled" } else { "started" }).await?;
         }
         Ok(())
     }
@@ -252,18 +253,18 @@ impl Player {
         Ok(())
     }
 
-    async fn approve(&mut self, effect: &Request) -> Result<()> {
+    async fn approve(&mut self, effect: &Intent) -> Result<()> {
         self.ask(effect, "pending").await?;
         self.decide(effect.id(), Rule::Approve).await
     }
 
     /// Goes ahead with an agent's own effect, and reports after these shifts.
-    async fn carry_out(&mut self, own: &Request, shifts: &[Shift], expected: &str) -> Result<()> {
+    async fn carry_out(&mut self, own: &Intent, shifts: &[Shift], expected: &str) -> Result<()> {
         let heard = self.call(own).await?;
         self.expect(own, &heard, "go ahead");
         if matches!(heard, Heard::Effect(EffectAnswer::GoAhead)) {
             shifts.iter().for_each(|shift| self.rig.shift(*shift));
-            self.ask(&Request { deed: Deed::Report, ..own.clone() }, expected).await?;
+            self.ask(&Intent { verb: Verb::Report, ..own.clone() }, expected).await?;
         }
         Ok(())
     }

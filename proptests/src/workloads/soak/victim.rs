@@ -109,9 +109,9 @@ pub async fn run(arguments: VictimArguments) -> Result<()> {
         stops: 100,
         interventions: 5,
     };
-    let mut tail = world.reader().follow(Query::newest().limit(1));
+    let mut tail = world.reader().follow(Query::newest().limit(1)).items();
     let following = async {
-        while let Ok(record) = tail.next().await {
+        while let Ok(record) = tail.recv().await {
             diary.note(DiaryEvent::Shown(record.seq, record.line[record.line.len() - 66..].into()));
         }
     };

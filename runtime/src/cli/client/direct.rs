@@ -12,10 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use stepin::records::{Attester, InterventionOutcome, Reason};
 use stepin::{Answer, Code, Deadlines, Home, InterventionRef, Outcome, Refusal, Swept};
-use stepin_host::frame::{self, MAX_FRAME};
-use stepin_host::protocol::{
-    Act, Ask, Hello, Refused, Reply, Report, Request, UNRECORDED, Welcome,
-};
+use stepin_host::protocol::frame::{self, MAX_FRAME};
+use stepin_host::protocol::{Act, Ask, Event, Hello, Refused, Reply, Request, UNRECORDED, Welcome};
 use stepin_host::sys::socket;
 
 use super::hosts::{FoundHost, chosen, stopped};
@@ -89,13 +87,13 @@ impl FoundHost {
         let mut report = send_and_read(&mut link, Some(&request));
         let (doubt, reach) = loop {
             match report {
-                Ok(Report::Reply(_, Reply::Signalled { confirmed, reach })) => {
+                Ok(Event::Reply(_, Reply::Signalled { confirmed, reach })) => {
                     break ((!confirmed).then_some(Reason::NotConfirmed), Some(reach));
                 }
-                Ok(Report::Reply(_, Reply::Refused(Refused::Exited))) => {
+                Ok(Event::Reply(_, Reply::Refused(Refused::Exited))) => {
                     return Err(Code::WorkerExited.into());
                 }
-                Ok(Report::Reply(_, Reply::Refused(_))) => {
+                Ok(Event::Reply(_, Reply::Refused(_))) => {
                     return Err(Code::TerminalAttachmentStale.into());
                 }
                 Ok(_) => report = send_and_read(&mut link, None::<&Request>),

@@ -2,6 +2,8 @@
 //!
 //! When the daemon does not answer, an unrecorded stop or freeze goes `direct` to the `hosts`.
 
+pub mod async_session;
+pub mod connecting;
 pub mod direct;
 mod hosts;
 pub mod session;

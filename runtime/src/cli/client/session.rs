@@ -1,40 +1,28 @@
-//! Reaching the daemon, and starting it if that is the caller's place.
+//! A command's calls to the daemon, one at a time.
 
-use std::io;
 use std::ops::ControlFlow;
-use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use stepin::server::{Call, Client};
-use stepin::{Code, Component, Happened, Home, Progress, Refusal};
+use stepin::rpc::BlockingClient;
+use stepin::{Code, Home, Progress, Refusal, Request, Topic};
 use stepin_host::sys::socket;
 
-use super::waiting;
+use super::async_session::AsyncSession;
+use super::connecting::{AutoStart, RECONNECT_PAUSE, connect, is_away, is_cut_off, note_success};
+use super::waiting::{Awaited, explaining};
+use crate::cli::config;
 use crate::cli::print::slow::Slow;
-use crate::cli::{config, daemon, done};
 
-const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
-
-/// When to start a daemon that is not there.
-#[derive(Clone, Copy, PartialEq)]
-pub enum AutoStart {
-    Always,
-    /// Only after a crash, since whoever stopped it cleanly meant to.
-    IfCrashed,
-    /// For an agent: a daemon that it started would pass for part of its worker.
-    Never,
-}
-
-/// Calls to the daemon, over a connection that is made whenever there is none.
+/// Its connection is made whenever there is none.
 pub struct Session {
     pub home: Home,
     start: AutoStart,
-    client: Option<Client>,
+    client: Option<BlockingClient>,
+    awaited: Awaited,
 }
 
 impl Session {
     pub fn new(home: Home, start: AutoStart) -> Self {
-        Self { home, start, client: None }
+        Self { home, start, client: None, awaited: Awaited::Daemon }
     }
 
     pub fn person() -> Result<Self, Refusal> {
@@ -45,7 +33,17 @@ impl Session {
         Ok(Self::new(config::home()?, AutoStart::Never))
     }
 
-    pub fn client(&mut self) -> Result<&mut Client, Refusal> {
+    /// Says what its calls wait for, should they be slow.
+    pub fn awaiting(self, awaited: Awaited) -> Self {
+        Self { awaited, ..self }
+    }
+
+    /// The same connection, for many calls at once. It needs a tokio runtime.
+    pub fn into_async(self) -> AsyncSession {
+        AsyncSession::new(self.home, self.client.and_then(|client| client.into_async().ok()))
+    }
+
+    pub fn client(&mut self) -> Result<&mut BlockingClient, Refusal> {
         let client = self.client.take().map_or_else(|| connect(&self.home, self.start), Ok)?;
         if self.start == AutoStart::Always {
             self.start = AutoStart::IfCrashed;
@@ -53,60 +51,65 @@ impl Session {
         Ok(self.client.insert(client))
     }
 
-    /// Makes one call, once.
-    pub fn call<T: DeserializeOwned>(&mut self, call: impl Into<Call>) -> Result<T, Refusal> {
-        self.call_watching(call, |_| ControlFlow::Continue(()))
+    /// Makes one request, once.
+    pub fn call<R: Request>(&mut self, request: R) -> Result<R::Reply, Refusal> {
+        self.call_watching(&request, |_| ControlFlow::Continue(()))
     }
 
     /// [`Self::call`], for an effect. `watch` may give it up.
-    pub fn call_watching<T: DeserializeOwned>(
+    pub fn call_watching<R: Request>(
         &mut self,
-        call: impl Into<Call>,
+        request: &R,
         mut watch: impl FnMut(Progress) -> ControlFlow<()>,
-    ) -> Result<T, Refusal> {
-        let (call, start) = (call.into(), self.start);
-        let home = self.home.clone();
-        let mut once = |session: &mut Self| {
-            let answer = waiting::call(session.client()?, &home, &call, &mut watch);
-            if answer.is_ok() && call.may_change() {
-                done::note(|| format!("the daemon carried out `{}`", call.name()));
-            }
-            answer.inspect_err(|refusal| drop(session.client.take_if(|_| is_cut_off(refusal))))
-        };
-        match once(self) {
-            // A daemon that is dying still takes connections. This one has done nothing, and once
-            // it is gone its successor can be started.
-            Err(refusal)
-                if refusal.code == Code::DaemonUnavailable
-                    && start != AutoStart::Never
-                    && Client::connect(&self.home)
-                        .is_err_and(|error| socket::nobody_listens(&error)) =>
-            {
-                self.start = start;
-                once(self)
-            }
-            answer => answer,
-        }
+    ) -> Result<R::Reply, Refusal> {
+        let (home, awaited) = (self.home.clone(), self.awaited.clone());
+        let mut watch = explaining::<R, _>(&home, &awaited, &mut watch);
+        self.send(|client| client.call_watching(request, &mut watch))
+            .inspect(|_| note_success::<R>())
     }
 
-    /// Makes a call that changes nothing, and again for as long as the daemon is away.
-    pub fn persist<T: DeserializeOwned, C: Into<Call>>(
+    /// Makes a request that changes nothing, and again for as long as the daemon is away.
+    pub fn persist<R: Request>(&mut self, request: R) -> Result<R::Reply, Refusal> {
+        self.until_answered(|session| session.call(request.clone()))
+    }
+
+    /// Gives `take` each item of a subscription, across the daemon's restarts, until either fails or
+    /// the subscription ends.
+    pub fn follow<T: Topic>(
         &mut self,
-        call: impl Fn() -> C,
+        mut topic: T,
+        mut take: impl FnMut(T::Reply) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let (home, mut taken) = (self.home.clone(), Ok(()));
+        self.until_answered(|session| {
+            let from_here = topic.clone();
+            let watch = explaining::<T, _>(&home, &Awaited::News, |item| {
+                topic.resume_after(&item);
+                taken = take(item);
+                if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            let followed = session.send_once(|client| client.follow(&from_here, watch));
+            followed.or_else(|refusal| if taken.is_ok() { Err(refusal) } else { Ok(()) })
+        })?;
+        taken
+    }
+
+    fn until_answered<T>(
+        &mut self,
+        mut ask: impl FnMut(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        self.client()?;
+        // A daemon that cannot be started at all is not waited for.
+        if self.start == AutoStart::Always {
+            self.client()?;
+        }
         let mut away = None;
         loop {
             // Its return is seen here, since the call may then wait for as long as it likes.
             if away.is_some() && self.client().is_ok() {
                 away = None;
             }
-            match self.call(call()) {
-                Err(refusal)
-                    if is_cut_off(&refusal)
-                        && refusal.retryable
-                        && refusal.happened == Happened::Nothing =>
-                {
+            match ask(self) {
+                Err(refusal) if is_away(&refusal) => {
                     away.get_or_insert_with(daemon_is_away);
                     std::thread::sleep(RECONNECT_PAUSE);
                 }
@@ -114,44 +117,37 @@ impl Session {
             }
         }
     }
+
+    fn send<T>(
+        &mut self,
+        mut call: impl FnMut(&mut BlockingClient) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let start = self.start;
+        match self.send_once(&mut call) {
+            // A daemon that is dying still takes connections. This one has done nothing, and once
+            // it is gone its successor can be started.
+            Err(refusal)
+                if refusal.code == Code::DaemonUnavailable
+                    && start != AutoStart::Never
+                    && BlockingClient::connect(&self.home)
+                        .is_err_and(|error| socket::nobody_listens(&error)) =>
+            {
+                self.start = start;
+                self.send_once(call)
+            }
+            answer => answer,
+        }
+    }
+
+    fn send_once<T>(
+        &mut self,
+        call: impl FnOnce(&mut BlockingClient) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        call(self.client()?)
+            .inspect_err(|refusal| drop(self.client.take_if(|_| is_cut_off(refusal))))
+    }
 }
 
 pub fn daemon_is_away() -> Slow {
     Slow::new(|| "waiting for the daemon to come back.".into())
-}
-
-/// Whether the connection, or the world behind it, has ended.
-pub fn is_cut_off(refusal: &Refusal) -> bool {
-    matches!(refusal.component, Component::Server | Component::World)
-}
-
-fn connect(home: &Home, start: AutoStart) -> Result<Client, Refusal> {
-    let error = match Client::connect(home) {
-        Ok(client) => return Ok(client),
-        Err(error) => error,
-    };
-    let has_crashed = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
-    let crashed = has_crashed(&error);
-    match start {
-        _ if error.kind() == io::ErrorKind::WouldBlock => {
-            let message = "the daemon takes no connections; `stepin daemon restart` replaces it";
-            Err(Refusal::new(Code::DaemonUnavailable, message))
-        }
-        _ if !socket::nobody_listens(&error) => {
-            Err(home.prepare().err().unwrap_or_else(|| home.unusable(&error)))
-        }
-        AutoStart::Always => daemon::start(home, socket::nobody_listens),
-        AutoStart::IfCrashed if crashed => daemon::start(home, has_crashed),
-        AutoStart::Never if std::env::var_os("STEPIN_WORKER").is_none() && !crashed => {
-            Err(Code::NotAWorker.into())
-        }
-        _ if !home.path().exists() => {
-            Err(Refusal::new(Code::DaemonUnavailable, "the home has been moved or deleted")
-                .with_detail(home.path().display()))
-        }
-        _ => Err(Refusal::new(
-            Code::DaemonUnavailable,
-            "the daemon is not running; a person's next `stepin` command starts it",
-        )),
-    }
 }

@@ -1,8 +1,8 @@
 //! `attach`: joining a worker's terminal.
 
 use clap::Args;
-use stepin::server::Reading;
-use stepin::{Code, Refusal, WorkerInfo, WorkerState};
+use stepin::requests::ListWorkers;
+use stepin::{Code, Refusal, WorkerState};
 
 use super::worker_list;
 use crate::cli::client::session::Session;
@@ -31,7 +31,7 @@ impl AttachArgs {
 }
 
 fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String> {
-    let all: Vec<WorkerInfo> = session.call(Reading::Workers)?;
+    let all = session.call(ListWorkers {})?;
     let live: Vec<_> = all
         .iter()
         .filter(|worker| matches!(worker.state, WorkerState::Running | WorkerState::Frozen))

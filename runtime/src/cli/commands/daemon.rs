@@ -3,7 +3,8 @@
 use clap::Subcommand;
 use serde_json::json;
 
-use crate::cli::client::session::{AutoStart, Session};
+use crate::cli::client::connecting::AutoStart;
+use crate::cli::client::session::Session;
 use crate::cli::config::{self, Config};
 use crate::cli::daemon::{self, service, stop};
 use crate::cli::exit::{Ended, ExitAs};

@@ -1,7 +1,6 @@
 //! Every command: its name, its line of help, and what runs it.
 
 use clap::{CommandFactory, Parser, Subcommand};
-use stepin::server::Side;
 
 use super::{
     attach, completions, daemon, deciding, demo, effects, evidence, freeze, grants, hook, inbox,
@@ -192,14 +191,14 @@ impl CliCommand {
             Self::Http(http) => http.run(out),
             Self::Request(request) => request.run(out),
             Self::Report(report) => report.run(out),
-            Self::Receipts(receipts) => receipts.run(Side::Effect, out),
+            Self::Receipts(receipts) => receipts.receipts(out),
             Self::Verify(verify) => verify.run(out),
             Self::Export(export) => export.run(out),
             Self::Key => evidence::key(out),
             Self::Repair(repair) => repair.run(out),
             Self::Forget(forget) => forget.run(out),
             Self::Prune(prune) => prune.run(out),
-            Self::Inbox(inbox) => inbox.run(Side::Intervention, out),
+            Self::Inbox(inbox) => inbox.inbox(out),
             Self::Daemon(daemon) => daemon.run(out),
             Self::Hook(hook) => hook.run(out),
             Self::Completions(completions) => completions.run(Cli::command(), out),

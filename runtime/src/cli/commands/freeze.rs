@@ -4,13 +4,14 @@ use std::io;
 
 use clap::Args;
 use serde_json::{Value, json};
-use stepin::server::PersonCall;
+use stepin::requests::{FreezeUnrecorded, FreezeWorkers, ThawWorkers};
 use stepin::words::{listed, outcome_note};
 use stepin::{Answer, Code, Happened, Outcome, Swept, escape};
 
 use super::intervene::answer_object;
 use crate::cli::client::direct;
 use crate::cli::client::session::Session;
+use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::{BAD, BOLD, Cell, DIM, Output, style_of};
 
@@ -26,11 +27,14 @@ pub struct FreezeArgs {
 impl FreezeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let what = self.name.as_deref().map_or("Everything".into(), escape);
-        let mut session = Session::person()?;
+        let awaited = Awaited::Hosts(self.name.clone(), "hold its processes");
+        let mut session = Session::person()?.awaiting(awaited);
         let swept: Vec<Swept> = if self.unrecorded && direct::must_go_direct(&session.home) {
             direct::freeze(&session.home, self.name.as_deref())?
+        } else if self.unrecorded {
+            session.call(FreezeUnrecorded { worker: self.name })?
         } else {
-            session.call(PersonCall::Freeze { worker: self.name, unrecorded: self.unrecorded })?
+            session.call(FreezeWorkers { worker: self.name })?
         };
         let exit = print_swept(&swept, out);
         if self.unrecorded {
@@ -60,7 +64,8 @@ impl ThawArgs {
             Some(name) => format!("{} is not frozen", escape(name)),
             None => "Nothing is frozen".into(),
         };
-        let swept: Vec<Swept> = Session::person()?.call(PersonCall::Thaw(self.name))?;
+        let awaited = Awaited::Hosts(self.name.clone(), "let it go on");
+        let swept = Session::person()?.awaiting(awaited).call(ThawWorkers { worker: self.name })?;
         let exit = print_swept(&swept, out);
         if swept.iter().all(has_followed) {
             out.remark(format_args!("{what} now."));

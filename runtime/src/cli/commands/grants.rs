@@ -7,9 +7,9 @@ use clap::{ArgGroup, Args, ValueEnum};
 use jiff::Timestamp;
 use serde_json::json;
 use stepin::records::Mode;
-use stepin::server::{PersonCall, Reading};
+use stepin::requests::{GetAuthority, ListGrants, MakeGrant, RevokeGrants};
 use stepin::words::{counted, listed};
-use stepin::{Authority, Class, GrantInfo, Granting, Name, Refusal, escape};
+use stepin::{Class, GrantInfo, Granting, Name, Refusal, escape};
 use stepin_actors::model::scope::programs::{CARGO, NPM, READERS};
 
 use crate::cli::client::session::Session;
@@ -69,7 +69,7 @@ impl Preset {
 impl GrantArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let mut session = Session::person()?;
-        let made: Vec<_> = session.call(PersonCall::Grant(self.granting()))?;
+        let made = session.call(MakeGrant { granting: self.granting() })?;
         let printed = print(&made, out);
         // The grants are made, so no failure here may pass for a refusal.
         let _ = warn_if_dormant(&made, &mut session, out);
@@ -94,7 +94,7 @@ impl GrantArgs {
 
 pub fn list(out: &mut Output) -> Ended {
     let mut session = Session::person()?;
-    let grants: Vec<_> = session.call(Reading::Grants)?;
+    let grants = session.call(ListGrants {})?;
     if grants.is_empty() {
         out.remark("There are no grants.");
     }
@@ -118,7 +118,7 @@ impl RevokeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let which =
             self.which.iter().map(|word| Name::new(word)).collect::<Result<_, Refusal>>()?;
-        let revoked: Vec<Name> = Session::person()?.call(PersonCall::Revoke(which))?;
+        let revoked = Session::person()?.call(RevokeGrants { which })?;
         let printed = out.either(
             &json!({ "revoked": revoked }),
             format_args!("Revoked {}.", counted(revoked.len() as u64, "grant")),
@@ -172,7 +172,7 @@ fn warn_if_dormant(
     out: &mut Output,
 ) -> Result<(), Refusal> {
     if grants.iter().any(|info| !info.grant.terms.shadow)
-        && session.call::<Authority>(Reading::Authority)?.mode == Mode::HumanGated
+        && session.call(GetAuthority {})?.mode == Mode::HumanGated
     {
         out.remark("The mode is human-gated, so grants allow nothing until `stepin mode policy`.");
     }

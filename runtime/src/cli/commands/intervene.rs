@@ -5,13 +5,16 @@ use std::io::{self, IsTerminal};
 
 use clap::Args;
 use serde_json::json;
-use stepin::server::{Deed, PersonCall};
+use stepin::requests::{
+    AcknowledgeAll, AcknowledgeThese, Resize, SendText, StopUnrecorded, StopWorker,
+};
 use stepin::words::{counted, outcome_note};
-use stepin::{Answer, InterventionRef, MAX_TEXT, Outcome, Refusal, Size};
+use stepin::{Aim, Answer, MAX_TEXT, Outcome, Refusal, Request, Size};
 use stepin_host::protocol::Bytes;
 
 use crate::cli::client::direct;
 use crate::cli::client::session::Session;
+use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::read_stdin;
 use crate::cli::print::output::{DIM, Output, explain, style_of};
@@ -27,9 +30,16 @@ struct Aimed {
 }
 
 impl Aimed {
-    fn act(self, worker: String, deed: Deed, out: &mut Output) -> Ended {
-        let call = PersonCall::Intervene { worker, generation: self.generation, id: self.id, deed };
-        print_answer(&Session::person()?.call(call)?, out)
+    fn act<R: Request<Reply = Answer>>(
+        self,
+        worker: &str,
+        awaited: Awaited,
+        request: impl FnOnce(Aim) -> R,
+        out: &mut Output,
+    ) -> Ended {
+        let aim = self.generation.map_or_else(|| Aim::current(worker), |it| Aim::new(worker, it));
+        let request = request(self.id.into_iter().fold(aim, Aim::with_id));
+        print_answer(&Session::person()?.awaiting(awaited).call(request)?, out)
     }
 }
 
@@ -47,7 +57,8 @@ pub struct ResizeArgs {
 
 impl ResizeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        self.aimed.act(self.name, Deed::Shape(Size::new(self.rows, self.cols)), out)
+        let size = Size::new(self.rows, self.cols);
+        self.aimed.act(&self.name, Awaited::host(&self.name), |aim| Resize { aim, size }, out)
     }
 }
 
@@ -73,7 +84,7 @@ impl SendArgs {
             None => Bytes(read_stdin(MAX_TEXT)?),
         };
         text.0.extend(self.enter.then_some(b'\r'));
-        self.aimed.act(self.name, Deed::Send(text), out)
+        self.aimed.act(&self.name, Awaited::host(&self.name), |aim| SendText { aim, text }, out)
     }
 }
 
@@ -90,14 +101,15 @@ pub struct StopArgs {
 
 impl StopArgs {
     pub fn run(self, out: &mut Output) -> Ended {
+        let awaited = Awaited::Hosts(Some(self.name.clone()), "end its processes");
         if !self.unrecorded {
-            return self.aimed.act(self.name, Deed::Stop, out);
+            return self.aimed.act(&self.name, awaited, |aim| StopWorker { aim }, out);
         }
-        let mut session = Session::person()?;
+        let mut session = Session::person()?.awaiting(awaited);
         let answer = if direct::must_go_direct(&session.home) {
             direct::stop(&session.home, &self.name)?
         } else {
-            session.call(PersonCall::StopUnrecorded(self.name))?
+            session.call(StopUnrecorded { worker: self.name })?
         };
         print_answer(&answer, out)
     }
@@ -118,8 +130,12 @@ impl AckArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let references =
             self.references.iter().map(|text| text.parse()).collect::<Result<_, Refusal>>()?;
-        let taken: Vec<InterventionRef> =
-            Session::person()?.call(PersonCall::Acknowledge((!self.all).then_some(references)))?;
+        let mut session = Session::person()?;
+        let taken = if self.all {
+            session.call(AcknowledgeAll {})?
+        } else {
+            session.call(AcknowledgeThese { references })?
+        };
         let text = format!(
             "Acknowledged {}. What became of them stays unknown.",
             counted(taken.len() as u64, "intervention")

@@ -6,13 +6,15 @@ use clap::Args;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::de::DeserializeOwned;
-use stepin::server::Reading;
+use stepin::requests::{FollowRecords, GetStory, ListRecords, ListStories, ListUnresolved};
 use stepin::words::{StoryLine, describe};
 use stepin::{Page, Query, Record, RecordId, Refusal, Story};
 
+use crate::cli::client::connecting::AutoStart;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::{BOLD, DIM, Output, PLAIN, end_with_reader, style_of, widen};
+use stepin::Request;
 
 #[derive(Args)]
 pub struct LogArgs {
@@ -46,12 +48,11 @@ impl LogArgs {
         let mut printer =
             Printer { session: Session::person()?, timeline: Timeline::default(), out };
         let as_of = if self.unresolved {
-            self.print::<Story>(&query, Reading::Unresolved, &mut printer)?
+            self.print(&query, |query| ListUnresolved { query }, &mut printer)?
         } else if printer.out.json {
-            let read = |query| Reading::Records { query, wait: false };
-            self.print::<Record>(&query, read, &mut printer)?
+            self.print(&query, |query| ListRecords { query }, &mut printer)?
         } else {
-            self.print::<Story>(&query, Reading::Stories, &mut printer)?
+            self.print(&query, |query| ListStories { query }, &mut printer)?
         };
         if self.follow {
             return printer.follow(query.after(as_of), self.kind.is_some());
@@ -60,15 +61,15 @@ impl LogArgs {
     }
 
     /// Prints what is there now, and gives the record that it reaches to.
-    fn print<T: Item>(
+    fn print<T: Item, R: Request<Reply = Page<T>>>(
         &self,
         query: &Query,
-        read: Read,
+        read: fn(Query) -> R,
         printer: &mut Printer,
     ) -> anyhow::Result<RecordId> {
         let query = self.before.iter().fold(query.clone(), Query::before);
         if self.all {
-            return printer.all::<T>(query, read);
+            return printer.all(query, read);
         }
         let wanted = self.limit.unwrap_or(Query::WINDOW);
         let page: Page<T> = newest(&mut printer.session, query, read, wanted)?;
@@ -88,22 +89,19 @@ impl LogArgs {
     }
 }
 
-/// The call that gives a page.
-type Read = fn(Query) -> Reading;
-
 /// The newest `wanted` items as one page, however many the daemon gives them in.
-fn newest<T: Item>(
+fn newest<T: Item, R: Request<Reply = Page<T>>>(
     session: &mut Session,
     query: Query,
-    read: Read,
+    read: fn(Query) -> R,
     wanted: usize,
 ) -> Result<Page<T>, Refusal> {
-    let mut all: Page<T> = session.call(read(query.clone().limit(wanted)))?;
+    let mut all = session.call(read(query.clone().limit(wanted)))?;
     all.items.reverse();
     while all.items.len() < wanted
         && let Some(next) = query.next(&all)
     {
-        let page: Page<T> = session.call(read(next.limit(wanted - all.items.len())))?;
+        let page = session.call(read(next.limit(wanted - all.items.len())))?;
         all.items.extend(page.items.into_iter().rev());
         (all.more, all.next_cursor) = (page.more, page.next_cursor);
     }
@@ -152,12 +150,16 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     /// Reads from the oldest on, so that memory does not grow with the ledger.
-    fn all<T: Item>(&mut self, query: Query, read: Read) -> anyhow::Result<RecordId> {
-        let last: Page<T> = self.session.call(read(query.clone().limit(1)))?;
+    fn all<T: Item, R: Request<Reply = Page<T>>>(
+        &mut self,
+        query: Query,
+        read: fn(Query) -> R,
+    ) -> anyhow::Result<RecordId> {
+        let last = self.session.call(read(query.clone().limit(1)))?;
         let end = last.items.last().map_or(RecordId(0), Item::id);
         let mut next = Some(query.after(RecordId(0)).limit(Query::MAX_PAGE));
         while let Some(query) = next {
-            let mut page: Page<T> = self.session.call(read(query.clone()))?;
+            let mut page = self.session.call(read(query.clone()))?;
             next = query.next(&page).filter(|_| page.next_cursor < Some(end));
             page.items.retain(|item| item.id() <= end);
             T::print(page.items, self)?;
@@ -168,25 +170,25 @@ impl Printer<'_> {
     /// Prints each new record, until something fails.
     fn follow(&mut self, query: Query, each_counts: bool) -> Ended {
         end_with_reader();
-        let mut query = query.limit(Query::MAX_PAGE);
-        loop {
-            self.out.flush()?;
-            let page: Page<Record> =
-                self.session.persist(|| Reading::Records { query: query.clone(), wait: true })?;
-            (query, _) = query.onward(&page);
+        self.out.flush()?;
+        // Stories are read over the session that is there, while this one waits.
+        let mut following = Session::new(self.session.home.clone(), AutoStart::IfCrashed);
+        following.follow(FollowRecords { query: query.limit(Query::MAX_PAGE) }, |page| {
             if self.out.json {
                 Record::print(page.items, self)?;
             } else {
                 self.stories_of(page.items, each_counts)?;
             }
-        }
+            Ok(self.out.flush()?)
+        })?;
+        Ok(ExitAs::Done)
     }
 
     /// Prints each record's story so far, unless a later record will and not `each_counts`.
     fn stories_of(&mut self, records: Vec<Record>, each_counts: bool) -> anyhow::Result<()> {
         for record in records {
             let story = match record.body.subject().reference() {
-                Some(reference) => self.session.persist(|| Reading::Story(reference))?,
+                Some(reference) => self.session.persist(GetStory { reference })?,
                 None => Story { records: vec![record.clone()], in_flight: false },
             };
             if each_counts || story.records.last() == Some(&record) {

@@ -2,9 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use stepin::Authority;
 use stepin::records::Mode;
-use stepin::server::{PersonCall, Reading};
+use stepin::requests::{ChangeMode, GetAuthority};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -23,11 +22,11 @@ pub struct ModeArgs {
 impl ModeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let mut session = Session::person()?;
-        let mut now: Authority = session.call(Reading::Authority)?;
+        let mut now = session.call(GetAuthority {})?;
         if let Some(mode) = self.mode {
             let epoch = self.epoch.unwrap_or(now.epoch);
-            session.call::<()>(PersonCall::SetMode { mode: mode.into(), epoch })?;
-            now = session.call(Reading::Authority)?;
+            session.call(ChangeMode { mode: mode.into(), epoch })?;
+            now = session.call(GetAuthority {})?;
         }
         out.either(
             &json!({ "mode": now.mode, "authority_epoch": now.epoch, "frozen": now.frozen }),

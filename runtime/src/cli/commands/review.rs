@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use stepin::server::Reading;
+use stepin::requests::ListPending;
 use stepin::{Code, Refusal};
 
 use crate::cli::client::session::Session;
@@ -17,6 +17,6 @@ pub fn run(out: &mut Output) -> Ended {
         return Err(Refusal::new(Code::RequestInvalid, message).into());
     }
     let mut session = Session::person()?;
-    let pending = session.call(Reading::Pending)?;
+    let pending = session.call(ListPending {})?;
     review::run(session, pending)
 }

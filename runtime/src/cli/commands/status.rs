@@ -1,7 +1,7 @@
 //! `status`: the state of the daemon and its ledger.
 
 use jiff::tz::TimeZone;
-use stepin::server::Reading;
+use stepin::requests::GetStatus;
 use stepin::words::{counted, listed};
 use stepin::{Code, Home, Refused, Status, escape};
 
@@ -13,7 +13,7 @@ const REFUSALS_SHOWN: usize = 10;
 
 pub fn show(out: &mut Output) -> Ended {
     let mut session = Session::person()?;
-    let status: Status = session.call(Reading::Status)?;
+    let status = session.call(GetStatus {})?;
     if out.json {
         out.object(&status)?;
         return Ok(ExitAs::Done);

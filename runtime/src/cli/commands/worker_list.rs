@@ -1,6 +1,6 @@
 //! `ls`: the workers, and which of them want attention.
 
-use stepin::server::Reading;
+use stepin::requests::ListWorkers;
 use stepin::words::{counted, listed, roughly};
 use stepin::{WorkerInfo, WorkerState, escape};
 
@@ -9,7 +9,7 @@ use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN};
 
 pub fn list(out: &mut Output) -> Ended {
-    let workers: Vec<WorkerInfo> = Session::person()?.call(Reading::Workers)?;
+    let workers = Session::person()?.call(ListWorkers {})?;
     print_list(&workers, out)?;
     Ok(ExitAs::Done)
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::json;
-use stepin::server::{PersonCall, Reading};
-use stepin::{Protections, Size, WorkerInfo, WorkerState};
+use stepin::requests::{FollowRun, GetScreen, RemoveWorker, RestartWorker, StartWorker};
+use stepin::{Protections, Size, WorkerState};
 
 use crate::cli::client::session::Session;
+use crate::cli::client::waiting::Awaited;
 use crate::cli::config::Config;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -49,7 +50,7 @@ impl RunArgs {
             out.remark(protections_in_words(Protections::of_this_kernel()));
         }
         if self.detach {
-            let worker: WorkerInfo = session.call(PersonCall::Run(run.into()))?;
+            let worker = session.call(StartWorker { run })?;
             let mut object = json!(worker);
             if self.confine {
                 object["protections"] = json!(Protections::of_this_kernel());
@@ -59,7 +60,7 @@ impl RunArgs {
         }
         // A mistake in the settings must not come to light once the program is running.
         let config = Config::load(&session.home)?;
-        let worker: WorkerInfo = session.call(PersonCall::Run(run.await_viewer().into()))?;
+        let worker = session.call(StartWorker { run: run.await_viewer() })?;
         let role = AttachAs::Starter { keeps_size: self.size.is_some() };
         Attaching { session, config, role }.attach(worker.name.as_str(), out)
     }
@@ -73,19 +74,23 @@ pub struct WorkerArgs {
 
 impl WorkerArgs {
     pub fn screen(self, out: &mut Output) -> Ended {
-        let text: String = Session::person()?.call(Reading::Screen(self.name.clone()))?;
+        let text = Session::person()?
+            .awaiting(Awaited::host(&self.name))
+            .call(GetScreen { worker: self.name.clone() })?;
         out.either(&json!({ "name": self.name, "text": text }), &text)?;
         Ok(ExitAs::Done)
     }
 
     pub fn wait(self, out: &mut Output) -> Ended {
-        let exit: Option<stepin::Exit> =
-            Session::person()?.persist(|| Reading::Wait(self.name.clone()))?;
-        let status = exit.map(stepin::Exit::status);
+        let mut status = None;
+        Session::person()?.follow(FollowRun { worker: self.name.clone() }, |run| {
+            status = run.worker.status;
+            Ok(())
+        })?;
         if out.json {
-            let state = if exit.is_some() { WorkerState::Exited } else { WorkerState::Lost };
+            let state = if status.is_some() { WorkerState::Exited } else { WorkerState::Lost };
             out.object(&json!({ "name": self.name, "state": state, "status": status }))?;
-        } else if exit.is_none() {
+        } else if status.is_none() {
             out.remark(format_args!(
                 "{} was lost with its host, so how it ended is unknown.",
                 self.name
@@ -96,9 +101,8 @@ impl WorkerArgs {
 
     pub fn restart(self, out: &mut Output) -> Ended {
         // Only its environment and size are used.
-        let like = Box::new(stepin::Run::new([""]));
-        let worker: WorkerInfo =
-            Session::person()?.call(PersonCall::Restart { worker: self.name, like })?;
+        let like = stepin::Run::new([""]);
+        let worker = Session::person()?.call(RestartWorker { worker: self.name, like })?;
         out.either(
             &worker,
             format_args!("{} is running again, as generation {}.", worker.name, worker.generation),
@@ -107,7 +111,9 @@ impl WorkerArgs {
     }
 
     pub fn remove(self, out: &mut Output) -> Ended {
-        Session::person()?.call::<()>(PersonCall::Remove(self.name.clone()))?;
+        Session::person()?
+            .awaiting(Awaited::host(&self.name))
+            .call(RemoveWorker { worker: self.name.clone() })?;
         out.either(
             &json!({ "name": self.name, "removed": true }),
             format_args!("Removed {}.", self.name),

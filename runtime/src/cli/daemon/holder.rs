@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use stepin::Home;
-use stepin::server::Client;
+use stepin::rpc::BlockingClient;
 use stepin_host::sys::socket;
 
 use crate::cli::print::slow::QUIET_TIME;
@@ -24,7 +24,7 @@ pub fn holder(home: &Home) -> Option<Process> {
 pub fn is_silent(home: &Home) -> bool {
     let due = Instant::now() + QUIET_TIME + PROBE_TIME;
     loop {
-        match Client::connect_until(home, due).map(Client::gets_an_answer) {
+        match BlockingClient::connect_until(home, due).map(BlockingClient::gets_an_answer) {
             Ok(true) => return false,
             Err(error) if socket::nobody_listens(&error) && holder(home).is_none() => {
                 return false;

@@ -6,11 +6,10 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use stepin::records::End;
-use stepin::{Notice, escape};
+use stepin::{Notice, Subscription, escape};
 use stepin_host::sys::process;
 use tokio::process::Command;
-use tokio::sync::broadcast::Receiver;
-use tokio::sync::broadcast::error::RecvError;
+
 use tokio::task::JoinSet;
 
 use crate::cli::config::NotifyCommand;
@@ -18,24 +17,16 @@ use crate::cli::config::NotifyCommand;
 const AT_ONCE: usize = 8;
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
-pub async fn run(notify: NotifyCommand, mut notices: Receiver<Notice>) {
+pub async fn run(notify: NotifyCommand, mut notices: Subscription<Notice>) {
     let argv = match notify {
         NotifyCommand::Shell(script) => vec!["/bin/sh".into(), "-c".into(), script],
         NotifyCommand::Argv(argv) => argv,
     };
     let Some((program, arguments)) = argv.split_first() else { return };
     let mut running = JoinSet::new();
-    loop {
-        let variables = match notices.recv().await {
-            Ok(notice) => variables(notice),
-            Err(RecvError::Lagged(missed)) => {
-                tracing::warn!(missed, "notify_command cannot keep up");
-                continue;
-            }
-            Err(RecvError::Closed) => return,
-        };
+    while let Ok(notice) = notices.recv().await {
         let mut command = Command::new(program);
-        command.args(arguments).envs(variables).kill_on_drop(true);
+        command.args(arguments).envs(variables(notice)).kill_on_drop(true);
         process::detach(
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).as_std_mut(),
         );

@@ -8,7 +8,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use stepin::server::Client;
+use stepin::rpc::BlockingClient;
 use stepin::{Code, Home, Refusal};
 use stepin_host::sys::process;
 
@@ -56,13 +56,16 @@ impl StartLock {
 
 /// Connects to a new daemon, whoever starts it. Gives up once the error of connecting is no longer
 /// one that `wants_one` takes.
-pub fn start(home: &Home, wants_one: impl Fn(&io::Error) -> bool) -> Result<Client, Refusal> {
+pub fn start(
+    home: &Home,
+    wants_one: impl Fn(&io::Error) -> bool,
+) -> Result<BlockingClient, Refusal> {
     let unavailable = || Refusal::from(Code::DaemonUnavailable);
     home.prepare()?;
     let _slow = slow(home);
     let (began, mut lock, mut tries) = (Instant::now(), None, 1..);
     loop {
-        let error = match Client::connect(home) {
+        let error = match BlockingClient::connect(home) {
             Ok(client) => return Ok(client),
             Err(error) if wants_one(&error) => error,
             Err(error) => return Err(unavailable().with_detail(error)),

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use nix::errno::Errno;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
-use stepin::server::{Client, Reading};
+use stepin::requests::CheckPerson;
+use stepin::rpc::BlockingClient;
 use stepin::{Code, Home, Refusal};
 use stepin_host::sys::identity::Mark;
 use stepin_host::sys::{process, socket};
@@ -60,11 +61,11 @@ fn find(home: &Home) -> Result<Option<u32>, Refusal> {
     let unusable = |error| home.unusable(&error);
     let began = Instant::now();
     loop {
-        match Client::connect(home) {
+        match BlockingClient::connect(home) {
             Ok(mut client) => {
                 let pid = client.server_pid().map_err(unusable)?;
                 client.set_patience(QUIET_TIME);
-                match client.call::<()>(Reading::MayStop) {
+                match client.call(&CheckPerson {}) {
                     Ok(()) => {}
                     Err(refusal) if refusal.code == Code::HumanConsentRequired => {
                         return Err(for_a_person());
@@ -115,7 +116,7 @@ fn remove_dead_socket(home: &Home) -> Result<(), TryLockError> {
         lock => Some(lock.map_err(TryLockError::Error)?),
     };
     lock.as_ref().map(File::try_lock_shared).transpose()?;
-    match Client::connect(home).map_err(|error| error.kind()) {
+    match BlockingClient::connect(home).map_err(|error| error.kind()) {
         Err(io::ErrorKind::ConnectionRefused) => {
             fs::remove_file(home.socket()).or_else(|error| match error.kind() {
                 io::ErrorKind::NotFound => Ok(()),

@@ -78,11 +78,11 @@ fn no_grant_request_or_approval_outlives_a_freeze() {
         turned_away(pending.answer().await, Code::ApprovalVoided);
         turned_away(rig.person.grant(to_list(&["b"], 9)).await, Code::WorkerFrozen);
         turned_away(rig.person.run(Run::new(["cat"])).await, Code::WorkerFrozen);
-        let epoch = rig.person.authority().epoch;
+        let epoch = rig.person.authority().await.unwrap().epoch;
         turned_away(rig.person.set_mode(Mode::Policy, epoch).await, Code::WorkerFrozen);
         rig.person.thaw(None).await.unwrap();
 
-        assert_eq!(rig.person.authority().mode, Mode::HumanGated);
+        assert_eq!(rig.person.authority().await.unwrap().mode, Mode::HumanGated);
         raise(rig, Mode::Policy).await;
         let late = rig.person.approve(asked.reference, asked.display_hash).await;
         turned_away(late, Code::ApprovalVoided);
@@ -209,7 +209,7 @@ fn a_freeze_that_a_thaw_has_overtaken_is_superseded() {
             });
             let outcome = refused_as(swept.unwrap().remove(0).answer, Code::Superseded);
             assert_eq!(outcome.attested_by, noticed_by);
-            assert!(!is_stopped(worker.pid) && !rig.person.authority().frozen);
+            assert!(!is_stopped(worker.pid) && !rig.person.authority().await.unwrap().frozen);
         });
     }
 }
@@ -221,7 +221,7 @@ fn a_freeze_whose_reply_is_lost_claims_nothing() {
         let _cut = rig.link.on(LinkPoint::Reply).fail();
         let answer = rig.person.freeze(None).await.unwrap().remove(0).answer;
         settled(answer, stepin::Outcome::Indeterminate);
-        assert!(is_stopped(worker.pid) && rig.person.authority().frozen);
+        assert!(is_stopped(worker.pid) && rig.person.authority().await.unwrap().frozen);
     });
 }
 
@@ -266,7 +266,7 @@ fn a_repair_leaves_the_world_frozen_and_without_grants() {
         turned_away(rig.person.freeze(None).await, Code::WorldSealed);
 
         rig.person.repair().await.unwrap();
-        let now = rig.person.authority();
+        let now = rig.person.authority().await.unwrap();
         assert_eq!((now.frozen, now.mode, now.grants.len()), (true, Mode::HumanGated, 0));
         assert!(is_stopped(worker.pid));
         all_applied(rig.person.thaw(None).await.unwrap(), &["a"]);

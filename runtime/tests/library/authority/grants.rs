@@ -122,13 +122,13 @@ fn a_grant_that_could_allow_nothing_is_refused() {
 fn a_shadow_counts_what_it_would_allow_and_changes_nothing() {
     in_verified_world(async |rig| {
         rig.person.grant(to_list(&["a"], 99).shadow()).await.unwrap();
-        let before = rig.person.authority();
+        let before = rig.person.authority().await.unwrap();
         for nth in 0..20 {
             let asked = ask(rig, "a", &nth.to_string()).await;
             rig.allow(asked.waiting()).await;
             asked.goes_ahead().await;
         }
-        let now = rig.person.authority();
+        let now = rig.person.authority().await.unwrap();
         assert_eq!((now.mode, now.epoch, now.grants.len()), (before.mode, before.epoch, 1));
 
         raise(rig, Mode::Policy).await;

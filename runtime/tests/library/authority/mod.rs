@@ -99,7 +99,7 @@ async fn is_allowed(rig: &Rig, actor: &str, id: &str) -> bool {
 /// Raises the mode step by step.
 async fn raise(rig: &Rig, to: Mode) {
     for mode in [Mode::Policy, Mode::Quorum].into_iter().filter(|mode| *mode <= to) {
-        rig.person.set_mode(mode, rig.person.authority().epoch).await.unwrap();
+        rig.person.set_mode(mode, rig.person.authority().await.unwrap().epoch).await.unwrap();
     }
 }
 
@@ -107,8 +107,8 @@ fn signer(name: &str) -> Signer {
     Signer { name: Name::new(name).unwrap(), key: SecretKey::generate().unwrap() }
 }
 
-fn signing_context(rig: &Rig, signer: &Signer) -> SigningContext {
-    rig.world().council().signing_context(&signer.name).unwrap().0
+async fn signing_context(rig: &Rig, signer: &Signer) -> SigningContext {
+    rig.world().council().signing_context(&signer.name).await.unwrap().0
 }
 
 /// The stored records of one kind.

@@ -1,6 +1,6 @@
 //! Three of four seats, and each way in which they are not enough.
 
-use stepin::records::{Role, Stance};
+use stepin::records::Stance;
 use stepin::{Code, Digest, Refusal, Vote};
 
 use super::*;
@@ -17,9 +17,9 @@ pub async fn seated(rig: &Rig, domains: &[&str]) -> Vec<Signer> {
     seats
 }
 
-fn ballot(rig: &Rig, seat: &Signer, asked: &Asked, verdict: Stance) -> Vote {
+async fn ballot(rig: &Rig, seat: &Signer, asked: &Asked, verdict: Stance) -> Vote {
     seat.vote(
-        &signing_context(rig, seat),
+        &signing_context(rig, seat).await,
         asked.waiting().reference,
         asked.waiting().display_hash,
         verdict,
@@ -32,7 +32,7 @@ async fn cast(rig: &Rig, vote: Vote) -> Result<(), Refusal> {
 
 pub async fn approve(rig: &Rig, seats: &[Signer], asked: &Asked) {
     for seat in seats {
-        cast(rig, ballot(rig, seat, asked, Stance::Approve)).await.unwrap();
+        cast(rig, ballot(rig, seat, asked, Stance::Approve).await).await.unwrap();
     }
 }
 
@@ -54,7 +54,7 @@ async fn is_left_to_a_person(rig: &Rig, asked: Asked) {
 fn three_approvals_pass_with_a_seat_absent_and_change_nothing_else() {
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;
-        let before = rig.person.authority();
+        let before = rig.person.authority().await.unwrap();
         let asked = ask(rig, "a", "1").await;
         approve(rig, &seats[1..], &asked).await;
         asked.goes_ahead().await;
@@ -62,7 +62,7 @@ fn three_approvals_pass_with_a_seat_absent_and_change_nothing_else() {
             records(rig, "capability-effect-attempt")[0]["decided_by"],
             json!({ "kind": "quorum", "seats": ["s1", "s2", "s3"] })
         );
-        assert_eq!(rig.person.authority(), before);
+        assert_eq!(rig.person.authority().await.unwrap(), before);
         assert!(!is_allowed(rig, "a", "2").await);
     });
 }
@@ -109,7 +109,10 @@ fn a_seated_requester_fails() {
 
         let asked = ask(rig, "b", "1").await;
         let own = rig.world().agent("b").unwrap().council();
-        turned_away(own.vote(ballot(rig, &held, &asked, Stance::Approve)).await, Code::VoteRefused);
+        turned_away(
+            own.vote(ballot(rig, &held, &asked, Stance::Approve).await).await,
+            Code::VoteRefused,
+        );
     });
 }
 
@@ -120,7 +123,7 @@ fn a_dissent_or_abstention_cannot_be_outvoted_or_taken_back() {
         for verdict in [Stance::Dissent, Stance::Abstain] {
             let asked = ask(rig, "a", &verdict.to_string()).await;
             approve(rig, &seats[..2], &asked).await;
-            cast(rig, ballot(rig, &seats[3], &asked, verdict)).await.unwrap();
+            cast(rig, ballot(rig, &seats[3], &asked, verdict).await).await.unwrap();
             approve(rig, &seats[2..], &asked).await;
             is_left_to_a_person(rig, asked).await;
         }
@@ -130,7 +133,7 @@ fn a_dissent_or_abstention_cannot_be_outvoted_or_taken_back() {
         asked.answer.abort();
         assert!((&mut asked.answer).await.is_err());
         approve(rig, &seats[..3], &asked).await;
-        cast(rig, ballot(rig, &seats[3], &asked, Stance::Dissent)).await.unwrap();
+        cast(rig, ballot(rig, &seats[3], &asked, Stance::Dissent).await).await.unwrap();
         is_left_to_a_person(rig, asked).await;
     });
 }
@@ -146,12 +149,12 @@ fn one_key_cannot_fill_two_seats() {
         approve(rig, &seats[..2], &asked).await;
         let borrowed = Signer { name: seats[2].name.clone(), key: seats[0].key.clone() };
         turned_away(
-            cast(rig, ballot(rig, &borrowed, &asked, Stance::Approve)).await,
+            cast(rig, ballot(rig, &borrowed, &asked, Stance::Approve).await).await,
             Code::SignatureInvalid,
         );
 
         // Nor one after the other.
-        rig.person.unenrol(Role::Seat, "s0").await.unwrap();
+        rig.person.remove_seat("s0").await.unwrap();
         let moved = Signer { name: Name::new("moved").unwrap(), ..borrowed };
         rig.person.seat("moved", moved.key.public(), "v", None).await.unwrap();
         approve(rig, &[moved, seats[1].clone()], &asked).await;
@@ -162,24 +165,24 @@ fn one_key_cannot_fill_two_seats() {
 #[test]
 fn a_vote_counts_for_one_request_text_verdict_epoch_and_world() {
     let mut elsewhere = None;
-    in_world(async |other| elsewhere = Some(signing_context(other, &signer("s2"))));
+    in_world(async |other| elsewhere = Some(signing_context(other, &signer("s2")).await));
     let elsewhere = elsewhere.unwrap();
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;
         let asked = ask(rig, "a", "1").await;
         let twin = ask(rig, "a", "2").await;
         let (third, request) = (&seats[2], asked.waiting());
-        let old = ballot(rig, third, &asked, Stance::Approve);
+        let old = ballot(rig, third, &asked, Stance::Approve).await;
         rig.person.sentinel("guard", signer("guard").key.public()).await.unwrap();
         approve(rig, &seats[..2], &asked).await;
 
-        let (here, reference) = (signing_context(rig, third), request.reference);
+        let (here, reference) = (signing_context(rig, third).await, request.reference);
         let under =
             |signing| third.vote(&signing, reference, request.display_hash, Stance::Approve);
         for replayed in [
             old,
-            Vote { reference, ..ballot(rig, third, &twin, Stance::Approve) },
-            Vote { verdict: Stance::Approve, ..ballot(rig, third, &asked, Stance::Dissent) },
+            Vote { reference, ..ballot(rig, third, &twin, Stance::Approve).await },
+            Vote { verdict: Stance::Approve, ..ballot(rig, third, &asked, Stance::Dissent).await },
             third.vote(&here, reference, Digest::of(b"another text"), Stance::Approve),
             under(SigningContext { world_ref: elsewhere.world_ref, ..here.clone() }),
             under(SigningContext {
@@ -200,12 +203,12 @@ fn no_vote_outlives_a_freeze() {
         let seats = seated(rig, APART).await;
         let asked = ask(rig, "a", "1").await;
         approve(rig, &seats[..2], &asked).await;
-        let old = ballot(rig, &seats[2], &asked, Stance::Approve);
+        let old = ballot(rig, &seats[2], &asked, Stance::Approve).await;
         rig.person.freeze(None).await.unwrap();
         rig.person.thaw(None).await.unwrap();
 
         let again = ask(rig, "a", "1").await;
-        let early = ballot(rig, &seats[2], &again, Stance::Approve);
+        let early = ballot(rig, &seats[2], &again, Stance::Approve).await;
         turned_away(cast(rig, early).await, Code::VoteRefused);
         raise(rig, Mode::Quorum).await;
         turned_away(cast(rig, old).await, Code::ApprovalVoided);
@@ -219,7 +222,7 @@ fn a_dissent_holds_for_the_same_request_under_any_other_id() {
     in_verified_world(async |rig| {
         let seats = seated(rig, APART).await;
         let (first, twin) = (ask(rig, "a", "1").await, ask(rig, "a", "twin").await);
-        cast(rig, ballot(rig, &seats[0], &first, Stance::Dissent)).await.unwrap();
+        cast(rig, ballot(rig, &seats[0], &first, Stance::Dissent).await).await.unwrap();
         rig.person.grant(to_list(&["a", "b"], 10)).await.unwrap();
 
         for asked in [twin, ask(rig, "a", "2").await] {

@@ -35,7 +35,10 @@ impl Rig {
     /// Lets the buyer run `ls` unasked.
     pub async fn grant_ls(&self, duration: Duration) {
         self.buyer();
-        self.person.set_mode(Mode::Policy, self.person.authority().epoch).await.unwrap();
+        self.person
+            .set_mode(Mode::Policy, self.person.authority().await.unwrap().epoch)
+            .await
+            .unwrap();
         self.person.grant(ls_for(duration)).await.unwrap();
     }
 

@@ -168,9 +168,9 @@ impl Rig {
 
     /// Waits for the record that `pick` takes, however old it is.
     pub async fn awaited<T>(&self, pick: impl Fn(&Body) -> Option<T>) -> T {
-        let mut tail = self.person.follow(Query::oldest());
+        let mut tail = self.person.follow(Query::oldest()).items();
         loop {
-            if let Some(picked) = pick(&tail.next().await.unwrap().body) {
+            if let Some(picked) = pick(&tail.recv().await.unwrap().body) {
                 return picked;
             }
         }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::json;
-use stepin::server::PersonCall;
+use stepin::requests::{ApproveRequest, DenyRequest};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -21,7 +21,7 @@ pub struct ApproveArgs {
 impl ApproveArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let reference = self.reference.parse()?;
-        Session::person()?.call::<()>(PersonCall::Approve { reference, hash: self.hash })?;
+        Session::person()?.call(ApproveRequest { reference, hash: self.hash })?;
         out.either(
             &json!({ "ref": reference, "decision": "approved" }),
             format_args!("Approved {reference}."),
@@ -43,7 +43,7 @@ pub struct DenyArgs {
 impl DenyArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let reference = self.reference.parse()?;
-        Session::person()?.call::<()>(PersonCall::Deny { reference, reason: self.reason })?;
+        Session::person()?.call(DenyRequest { reference, reason: self.reason })?;
         out.either(
             &json!({ "ref": reference, "decision": "denied" }),
             format_args!("Denied {reference}."),

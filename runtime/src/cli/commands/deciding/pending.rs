@@ -3,7 +3,7 @@
 use std::io;
 
 use stepin::RequestInfo;
-use stepin::server::Reading;
+use stepin::requests::ListPending;
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -11,7 +11,7 @@ use crate::cli::print::output::{BOLD, DOUBT, Output, PLAIN, time_left};
 use crate::cli::print::request::warnings;
 
 pub fn pending(out: &mut Output) -> Ended {
-    print_requests(&Session::person()?.call::<Vec<_>>(Reading::Pending)?, out)?;
+    print_requests(&Session::person()?.call(ListPending {})?, out)?;
     Ok(ExitAs::Done)
 }
 

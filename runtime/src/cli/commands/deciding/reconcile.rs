@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::{Args, ValueEnum};
 use sha2::{Digest as _, Sha256};
-use stepin::records::{EffectReconciliation, Finding};
-use stepin::server::PersonCall;
+use stepin::records::Finding;
+use stepin::requests::ReconcileEffect;
 use stepin::{Code, Digest, Findings, Refusal, escape};
 
 use crate::cli::client::session::Session;
@@ -48,8 +48,7 @@ impl ReconcileArgs {
             evidence: self.evidence.iter().map(hash).collect::<Result<_, _>>()?,
         };
         let reference = self.reference.parse()?;
-        let signed: EffectReconciliation =
-            Session::person()?.call(PersonCall::Reconcile { reference, findings })?;
+        let signed = Session::person()?.call(ReconcileEffect { reference, findings })?;
         let finding = signed.finding;
         let text = format!("Signed the finding for {reference}: {finding}. Its id stays spent.");
         out.either(&signed, text)?;

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use serde_json::{Value, json};
-use stepin::server::Reading;
+use stepin::requests::ShowEffect;
 use stepin::words::describe;
 use stepin::{Code, EffectState, Shown, escape};
 
@@ -20,7 +20,7 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        let shown: Shown = Session::person()?.call(Reading::Show(self.reference.parse()?))?;
+        let shown = Session::person()?.call(ShowEffect { reference: self.reference.parse()? })?;
         print_shown(&shown, out)?;
         let reference = shown.request.reference;
         match shown.state {

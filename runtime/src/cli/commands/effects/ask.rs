@@ -6,20 +6,21 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use serde_json::{Value, json};
-use stepin::server::{AgentCall, Job};
+use stepin::requests::CloseOutput;
 use stepin::words::reason_in_words;
 use stepin::{
-    Claim, Code, EffectAnswer, Happened, Name, Outcome, Performed, Progress, Refusal, Stream,
-    escape,
+    Claim, Code, EffectAnswer, Happened, Name, Outcome, Performed, Progress, Refusal, Request,
+    Stream, escape,
 };
 
-use crate::cli::client::session::{Session, daemon_is_away, is_cut_off};
+use crate::cli::client::connecting::{RECONNECT_PAUSE, is_cut_off};
+use crate::cli::client::session::{Session, daemon_is_away};
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
 
 /// How long a request that was waiting looks for a daemon that has gone, as in a restart.
 const RECONNECT_TIME: Duration = Duration::from_secs(10);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
 /// How long output that cannot be written is dropped. An effect that ends by then keeps its outcome.
 const UNREAD_TIME: Duration = Duration::from_secs(1);
 
@@ -42,9 +43,23 @@ impl Asking {
     }
 }
 
-/// Asks for `job`, passes its output on, and says what came of it.
-pub fn ask(id: &str, job: Job, out: &mut Output) -> Ended {
-    match await_answer(id, &job, out)? {
+/// A request for an effect, as far as the kinds differ in what the command does.
+pub trait EffectRequest: Request<Reply = EffectAnswer> {
+    /// Whether its output can be closed, as a command's can.
+    const HAS_PIPES: bool = false;
+
+    /// How the command ends once the effect is APPLIED, with this exit status or status code.
+    fn exit(status: Option<u16>) -> ExitAs;
+
+    /// What to remark on that status, if anything.
+    fn remark(_status: Option<u16>) -> Option<String> {
+        None
+    }
+}
+
+/// Asks for an effect, passes its output on, and says what came of it.
+pub fn ask<R: EffectRequest>(id: &str, request: &R, out: &mut Output) -> Ended {
+    match await_answer(id, request, out)? {
         EffectAnswer::GoAhead => {
             let text = "Go ahead, once. Then say what became of it, with `stepin report`.";
             out.either(&json!({ "go_ahead": true }), text)?;
@@ -64,13 +79,17 @@ pub fn ask(id: &str, job: Job, out: &mut Output) -> Ended {
             Ok(ExitAs::Unknown.despite(printed, out))
         }
         EffectAnswer::Done(done) => {
-            let printed = print_done(&job, &done, out);
-            Ok(exit_of(&job, &done).despite(printed, out))
+            let printed = print_done::<R>(&done, out);
+            Ok(exit_of::<R>(&done).despite(printed, out))
         }
     }
 }
 
-fn await_answer(id: &str, job: &Job, out: &mut Output) -> Result<EffectAnswer, Refusal> {
+fn await_answer<R: EffectRequest>(
+    id: &str,
+    request: &R,
+    out: &mut Output,
+) -> Result<EffectAnswer, Refusal> {
     let mut session = Session::agent()?;
     let mut has_told = false;
     let (mut unread_since, mut closed) = (None, Vec::new());
@@ -78,7 +97,7 @@ fn await_answer(id: &str, job: &Job, out: &mut Output) -> Result<EffectAnswer, R
     let mut doubt = None;
     loop {
         let (mut is_waiting, mut has_left) = (false, false);
-        let answer = session.call_watching(AgentCall::Effect(Box::new(job.clone())), |progress| {
+        let answer = session.call_watching(request, |progress| {
             // The daemon is back, and knows how the effect stands.
             (absence, doubt) = (None, None);
             is_waiting = progress == Progress::Waiting;
@@ -95,7 +114,7 @@ fn await_answer(id: &str, job: &Job, out: &mut Output) -> Result<EffectAnswer, R
                         && !closed.contains(&stream) =>
                 {
                     closed.push(stream);
-                    has_left = !close_output(id, job, stream);
+                    has_left = !(R::HAS_PIPES && close_output(id, stream));
                 }
                 _ => {}
             }
@@ -124,9 +143,9 @@ fn await_answer(id: &str, job: &Job, out: &mut Output) -> Result<EffectAnswer, R
 }
 
 /// Has a command find its reader gone, as it would in a shell. Says whether it will.
-fn close_output(id: &str, job: &Job, stream: Stream) -> bool {
-    let ask = || Session::agent()?.call(AgentCall::CloseOutput(Name::new(id)?, stream));
-    matches!(job, Job::Exec(_)) && ask() == Ok(true)
+fn close_output(id: &str, stream: Stream) -> bool {
+    let ask = || Session::agent()?.call(CloseOutput { id: Name::new(id)?, stream });
+    ask() == Ok(true)
 }
 
 /// Whether it tells how the effect stands, and not only why this call got nowhere.
@@ -139,19 +158,16 @@ fn is_about_the_id(refusal: &Refusal) -> bool {
         )
 }
 
-fn exit_of(job: &Job, done: &Performed) -> ExitAs {
-    match (done.outcome, job) {
+fn exit_of<R: EffectRequest>(done: &Performed) -> ExitAs {
+    match done.outcome {
         _ if !done.recorded => ExitAs::Unknown,
-        (Outcome::Indeterminate, _) => ExitAs::Unknown,
-        (Outcome::Refused, _) => ExitAs::Refused,
-        (Outcome::Applied, Job::Exec(_)) => ExitAs::Program(done.status.unwrap_or(0) as u8),
-        (Outcome::Applied, Job::Http(_)) => ExitAs::Done,
-        // Only the one call that may go ahead exits 0, so a saved result does not.
-        (Outcome::Applied, Job::Request(_)) => ExitAs::Refused,
+        Outcome::Indeterminate => ExitAs::Unknown,
+        Outcome::Refused => ExitAs::Refused,
+        Outcome::Applied => R::exit(done.status),
     }
 }
 
-fn print_done(job: &Job, done: &Performed, out: &mut Output) -> io::Result<()> {
+fn print_done<R: EffectRequest>(done: &Performed, out: &mut Output) -> io::Result<()> {
     let refusal = done.refused_as.map(|code| match &done.cause {
         Some(cause) => Refusal::from(code).with_detail(cause),
         None => Refusal::from(code),
@@ -169,8 +185,8 @@ fn print_done(job: &Job, done: &Performed, out: &mut Output) -> io::Result<()> {
     if let Some(refusal) = refusal {
         out.refusal(&refusal);
     }
-    if let (Job::Http(_), Some(status @ 300..)) = (job, done.status) {
-        out.remark(format_args!("stepin: the response has status {status}"));
+    if let Some(remark) = R::remark(done.status) {
+        out.remark(format_args!("stepin: {remark}"));
     }
     if let Some(doubt) = doubt_about(done) {
         let advice = Code::InvocationRequiresReconciliation.advice();

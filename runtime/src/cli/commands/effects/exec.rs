@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::Args;
-use stepin::server::Job;
+use stepin::requests::AskExec;
 
-use super::ask::{Asking, ask};
-use crate::cli::exit::Ended;
+use super::ask::{Asking, EffectRequest, ask};
+use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::parse_time;
 use crate::cli::print::output::Output;
 
@@ -30,6 +30,14 @@ impl ExecArgs {
         if let Some(timeout) = self.timeout {
             exec = exec.timeout(timeout);
         }
-        ask(&id, Job::Exec(exec), out)
+        ask(&id, &AskExec { exec }, out)
+    }
+}
+
+impl EffectRequest for AskExec {
+    const HAS_PIPES: bool = true;
+
+    fn exit(status: Option<u16>) -> ExitAs {
+        ExitAs::Program(status.unwrap_or(0) as u8)
     }
 }

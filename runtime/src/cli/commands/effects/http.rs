@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::Args;
 use stepin::approval::MAX_PAYLOAD_BYTES;
-use stepin::server::Job;
+use stepin::requests::AskHttp;
 
-use super::ask::{Asking, ask};
-use crate::cli::exit::Ended;
+use super::ask::{Asking, EffectRequest, ask};
+use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::{parse_time, read_argument};
 use crate::cli::print::output::Output;
 
@@ -56,6 +56,18 @@ impl HttpArgs {
         if let Some(data) = self.data {
             http = http.body(read_argument(data, MAX_PAYLOAD_BYTES)?);
         }
-        ask(&id, Job::Http(http), out)
+        ask(&id, &AskHttp { http }, out)
+    }
+}
+
+impl EffectRequest for AskHttp {
+    fn exit(_: Option<u16>) -> ExitAs {
+        ExitAs::Done
+    }
+
+    fn remark(status: Option<u16>) -> Option<String> {
+        status
+            .filter(|status| *status >= 300)
+            .map(|status| format!("the response has status {status}"))
     }
 }

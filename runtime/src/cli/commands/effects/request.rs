@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use clap::{Args, ValueEnum};
 use serde_json::json;
 use stepin::approval::MAX_PAYLOAD_BYTES;
-use stepin::server::{AgentCall, Job};
+use stepin::requests::{GiveAccount, Propose};
 use stepin::{Account, MAX_SAVED_OUTPUT, Outcome, Proposal, Reported};
 
-use super::ask::{Asking, ask};
+use super::ask::{Asking, EffectRequest, ask};
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::{read_argument, read_stdin};
@@ -27,7 +27,7 @@ impl RequestArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let (id, claim) = self.asking.into_parts();
         let proposal = Proposal::new(&id, read_stdin(MAX_PAYLOAD_BYTES)?).claim(claim);
-        ask(&id, Job::Request(proposal), out)
+        ask(&id, &Propose { proposal }, out)
     }
 }
 
@@ -55,7 +55,7 @@ impl ReportArgs {
         }
         let output = self.output.map(|output| read_argument(output, MAX_OUTPUT)).transpose()?;
         let account = account.output(output.unwrap_or_default());
-        let reported = Session::agent()?.call(AgentCall::Report(account))?;
+        let reported = Session::agent()?.call(GiveAccount { account })?;
         let (text, exit) = match reported {
             Reported::Outcome => ("Recorded.", ExitAs::Done),
             Reported::Repeated => ("This had been reported already.", ExitAs::Done),
@@ -88,5 +88,12 @@ impl From<OutcomeArg> for Outcome {
             OutcomeArg::Refused => Self::Refused,
             OutcomeArg::Indeterminate => Self::Indeterminate,
         }
+    }
+}
+
+impl EffectRequest for Propose {
+    /// Only the one call that may go ahead exits 0, so a saved result does not.
+    fn exit(_: Option<u16>) -> ExitAs {
+        ExitAs::Refused
     }
 }

@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use clap::Args;
 use serde_json::json;
-use stepin::records::Checkpoint;
-use stepin::server::Reading;
+use stepin::requests::{Export, GetStatus};
 use stepin::words::counted;
-use stepin::{Code, Home, Refusal, Status, escape};
+use stepin::{Code, Home, Refusal, escape};
 
 use crate::cli::client::session::Session;
+use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
 use crate::cli::print::slow::QUIET_TIME;
@@ -25,9 +25,9 @@ pub struct ExportArgs {
 impl ExportArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let directory = std::path::absolute(&self.directory)?;
-        let mut session = Session::person()?;
-        let checkpoint: Checkpoint =
-            session.call(Reading::Export(directory.clone().into())).map_err(|refusal| {
+        let mut session = Session::person()?.awaiting(Awaited::Export);
+        let checkpoint =
+            session.call(Export { directory: directory.clone().into() }).map_err(|refusal| {
                 if refusal.code == Code::ParticipantIndeterminate {
                     cut_off(refusal, &session.home)
                 } else {
@@ -63,7 +63,7 @@ fn cut_off(refusal: Refusal, home: &Home) -> Refusal {
 }
 
 pub fn key(out: &mut Output) -> Ended {
-    let status: Status = Session::person()?.call(Reading::Status)?;
+    let status = Session::person()?.call(GetStatus {})?;
     let key = status.public_key.ok_or_else(|| {
         Refusal::new(Code::WorldSealed, "the record that names the key is damaged")
     })?;

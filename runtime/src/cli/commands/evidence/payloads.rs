@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 use stepin::Forgotten;
-use stepin::server::PersonCall;
+use stepin::requests::{ForgetPayloads, PrunePayloads};
 use stepin::words::counted;
 
 use crate::cli::client::session::Session;
@@ -20,7 +20,7 @@ pub struct ForgetArgs {
 
 impl ForgetArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        delete(PersonCall::Forget(self.what), out)
+        delete(ForgetPayloads { what: self.what }, out)
     }
 }
 
@@ -33,12 +33,12 @@ pub struct PruneArgs {
 
 impl PruneArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        delete(PersonCall::Prune(self.older_than), out)
+        delete(PrunePayloads { age: self.older_than }, out)
     }
 }
 
-fn delete(call: PersonCall, out: &mut Output) -> Ended {
-    let forgotten: Forgotten = Session::person()?.call(call)?;
+fn delete(request: impl stepin::Request<Reply = Forgotten>, out: &mut Output) -> Ended {
+    let forgotten = Session::person()?.call(request)?;
     let deleted = counted(forgotten.deleted, "payload");
     let text = match forgotten.kept {
         0 => format!("Deleted {deleted}."),

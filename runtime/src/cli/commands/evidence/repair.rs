@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use clap::Args;
 use serde_json::json;
-use stepin::server::{PersonCall, Reading};
+use stepin::requests::{PlanRepair, RepairWorld};
 use stepin::{RecordId, RepairPlan, escape};
 
 use crate::cli::client::session::Session;
@@ -24,7 +24,7 @@ pub struct RepairArgs {
 impl RepairArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let mut session = Session::person()?;
-        let shown = print_plan(&session.call(Reading::RepairPlan)?, out).and_then(|()| out.flush());
+        let shown = print_plan(&session.call(PlanRepair {})?, out).and_then(|()| out.flush());
         if self.dry_run {
             return Ok(ExitAs::Done);
         } else if let Err(error) = shown {
@@ -35,7 +35,7 @@ impl RepairArgs {
             out.remark("Nothing was done.");
             return Ok(ExitAs::Refused);
         }
-        let done: RepairPlan = session.call(PersonCall::Repair)?;
+        let done = session.call(RepairWorld {})?;
         let text = "Repaired. The old files are whole under aside/ in the home. \
                     `stepin thaw` lets the workers go on.";
         out.either(&json!({ "repaired": true, "world_generation": done.world_generation }), text)?;

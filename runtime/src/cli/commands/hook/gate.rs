@@ -3,20 +3,21 @@
 use std::time::{Duration, Instant};
 
 use stepin::agents::{Block, GateDecision};
-use stepin::server::{AgentCall, Client, Job, Side};
+use stepin::requests::{GiveAccount, ListInbox, Propose};
+use stepin::rpc::BlockingClient;
 use stepin::words::members_of;
 use stepin::{
     Account, AgentRecord, Code, EffectAnswer, Name, Outcome, Page, Proposal, Query, RecordId,
-    Refusal, Reported,
+    Refusal,
 };
 
-use crate::cli::client::session::is_cut_off;
+use crate::cli::client::connecting::is_cut_off;
 
 /// How long anything but a decision is waited for.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn decide(
-    client: &mut Client,
+    client: &mut BlockingClient,
     id: &Name,
     proposal: Proposal,
     began: Instant,
@@ -24,7 +25,7 @@ pub fn decide(
 ) -> Result<GateDecision, Refusal> {
     let asked_at = interventions(client, Query::newest().limit(1))?.as_of;
     let until = client.set_deadline(began + deadline);
-    match client.call(AgentCall::Effect(Box::new(Job::Request(proposal)))) {
+    match client.call(&Propose { proposal }) {
         Ok(EffectAnswer::GoAhead) => {}
         Err(refusal) if is_cut_off(&refusal) && until.has_passed() => {
             return Ok(GateDecision::Block(Block::Undecided(deadline)));
@@ -40,12 +41,12 @@ pub fn decide(
         Ok(false) if until.has_passed() => Block::TooLate,
         Ok(false) => return Ok(GateDecision::Allow),
     };
-    let _ = client.call::<Reported>(AgentCall::Report(Account::new(id, Outcome::Refused)));
+    let _ = client.call(&GiveAccount { account: Account::new(id, Outcome::Refused) });
     Ok(GateDecision::Block(block))
 }
 
 /// Reads the inbox and not the news, which another run of the hook may have taken.
-fn was_frozen_since(client: &mut Client, cursor: RecordId) -> Result<bool, Refusal> {
+fn was_frozen_since(client: &mut BlockingClient, cursor: RecordId) -> Result<bool, Refusal> {
     // A freeze that could not be recorded shows only as its thaw.
     let shows_it = |record: &AgentRecord| {
         matches!(members_of(record)["intervention"].as_str(), Some("FREEZE" | "THAW"))
@@ -61,6 +62,6 @@ fn was_frozen_since(client: &mut Client, cursor: RecordId) -> Result<bool, Refus
     Ok(false)
 }
 
-fn interventions(client: &mut Client, query: Query) -> Result<Page<AgentRecord>, Refusal> {
-    client.call(AgentCall::Page { side: Side::Intervention, query, wait: false })
+fn interventions(client: &mut BlockingClient, query: Query) -> Result<Page<AgentRecord>, Refusal> {
+    client.call(&ListInbox { query })
 }

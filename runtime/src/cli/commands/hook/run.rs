@@ -9,14 +9,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use serde::de::DeserializeOwned;
+
 use stepin::agents::{Adapter, Block, DECLARED_TIMEOUT, GateDecision, HookEvent, HookReply};
-use stepin::server::{AgentCall, Client};
-use stepin::{Code, News, Refusal, Reported};
+use stepin::requests::{GiveAccount, TakeNews};
+use stepin::rpc::BlockingClient;
+use stepin::{Code, News, Refusal, Request};
 
 use super::gate::{self, PATIENCE};
 use super::stdin;
-use crate::cli::client::waiting;
+use crate::cli::client::waiting::{Awaited, explaining};
 use crate::cli::config::{self, Config};
 use crate::cli::input::parse_time;
 use crate::cli::processes::is_in_a_worker;
@@ -44,7 +45,7 @@ pub struct HookRun {
     must_decide: bool,
     in_worker: bool,
     news: News,
-    client: Option<Client>,
+    client: Option<BlockingClient>,
 }
 
 impl HookRun {
@@ -105,7 +106,7 @@ impl HookRun {
         self.connect(if is_hurried { patience.min(self.deadline()) } else { patience })?;
         if is_gated && let Some(account) = self.adapter.account(&input) {
             // A call that ran before the gate was on has nothing to be reported against.
-            let _ = self.call::<Reported>(AgentCall::Report(account));
+            let _ = self.call(GiveAccount { account });
         }
         self.hear()?;
         if !self.must_decide {
@@ -119,22 +120,23 @@ impl HookRun {
 
     fn connect(&mut self, patience: Duration) -> Result<(), Refusal> {
         let away = |_| Refusal::new(Code::DaemonUnavailable, "the daemon is not running");
-        let client = Client::connect_until(&config::home()?, Instant::now() + patience);
+        let client = BlockingClient::connect_until(&config::home()?, Instant::now() + patience);
         self.client = Some(client.map_err(away)?);
         Ok(())
     }
 
-    fn client(&mut self) -> Result<&mut Client, Refusal> {
+    fn client(&mut self) -> Result<&mut BlockingClient, Refusal> {
         Ok(self.client.as_mut().ok_or(Code::DaemonUnavailable)?)
     }
 
-    fn call<T: DeserializeOwned>(&mut self, call: AgentCall) -> Result<T, Refusal> {
+    fn call<R: Request>(&mut self, request: R) -> Result<R::Reply, Refusal> {
         let home = config::home()?;
-        waiting::call(self.client()?, &home, &call.into(), |_| ControlFlow::Continue(()))
+        let watch = explaining::<R, _>(&home, &Awaited::Daemon, |_| ControlFlow::Continue(()));
+        self.client()?.call_watching(&request, watch)
     }
 
     fn hear(&mut self) -> Result<(), Refusal> {
-        self.news = self.call(AgentCall::News)?;
+        self.news = self.call(TakeNews {})?;
         self.in_worker = true;
         Ok(())
     }

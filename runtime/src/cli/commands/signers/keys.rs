@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use clap::Args;
 use serde_json::json;
-use stepin::server::CouncilCall;
+use stepin::requests::GetSigningContext;
 use stepin::{Name, SecretKey, Signer, SigningContext};
 
-use crate::cli::client::session::{AutoStart, Session};
+use crate::cli::client::connecting::AutoStart;
+use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::read_file;
 use crate::cli::print::output::Output;
@@ -50,7 +51,7 @@ impl Signatory {
             .with_context(|| format!("{} is not a key from `stepin keygen`", key_file.display()))?;
         // Safe from either side, since a daemon that would bear an agent's mark refuses to start.
         let mut session = Session::new(config::home()?, AutoStart::Always);
-        let (signing, red) = session.call(CouncilCall::Seal(name.clone()))?;
+        let (signing, red) = session.call(GetSigningContext { signer: name.clone() })?;
         Ok(Self { session, signer: Signer { name, key }, signing, red })
     }
 }

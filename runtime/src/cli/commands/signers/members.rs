@@ -3,8 +3,8 @@
 use clap::Args;
 use serde_json::json;
 use stepin::records::{Member, Role};
-use stepin::server::{PersonCall, Reading};
-use stepin::{Authority, Name, PublicKey};
+use stepin::requests::GetAuthority;
+use stepin::{Authority, Name, PublicKey, Request};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -20,17 +20,22 @@ pub struct Enrolling {
     pub key: PublicKey,
 }
 
-/// Enrols `member` under the name, or removes the name if there is none.
-pub fn enrol(role: Role, name: Name, member: Option<Member>, out: &mut Output) -> Ended {
-    let enrolled = member.is_some();
-    Session::person()?.call::<()>(PersonCall::Enrol { role, name: name.clone(), member })?;
+/// Makes `request`, after which the name is `enrolled` or not.
+pub fn change(
+    request: impl Request<Reply = ()>,
+    role: Role,
+    name: &Name,
+    enrolled: bool,
+    out: &mut Output,
+) -> Ended {
+    Session::person()?.call(request)?;
     let text = format!("{} the {role} {name}.", if enrolled { "Enrolled" } else { "Removed" });
     out.either(&json!({ "role": role, "name": name, "enrolled": enrolled }), text)?;
     Ok(ExitAs::Done)
 }
 
 pub fn list(role: Role, out: &mut Output) -> Ended {
-    let Authority { seats, sentinels, .. } = Session::person()?.call(Reading::Authority)?;
+    let Authority { seats, sentinels, .. } = Session::person()?.call(GetAuthority {})?;
     let members: Vec<_> = match role {
         Role::Seat => seats.into_iter().map(|(name, seat)| (name, seat, false)).collect(),
         Role::Sentinel => sentinels

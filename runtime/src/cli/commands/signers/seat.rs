@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
-use stepin::records::{Member, Role, Stance};
-use stepin::server::CouncilCall;
-use stepin::{Name, Shown};
+use stepin::Name;
+use stepin::records::{Role, Stance};
+use stepin::requests::{CastVote, EnrolSeat, ListForSeat, RemoveSeat, ShowToSeat};
 
 use super::keys::Signatory;
-use super::members::{Enrolling, enrol, list};
+use super::members::{Enrolling, change, list};
 use crate::cli::commands::deciding::{print_requests, print_shown};
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -42,10 +42,13 @@ impl SeatArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         match self {
             Self::Add { enrolling: Enrolling { name, key }, domain, holder } => {
-                let member = Member { public_key: key, domain: Some(domain), holder };
-                enrol(Role::Seat, name, Some(member), out)
+                let (domain, holder) = (domain.to_string(), holder.map(|name| name.to_string()));
+                let enrol = EnrolSeat { name: name.to_string(), public_key: key, domain, holder };
+                change(enrol, Role::Seat, &name, true, out)
             }
-            Self::Remove { name } => enrol(Role::Seat, name, None, out),
+            Self::Remove { name } => {
+                change(RemoveSeat { name: name.to_string() }, Role::Seat, &name, false, out)
+            }
             Self::List => list(Role::Seat, out),
         }
     }
@@ -71,18 +74,18 @@ impl VoteArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let Signatory { mut session, signer, signing, .. } =
             Signatory::connect(self.seat.clone(), &self.key)?;
-        let (seat, docket) = (self.seat, signer.pass(&signing));
+        let (seat, pass) = (self.seat, signer.pass(&signing));
         let Some(reference) = self.reference.map(|text| text.parse()).transpose()? else {
-            print_requests(&session.call::<Vec<_>>(CouncilCall::Pending { seat, docket })?, out)?;
+            print_requests(&session.call(ListForSeat { seat, pass })?, out)?;
             return Ok(ExitAs::Done);
         };
-        let shown: Shown = session.call(CouncilCall::Show { seat, docket, reference })?;
+        let shown = session.call(ShowToSeat { seat, pass, reference })?;
         let Some(verdict) = self.verdict.map(Stance::from) else {
             print_shown(&shown, out)?;
             return Ok(ExitAs::Done);
         };
         let vote = signer.vote(&signing, reference, shown.request.display_hash, verdict);
-        session.call::<()>(CouncilCall::Vote(vote))?;
+        session.call(CastVote { vote })?;
         out.either(
             &json!({ "ref": reference, "seat": signer.name, "verdict": verdict }),
             format_args!("Recorded: {verdict}."),

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use serde_json::json;
-use stepin::records::{Member, Role};
-use stepin::server::CouncilCall;
-use stepin::{Name, Swept};
+use stepin::Name;
+use stepin::records::Role;
+use stepin::requests::{EnrolSentinel, RemoveSentinel, SignalGreen, SignalRed};
 
 use super::keys::Signatory;
-use super::members::{Enrolling, enrol, list};
+use super::members::{Enrolling, change, list};
 use crate::cli::commands::freeze::print_swept;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -46,10 +46,12 @@ impl SentinelArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         match self {
             Self::Add(Enrolling { name, key }) => {
-                let member = Member { public_key: key, domain: None, holder: None };
-                enrol(Role::Sentinel, name, Some(member), out)
+                let enrol = EnrolSentinel { name: name.to_string(), public_key: key };
+                change(enrol, Role::Sentinel, &name, true, out)
             }
-            Self::Remove { name } => enrol(Role::Sentinel, name, None, out),
+            Self::Remove { name } => {
+                change(RemoveSentinel { name: name.to_string() }, Role::Sentinel, &name, false, out)
+            }
             Self::List => list(Role::Sentinel, out),
             Self::Red(Signing { name, key }) => red(Signatory::connect(name, &key)?, out),
             Self::Green(Signing { name, key }) => green(Signatory::connect(name, &key)?, out),
@@ -58,7 +60,7 @@ impl SentinelArgs {
 }
 
 fn red(Signatory { mut session, signer, signing, .. }: Signatory, out: &mut Output) -> Ended {
-    let swept: Option<Vec<Swept>> = session.call(CouncilCall::Red(signer.red(&signing)))?;
+    let swept = session.call(SignalRed { red: signer.red(&signing) })?;
     let text = match swept {
         Some(_) => "RED. Everything is frozen.",
         None => "This sentinel's RED stands already.",
@@ -68,7 +70,7 @@ fn red(Signatory { mut session, signer, signing, .. }: Signatory, out: &mut Outp
 }
 
 fn green(Signatory { mut session, signer, signing, red }: Signatory, out: &mut Output) -> Ended {
-    session.call::<()>(CouncilCall::Green(signer.green(&signing, red)?))?;
+    session.call(SignalGreen { green: signer.green(&signing, red)? })?;
     out.either(&json!({ "red": false }), "GREEN. A person can now thaw.")?;
     Ok(ExitAs::Done)
 }

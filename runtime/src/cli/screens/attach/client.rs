@@ -3,17 +3,19 @@
 use std::time::Duration;
 
 use stepin::attach::{Fit, fit_before_repaint};
-use stepin::server::{Located, Reading};
+use stepin::requests::LocateWorker;
 use stepin::viewer::{ViewerEnd, ViewerOptions};
-use stepin::{Code, Home, Refusal};
+use stepin::{Code, Located, Refusal};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::sleep;
 
-use super::acts::DaemonActs;
 use super::host::HostSocket;
 use super::signals::{Caught, Signals};
 use super::terminal::{OwnTerminal, window_size};
 use super::view::{Parting, Views};
-use crate::cli::client::session::{AutoStart, Session};
+use crate::cli::client::async_session::AsyncSession;
+use crate::cli::client::connecting::RECONNECT_PAUSE;
+use crate::cli::client::session::Session;
 use crate::cli::config::Config;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -55,7 +57,7 @@ impl Attaching {
     }
 
     fn until_it_ends(mut self, name: &str, out: &mut Output) -> Ended {
-        let located: Located = self.session.call(Reading::Locate(name.into()))?;
+        let located = self.session.call(LocateWorker { worker: name.into() })?;
         if located.worker.host_pid.is_none() {
             let message = format!("{name} has no host, so it has no screen");
             return Err(Refusal::new(Code::TerminalNotAttached, message).into());
@@ -73,14 +75,21 @@ impl Attaching {
         located: &Located,
         out: &mut Output,
     ) -> anyhow::Result<(Option<OwnTerminal>, Parting)> {
-        let (worker, home) = (&located.worker, &self.session.home.clone());
+        let worker = &located.worker;
         let (is_real, is_fresh) = (OwnTerminal::is_at_hand(), self.is_fresh());
         let writer = self.role != AttachAs::Reader;
         let detach_key = is_real.then_some(self.config.detach_key.0);
         // Signals are caught before the terminal is changed, so that it is always put back.
         let window_changes = signal(SignalKind::window_change())?;
         let signals = Signals::catch(is_real)?;
-        let mut views = Views { home, worker, detach_key, signals, window_changes };
+        // A reader asks for nothing more, so the daemon is spared its connection.
+        let home = self.session.home.clone();
+        let session = &if writer {
+            self.session.into_async()
+        } else {
+            (drop(self.session), AsyncSession::new(home, None)).1
+        };
+        let mut views = Views { session, worker, detach_key, signals, window_changes };
 
         let is_slow = || out.remark(format_args!("Waiting for the host of {}.", worker.name));
         let host = tokio::select! {
@@ -99,14 +108,10 @@ impl Attaching {
             Some(_) => Fit::Always,
         };
         if let Some(size) = first_size.filter(|_| self.role == AttachAs::Writer) {
-            fit_before_repaint(&DaemonActs::new(home, Some(self.session)), worker, size).await;
-        } else {
-            // The daemon would otherwise hold an idle connection for as long as this is attached.
-            drop(self.session);
+            fit_before_repaint(session, worker, size).await;
         }
         if writer {
-            let home = home.clone();
-            std::thread::spawn(move || keep_daemon_alive(home));
+            tokio::spawn(keep_daemon_alive(session.clone()));
         }
 
         let mut keys_lost = false;
@@ -178,13 +183,12 @@ fn finish(
 }
 
 /// Starts the daemon again whenever it crashes, so that exits and requests are not kept waiting.
-fn keep_daemon_alive(home: Home) {
+async fn keep_daemon_alive(session: AsyncSession) {
     loop {
-        let mut session = Session::new(home.clone(), AutoStart::IfCrashed);
-        let pause = session.client().map_or(Duration::from_secs(1), |client| {
-            while !client.wait_closed() {}
-            Duration::from_millis(100)
-        });
-        std::thread::sleep(pause);
+        match session.client().await {
+            Ok(client) => client.closed().await,
+            Err(_) => sleep(Duration::from_secs(1)).await,
+        }
+        sleep(RECONNECT_PAUSE).await;
     }
 }

@@ -6,7 +6,6 @@
 //! `client` is that process's life, and each `view` runs the library's driver over the daemon's
 //! `acts`. `terminal` has raw mode, `signals` job control, and `host` copes with a silent host.
 
-mod acts;
 mod client;
 mod host;
 mod signals;

@@ -3,20 +3,20 @@
 use std::future::pending;
 use std::io::{self, IsTerminal, Write};
 
+use stepin::WorkerInfo;
 use stepin::attach::{Fit, ViewerDriver};
 use stepin::viewer::{Viewer, ViewerEnd, ViewerState};
-use stepin::{Home, WorkerInfo};
 use tokio::signal::unix::Signal;
 use tokio::sync::watch;
 
-use super::acts::DaemonActs;
 use super::host::{HostSocket, Stall};
 use super::signals::{Caught, Signals};
 use super::terminal::{OwnTerminal, window_size};
+use crate::cli::client::async_session::AsyncSession;
 
 /// What stays the same from one view to the next. Each suspension ends a view.
 pub struct Views<'a> {
-    pub home: &'a Home,
+    pub session: &'a AsyncSession,
     pub worker: &'a WorkerInfo,
     pub detach_key: Option<u8>,
     pub signals: Signals,
@@ -52,7 +52,7 @@ impl Views<'_> {
     ) -> Parting {
         let (window, stall) = (watch::Sender::new(window_size()), Stall::default());
         let driver = ViewerDriver {
-            acts: &DaemonActs::new(self.home, None),
+            person: self.session,
             worker: self.worker,
             viewer: &viewer,
             window: window.subscribe(),

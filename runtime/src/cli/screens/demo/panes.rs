@@ -60,7 +60,7 @@ pub fn tree(frame: &mut Frame, area: Rect, picture: &Picture) {
             Participant::Peers => ("├ ", "knows who asks"),
             Participant::Coordinator => ("├ ", "puts acts in order"),
             Participant::Terminals => ("└ ", "supervises these:"),
-            Participant::Terminal(_) => ("  └ ", "talks to the host"),
+            _ => ("  └ ", "owns the worker"),
         };
         let restarts = actor.restarts.to_string();
         (
@@ -76,7 +76,9 @@ pub fn tree(frame: &mut Frame, area: Rect, picture: &Picture) {
         let spare = Rect { height: area.bottom() - spare.y, ..spare };
         frame.render_widget(Paragraph::new(help).dim().wrap(Wrap { trim: true }), spare);
     }
-    let bracket = ("· ", "bracket".into(), "carries one act", "never".dim());
+    let phase = picture.status.iter().flat_map(|status| &status.brackets).map(|it| it.phase).next();
+    let name = phase.map_or("bracket".into(), |phase| format!("bracket {phase}"));
+    let bracket = ("· ", name, "carries one act", "never".dim());
     for (((branch, name, role, restarts), row), key) in
         actors.chain([bracket]).zip(area.rows()).zip(1..)
     {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
-use stepin::{Query, Size};
+use stepin::{Participant, Query, Size};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
@@ -63,7 +63,12 @@ async fn paint(
     picture: &RefCell<Picture>,
 ) -> anyhow::Result<()> {
     loop {
-        let status = stage.person.status().await?;
+        let mut status = stage.person.status().await?;
+        // The tree is shown only as far as a resize passes through it.
+        status.actors.retain(|actor| {
+            use Participant::{Coordinator, Peers, Receipts, Terminal, Terminals};
+            matches!(actor.participant, Receipts | Peers | Coordinator | Terminals | Terminal(_))
+        });
         let window = Query::newest();
         let is_behind = |picture: &Picture| {
             picture.status.as_ref().is_none_or(|seen| seen.records != status.records)

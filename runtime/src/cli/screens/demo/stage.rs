@@ -182,7 +182,7 @@ impl DemoStage {
                     Participant::Receipts => Point::Appending,
                     Participant::Peers => Point::BeforeAdmit,
                     Participant::Coordinator => Point::Deciding,
-                    Participant::Terminals | Participant::Terminal(_) => Point::Sending,
+                    _ => Point::Sending,
                 };
                 self.probe.on(point).kill(victim)
             }

@@ -1,24 +1,23 @@
-//! All talk with the daemon. It is on other threads, so that a slow answer holds up no key.
+//! All talk with the daemon. It is in other tasks, so that a slow answer holds up no key.
 
 use std::cell::RefCell;
 use std::io;
 use std::sync::{Arc, Weak};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ratatui::crossterm::event::Event;
-use serde::de::IgnoredAny;
 use stepin::offer::{Offer, RepeatGrant};
-use stepin::server::{PersonCall, Reading};
-use stepin::{Authority, Claim, Digest, EffectRef, Home, Page, Query, Refusal, RequestInfo, Shown};
+use stepin::requests::{FollowPending, GetAuthority, ShowEffect};
+use stepin::{
+    Authority, Calls, Claim, Code, Digest, EffectRef, Home, Person, Refusal, Request, RequestInfo,
+    Shown, Update,
+};
 use tokio::sync::mpsc::Sender;
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
 
-use super::grantor;
-use crate::cli::client::session::{AutoStart, Session};
-
-/// A busy ledger has the list read no more often than this.
-const PACE: Duration = Duration::from_millis(40);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(200);
+use crate::cli::client::async_session::AsyncSession;
+use crate::cli::client::connecting::{RECONNECT_PAUSE, is_away};
 
 /// What the event loop is told.
 pub enum ReviewEvent {
@@ -28,7 +27,7 @@ pub enum ReviewEvent {
 }
 
 pub enum DaemonReply {
-    Pending(Result<Vec<RequestInfo>, Refusal>),
+    Pending(Result<Update<RequestInfo>, Refusal>),
     Opened(EffectRef, Result<Box<Opened>, Refusal>),
     Authority(EffectRef, Result<Box<Authority>, Refusal>),
     /// A decision's answer, in words.
@@ -44,51 +43,42 @@ pub struct Opened {
 }
 
 pub struct DaemonCalls {
-    home: Home,
+    session: AsyncSession,
     tell: Sender<ReviewEvent>,
-    /// When each call was made. Its thread holds that until it has an answer.
+    /// When each call was made. Its task holds that until it has an answer.
     made: RefCell<Vec<Weak<Instant>>>,
 }
 
 impl DaemonCalls {
     /// Begins to watch for requests.
-    pub fn start(mut session: Session, tell: Sender<ReviewEvent>) -> Self {
-        let calls =
-            Self { home: session.home.clone(), tell: tell.clone(), made: RefCell::default() };
-        thread::spawn(move || {
-            let tell =
-                |list| drop(tell.blocking_send(ReviewEvent::Daemon(DaemonReply::Pending(list))));
-            loop {
-                match await_change(&mut session, |list| tell(Ok(list))) {
-                    Ok(()) => thread::sleep(PACE),
-                    Err(refusal) => {
-                        thread::sleep(RECONNECT_PAUSE);
-                        tell(Err(refusal));
-                    }
-                }
-            }
-        });
-        calls
+    pub fn start(session: AsyncSession, tell: Sender<ReviewEvent>) -> Self {
+        tokio::spawn(follow_requests(session.clone(), tell.clone()));
+        Self { session, tell, made: RefCell::default() }
     }
 
     pub fn open(&self, request: &RequestInfo) {
-        let reference = request.reference;
-        self.send(move |session| DaemonReply::Opened(reference, open(session, reference)));
+        let (reference, session) = (request.reference, self.session.clone());
+        self.spawn(async move { DaemonReply::Opened(reference, open(session, reference).await) });
     }
 
     pub fn read_authority(&self, reference: EffectRef) {
-        self.send(move |session| {
-            DaemonReply::Authority(reference, session.call(Reading::Authority))
+        let session = self.session.clone();
+        self.spawn(async move {
+            DaemonReply::Authority(reference, session.call(GetAuthority {}).await.map(Box::new))
         });
     }
 
-    /// Makes a call once. `done` is what to say if it succeeds.
-    pub fn decide(&self, call: PersonCall, done: String) {
-        self.send(move |session| DaemonReply::Decided(session.call(call).map(|()| done)));
+    /// Makes a request once. `done` is what to say if it succeeds.
+    pub fn decide(&self, request: impl Request<Caller = Person, Reply = ()>, done: String) {
+        let session = self.session.clone();
+        self.spawn(async move { DaemonReply::Decided(session.call(request).await.map(|()| done)) });
     }
 
     pub fn grant(&self, offer: Offer) {
-        self.send(move |session| DaemonReply::Decided(grantor::accept(&offer, session)));
+        let session = self.session.clone();
+        let mode = if offer.raises_the_mode() { ", and the mode is policy" } else { "" };
+        let done = format!("Granted{mode}. `stepin revoke` takes it back.");
+        self.spawn(async move { DaemonReply::Decided(offer.accept(&session).await.map(|_| done)) });
     }
 
     /// When the oldest call that has no answer yet was made.
@@ -98,34 +88,47 @@ impl DaemonCalls {
         made.iter().find_map(Weak::upgrade).map(|at| *at)
     }
 
-    /// Each has a connection of its own, which no earlier restart can have broken.
-    fn send(&self, call: impl FnOnce(&mut Session) -> DaemonReply + Send + 'static) {
-        let mut session = Session::new(self.home.clone(), AutoStart::IfCrashed);
-        let tell = self.tell.clone();
-        let made = Arc::new(Instant::now());
+    fn spawn(&self, call: impl Future<Output = DaemonReply> + Send + 'static) {
+        let (tell, made) = (self.tell.clone(), Arc::new(Instant::now()));
         self.made.borrow_mut().push(Arc::downgrade(&made));
-        thread::spawn(move || {
-            let reply = call(&mut session);
+        tokio::spawn(async move {
+            let reply = call.await;
             drop(made);
-            drop(tell.blocking_send(ReviewEvent::Daemon(reply)));
+            drop(tell.send(ReviewEvent::Daemon(reply)).await);
         });
     }
 }
 
-/// Gives the pending requests, and waits for a record that is newer than that list.
-fn await_change(session: &mut Session, tell: impl Fn(Vec<RequestInfo>)) -> Result<(), Refusal> {
-    let one = Query::newest().limit(1);
-    let head: Page<IgnoredAny> =
-        session.call(Reading::Records { query: one.clone(), wait: false })?;
-    tell(session.call(Reading::Pending)?);
-    session
-        .call::<IgnoredAny>(Reading::Records { query: one.after(head.as_of), wait: true })
-        .map(drop)
+/// Tells each change to the pending requests, and why none can be heard while that is so.
+async fn follow_requests(session: AsyncSession, tell: Sender<ReviewEvent>) {
+    let tell =
+        async |update| drop(tell.send(ReviewEvent::Daemon(DaemonReply::Pending(update))).await);
+    loop {
+        let follow = async {
+            let mut updates = session.client().await?.subscribe(FollowPending {});
+            loop {
+                tell(Ok(updates.recv().await?)).await;
+            }
+        };
+        let Err::<std::convert::Infallible, _>(refusal) = follow.await;
+        tell(Err(refusal)).await;
+        sleep(RECONNECT_PAUSE).await;
+    }
 }
 
-fn open(session: &mut Session, reference: EffectRef) -> Result<Box<Opened>, Refusal> {
-    let shown: Shown = session.persist(|| Reading::Show(reference))?;
-    let text = shown.text()?;
-    let grant = RepeatGrant::of(&shown, &session.home)?;
+async fn open(session: AsyncSession, reference: EffectRef) -> Result<Box<Opened>, Refusal> {
+    let shown = loop {
+        match session.call(ShowEffect { reference }).await {
+            Err(refusal) if is_away(&refusal) => sleep(RECONNECT_PAUSE).await,
+            shown => break shown?,
+        }
+    };
+    let rendered = spawn_blocking(move || render(shown, &session.home)).await;
+    rendered.map_err(|_| Refusal::new(Code::PayloadInvalid, "its text could not be made"))?
+}
+
+/// It blocks, for a long text and for the paths that a grant would cover.
+fn render(shown: Shown, home: &Home) -> Result<Box<Opened>, Refusal> {
+    let (text, grant) = (shown.text()?, RepeatGrant::of(&shown, home)?);
     Ok(Box::new(Opened { hash: Digest::of(text.as_bytes()), text, claim: shown.claim, grant }))
 }

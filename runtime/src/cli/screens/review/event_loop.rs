@@ -19,10 +19,15 @@ const EVENTS_AHEAD: usize = 256;
 
 /// Asks about `pending`, and each request after them, until the person leaves.
 pub fn run(session: Session, pending: Vec<RequestInfo>) -> Ended {
-    let (tell, messages) = mpsc::channel(EVENTS_AHEAD);
-    let state = Review::new(DaemonCalls::start(session, tell.clone()), pending);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    runtime.block_on(event_loop(state, tell, messages))
+    let ended = runtime.block_on(async {
+        let (tell, messages) = mpsc::channel(EVENTS_AHEAD);
+        let state = Review::new(DaemonCalls::start(session.into_async(), tell.clone()), pending);
+        event_loop(state, tell, messages).await
+    });
+    // A long text may still be rendering, or a daemon starting.
+    runtime.shutdown_background();
+    ended
 }
 
 async fn event_loop(

@@ -8,7 +8,7 @@ mod arming;
 mod calls;
 mod draw;
 mod event_loop;
-mod grantor;
+
 mod pager;
 mod state;
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
-use stepin::server::PersonCall;
+use stepin::requests::DenyRequest;
 
 use super::{Current, Details, Review, ReviewStep, named};
 
@@ -92,7 +92,7 @@ impl Review {
         match code {
             KeyCode::Enter => {
                 let reason = Some(reason.trim().to_owned()).filter(|reason| !reason.is_empty());
-                let deny = PersonCall::Deny { reference: request.reference, reason };
+                let deny = DenyRequest { reference: request.reference, reason };
                 self.calls.decide(deny, format!("Denied {}.", named(request)));
                 self.deciding = true;
             }

@@ -6,7 +6,7 @@ mod keys;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use stepin::server::PersonCall;
+use stepin::requests::ApproveRequest;
 use stepin::{Authority, Class, Code, EffectRef, Refusal, RequestInfo, escape};
 
 use self::current::Details;
@@ -133,10 +133,7 @@ impl Review {
         let Some(Current { request, details: Some(details), step }) = &self.current else { return };
         match step {
             ReviewStep::Reading => self.calls.decide(
-                PersonCall::Approve {
-                    reference: request.reference,
-                    hash: details.hash.to_string(),
-                },
+                ApproveRequest { reference: request.reference, hash: details.hash.to_string() },
                 format!("Approved {}.", named(request)),
             ),
             ReviewStep::Granting(offer, _) => self.calls.grant((**offer).clone()),
@@ -147,7 +144,10 @@ impl Review {
 
     pub fn receive(&mut self, reply: DaemonReply) {
         match reply {
-            DaemonReply::Pending(Ok(queue)) => (self.queue, self.away) = (queue, None),
+            DaemonReply::Pending(Ok(update)) => {
+                update.apply(&mut self.queue);
+                self.away = None;
+            }
             DaemonReply::Pending(Err(refusal)) => self.away = Some(escape(&refusal.message)),
             DaemonReply::Opened(reference, Ok(opened)) => self.show(reference, *opened),
             DaemonReply::Authority(reference, Ok(authority)) => {

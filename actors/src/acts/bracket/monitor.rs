@@ -1,0 +1,168 @@
+//! The monitor: the actor that hears of each bracket that dies, and the list of those under way.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use crate::model::{Component, Name, Ref};
+use crate::otp::{Address, ChildSpec, Participant};
+
+/// How far a bracket has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    /// Its attempt is not durable yet, so nothing has been sent.
+    Admitting,
+    /// It is acting.
+    Performing,
+    /// It has measured an outcome, and is recording that.
+    Settling,
+}
+
+display_as_stored!(Phase);
+
+/// An act that is under way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BracketStatus {
+    /// Its worker or agent.
+    pub actor: Name,
+    /// What it does, such as `resize` or `exec`.
+    pub act: String,
+    /// Its reference, once it has an attempt.
+    #[serde(rename = "ref")]
+    pub reference: Option<Ref>,
+    /// How far it has come.
+    pub phase: Phase,
+    /// Milliseconds since it began.
+    pub age_ms: u64,
+}
+
+/// The list outlives the actor, as the brackets do, so that its successor can take them over.
+#[derive(Clone, Default)]
+pub(crate) struct Monitor(Arc<Mutex<Watched>>);
+
+#[derive(Default)]
+struct Watched {
+    monitor: Option<ActorCell>,
+    brackets: HashMap<ActorId, Arc<Entry>>,
+    deaths: u64,
+}
+
+struct Entry {
+    cell: ActorCell,
+    actor: Name,
+    act: &'static str,
+    began: Instant,
+    phase: Mutex<(Phase, Option<Ref>)>,
+}
+
+/// A bracket's own share of its entry. One that nobody shares any more is a dead bracket's.
+pub(super) struct Monitored(Arc<Entry>);
+
+impl Monitored {
+    pub fn enter(&self, phase: Phase, reference: Option<Ref>) {
+        *self.0.phase.lock() = (phase, reference);
+    }
+}
+
+impl Monitor {
+    pub fn child(&self) -> ChildSpec {
+        let (address, monitor) = (Arc::new(Address::new(Component::World)), self.clone());
+        ChildSpec::new(Participant::Monitor, &address, move || monitor.clone())
+    }
+
+    /// How many brackets have died.
+    pub fn deaths(&self) -> u64 {
+        self.0.lock().deaths
+    }
+
+    pub(super) fn watch(&self, cell: ActorCell, (actor, act): (&Name, &'static str)) -> Monitored {
+        let (actor, phase) = (actor.clone(), Mutex::new((Phase::Admitting, None)));
+        let entry = Arc::new(Entry { cell, actor, act, began: Instant::now(), phase });
+        let mut watched = self.0.lock();
+        watched.monitor.iter().for_each(|monitor| monitor.monitor(entry.cell.clone()));
+        watched.brackets.insert(entry.cell.get_id(), entry.clone());
+        Monitored(entry)
+    }
+
+    /// Ends the watch on a bracket that has done its work, so that the monitor is woken only by deaths.
+    pub(super) fn release(&self, Monitored(entry): Monitored) {
+        let mut watched = self.0.lock();
+        watched.monitor.iter().for_each(|monitor| monitor.unmonitor(entry.cell.clone()));
+        watched.brackets.remove(&entry.cell.get_id());
+    }
+
+    pub(super) fn under_way(&self) -> Vec<BracketStatus> {
+        let watched = self.0.lock();
+        let mut alive: Vec<_> = watched.brackets.values().filter(|it| is_alive(it)).collect();
+        alive.sort_by_key(|entry| entry.began);
+        let status = |entry: &Arc<Entry>| {
+            let (phase, reference) = *entry.phase.lock();
+            let age_ms = entry.began.elapsed().as_millis() as u64;
+            BracketStatus {
+                actor: entry.actor.clone(),
+                act: entry.act.into(),
+                reference,
+                phase,
+                age_ms,
+            }
+        };
+        alive.into_iter().map(status).collect()
+    }
+
+    pub(super) fn find(&self, attempt: Ref) -> Option<ActorCell> {
+        let watched = self.0.lock();
+        let mut alive = watched.brackets.values().filter(|entry| is_alive(entry));
+        alive.find(|entry| entry.phase.lock().1 == Some(attempt)).map(|entry| entry.cell.clone())
+    }
+}
+
+fn is_alive(entry: &Arc<Entry>) -> bool {
+    Arc::strong_count(entry) > 1
+}
+
+impl Watched {
+    fn note_death(&mut self, bracket: ActorId, cause: &str) {
+        let Some(entry) = self.brackets.remove(&bracket) else { return };
+        let (phase, reference) = *entry.phase.lock();
+        tracing::warn!(actor = %entry.actor, entry.act, %phase, ?reference, cause, "a bracket died");
+        self.deaths += 1;
+    }
+}
+
+impl Actor for Monitor {
+    type Msg = ();
+    type State = ();
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<()>, (): ()) -> Result<(), ActorProcessingErr> {
+        let mut watched = self.0.lock();
+        watched.monitor = Some(myself.get_cell());
+        watched.brackets.values().for_each(|entry| myself.monitor(entry.cell.clone()));
+        let dead = watched.brackets.iter().filter(|(_, entry)| !is_alive(entry));
+        for bracket in dead.map(|(id, _)| *id).collect::<Vec<_>>() {
+            watched.note_death(bracket, "unknown, since the monitor was being restarted");
+        }
+        Ok(())
+    }
+
+    async fn handle_supervisor_evt(
+        &self,
+        _: ActorRef<()>,
+        event: SupervisionEvent,
+        (): &mut (),
+    ) -> Result<(), ActorProcessingErr> {
+        let (bracket, cause) = match event {
+            SupervisionEvent::ActorFailed(cell, error) => (cell, error.to_string()),
+            SupervisionEvent::ActorTerminated(cell, _, why) => (cell, why.unwrap_or_default()),
+            _ => return Ok(()),
+        };
+        self.0.lock().note_death(bracket.get_id(), &cause);
+        Ok(())
+    }
+}

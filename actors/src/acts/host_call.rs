@@ -1,0 +1,96 @@
+//! Sends an act to its host once, and hears the reply. Each way to fail is a verdict.
+
+use std::time::Duration;
+
+use stepin_host::protocol::{self as wire, Ask, Reply};
+use tokio::time::{Instant, timeout_at};
+
+use super::bracket::Clock;
+use crate::model::Code;
+use crate::model::records::{Attester, Reason, Verdict};
+use crate::otp::Failure;
+use crate::participants::Deadlines;
+use crate::participants::workers::{Replies, Silence, Turn, WorkerHandle};
+
+pub(super) const NOT_ATTACHED: Verdict =
+    Verdict::Refused(Attester::Runtime, Code::TerminalNotAttached);
+pub(super) const INVALID_REPLY: Verdict =
+    Verdict::Indeterminate(Attester::Runtime, Reason::HostReplyInvalid);
+
+/// An act that has been handed to a terminal.
+pub(super) struct HostCall<'a> {
+    replies: Replies,
+    /// For the first reply, which shares its time with the turn and the sending.
+    first_due: Option<Instant>,
+    deadline: Duration,
+    clock: Option<&'a Clock>,
+}
+
+impl<'a> HostCall<'a> {
+    /// Has the terminal write `ask` once it is this act's turn.
+    pub async fn send(
+        worker: &WorkerHandle,
+        ask: Ask,
+        mut turn: Option<Turn>,
+        deadlines: &Deadlines,
+        clock: Option<&'a Clock>,
+    ) -> Result<Self, Verdict> {
+        let unsent = |code| Verdict::Refused(Attester::Runtime, code);
+        let due = Instant::now() + deadlines.host;
+        if let Some(turn) = &mut turn {
+            timeout_at(due, turn.come()).await.map_err(|_| unsent(Code::ParticipantNotApplied))?;
+        }
+        let sent = worker.send(deadlines.participant.min(due - Instant::now()), ask, turn).await;
+        let replies = sent.map_err(|failure| match failure {
+            Failure::Overloaded(_) => unsent(Code::Overloaded),
+            Failure::NeverStarted(_) => unsent(Code::ParticipantNotApplied),
+            // Looking at the terminal could not tell whether it was written, so there is no witness.
+            Failure::Died(_) | Failure::TimedOut(_) => {
+                Verdict::Indeterminate(Attester::Runtime, Reason::ParticipantIndeterminate)
+            }
+        })?;
+        let replies = replies.ok_or(NOT_ATTACHED)?;
+        Ok(Self { replies, first_due: Some(due), deadline: deadlines.host, clock })
+    }
+
+    /// The request's id on its link.
+    pub fn id(&self) -> u64 {
+        self.replies.id()
+    }
+
+    /// The host's next reply of substance. Each sign of progress starts the deadlines anew.
+    pub async fn reply(&mut self) -> Result<Reply, Verdict> {
+        loop {
+            let left = self.first_due.take().map_or(self.deadline, |due| due - Instant::now());
+            let reply = self.replies.next(left).await.map_err(|silence| {
+                let reason = match silence {
+                    Silence::WriteFailed => Reason::HostWriteFailed,
+                    Silence::LinkLost => Reason::HostLinkLost,
+                    Silence::TimedOut => Reason::HostTimeout,
+                };
+                Verdict::Indeterminate(Attester::Runtime, reason)
+            })?;
+            if let Some(clock) = self.clock {
+                clock.extend(Duration::ZERO);
+            }
+            match reply {
+                Reply::Working => {}
+                Reply::Refused(why) => return Err(Verdict::Refused(Attester::Host, code_of(why))),
+                reply => return Ok(reply),
+            }
+        }
+    }
+}
+
+fn code_of(refused: wire::Refused) -> Code {
+    match refused {
+        wire::Refused::AttachmentStale => Code::TerminalAttachmentStale,
+        wire::Refused::Superseded => Code::Superseded,
+        wire::Refused::Exited => Code::WorkerExited,
+        wire::Refused::Frozen => Code::WorkerFrozen,
+        wire::Refused::Degenerate => Code::TerminalResizeDegenerate,
+        wire::Refused::ViewerGone => Code::ViewerUnknown,
+        wire::Refused::InputBlocked => Code::TerminalInputBlocked,
+        wire::Refused::Kernel => Code::TerminalRefused,
+    }
+}

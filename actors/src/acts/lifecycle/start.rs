@@ -1,0 +1,220 @@
+//! The steps of a start and of a removal.
+
+use std::io;
+use std::sync::Arc;
+
+use stepin_host::protocol::{Ask, Reply};
+use stepin_host::sys::identity::Mark;
+use tokio::task::spawn_blocking;
+
+use super::preparation::prepare;
+use super::run::{Recipe, Run};
+use crate::model::commands::{RemoveRun, StartRun};
+use crate::model::records::{End, Launch};
+use crate::model::{Code, Digest, Name, Refusal, Unknown, WorkerRef};
+use crate::otp::{Work, not_applied};
+use crate::participants::peers::Peer;
+use crate::participants::terminal::{Terminals, record_run};
+use crate::participants::workers::{Hosts, NameClaim, WorkerHandle};
+use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, Workers};
+use crate::views::{Inboxes, WorkerInfo};
+
+/// Starts, restarts and removes workers.
+pub struct Lifecycle {
+    pub(crate) coordinator: Arc<Coordinator>,
+    pub(crate) workers: Workers,
+    pub(crate) terminals: Terminals,
+    pub(crate) hosts: Arc<Hosts>,
+    pub(crate) inboxes: Arc<Inboxes>,
+    pub(crate) ledger: SharedLedger,
+    pub(crate) work: Work,
+    pub(crate) deadlines: Deadlines,
+}
+
+impl Lifecycle {
+    /// Runs a program as a new worker. One that has its name and has ended is replaced.
+    pub async fn run(
+        self: &Arc<Self>,
+        person: &PersonConnection,
+        run: Run,
+    ) -> Result<WorkerInfo, Refusal> {
+        let run = self.ledger.read(|_| Ok(run.with_links_resolved())).await.map_err(not_applied)?;
+        self.run_as_given(person, run, None).await
+    }
+
+    /// Runs an ended worker's command again, as the same agent, in its directory, with the rest
+    /// taken from `like`.
+    pub async fn restart(
+        self: &Arc<Self>,
+        person: &PersonConnection,
+        name: &str,
+        mut like: Run,
+    ) -> Result<WorkerInfo, Refusal> {
+        let worker = self.workers.named(name)?;
+        if worker.status().end.is_none() {
+            return Err(Refusal::new(Code::WorkerRunning, format!("{name} is still running")));
+        }
+        let (hash, last_size) = (worker.launch.command_hash, worker.status().size());
+        let stored = self.ledger.read(move |ledger| ledger.payloads().get(hash)).await?;
+        let recipe: Recipe = serde_json::from_slice(&stored).map_err(|_| Code::PayloadMissing)?;
+        (like.program.argv, like.program.directory, like.confined) =
+            (recipe.argv, recipe.directory, recipe.writable);
+        worker.glance().await;
+        like.size = like.size.or(worker.status().size()).or(last_size.map(|it| it.clamped()));
+        self.run_as_given(person, like.name(name), Some(worker.launch.worker_ref.clone())).await
+    }
+
+    /// Takes an ended worker off the list, and ends its host with whatever is left in it.
+    pub async fn remove(
+        self: &Arc<Self>,
+        person: &PersonConnection,
+        name: &str,
+    ) -> Result<(), Refusal> {
+        let (peer, this) = (person.peer().await?, self.clone());
+        let claim = self.workers.claim(Name::new(name)?)?;
+        let remove = async move {
+            this.await_record(&claim).await;
+            let remove = RemoveRun { peer: peer.id, name: claim.name.clone() };
+            this.coordinator.commit_as(&peer, remove).await?;
+            this.terminals.replace(&claim, None).await;
+            this.inboxes.forget(&claim.name).await;
+            this.end_quotas().await;
+            Ok(())
+        };
+        self.work.see_through(remove).await
+    }
+
+    async fn run_as_given(
+        self: &Arc<Self>,
+        person: &PersonConnection,
+        run: Run,
+        continues: Option<WorkerRef>,
+    ) -> Result<WorkerInfo, Refusal> {
+        let not_started = |why: &str| Refusal::new(Code::ProgramNotStarted, why);
+        if run.size.is_some_and(|size| !size.is_valid()) {
+            return Err(Code::TerminalResizeDegenerate.into());
+        } else if run.program.argv.is_empty() {
+            return Err(not_started("the command is empty"));
+        }
+        Mark::check_settable()
+            .map_err(|cause| Refusal::new(Code::CallerUnidentified, cause.to_string()))?;
+        let directory = run.program.directory.as_path().to_owned();
+        let missing =
+            not_started("the working directory does not exist").with_detail(directory.display());
+        let exists = self.ledger.read(move |_| directory.is_dir().then_some(()).ok_or(missing));
+        exists.await.map_err(not_applied)?;
+        let (peer, this) = (person.peer().await?, self.clone());
+        let claim = match &run.name {
+            Some(name) => self.workers.claim(Name::new(name)?)?,
+            None => self.claim_name_for(&run)?,
+        };
+        self.work.see_through(async move { this.start(&peer, &claim, run, continues).await }).await
+    }
+
+    /// The program's own name, numbered if a running worker has that.
+    fn claim_name_for(&self, run: &Run) -> Result<NameClaim, Refusal> {
+        let program =
+            run.program.argv[0].as_path().file_name().unwrap_or_default().to_string_lossy();
+        let base = Name::cut_down(&program).map_or("worker".into(), |name| format!("{name:.100}"));
+        let numbered = (2..).map(|n| format!("{base}-{n}"));
+        for name in [base.clone()].into_iter().chain(numbered) {
+            if let Ok(claim) = self.workers.claim(Name::new(&name)?)
+                && claim.current().is_none_or(|worker| worker.status().end.is_some())
+            {
+                return Ok(claim);
+            }
+        }
+        unreachable!("there are more numbers than workers")
+    }
+
+    async fn start(
+        &self,
+        peer: &Peer,
+        claim: &NameClaim,
+        run: Run,
+        continues: Option<WorkerRef>,
+    ) -> Result<WorkerInfo, Refusal> {
+        self.await_record(claim).await;
+        let launch = self.record_attempt(peer, &claim.name, &run, continues).await?;
+        // The run before keeps its host, and so its screen, until this one has started.
+        let before = claim.current();
+        let cleared = match &before {
+            Some(before) if !before.status().gone => !matches!(
+                before.ask(self.deadlines.host, Ask::Clear).await,
+                Ok(Reply::AlreadyClear)
+            ),
+            _ => false,
+        };
+        let program = run.program.argv[0].as_path().display().to_string();
+        if let Err(cause) = self.launch(&launch, run).await {
+            let message = format!("{program} could not be started: {cause}");
+            let refusal = Refusal::new(Code::ProgramNotStarted, message);
+            return Err(self.abandon(&launch, refusal, cleared).await);
+        }
+        let worker = WorkerHandle::new(launch, None);
+        self.terminals.replace(claim, Some(worker.clone())).await;
+        worker.until(self.deadlines.host, |status| status.recorded).await;
+        if before.is_some_and(|before| before.launch.worker_ref != worker.launch.worker_ref) {
+            self.end_quotas().await;
+        }
+        let silent = || {
+            let message = "the new host did not say whether the program runs";
+            Refusal::new(Code::ParticipantIndeterminate, message)
+        };
+        Some(WorkerInfo::now(&worker, &self.ledger))
+            .filter(|it| it.pid.is_some())
+            .ok_or_else(silent)
+    }
+
+    async fn record_attempt(
+        &self,
+        peer: &Peer,
+        name: &Name,
+        run: &Run,
+        continues: Option<WorkerRef>,
+    ) -> Result<Launch, Refusal> {
+        let (argv, directory) = (run.program.argv.clone(), run.program.directory.clone());
+        let recipe = Recipe { argv, directory, writable: run.confined.clone() };
+        let payloads = self.ledger.hold_payloads().await;
+        let start = StartRun {
+            peer: peer.id,
+            name: name.clone(),
+            directory: Digest::of(&recipe.directory.0),
+            command_hash: payloads.put(serde_json::to_vec(&recipe).expect("it serialises")).await?,
+            confined: run.confined.is_some(),
+            continues,
+        };
+        self.coordinator.commit_as(peer, start).await
+    }
+
+    async fn launch(&self, launch: &Launch, run: Run) -> io::Result<()> {
+        let (ledger, prepared) = (self.ledger.clone(), launch.clone());
+        let start = spawn_blocking(move || prepare(&ledger, &prepared, run)).await??;
+        self.hosts.launch(launch, start).await
+    }
+
+    /// Tidies up after a program that never ran, and says what that start has left behind.
+    async fn abandon(&self, launch: &Launch, refusal: Refusal, cleared: bool) -> Refusal {
+        self.hosts.close(launch).await;
+        let recorded = record_run(&self.coordinator, &self.ledger, launch, Some(End::NotStarted));
+        let done = match recorded.await {
+            Err(_) => "its start is on record",
+            Ok(()) if cleared => "whatever the run before had left running was killed",
+            Ok(()) => return refusal,
+        };
+        Unknown::after(done, refusal).into()
+    }
+
+    /// Lets the ledger catch up with a worker's end, so that a decision sees it.
+    async fn await_record(&self, claim: &NameClaim) {
+        if let Some(worker) = claim.current() {
+            worker.until(self.deadlines.witness, |status| status.recorded).await;
+        }
+    }
+
+    /// Ends the quotas of the agents that are no longer listed.
+    async fn end_quotas(&self) {
+        let ledger = self.ledger.clone();
+        let _ = spawn_blocking(move || ledger.close_accounts()).await;
+    }
+}

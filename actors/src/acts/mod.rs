@@ -1,0 +1,25 @@
+//! Everything that a caller can change, and the bracket that each act on the outside goes through.
+//!
+//! Each kind has one type that carries it out, and whose fields are all that it calls.
+
+pub(crate) mod bracket;
+pub(crate) mod effects;
+mod grants;
+mod host_call;
+pub(crate) mod interventions;
+mod latches;
+mod lifecycle;
+mod retention;
+mod seats;
+
+pub use self::bracket::{BracketStatus, Brackets, Phase};
+pub use self::effects::{
+    Account, AnyEffect, Approved, Decisions, EffectAnswer, Effects, Exec, Findings, Http,
+    Measurement, OwnAct, Progress, Proposal, Validity,
+};
+pub use self::grants::{GrantInfo, Granting, Grants};
+pub use self::interventions::{Deed, Interventions, MAX_TEXT, Swept};
+pub use self::latches::{Latches, Listening};
+pub use self::lifecycle::{Lifecycle, Run};
+pub use self::retention::{Forgotten, Retention};
+pub use self::seats::Seats;

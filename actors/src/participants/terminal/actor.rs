@@ -1,0 +1,216 @@
+//! The actor, and each change that it makes to its worker's status.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::task::Poll;
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use stepin_host::LinkWriter;
+use stepin_host::protocol::{Ask, Event, Reply, Status};
+use tokio::sync::watch;
+
+use super::link::Link;
+use super::reading::Reading;
+use super::recording::Recording;
+use crate::model::records::End;
+use crate::otp::LinkedTask;
+use crate::participants::workers::{HostStatus, Hosts, Message, ToSend, WorkerHandle};
+use crate::participants::{Coordinator, Deadlines, Faults, Killed, Point, SharedLedger, Workers};
+
+/// What every terminal calls.
+pub(crate) struct TerminalParts {
+    pub workers: Workers,
+    pub hosts: Arc<Hosts>,
+    pub coordinator: Arc<Coordinator>,
+    pub ledger: SharedLedger,
+    pub faults: Faults,
+    pub deadlines: Deadlines,
+}
+
+#[derive(Clone)]
+pub(super) struct TerminalActor {
+    pub parts: Arc<TerminalParts>,
+    pub worker: Arc<WorkerHandle>,
+}
+
+pub(super) struct Terminal {
+    worker: Arc<WorkerHandle>,
+    workers: Workers,
+    link: Option<Link>,
+    links_made: u64,
+    /// Requests behind a slow write. Their calls have not been started, so they can still be cancelled.
+    unsent: VecDeque<ToSend>,
+    /// For the recording task: a count of what there has been to record, and the run's end.
+    news: watch::Sender<(u64, Option<End>)>,
+    _tasks: [LinkedTask; 2],
+}
+
+impl Actor for TerminalActor {
+    type Msg = Message;
+    type State = Terminal;
+    type Arguments = ();
+
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<Terminal, ActorProcessingErr> {
+        let (parts, worker) = (&self.parts, &self.worker);
+        let reading = Reading {
+            launch: worker.launch.clone(),
+            hosts: parts.hosts.clone(),
+            faults: parts.faults.clone(),
+            terminal: myself.clone(),
+        };
+        let recording = Recording {
+            worker: worker.clone(),
+            coordinator: parts.coordinator.clone(),
+            ledger: parts.ledger.clone(),
+            faults: parts.faults.clone(),
+            deadline: parts.deadlines.witness,
+            terminal: myself.clone(),
+        };
+        let (news, to_record) = watch::channel((0, None));
+        let _tasks = [
+            LinkedTask::spawn(myself.clone(), reading.run()),
+            LinkedTask::spawn(myself, recording.run(to_record)),
+        ];
+        let workers = parts.workers.clone();
+        let terminal = Terminal {
+            worker: worker.clone(),
+            workers,
+            link: None,
+            links_made: 0,
+            unsent: VecDeque::new(),
+            news,
+            _tasks,
+        };
+        // An earlier terminal may have died with an end unrecorded, or a repair has set it aside.
+        if worker.status().end.is_some() {
+            terminal.record(|_| {});
+        }
+        Ok(terminal)
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        terminal: &mut Terminal,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Send(request) => terminal.unsent.push_back(request),
+            Message::Written(nth, writer) => {
+                if terminal.link.as_ref().is_some_and(|link| link.nth == nth) {
+                    terminal.written(writer);
+                }
+            }
+            Message::Linked(writer, attached) => {
+                terminal.links_made += 1;
+                terminal.link = Some(Link::new(terminal.links_made, writer));
+                terminal.record(|status| {
+                    status.end = attached.status.exit.map(End::Exited).or(status.end);
+                    (status.host, status.linked) = (Some(*attached), true);
+                });
+            }
+            Message::Heard(report) => terminal.hear(report),
+            Message::Unlinked => terminal.unlink(),
+            Message::Gone => terminal.record(|status| {
+                status.end.get_or_insert(End::Lost);
+                (status.host, status.gone) = (None, true);
+            }),
+            Message::Recorded(nth, end) => {
+                let is_latest = nth == terminal.news.borrow().0;
+                terminal.publish(|status| {
+                    (status.recorded, status.recorded_end) = (is_latest, end);
+                });
+            }
+        }
+        Ok(terminal.send_all(&myself, &self.parts.faults).await?)
+    }
+}
+
+impl Terminal {
+    /// Writes what is unsent, as far as that can be done at once.
+    async fn send_all(
+        &mut self,
+        myself: &ActorRef<Message>,
+        faults: &Faults,
+    ) -> Result<(), Killed> {
+        while !self.link.as_ref().is_some_and(Link::is_writing)
+            && let Some(ToSend { ask, turn, call }) = self.unsent.pop_front()
+        {
+            let Some(caller) = call.start() else { continue };
+            let Some(link) = &mut self.link else {
+                caller.send(None);
+                continue;
+            };
+            if matches!(ask, Ask::Act { .. }) {
+                faults.reach(Point::Sending).await?;
+            }
+            let fate = faults.outgoing(self.worker.name(), &ask);
+            if let Poll::Ready(writer) = link.write((ask, turn), caller, fate, myself).await {
+                self.written(writer);
+            }
+        }
+        Ok(())
+    }
+
+    fn written(&mut self, writer: Option<LinkWriter>) {
+        if writer.is_none() {
+            self.publish(|status| status.linked = false);
+        }
+        self.link = self.link.take().and_then(|link| link.written(writer));
+    }
+
+    /// A reply changes the status before it is passed on, so whoever gets it finds the change.
+    fn hear(&mut self, report: Event) {
+        match report {
+            Event::Reply(id, reply) => {
+                match &reply {
+                    Reply::Status(now) => self.note(|status| *status = now.clone()),
+                    Reply::Resized(size) => self.note(|status| status.size = *size),
+                    _ => {}
+                }
+                if let Some(link) = &mut self.link {
+                    link.deliver(id, reply);
+                }
+            }
+            Event::Changed(now) => self.note(|status| *status = now),
+            Event::Frozen(frozen) => self.note(|status| status.frozen = frozen),
+            Event::Exited(exit) => self.record(|status| status.end = Some(End::Exited(exit))),
+            Event::Bell(title) => self.publish(|status| status.bells = (status.bells.0 + 1, title)),
+        }
+    }
+
+    fn unlink(&mut self) {
+        self.publish(|status| status.linked = false);
+        self.link = None;
+    }
+
+    /// Publishes what the host has said of its terminal.
+    fn note(&self, change: impl FnOnce(&mut Status)) {
+        self.publish(|status| _ = status.host.as_mut().map(|host| change(&mut host.status)));
+    }
+
+    /// Publishes a change that the ledger must be offered.
+    fn record(&self, change: impl FnOnce(&mut HostStatus)) {
+        self.publish(|status| {
+            change(status);
+            status.recorded = false;
+        });
+        let end = self.worker.status().end;
+        self.news.send_modify(|(nth, latest)| (*nth, *latest) = (*nth + 1, end));
+    }
+
+    fn publish(&self, change: impl FnOnce(&mut HostStatus)) {
+        self.workers.publish(&self.worker, change);
+    }
+}
+
+/// However the actor ends, its link does too, and nobody may think otherwise.
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.publish(|status| (status.linked, status.recorded) = (false, false));
+    }
+}

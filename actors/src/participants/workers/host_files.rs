@@ -1,0 +1,65 @@
+//! The files that belong to one run's host.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::ledger::Home;
+use crate::model::records::Launch;
+
+/// Their paths, in a home as it is named at one moment. Each method but `of` blocks.
+pub(crate) struct HostFiles {
+    /// Where the host listens.
+    pub socket: PathBuf,
+    /// Says whose host listens there, for when the ledger cannot.
+    pub tag: PathBuf,
+    /// A confined run's own temporary directory.
+    pub scratch: Option<PathBuf>,
+}
+
+impl HostFiles {
+    pub fn of(launch: &Launch, home: &Home) -> Self {
+        let run = format!("{}-{}", launch.worker_ref, launch.worker_generation);
+        let socket = home.hosts().join(format!("{run}.sock"));
+        let scratch = launch.confined.then(|| format!("/tmp/stepin-{run}").into());
+        Self { tag: socket.with_extension("json"), socket, scratch }
+    }
+
+    /// Makes `hosts/` if it is gone, and never the home.
+    pub fn make_directory(home: &Home) -> io::Result<()> {
+        match DirBuilder::new().mode(0o700).create(home.hosts()) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+            made => made,
+        }
+    }
+
+    /// The runs that have a tag in this home.
+    pub fn tagged(home: &Home) -> io::Result<Vec<Launch>> {
+        let files = fs::read_dir(home.hosts())?.flatten().flat_map(|entry| fs::read(entry.path()));
+        Ok(files.flat_map(|tag| serde_json::from_slice(&tag)).collect())
+    }
+
+    /// Writes the tag if it can. On a full disk the worker matters more, since only a sealed world
+    /// needs the tag.
+    pub fn write_tag(&self, launch: &Launch) {
+        let _ = fs::write(&self.tag, serde_json::to_vec(launch).expect("a launch serialises"));
+    }
+
+    pub fn delete(&self) {
+        let _ = (fs::remove_file(&self.socket), fs::remove_file(&self.tag));
+        let _ = self.scratch.as_deref().map(remove_tree);
+    }
+}
+
+/// Deletes a tree, also one with read-only directories, such as package caches leave.
+fn remove_tree(top: &Path) -> io::Result<()> {
+    let mut left = vec![top.to_owned()];
+    while let Some(path) = left.pop() {
+        if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
+            let _ = fs::set_permissions(&path, fs::Permissions::from_mode(0o700));
+            left.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+    fs::remove_dir_all(top)
+}

@@ -1,0 +1,132 @@
+//! A worker as callers see it, and as they name it for an act.
+
+use serde::{Deserialize, Serialize};
+use stepin_host::protocol::{Exit, Size};
+
+use crate::model::Name;
+use crate::model::records::End;
+use crate::participants::SharedLedger;
+use crate::participants::workers::{HostStatus, WorkerHandle};
+
+/// A worker at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WorkerInfo {
+    /// Its name, which is its actor's.
+    pub name: Name,
+    /// How often that name has been run.
+    pub generation: u64,
+    /// What it is doing.
+    pub state: WorkerState,
+    /// Its terminal's rows, while it has a host.
+    pub rows: Option<u32>,
+    /// Its terminal's columns, while it has a host.
+    pub cols: Option<u32>,
+    /// Its program's process.
+    pub pid: Option<u32>,
+    /// The process that its host runs in.
+    pub host_pid: Option<u32>,
+    /// How many of its requests await a decision.
+    pub pending: u64,
+    /// The title that it set. This is the agent's text.
+    pub title: String,
+    /// Whether it rang its bell since a person last attached or typed.
+    pub bell: bool,
+    /// Seconds since its last output.
+    pub idle_s: Option<u64>,
+    /// Its exit status as a shell gives it, once it has one.
+    pub status: Option<u8>,
+    /// Whether it runs under Landlock.
+    pub confined: bool,
+}
+
+/// What a worker is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WorkerState {
+    /// Its program runs.
+    Running,
+    /// Its processes are held still.
+    Frozen,
+    /// Its program has ended.
+    Exited,
+    /// Its host cannot be reached, and nobody saw its program end.
+    Lost,
+}
+
+display_as_stored!(WorkerState);
+
+/// The run of a worker that a caller means to act on.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[must_use]
+pub struct Aim {
+    pub(crate) worker: String,
+    pub(crate) generation: Option<u64>,
+    pub(crate) id: Option<String>,
+}
+
+impl WorkerInfo {
+    /// This run, as the target of an act.
+    pub fn aim(&self) -> Aim {
+        Aim::new(&self.name, self.generation)
+    }
+
+    /// Its terminal's size, while it has a host.
+    pub fn size(&self) -> Option<Size> {
+        Some(Size::new(self.rows?, self.cols?))
+    }
+
+    /// The worker as its terminal last published it.
+    pub(crate) fn now(worker: &WorkerHandle, ledger: &SharedLedger) -> Self {
+        let status = worker.status().clone();
+        Self::new(&status, status.end, ledger)
+    }
+
+    /// A worker with this status, taken to have come to `end`.
+    pub(crate) fn new(status: &HostStatus, end: Option<End>, ledger: &SharedLedger) -> Self {
+        let (launch, host) = (&status.launch, status.host.as_ref());
+        let (state, exit) = match end {
+            Some(End::Exited(exit)) => (WorkerState::Exited, Some(exit)),
+            Some(End::Lost | End::NotStarted) => (WorkerState::Lost, None),
+            None if status.is_held() => (WorkerState::Frozen, None),
+            None => (WorkerState::Running, None),
+        };
+        let now = ledger.now();
+        let pending = ledger.state(|state| {
+            state.effects.waiting_of(&launch.worker).filter(|it| it.is_pending(now)).count()
+        });
+        Self {
+            name: launch.worker.clone(),
+            generation: launch.worker_generation,
+            state,
+            rows: status.size().map(|size| size.rows),
+            cols: status.size().map(|size| size.cols),
+            pid: host.map(|host| host.pid),
+            host_pid: host.map(|host| host.host_pid),
+            pending: pending as u64,
+            title: host.map(|host| host.status.title.clone()).unwrap_or_default(),
+            bell: host.is_some_and(|host| host.status.bell),
+            idle_s: host.map(|host| host.status.idle_s),
+            status: exit.map(Exit::status),
+            confined: launch.confined,
+        }
+    }
+}
+
+impl Aim {
+    /// This worker, as long as it is still in this generation.
+    pub fn new(worker: impl ToString, generation: u64) -> Self {
+        Self { generation: Some(generation), ..Self::current(worker) }
+    }
+
+    /// This worker, in whichever generation it is when the act begins.
+    pub fn current(worker: impl ToString) -> Self {
+        Self { worker: worker.to_string(), generation: None, id: None }
+    }
+
+    /// Gives the act an id. Once it has an attempt, a repeat of the id gets the recorded state and
+    /// executes nothing, so a caller who lost the reply can safely ask again.
+    pub fn with_id(self, id: impl ToString) -> Self {
+        Self { id: Some(id.to_string()), ..self }
+    }
+}

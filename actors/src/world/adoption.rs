@@ -1,0 +1,37 @@
+//! Finding the hosts that an earlier runtime has left.
+
+use std::collections::BTreeMap;
+
+use crate::ledger::Ledger;
+use crate::ledger::storage::{Disk, Storage};
+use crate::model::records::Launch;
+use crate::model::state::{Phase, last_generation};
+use crate::model::{Key, Refusal};
+use crate::participants::Workers;
+use crate::participants::workers::{HostFiles, WorkerHandle};
+
+/// Lists each worker that the ledger does, and each host that the ledger has lost sight of. Gives
+/// those, and the hosts that a crash kept from being closed. It blocks.
+pub(super) fn adopt(ledger: &Ledger) -> Result<(Workers, Vec<Launch>), Refusal> {
+    let (home, mut listed, mut leftovers) = (ledger.home(), BTreeMap::new(), Vec::new());
+    let tagged = Disk.create_dir(&home.hosts()).and_then(|()| HostFiles::tagged(&home));
+    let mut tagged = tagged.map_err(|error| home.unusable(&error))?;
+    for worker in ledger.state(|state| state.workers.clone()).all_listed() {
+        let end = if let Phase::Ended(end) = worker.phase { Some(end) } else { None };
+        listed.insert(worker.launch.worker.clone(), WorkerHandle::new(worker.launch.clone(), end));
+    }
+    tagged.sort_by_key(|launch| launch.worker_generation);
+    for launch in tagged {
+        let (name, generation) = (launch.worker.clone(), launch.worker_generation);
+        if listed.get(&name).is_some_and(|it| it.launch.worker_generation == generation) {
+            continue;
+        }
+        let key = Key::Run(name.clone());
+        if last_generation(ledger.recall(std::slice::from_ref(&key))?.story(&key)) < generation {
+            listed.insert(name, WorkerHandle::new(launch, None));
+        } else {
+            leftovers.push(launch);
+        }
+    }
+    Ok((Workers::new(listed.into_values()), leftovers))
+}

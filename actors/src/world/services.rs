@@ -1,0 +1,43 @@
+//! Where a caller's handle finds each part of a world.
+
+use std::sync::Arc;
+
+use super::refusals::RefusalLog;
+use super::status::Inspector;
+use super::subscriptions::Subscriptions;
+use crate::acts::{
+    Decisions, Effects, Grants, Interventions, Latches, Lifecycle, Retention, Seats,
+};
+use crate::otp::Work;
+use crate::participants::{Coordinator, Deadlines, Peers, SharedLedger, Workers};
+use crate::views::{Inboxes, Requests, Roster, Stories};
+
+/// The parts that callers' requests are handed to. It is only a directory: it does nothing itself,
+/// and no part has it.
+#[expect(missing_docs, reason = "each field's type says what it is for")]
+pub struct Services {
+    pub ledger: SharedLedger,
+    pub peers: Peers,
+    pub coordinator: Arc<Coordinator>,
+    pub workers: Workers,
+
+    pub stories: Arc<Stories>,
+    pub requests: Arc<Requests>,
+    pub roster: Roster,
+    pub inboxes: Arc<Inboxes>,
+    pub inspector: Inspector,
+    pub subscriptions: Subscriptions,
+
+    pub lifecycle: Arc<Lifecycle>,
+    pub interventions: Arc<Interventions>,
+    pub latches: Arc<Latches>,
+    pub effects: Effects,
+    pub decisions: Decisions,
+    pub grants: Grants,
+    pub seats: Seats,
+    pub retention: Arc<Retention>,
+
+    pub refusals: Arc<RefusalLog>,
+    pub work: Work,
+    pub deadlines: Deadlines,
+}

@@ -1,0 +1,154 @@
+//! Makes each part of a world, and hands it the parts that it calls.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use super::refusals::RefusalLog;
+use super::services::Services;
+use super::settings::Settings;
+use super::status::Inspector;
+use super::subscriptions::Subscriptions;
+use super::{expiry, sockets};
+use crate::acts::bracket::Monitor;
+use crate::acts::effects::PARSERS;
+use crate::acts::interventions::Observer;
+use crate::acts::{
+    Brackets, Decisions, Effects, Grants, Interventions, Latches, Lifecycle, Retention, Seats,
+};
+use crate::ledger::LedgerWriter;
+use crate::otp::{Census, ChildSpec, Participant, RestartLimit, Work, task_child};
+use crate::participants::coordinator::InFlight;
+use crate::participants::receipts::Receipts;
+use crate::participants::terminal::{TerminalParts, Terminals};
+use crate::participants::workers::Hosts;
+use crate::participants::{Coordinator, Faults, Peers, SharedLedger, Workers};
+use crate::views::{Inboxes, Requests, Roster, Stories};
+
+/// The parts that only the tree needs, to start them and to end them.
+pub(super) struct Wiring {
+    pub services: Arc<Services>,
+    pub receipts: Receipts,
+    pub terminals: Terminals,
+    pub hosts: Arc<Hosts>,
+    pub brackets: Arc<Brackets>,
+    pub observer: Observer,
+    pub census: Arc<Census>,
+    pub limit: RestartLimit,
+    in_flight: InFlight,
+    faults: Faults,
+}
+
+/// A struct in which each of the fields before the semicolon is a clone of the variable of its name.
+macro_rules! with {
+    ($type:ident { $($shared:ident),* $(; $($field:ident: $value:expr),*)? }) => {
+        $type { $($shared: Clone::clone(&$shared),)* $($($field: $value),*)? }
+    };
+}
+
+impl Wiring {
+    pub fn new(
+        settings: Settings,
+        ledger: SharedLedger,
+        writer: LedgerWriter,
+        workers: Workers,
+    ) -> Self {
+        let Settings { launcher, deadlines, validity, restart_limit: limit, probe, link, .. } =
+            settings;
+        let (work, in_flight, census) =
+            (Work::default(), InFlight::default(), Arc::<Census>::default());
+        let faults = Faults { probe, link, census: census.clone() };
+
+        let receipts = Receipts::new(writer, deadlines);
+        let coordinator =
+            Arc::new(Coordinator::new(ledger.clone(), receipts.clone(), work.clone(), deadlines));
+        let hosts = Arc::new(Hosts::new(launcher, ledger.clone(), deadlines.host));
+        let terminals = Terminals::new(with!(TerminalParts {
+            workers,
+            hosts,
+            coordinator,
+            ledger,
+            faults,
+            deadlines
+        }));
+
+        let stories = Arc::new(with!(Stories { ledger, in_flight, coordinator }));
+        let requests = Arc::new(with!(Requests { ledger, coordinator, stories, workers }));
+        let inboxes = Arc::new(Inboxes::new(ledger.clone(), in_flight.clone()));
+        let refusals = Arc::new(RefusalLog::new(ledger.clone()));
+
+        let observer = Observer::new();
+        let brackets = Arc::new(with!(Brackets {
+            coordinator, work, faults; monitor: Monitor::default(), deadline: deadlines.bracket
+        }));
+        let interventions =
+            Arc::new(with!(Interventions { brackets, observer, workers, ledger, deadlines }));
+
+        let services = with!(Services {
+            ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,
+            deadlines;
+            peers: Peers::new(deadlines.participant),
+            roster: with!(Roster { workers, ledger; deadline: deadlines.host }),
+            inspector: with!(Inspector {
+                ledger, coordinator, stories, workers, census, brackets, refusals
+            }),
+            subscriptions: Subscriptions::new(&ledger, &workers, &requests, &inboxes, &work),
+            lifecycle: Arc::new(with!(Lifecycle {
+                coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines
+            })),
+            latches: Arc::new(with!(Latches {
+                coordinator, interventions, workers, ledger, work, deadlines;
+                freezing: Default::default(), listeners: Default::default()
+            })),
+            effects: with!(Effects {
+                brackets, coordinator, stories, workers, ledger, work, deadlines, validity;
+                parsers: Arc::new(Semaphore::new(PARSERS))
+            }),
+            decisions: with!(Decisions { coordinator, stories, requests, ledger }),
+            grants: with!(Grants { coordinator, workers, ledger }),
+            seats: with!(Seats { ledger, requests }),
+            retention: Arc::new(with!(Retention {
+                coordinator, receipts, terminals, workers, stories, ledger, work, deadlines
+            }))
+        });
+        let services = Arc::new(services);
+        Self {
+            services,
+            receipts,
+            terminals,
+            hosts,
+            brackets,
+            observer,
+            census,
+            limit,
+            in_flight,
+            faults,
+        }
+    }
+
+    /// The children of the world's supervisor, in the order that they start.
+    pub fn children(&self) -> Vec<ChildSpec> {
+        let Services { ledger, peers, coordinator, workers, latches, work, deadlines, .. } =
+            &*self.services;
+        let faults = || self.faults.clone();
+        let (for_expiry, latches) = ((ledger.clone(), coordinator.clone()), latches.clone());
+        let for_sockets = (ledger.clone(), workers.clone(), self.hosts.clone());
+        vec![
+            self.receipts.child(ledger.clone(), work.clone(), faults()),
+            peers.child(faults()),
+            coordinator.child(workers.clone(), self.in_flight.clone(), faults()),
+            self.terminals.child(self.limit, self.census.clone()),
+            self.brackets.monitor.child(),
+            self.observer.child(coordinator.clone(), ledger.clone(), workers.clone(), *deadlines),
+            task_child(Participant::Expiry, move || {
+                let (ledger, coordinator) = for_expiry.clone();
+                expiry::keep(ledger, coordinator)
+            }),
+            task_child(Participant::Latches, move || latches.clone().keep()),
+            task_child(Participant::Sockets, move || {
+                let (ledger, workers, hosts) = for_sockets.clone();
+                sockets::keep(ledger, workers, hosts)
+            }),
+        ]
+    }
+}

@@ -1,0 +1,124 @@
+//! The handlers of a [`Reader`]'s requests.
+
+use stepin_actors::ledger::Ledger;
+
+use crate::api::handles::Reader;
+use crate::api::request::{Request, Topic};
+use crate::api::requests::{
+    Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetScreen,
+    GetStatus, GetStory, ListGrants, ListPending, ListRecords, ListStories, ListUnresolved,
+    ListWorkers, LocateWorker, PlanRepair, ShowEffect,
+};
+use crate::{Refusal, Subscription};
+
+impl Request for ListRecords {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.ledger.read(move |ledger| ledger.records(&self.query)).await
+    }
+}
+
+impl Topic for FollowRecords {
+    fn begin(self, reader: &Reader) -> Result<Subscription<Self::Reply>, Refusal> {
+        Ok(reader.world.subscriptions.records(self.query))
+    }
+
+    fn resume_after(&mut self, page: &Self::Reply) {
+        (self.query, _) = self.query.onward(page);
+    }
+}
+
+impl Request for ListStories {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.stories.page(self.query).await
+    }
+}
+
+impl Request for GetStory {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.stories.get(self.reference).await
+    }
+}
+
+impl Request for ListUnresolved {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.stories.unresolved(self.query).await
+    }
+}
+
+impl Request for ListPending {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.requests.pending().await
+    }
+}
+
+impl Topic for FollowPending {
+    fn begin(self, reader: &Reader) -> Result<Subscription<Self::Reply>, Refusal> {
+        Ok(reader.world.subscriptions.requests())
+    }
+}
+
+impl Request for ShowEffect {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.requests.show(self.reference).await
+    }
+}
+
+impl Request for GetAuthority {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        Ok(reader.world.ledger.state(|state| state.authority.clone()))
+    }
+}
+
+impl Request for ListGrants {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.grants.all().await
+    }
+}
+
+impl Request for ListWorkers {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        Ok(reader.world.roster.all().await)
+    }
+}
+
+impl Topic for FollowWorkers {
+    fn begin(self, reader: &Reader) -> Result<Subscription<Self::Reply>, Refusal> {
+        Ok(reader.world.subscriptions.workers())
+    }
+}
+
+impl Topic for FollowRun {
+    fn begin(self, reader: &Reader) -> Result<Subscription<Self::Reply>, Refusal> {
+        reader.world.subscriptions.run(&self.worker)
+    }
+}
+
+impl Request for LocateWorker {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.roster.locate(&self.worker).await
+    }
+}
+
+impl Request for GetScreen {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.roster.screen(&self.worker).await
+    }
+}
+
+impl Request for GetStatus {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.inspector.status().await
+    }
+}
+
+impl Request for Export {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.retention.export(self.directory.as_path().into()).await
+    }
+}
+
+impl Request for PlanRepair {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.ledger.read(Ledger::repair_plan).await
+    }
+}
