@@ -47,8 +47,9 @@ pub mod words;
 
 pub use ractor;
 pub use stepin_actors::acts::{
-    Account, Approved, BracketStatus, EffectAnswer, Exec, Findings, Forgotten, GrantInfo, Granting,
-    Http, MAX_TEXT, Measurement, OwnAct, Phase, Progress, Proposal, Run, Swept, Validity,
+    Account, Approved, BracketPhase, BracketStatus, EffectAnswer, Exec, Findings, Forgotten,
+    GrantInfo, Granting, Http, MAX_TEXT, Measurement, OwnAct, Progress, Proposal, Run, Swept,
+    Validity,
 };
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use stepin_host::protocol::{self as wire, Ask, Reply};
 use tokio::time::{Instant, timeout_at};
 
-use super::bracket::Clock;
+use super::bracket::BracketClock;
 use crate::model::Code;
 use crate::model::records::{Attester, Reason, Verdict};
 use crate::otp::Failure;
@@ -23,7 +23,7 @@ pub(super) struct HostCall<'a> {
     /// For the first reply, which shares its time with the turn and the sending.
     first_due: Option<Instant>,
     deadline: Duration,
-    clock: Option<&'a Clock>,
+    clock: Option<&'a BracketClock>,
 }
 
 impl<'a> HostCall<'a> {
@@ -33,7 +33,7 @@ impl<'a> HostCall<'a> {
         ask: Ask,
         mut turn: Option<Turn>,
         deadlines: &Deadlines,
-        clock: Option<&'a Clock>,
+        clock: Option<&'a BracketClock>,
     ) -> Result<Self, Verdict> {
         let unsent = |code| Verdict::Refused(Attester::Runtime, code);
         let due = Instant::now() + deadlines.host;

@@ -7,14 +7,14 @@ use futures_util::future::join_all;
 use tokio::sync::{RwLock, watch};
 use tokio::time::{sleep, timeout};
 
-use super::interventions::{Interventions, Swept};
+use super::interventions::{InterventionRunner, Swept};
 use crate::model::commands::{Answer, Asker, CatchUp, Freeze, Red, Thaw};
 use crate::model::records::Signal;
 use crate::model::{Code, Command, Component, Happened, Name, Refusal};
 use crate::otp::Work;
 use crate::participants::peers::Peer;
 use crate::participants::workers::WorkerHandle;
-use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, Workers};
+use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, WorkerList};
 
 /// How long a freeze lets waiting hooks hear that they are denied, before it stops them.
 const LAST_WORD: Duration = Duration::from_millis(250);
@@ -25,8 +25,8 @@ const STILL_HELD: &str = "the workers stand still until another thaw, whatever t
 /// Sets and lifts latches, and sees to it that the hosts follow.
 pub struct Latches {
     pub(crate) coordinator: Arc<Coordinator>,
-    pub(crate) interventions: Arc<Interventions>,
-    pub(crate) workers: Workers,
+    pub(crate) interventions: Arc<InterventionRunner>,
+    pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,
     pub(crate) deadlines: Deadlines,

@@ -12,13 +12,13 @@ mod lifecycle;
 mod retention;
 mod seats;
 
-pub use self::bracket::{BracketStatus, Brackets, Phase};
+pub use self::bracket::{BracketPhase, BracketStatus, Brackets};
 pub use self::effects::{
-    Account, AnyEffect, Approved, Decisions, EffectAnswer, Effects, Exec, Findings, Http,
+    Account, AnyEffect, Approved, Decisions, EffectAnswer, EffectRunner, Exec, Findings, Http,
     Measurement, OwnAct, Progress, Proposal, Validity,
 };
 pub use self::grants::{GrantInfo, Granting, Grants};
-pub use self::interventions::{Deed, Interventions, MAX_TEXT, Swept};
+pub use self::interventions::{Deed, InterventionRunner, MAX_TEXT, Swept};
 pub use self::latches::{Latches, Listening};
 pub use self::lifecycle::{Lifecycle, Run};
 pub use self::retention::{Forgotten, Retention};

@@ -22,4 +22,4 @@ pub(crate) use self::faults::Faults;
 pub use self::faults::{HostLink, Killed, Passage, Point, Probe};
 pub use self::peers::{Peers, PersonConnection};
 pub use self::shared_ledger::SharedLedger;
-pub use self::workers::Workers;
+pub use self::workers::WorkerList;

@@ -12,7 +12,7 @@ use crate::model::approval::Payload;
 use crate::model::records::{Lapse, Outcome};
 use crate::model::state::{Effect, Stage};
 use crate::model::{Code, Digest, EffectRef, Name, Refusal, State};
-use crate::participants::{Coordinator, SharedLedger, Workers};
+use crate::participants::{Coordinator, SharedLedger, WorkerList};
 
 /// A list does not parse a payload longer than this for its one line.
 const SUMMARISED: u64 = 256 * 1024;
@@ -22,7 +22,7 @@ pub struct Requests {
     pub(crate) ledger: SharedLedger,
     pub(crate) coordinator: Arc<Coordinator>,
     pub(crate) stories: Arc<Stories>,
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
 }
 
 impl Requests {

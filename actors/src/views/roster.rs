@@ -10,11 +10,11 @@ use stepin_host::protocol::{Ask, Bytes, Reply};
 use super::worker_info::WorkerInfo;
 use crate::model::{Code, Refusal};
 use crate::participants::workers::{HostFiles, WorkerHandle};
-use crate::participants::{SharedLedger, Workers};
+use crate::participants::{SharedLedger, WorkerList};
 
 /// Describes workers, each as its host says that it is now.
 pub struct Roster {
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
     /// For a host to give its screen.
     pub(crate) deadline: Duration,

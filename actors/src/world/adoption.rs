@@ -7,12 +7,12 @@ use crate::ledger::storage::{Disk, Storage};
 use crate::model::records::Launch;
 use crate::model::state::{Phase, last_generation};
 use crate::model::{Key, Refusal};
-use crate::participants::Workers;
+use crate::participants::WorkerList;
 use crate::participants::workers::{HostFiles, WorkerHandle};
 
 /// Lists each worker that the ledger does, and each host that the ledger has lost sight of. Gives
 /// those, and the hosts that a crash kept from being closed. It blocks.
-pub(super) fn adopt(ledger: &Ledger) -> Result<(Workers, Vec<Launch>), Refusal> {
+pub(super) fn adopt(ledger: &Ledger) -> Result<(WorkerList, Vec<Launch>), Refusal> {
     let (home, mut listed, mut leftovers) = (ledger.home(), BTreeMap::new(), Vec::new());
     let tagged = Disk.create_dir(&home.hosts()).and_then(|()| HostFiles::tagged(&home));
     let mut tagged = tagged.map_err(|error| home.unusable(&error))?;
@@ -33,5 +33,5 @@ pub(super) fn adopt(ledger: &Ledger) -> Result<(Workers, Vec<Launch>), Refusal> 
             leftovers.push(launch);
         }
     }
-    Ok((Workers::new(listed.into_values()), leftovers))
+    Ok((WorkerList::new(listed.into_values()), leftovers))
 }

@@ -14,9 +14,9 @@ const KEPT: usize = 200;
 /// A refusal that some caller was given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refused {
-    /// When.
+    /// When it was refused.
     pub at: Timestamp,
-    /// The call.
+    /// The command that makes the call, such as `resize`.
     pub call: String,
     /// The agent that made it, if one did.
     pub actor: Option<Name>,

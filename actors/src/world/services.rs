@@ -6,10 +6,10 @@ use super::refusals::RefusalLog;
 use super::status::Inspector;
 use super::subscriptions::Subscriptions;
 use crate::acts::{
-    Decisions, Effects, Grants, Interventions, Latches, Lifecycle, Retention, Seats,
+    Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Retention, Seats,
 };
 use crate::otp::Work;
-use crate::participants::{Coordinator, Deadlines, Peers, SharedLedger, Workers};
+use crate::participants::{Coordinator, Deadlines, Peers, SharedLedger, WorkerList};
 use crate::views::{Inboxes, Requests, Roster, Stories};
 
 /// The parts that callers' requests are handed to. It is only a directory: it does nothing itself,
@@ -19,7 +19,7 @@ pub struct Services {
     pub ledger: SharedLedger,
     pub peers: Peers,
     pub coordinator: Arc<Coordinator>,
-    pub workers: Workers,
+    pub workers: WorkerList,
 
     pub stories: Arc<Stories>,
     pub requests: Arc<Requests>,
@@ -29,9 +29,9 @@ pub struct Services {
     pub subscriptions: Subscriptions,
 
     pub lifecycle: Arc<Lifecycle>,
-    pub interventions: Arc<Interventions>,
+    pub interventions: Arc<InterventionRunner>,
     pub latches: Arc<Latches>,
-    pub effects: Effects,
+    pub effects: EffectRunner,
     pub decisions: Decisions,
     pub grants: Grants,
     pub seats: Seats,

@@ -9,11 +9,11 @@ use stepin_host::sys::watcher::{Changed, Watcher};
 use tokio::task::spawn_blocking;
 
 use crate::participants::workers::{HostFiles, Hosts};
-use crate::participants::{SharedLedger, Workers};
+use crate::participants::{SharedLedger, WorkerList};
 
 /// Has each host listen anew whose socket is removed, replaced or renamed. It ends once the home has
 /// been deleted.
-pub(super) async fn keep(ledger: SharedLedger, workers: Workers, hosts: Arc<Hosts>) {
+pub(super) async fn keep(ledger: SharedLedger, workers: WorkerList, hosts: Arc<Hosts>) {
     let (mut watcher, mut changed) = (Watcher::start(), Changed::Entries(Vec::new()));
     loop {
         let home = ledger.home();

@@ -11,7 +11,7 @@ use crate::ledger::{Assurance, Damage};
 use crate::model::records::Mode;
 use crate::model::{Name, PublicKey, Refusal, WorldRef};
 use crate::otp::{Census, ParticipantStatus};
-use crate::participants::{Coordinator, SharedLedger, Workers};
+use crate::participants::{Coordinator, SharedLedger, WorkerList};
 use crate::views::Stories;
 
 /// A world at one moment.
@@ -71,7 +71,7 @@ pub struct Inspector {
     pub(super) ledger: SharedLedger,
     pub(super) coordinator: Arc<Coordinator>,
     pub(super) stories: Arc<Stories>,
-    pub(super) workers: Workers,
+    pub(super) workers: WorkerList,
     pub(super) census: Arc<Census>,
     pub(super) brackets: Arc<Brackets>,
     pub(super) refusals: Arc<RefusalLog>,

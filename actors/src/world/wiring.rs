@@ -14,7 +14,8 @@ use crate::acts::bracket::Monitor;
 use crate::acts::effects::PARSERS;
 use crate::acts::interventions::Observer;
 use crate::acts::{
-    Brackets, Decisions, Effects, Grants, Interventions, Latches, Lifecycle, Retention, Seats,
+    Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Retention,
+    Seats,
 };
 use crate::ledger::LedgerWriter;
 use crate::otp::{Census, ChildSpec, Participant, RestartLimit, Work, task_child};
@@ -22,7 +23,7 @@ use crate::participants::coordinator::InFlight;
 use crate::participants::receipts::Receipts;
 use crate::participants::terminal::{TerminalParts, Terminals};
 use crate::participants::workers::Hosts;
-use crate::participants::{Coordinator, Faults, Peers, SharedLedger, Workers};
+use crate::participants::{Coordinator, Faults, Peers, SharedLedger, WorkerList};
 use crate::views::{Inboxes, Requests, Roster, Stories};
 
 /// The parts that only the tree needs, to start them and to end them.
@@ -51,7 +52,7 @@ impl Wiring {
         settings: Settings,
         ledger: SharedLedger,
         writer: LedgerWriter,
-        workers: Workers,
+        workers: WorkerList,
     ) -> Self {
         let Settings { launcher, deadlines, validity, restart_limit: limit, probe, link, .. } =
             settings;
@@ -82,7 +83,7 @@ impl Wiring {
             coordinator, work, faults; monitor: Monitor::default(), deadline: deadlines.bracket
         }));
         let interventions =
-            Arc::new(with!(Interventions { brackets, observer, workers, ledger, deadlines }));
+            Arc::new(with!(InterventionRunner { brackets, observer, workers, ledger, deadlines }));
 
         let services = with!(Services {
             ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,
@@ -100,7 +101,7 @@ impl Wiring {
                 coordinator, interventions, workers, ledger, work, deadlines;
                 freezing: Default::default(), listeners: Default::default()
             })),
-            effects: with!(Effects {
+            effects: with!(EffectRunner {
                 brackets, coordinator, stories, workers, ledger, work, deadlines, validity;
                 parsers: Arc::new(Semaphore::new(PARSERS))
             }),

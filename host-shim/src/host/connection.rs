@@ -13,7 +13,7 @@ use super::listener::Arrival;
 use crate::protocol::frame::{self, MAX_MESSAGE};
 use crate::protocol::viewing::{ViewerAsk, ViewerOptions, ViewerState};
 use crate::protocol::{Event, Hello, Request, VERSION, Welcome};
-use crate::sys::identity::{Caller, Lineage, Mark, peer_pid};
+use crate::sys::identity::{Lineage, Mark, Origin, peer_pid};
 use crate::sys::socket::{self, SharedStream};
 
 /// How long a connection has to say what it wants.
@@ -36,11 +36,11 @@ pub(super) type ToHost = mpsc::Sender<(u64, Incoming)>;
 /// Reads the hello of a person. Anyone else is told why not.
 pub(super) async fn greet(stream: &mut UnixStream, mark: Mark) -> Option<Hello> {
     let why = match mark.identify(stream) {
-        Caller::Person => match timeout(HELLO_TIME, frame::read(stream, MAX_MESSAGE)).await.ok()? {
+        Origin::Person => match timeout(HELLO_TIME, frame::read(stream, MAX_MESSAGE)).await.ok()? {
             Ok(hello) => return Some(hello),
             Err(error) => format!("frame-invalid: {error}"),
         },
-        Caller::NotPerson(Lineage { doubt: Some(doubt), .. }) => {
+        Origin::NotPerson(Lineage { doubt: Some(doubt), .. }) => {
             format!("caller-unidentified: {doubt}")
         }
         _ => "human-consent-required: only a person may talk to a host".to_owned(),

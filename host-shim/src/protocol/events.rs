@@ -25,7 +25,7 @@ pub enum Event {
 }
 
 /// A terminal at one moment. None of it is ever stored.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Status {
     /// The size, as the kernel has it.
     pub size: Size,

@@ -18,7 +18,7 @@ pub struct Attachment {
     pub attachment_ref: Arc<str>,
     /// How many links the host has had, this one included.
     pub attachment_epoch: u64,
-    /// This host.
+    /// Names this host, and no other that the worker has had.
     pub carrier_epoch: Arc<str>,
     /// This PTY.
     pub pty_epoch: Arc<str>,

@@ -65,6 +65,6 @@ pub enum ViewerAsk {
     Resized(Size),
     /// Hands over keys that the client read while the host did not answer. Since version 2.
     Keys(Bytes),
-    /// Leaves.
+    /// Ends the viewing, and leaves the program running.
     Detach,
 }

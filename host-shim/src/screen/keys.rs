@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::escape::{Csi, Splitter, Token};
 use super::modes::Modes;
-use super::queries::{Topic, subscribed};
+use super::queries::{QueryKind, subscribed};
 use super::size_reports::CellPixels;
 
 const PASTE_BEGIN: &[u8] = b"\x1b[200~";
@@ -20,7 +20,7 @@ const PASTE_TIME: Duration = Duration::from_secs(2);
 
 /// A query that this viewer's terminal has been shown.
 struct OpenQuery {
-    topic: Topic,
+    topic: QueryKind,
     /// Whether the program is to get this terminal's reply, and not another's.
     ours: bool,
     /// What the program gets if the terminal leaves without replying.
@@ -54,7 +54,7 @@ impl KeySorter {
     }
 
     /// Notes a query that the terminal has been shown, so that its reply is not taken for keys.
-    pub fn expect(&mut self, topic: Topic, ours: bool, fallback: &str) {
+    pub fn expect(&mut self, topic: QueryKind, ours: bool, fallback: &str) {
         if self.open.len() == MAX_OPEN_QUERIES {
             self.open.pop_front();
         }
@@ -141,7 +141,7 @@ impl KeySorter {
 
     /// For a sequence that the terminal sent by itself, whether the program is to get it.
     fn report(&mut self, sequence: &[u8], modes: &Modes, owner: bool) -> Option<bool> {
-        let topic = Topic::answered(sequence);
+        let topic = QueryKind::answered(sequence);
         let Some(at) = self.open.iter().position(|query| Some(query.topic) == topic) else {
             return subscribed(sequence, modes).map(|wanted| wanted && owner);
         };

@@ -5,7 +5,7 @@ use super::escape::{Csi, Splitter, Token, osc};
 use super::model::{HISTORY, ScreenModel};
 use super::modes::{ALTERNATE_SCREEN, Modes, SIZE_REPORTS};
 use super::paint;
-use super::queries::Topic;
+use super::queries::QueryKind;
 use crate::protocol::Size;
 
 const MAX_TITLE_CHARS: usize = 256;
@@ -19,7 +19,7 @@ pub(crate) struct Noticed {
     /// Whether the program has just asked to be told its size in band.
     pub wants_size: bool,
     /// Each query, with the model's own answer, which may be empty.
-    pub queries: Vec<(Topic, String)>,
+    pub queries: Vec<(QueryKind, String)>,
 }
 
 /// What a terminal would show and know after all the output so far.
@@ -129,7 +129,7 @@ impl Contents {
         {
             return self.backlog.push(sequence, true);
         }
-        if let Some(topic) = Topic::asked(sequence) {
+        if let Some(topic) = QueryKind::asked(sequence) {
             noticed.queries.push((topic, self.answer(topic, sequence)));
         } else if let Some((number, text)) = osc(sequence) {
             let text = String::from_utf8_lossy(text);
@@ -167,11 +167,11 @@ impl Contents {
         }
     }
 
-    fn answer(&mut self, topic: Topic, query: &[u8]) -> String {
+    fn answer(&mut self, topic: QueryKind, query: &[u8]) -> String {
         let size = self.size;
         match topic {
-            Topic::Keyboard => format!("\x1b[?{}u", self.modes.keyboard_flags()),
-            Topic::Osc(_) | Topic::DeviceControl | Topic::Graphics => String::new(),
+            QueryKind::Keyboard => format!("\x1b[?{}u", self.modes.keyboard_flags()),
+            QueryKind::Osc(_) | QueryKind::DeviceControl | QueryKind::Graphics => String::new(),
             _ => self.catch_up().advance(query, size),
         }
     }

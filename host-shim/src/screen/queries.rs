@@ -5,7 +5,7 @@ use super::modes::Modes;
 
 /// What a query and its reply have in common.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Topic {
+pub(crate) enum QueryKind {
     Attributes,
     Status,
     CursorPosition,
@@ -19,7 +19,7 @@ pub(crate) enum Topic {
     Osc(u32),
 }
 
-impl Topic {
+impl QueryKind {
     /// The topic of a sequence from a program, if it is a query.
     pub fn asked(sequence: &[u8]) -> Option<Self> {
         if let Some((number, text)) = osc(sequence) {

@@ -25,7 +25,7 @@ pub struct Mark(u64);
 
 /// Who made a connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Caller {
+pub enum Origin {
     /// The same user, outside every worker.
     Person,
     /// The same user, but marked or in doubt. The lineage says which worker, if any still does.
@@ -106,13 +106,13 @@ impl Mark {
     }
 
     /// Says who made this connection. When in doubt, it is not a person.
-    pub fn identify(self, connection: &impl AsFd) -> Caller {
-        let doubted = |doubt| Caller::NotPerson(Lineage { pids: Vec::new(), doubt: Some(doubt) });
+    pub fn identify(self, connection: &impl AsFd) -> Origin {
+        let doubted = |doubt| Origin::NotPerson(Lineage { pids: Vec::new(), doubt: Some(doubt) });
         let Ok(peer) = getsockopt(connection, sockopt::PeerCredentials) else {
             return doubted(Doubt::Unreadable);
         };
         if peer.uid() != own_uid() {
-            return Caller::OtherUser;
+            return Origin::OtherUser;
         } else if peer.pid() == 0 {
             return doubted(Doubt::OtherNamespace);
         } else if !*proc::IS_OURS {
@@ -121,9 +121,9 @@ impl Mark {
         // The pid of a caller that has ended may be another's by now.
         match trace(peer.pid()).filter(|_| !has_ended(connection)) {
             None => doubted(Doubt::Unreadable),
-            Some((_, limits)) if limits.iter().all(|limit| *limit >= self.0) => Caller::Person,
+            Some((_, limits)) if limits.iter().all(|limit| *limit >= self.0) => Origin::Person,
             Some((pids, limits)) => {
-                Caller::NotPerson(Lineage { pids, doubt: self.doubt_of(&limits) })
+                Origin::NotPerson(Lineage { pids, doubt: self.doubt_of(&limits) })
             }
         }
     }

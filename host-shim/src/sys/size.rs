@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// A terminal's size. It can hold what a terminal cannot, so that a bad request can be recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Size {
-    /// Lines.
+    /// Its height, in lines.
     pub rows: u32,
     /// Characters in a line.
     pub cols: u32,

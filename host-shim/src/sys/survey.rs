@@ -51,7 +51,7 @@ impl SeenProcess {
 
 #[derive(Default)]
 pub(super) struct Survey {
-    /// Parents first.
+    /// The processes, each after its parent.
     pub members: Vec<SeenProcess>,
     /// Whether another look may find more: a read failed, or a process is being started.
     pub is_unsettled: bool,

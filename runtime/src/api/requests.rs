@@ -54,7 +54,7 @@ declare! {
         reads "ls" ListWorkers: workers() -> Vec<WorkerInfo>;
 
         /// [`Self::workers`], and then each worker that comes, changes or goes. Time that passes is
-        /// no change, so `idle_s` is as of the host's last word.
+        /// no change, so `idle_s` is as of the last change.
         follows "ls" FollowWorkers: follow_workers() -> Update<WorkerInfo>;
 
         /// The run that a worker is in: now, at each change that its terminal sees, and last with its

@@ -25,11 +25,11 @@ const FIT_TIME: Duration = Duration::from_secs(1);
 /// of the window resizes it in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
-    /// Each time.
+    /// Each time that it comes to own the size.
     Always,
     /// Each time but the first, so that a size which was asked for stays.
     Later,
-    /// Never.
+    /// Only when its window changes.
     Never,
 }
 

@@ -22,15 +22,15 @@ pub(super) enum Share {
     Everyone,
 }
 
-pub(super) struct Admission {
+pub(super) struct ConnectionLimits {
     open: Mutex<HashMap<Share, usize>>,
     capacity: usize,
 }
 
 /// One connection's part of its shares. Dropping it frees that.
-pub(super) struct Admitted(Arc<Admission>, Vec<Share>);
+pub(super) struct Admitted(Arc<ConnectionLimits>, Vec<Share>);
 
-impl Admission {
+impl ConnectionLimits {
     pub fn new() -> Self {
         // The other descriptors are for the ledger and the links to hosts.
         Self {

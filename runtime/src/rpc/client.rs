@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
 use super::dialing::{QUEUE_TIME, dial, lost};
-use super::switchboard::{self, CallStep, Heard, Listener, Outgoing};
+use super::switchboard::{self, CallListener, CallStep, Heard, ToServer};
 use super::wire::{self, Step};
 use crate::{
     Caller, Calls, Deadlines, Declared, Home, Progress, Refusal, Request, Subscription, Topic,
@@ -29,7 +29,7 @@ const WINDOW: u16 = 16;
 /// It is not made again once it is lost: each call is then refused, and [`Self::is_closed`] says so.
 #[derive(Clone, Debug)]
 pub struct Client {
-    outgoing: mpsc::UnboundedSender<Outgoing>,
+    outgoing: mpsc::UnboundedSender<ToServer>,
     last_id: Arc<AtomicU64>,
 }
 
@@ -103,7 +103,7 @@ impl Client {
             match (call.next().await, &progress) {
                 (Heard::Last(reply), _) => return parse::<R, _>(&reply?),
                 (Heard::Item(item), Some(progress)) => {
-                    drop(progress.send(parse::<R, _>(&item)?).await)
+                    drop(progress.send(parse::<R, _>(&item)?).await);
                 }
                 (Heard::Item(_), None) => {}
             }
@@ -113,13 +113,13 @@ impl Client {
     fn open<D: Declared>(&self, request: &D) -> Pending {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
         let (listener, heard) = mpsc::unbounded_channel();
-        let effect = CallStep::Opens(Listener { heard: listener, changes: D::CHANGES });
+        let effect = CallStep::Opens(CallListener { heard: listener, changes: D::CHANGES });
         self.send(id, wire::open(id, request, Some(WINDOW)), effect);
         Pending { client: self.clone(), id, heard, taken: 0, is_over: false }
     }
 
     fn send(&self, id: u64, frames: Vec<u8>, effect: CallStep) {
-        let _ = self.outgoing.send(Outgoing { id, frames, effect });
+        let _ = self.outgoing.send(ToServer { id, frames, effect });
     }
 }
 

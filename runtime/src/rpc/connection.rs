@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::admission::{Admission, Admitted, Share};
+use super::admission::{Admitted, ConnectionLimits, Share};
 use super::dispatch::{Dispatch, OpenCall, Shared};
 use super::identity::Identity;
 use super::wire::{Envelope, PROTOCOL, Response, Step, last_word};
@@ -31,13 +31,17 @@ struct Connection {
     /// Each gives its call's id and last word.
     tasks: JoinSet<(u64, Vec<u8>)>,
     calls: HashMap<u64, (AbortHandle, Option<Arc<Semaphore>>)>,
-    admission: Arc<Admission>,
+    admission: Arc<ConnectionLimits>,
     shares: Vec<Share>,
     /// One for the connection, and one more for each task past the first.
     admitted: Vec<Admitted>,
 }
 
-pub(super) async fn serve(mut stream: UnixStream, world: Arc<Services>, admission: Arc<Admission>) {
+pub(super) async fn serve(
+    mut stream: UnixStream,
+    world: Arc<Services>,
+    admission: Arc<ConnectionLimits>,
+) {
     let admit = |(identity, shares): (_, Vec<_>)| Ok((identity, admission.admit(&shares)?, shares));
     let (identity, admitted, shares) = match Identity::of(&stream, &world).and_then(admit) {
         Ok(client) => client,

@@ -21,13 +21,13 @@ impl Identity {
     pub fn of(stream: &UnixStream, world: &Arc<Services>) -> Result<(Self, Vec<Share>), Refusal> {
         let mut shares = vec![Share::Process(peer_pid(stream).unwrap_or(0)), Share::Everyone];
         let identity = match world.ledger.mark().identify(stream) {
-            identity::Caller::Person => Self::Person(Person::new(world.clone(), None)),
-            identity::Caller::NotPerson(lineage) => {
+            identity::Origin::Person => Self::Person(Person::new(world.clone(), None)),
+            identity::Origin::NotPerson(lineage) => {
                 let agent = world.workers.agent_of(&lineage).map(|agent| agent.name);
                 shares.extend([Share::Agent(agent), Share::AllAgents]);
                 Self::Marked(lineage)
             }
-            identity::Caller::OtherUser => {
+            identity::Origin::OtherUser => {
                 let refusal = Refusal::new(Code::HomeUnusable, "this daemon is another user's");
                 return Err(refusal.by(Component::Server));
             }

@@ -8,7 +8,7 @@ use stepin_actors::world::Services;
 use stepin_host::sys::listener::Listener;
 use stepin_host::sys::watcher::Watcher;
 
-use super::admission::Admission;
+use super::admission::ConnectionLimits;
 use super::connection;
 use crate::{Refusal, World};
 
@@ -32,7 +32,7 @@ struct Server {
 
 impl Server {
     async fn run(&mut self) {
-        let (admission, mut watcher) = (Arc::new(Admission::new()), Watcher::start());
+        let (admission, mut watcher) = (Arc::new(ConnectionLimits::new()), Watcher::start());
         loop {
             let socket = self.world.ledger.home().socket();
             let mended = self.listener.mend(&socket).await;
@@ -45,7 +45,7 @@ impl Server {
         }
     }
 
-    async fn accept(&self, admission: &Arc<Admission>) {
+    async fn accept(&self, admission: &Arc<ConnectionLimits>) {
         loop {
             match poll_fn(|cx| self.listener.poll_accept(cx)).await {
                 Ok(stream) => {

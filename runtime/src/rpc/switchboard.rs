@@ -29,7 +29,7 @@ pub(super) enum Heard {
 }
 
 /// Frames for the server.
-pub(super) struct Outgoing {
+pub(super) struct ToServer {
     pub id: u64,
     pub frames: Vec<u8>,
     pub effect: CallStep,
@@ -37,12 +37,12 @@ pub(super) struct Outgoing {
 
 /// What writing some frames does to their call.
 pub(super) enum CallStep {
-    Opens(Listener),
+    Opens(CallListener),
     Continues,
     Ends,
 }
 
-pub(super) struct Listener {
+pub(super) struct CallListener {
     /// Bounded by the call's window.
     pub heard: mpsc::UnboundedSender<Heard>,
     pub changes: bool,
@@ -50,7 +50,7 @@ pub(super) struct Listener {
 
 #[derive(Default)]
 struct OpenCalls {
-    listeners: HashMap<u64, Listener>,
+    listeners: HashMap<u64, CallListener>,
     /// The call that the last frames opened, if they opened one, and whether they were all written.
     last: Option<(u64, bool)>,
 }
@@ -59,7 +59,7 @@ struct OpenCalls {
 /// then has its listener dropped, and so knows that it was never sent.
 pub(super) async fn run(
     socket: SharedStream,
-    mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    mut outgoing: mpsc::UnboundedReceiver<ToServer>,
     patience: Duration,
 ) {
     let read = async |mut reader| Some((frame::read(&mut reader, MAX_MESSAGE).await, reader));
@@ -86,7 +86,7 @@ pub(super) async fn run(
                 Err(error) => break Err(error),
             },
             next = outgoing.recv(), if may_write && writing.is_terminated() => {
-                let Some(Outgoing { id, frames, effect }) = next else { return };
+                let Some(ToServer { id, frames, effect }) = next else { return };
                 if calls.listeners.is_empty() {
                     heard_at = Instant::now();
                 }
@@ -133,7 +133,7 @@ impl OpenCalls {
 
     fn fail_all(self, end: &Result<Refusal, FrameError>) {
         let is_alone = self.listeners.len() == 1;
-        for (id, Listener { heard, changes }) in self.listeners {
+        for (id, CallListener { heard, changes }) in self.listeners {
             let is_unread = |error| {
                 self.last.is_some_and(|(last, is_whole)| {
                     last == id && (!is_whole || is_last_unread(error))

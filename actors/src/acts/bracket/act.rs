@@ -47,17 +47,17 @@ pub(crate) struct Permit<'a, T> {
     /// The attempt's place in the ledger.
     pub seq: u64,
     pub turn: Option<Turn>,
-    pub clock: &'a Clock,
+    pub clock: &'a BracketClock,
     pub(super) _from_a_bracket: (),
 }
 
 /// A bracket's deadline.
-pub(crate) struct Clock {
+pub(crate) struct BracketClock {
     due: Mutex<Instant>,
     allowance: Duration,
 }
 
-impl Clock {
+impl BracketClock {
     pub(super) fn new(allowance: Duration) -> Self {
         Self { due: Mutex::new(Instant::now() + allowance), allowance }
     }

@@ -14,7 +14,7 @@ use crate::otp::{Address, ChildSpec, Participant};
 /// How far a bracket has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Phase {
+pub enum BracketPhase {
     /// Its attempt is not durable yet, so nothing has been sent.
     Admitting,
     /// It is acting.
@@ -23,7 +23,7 @@ pub enum Phase {
     Settling,
 }
 
-display_as_stored!(Phase);
+display_as_stored!(BracketPhase);
 
 /// An act that is under way.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct BracketStatus {
     #[serde(rename = "ref")]
     pub reference: Option<Ref>,
     /// How far it has come.
-    pub phase: Phase,
+    pub phase: BracketPhase,
     /// Milliseconds since it began.
     pub age_ms: u64,
 }
@@ -49,23 +49,23 @@ pub(crate) struct Monitor(Arc<Mutex<Watched>>);
 #[derive(Default)]
 struct Watched {
     monitor: Option<ActorCell>,
-    brackets: HashMap<ActorId, Arc<Entry>>,
+    brackets: HashMap<ActorId, Arc<WatchedBracket>>,
     deaths: u64,
 }
 
-struct Entry {
+struct WatchedBracket {
     cell: ActorCell,
     actor: Name,
     act: &'static str,
     began: Instant,
-    phase: Mutex<(Phase, Option<Ref>)>,
+    phase: Mutex<(BracketPhase, Option<Ref>)>,
 }
 
 /// A bracket's own share of its entry. One that nobody shares any more is a dead bracket's.
-pub(super) struct Monitored(Arc<Entry>);
+pub(super) struct Monitored(Arc<WatchedBracket>);
 
 impl Monitored {
-    pub fn enter(&self, phase: Phase, reference: Option<Ref>) {
+    pub fn enter(&self, phase: BracketPhase, reference: Option<Ref>) {
         *self.0.phase.lock() = (phase, reference);
     }
 }
@@ -82,8 +82,8 @@ impl Monitor {
     }
 
     pub(super) fn watch(&self, cell: ActorCell, (actor, act): (&Name, &'static str)) -> Monitored {
-        let (actor, phase) = (actor.clone(), Mutex::new((Phase::Admitting, None)));
-        let entry = Arc::new(Entry { cell, actor, act, began: Instant::now(), phase });
+        let (actor, phase) = (actor.clone(), Mutex::new((BracketPhase::Admitting, None)));
+        let entry = Arc::new(WatchedBracket { cell, actor, act, began: Instant::now(), phase });
         let mut watched = self.0.lock();
         watched.monitor.iter().for_each(|monitor| monitor.monitor(entry.cell.clone()));
         watched.brackets.insert(entry.cell.get_id(), entry.clone());
@@ -101,7 +101,7 @@ impl Monitor {
         let watched = self.0.lock();
         let mut alive: Vec<_> = watched.brackets.values().filter(|it| is_alive(it)).collect();
         alive.sort_by_key(|entry| entry.began);
-        let status = |entry: &Arc<Entry>| {
+        let status = |entry: &Arc<WatchedBracket>| {
             let (phase, reference) = *entry.phase.lock();
             let age_ms = entry.began.elapsed().as_millis() as u64;
             BracketStatus {
@@ -122,7 +122,7 @@ impl Monitor {
     }
 }
 
-fn is_alive(entry: &Arc<Entry>) -> bool {
+fn is_alive(entry: &Arc<WatchedBracket>) -> bool {
     Arc::strong_count(entry) > 1
 }
 

@@ -8,8 +8,8 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::oneshot;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::act::{Act, Clock, Permit};
-use super::monitor::{BracketStatus, Monitor, Monitored, Phase};
+use super::act::{Act, BracketClock, Permit};
+use super::monitor::{BracketPhase, BracketStatus, Monitor, Monitored};
 use crate::model::{Admission, Code, Ref, Refusal};
 use crate::otp::Work;
 use crate::participants::coordinator::Committed;
@@ -79,7 +79,7 @@ impl Brackets {
         &self,
         (admit, person): (A::Admit, Option<Peer>),
         act: A,
-        clock: &Clock,
+        clock: &BracketClock,
         monitored: &Monitored,
     ) -> Result<Result<A::Answer, Refusal>, Killed> {
         self.faults.reach(Point::BeforeAdmit).await?;
@@ -88,17 +88,18 @@ impl Brackets {
                 Ok(committed) => committed,
                 Err(refusal) => return Ok(Err(refusal)),
             };
+        // Law 1: `sequence` has answered, so the attempt is durable. Law 4: a spent id gets no permit.
         let permit = match answer {
             Admission::Go(ticket) => Permit { ticket, seq, turn, clock, _from_a_bracket: () },
             Admission::Answered(answer) => return Ok(Ok(answer.into())),
         };
         let reference = attempt.as_ref().map(|attempt| attempt.reference);
 
-        monitored.enter(Phase::Performing, reference);
+        monitored.enter(BracketPhase::Performing, reference);
         self.faults.reach(Point::BeforeSend).await?;
         let measured = act.perform(permit).await;
 
-        monitored.enter(Phase::Settling, reference);
+        monitored.enter(BracketPhase::Settling, reference);
         self.faults.reach(Point::BeforeSettle).await?;
         let recorded = match A::settle(&measured) {
             Some(settle) => self.coordinator.commit(settle).await,
@@ -135,7 +136,7 @@ impl<A: Act> Actor for Bracket<A> {
         let Some(assignment) = assignment.take() else { return Ok(()) };
         let Assignment { brackets, admit, person, act, reply, _work } = *assignment;
         let monitored = brackets.monitor.watch(myself.get_cell(), act.label());
-        let clock = Clock::new(brackets.deadline);
+        let clock = BracketClock::new(brackets.deadline);
         let steps = Box::pin(brackets.steps((admit, person), act, &clock, &monitored));
         let answer = tokio::select! {
             biased;

@@ -22,7 +22,7 @@ use crate::model::view::agent_view;
 use crate::model::{AgentId, Code, Digest, EffectRef, GrantRef, Name, Refusal, State};
 use crate::otp::Work;
 use crate::participants::shared_ledger::PayloadHold;
-use crate::participants::{Coordinator, Deadlines, SharedLedger, Workers};
+use crate::participants::{Coordinator, Deadlines, SharedLedger, WorkerList};
 use crate::views::{Performed, Stories};
 
 /// The first version of a host that takes [`Ask::CloseOutput`].
@@ -47,11 +47,11 @@ impl Default for Validity {
 }
 
 /// Takes agents' requests for effects, and their reports.
-pub struct Effects {
+pub struct EffectRunner {
     pub(crate) brackets: Arc<Brackets>,
     pub(crate) coordinator: Arc<Coordinator>,
     pub(crate) stories: Arc<Stories>,
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,
     pub(crate) deadlines: Deadlines,
@@ -60,7 +60,7 @@ pub struct Effects {
     pub(crate) parsers: Arc<Semaphore>,
 }
 
-impl Effects {
+impl EffectRunner {
     /// Asks for `effect`, waits for a decision, and carries it out at most once.
     pub async fn ask(
         &self,

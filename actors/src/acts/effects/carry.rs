@@ -13,7 +13,7 @@ use crate::model::commands::{Go, RequestEffect, SettleEffect, Standing};
 use crate::model::records::EffectReceipt;
 use crate::model::{AgentId, Command, Name, Refusal};
 use crate::participants::shared_ledger::PayloadHold;
-use crate::participants::{Deadlines, SharedLedger, Workers};
+use crate::participants::{Deadlines, SharedLedger, WorkerList};
 use crate::views::{Performed, SavedOutput};
 
 pub(super) struct Carry {
@@ -22,7 +22,7 @@ pub(super) struct Carry {
     pub progress: Option<mpsc::Sender<Progress>>,
     /// Keeps a new request's payloads from being pruned before it is in the ledger.
     pub new_payloads: Option<PayloadHold>,
-    pub workers: Workers,
+    pub workers: WorkerList,
     pub ledger: SharedLedger,
     pub deadlines: Deadlines,
 }

@@ -10,10 +10,10 @@ use crate::acts::host_call::{HostCall, INVALID_REPLY, NOT_ATTACHED};
 use crate::model::Code;
 use crate::model::commands::Go;
 use crate::model::records::{Attester, Reason, Verdict};
-use crate::participants::{Deadlines, Workers};
+use crate::participants::{Deadlines, WorkerList};
 
 pub(super) async fn run(
-    workers: &Workers,
+    workers: &WorkerList,
     deadlines: &Deadlines,
     permit: &Permit<'_, Go>,
     program: &Program,

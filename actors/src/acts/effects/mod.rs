@@ -14,7 +14,7 @@ mod sink;
 
 pub use self::answer::{EffectAnswer, Progress};
 pub(crate) use self::asking::PARSERS;
-pub use self::asking::{Effects, Validity};
+pub use self::asking::{EffectRunner, Validity};
 pub use self::decisions::{Decisions, Findings};
 pub use self::kinds::{Exec, Http, Proposal};
 pub use self::own::{Approved, Measurement, OwnAct};

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Bytes, Stream};
 
-use super::asking::Effects;
+use super::asking::EffectRunner;
 use crate::model::commands::{ReportOutcome, Reported};
 use crate::model::records::{Attester, Outcome, Reason, Verdict};
 use crate::model::{AgentId, Code, Name, Refusal};
@@ -40,7 +40,7 @@ impl Account {
     }
 }
 
-impl Effects {
+impl EffectRunner {
     /// Records an agent's report: as the outcome if it is in time, and else as an observation.
     pub async fn report(&self, agent: &AgentId, account: Account) -> Result<Reported, Refusal> {
         let verdict = match account.outcome {

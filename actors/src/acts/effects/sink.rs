@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::answer::Progress;
-use crate::acts::bracket::Clock;
+use crate::acts::bracket::BracketClock;
 use crate::model::records::Verdict;
 use crate::views::SavedOutput;
 
@@ -29,7 +29,7 @@ impl From<Verdict> for Ending {
 pub(super) struct Sink<'a> {
     pub output: SavedOutput,
     pub progress: Option<mpsc::Sender<Progress>>,
-    pub clock: &'a Clock,
+    pub clock: &'a BracketClock,
     /// How long to wait for the caller between two extensions of the clock.
     pub patience: Duration,
 }

@@ -12,7 +12,7 @@ use crate::model::commands::{MakeGrants, Terms};
 use crate::model::scope::{Owner, Protected, Scope};
 use crate::model::state::Grant;
 use crate::model::{Code, Name, Refusal, Unknown};
-use crate::participants::{Coordinator, PersonConnection, SharedLedger, Workers};
+use crate::participants::{Coordinator, PersonConnection, SharedLedger, WorkerList};
 use crate::views::MAX_WORDS;
 
 /// A grant, with its scopes.
@@ -28,7 +28,7 @@ pub struct GrantInfo {
 /// Makes and lists grants.
 pub struct Grants {
     pub(crate) coordinator: Arc<Coordinator>,
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
 }
 

@@ -14,14 +14,14 @@ use crate::model::records::{Intervention, Outcome, Request};
 use crate::model::{Code, InterventionRef, Name, Refusal};
 use crate::participants::peers::Peer;
 use crate::participants::workers::WorkerHandle;
-use crate::participants::{Deadlines, PersonConnection, SharedLedger, Workers};
+use crate::participants::{Deadlines, PersonConnection, SharedLedger, WorkerList};
 use crate::views::Aim;
 
 /// Carries out people's acts on workers.
-pub struct Interventions {
+pub struct InterventionRunner {
     pub(crate) brackets: Arc<Brackets>,
     pub(crate) observer: Observer,
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
     pub(crate) deadlines: Deadlines,
 }
@@ -35,7 +35,7 @@ pub struct Swept {
     pub answer: Result<Answer, Refusal>,
 }
 
-impl Interventions {
+impl InterventionRunner {
     /// Records the attempt, acts once, and records what was measured.
     pub async fn intervene(
         &self,

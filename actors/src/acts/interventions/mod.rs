@@ -7,5 +7,5 @@ mod perform;
 mod unrecorded;
 
 pub use self::deed::{Deed, MAX_TEXT};
-pub use self::intervene::{Interventions, Swept};
+pub use self::intervene::{InterventionRunner, Swept};
 pub(crate) use self::observer::Observer;

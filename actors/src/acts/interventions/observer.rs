@@ -9,7 +9,7 @@ use stepin_host::protocol::{Ask, Reply};
 use crate::model::commands::Observe;
 use crate::model::{Component, InterventionRef};
 use crate::otp::{Address, Call, ChildSpec, LinkedTask, Participant};
-use crate::participants::{Coordinator, Deadlines, SharedLedger, Workers};
+use crate::participants::{Coordinator, Deadlines, SharedLedger, WorkerList};
 
 /// How often an observation is tried. The world's next start tries again.
 const LOOKS: usize = 5;
@@ -25,7 +25,7 @@ pub(crate) struct Observer(Arc<Address<Look>>);
 struct ObserverActor {
     coordinator: Arc<Coordinator>,
     ledger: SharedLedger,
-    workers: Workers,
+    workers: WorkerList,
     deadlines: Deadlines,
 }
 
@@ -38,7 +38,7 @@ impl Observer {
         &self,
         coordinator: Arc<Coordinator>,
         ledger: SharedLedger,
-        workers: Workers,
+        workers: WorkerList,
         deadlines: Deadlines,
     ) -> ChildSpec {
         let actor = ObserverActor { coordinator, ledger, workers, deadlines };

@@ -3,19 +3,19 @@
 use stepin_host::protocol::{self as wire, Ask, Attachment, Reply, Shortfall, Size};
 
 use super::observer::Observer;
-use crate::acts::bracket::{Act, Clock, Permit};
+use crate::acts::bracket::{Act, BracketClock, Permit};
 use crate::acts::host_call::{HostCall, INVALID_REPLY, NOT_ATTACHED};
 use crate::model::commands::{Admit, Answer, SettleIntervention};
 use crate::model::records::{Attester, InterventionOutcome, Outcome, Reason, Verdict};
 use crate::model::{Command, InterventionRef, Name, Refusal};
 use crate::participants::workers::Turn;
-use crate::participants::{Deadlines, Workers};
+use crate::participants::{Deadlines, WorkerList};
 
 pub(super) struct Intervene {
     pub reference: InterventionRef,
     pub worker: Name,
     pub act: wire::Act,
-    pub workers: Workers,
+    pub workers: WorkerList,
     pub observer: Observer,
     pub deadlines: Deadlines,
 }
@@ -79,7 +79,7 @@ impl Intervene {
         seq: u64,
         basis: Attachment,
         turn: Option<Turn>,
-        clock: Option<&Clock>,
+        clock: Option<&BracketClock>,
     ) -> InterventionOutcome {
         let Self { reference, worker, act, workers, deadlines, .. } = self;
         let expected = match act {

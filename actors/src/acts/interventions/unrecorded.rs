@@ -7,14 +7,14 @@ use futures_util::future::join_all;
 use stepin_host::protocol::{Act, UNRECORDED};
 
 use super::deed::Deed;
-use super::intervene::{Interventions, Swept};
+use super::intervene::{InterventionRunner, Swept};
 use crate::ledger::Ledger;
 use crate::model::commands::Answer;
 use crate::model::{Code, Refusal};
 use crate::participants::PersonConnection;
 use crate::participants::workers::WorkerHandle;
 
-impl Interventions {
+impl InterventionRunner {
     /// Stops a worker with no record, which is allowed only while the ledger takes none.
     pub async fn stop_unrecorded(
         &self,

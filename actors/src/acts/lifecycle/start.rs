@@ -16,13 +16,13 @@ use crate::otp::{Work, not_applied};
 use crate::participants::peers::Peer;
 use crate::participants::terminal::{Terminals, record_run};
 use crate::participants::workers::{Hosts, NameClaim, WorkerHandle};
-use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, Workers};
+use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, WorkerList};
 use crate::views::{Inboxes, WorkerInfo};
 
 /// Starts, restarts and removes workers.
 pub struct Lifecycle {
     pub(crate) coordinator: Arc<Coordinator>,
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
     pub(crate) terminals: Terminals,
     pub(crate) hosts: Arc<Hosts>,
     pub(crate) inboxes: Arc<Inboxes>,

@@ -19,7 +19,7 @@ use crate::participants::peers::Peer;
 use crate::participants::receipts::Receipts;
 use crate::participants::shared_ledger::PayloadLock;
 use crate::participants::terminal::Terminals;
-use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, Workers};
+use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, WorkerList};
 use crate::views::Stories;
 
 /// What a deletion of payloads came to.
@@ -36,7 +36,7 @@ pub struct Retention {
     pub(crate) coordinator: Arc<Coordinator>,
     pub(crate) receipts: Receipts,
     pub(crate) terminals: Terminals,
-    pub(crate) workers: Workers,
+    pub(crate) workers: WorkerList,
     pub(crate) stories: Arc<Stories>,
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,

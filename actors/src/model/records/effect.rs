@@ -76,7 +76,7 @@ pub struct EffectRequest {
 pub enum Decider {
     /// A person.
     Person {
-        /// Their connection.
+        /// The person's connection.
         control_peer_ref: Option<PeerId>,
         /// An embedder's word for them.
         #[serde(default, skip_serializing_if = "Option::is_none")]

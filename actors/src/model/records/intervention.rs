@@ -204,7 +204,7 @@ pub struct InterventionObservation {
 pub enum Observation {
     /// They match, which fits a request that ran and one that was lost.
     RequestedGeometryObserved,
-    /// They differ.
+    /// The size that was seen is not the one that was asked for.
     NotConverged,
 }
 

@@ -26,7 +26,7 @@ pub use self::intervention::{
     Target,
 };
 pub use self::outcome::{Attester, Outcome, Reason, Verdict};
-pub use self::questions::Subject;
+pub use self::questions::Concern;
 pub use self::worker::{End, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt};
 pub(crate) use self::world::foreign_format;
 pub use self::world::{

@@ -9,7 +9,7 @@ use crate::model::{Digest, InterventionRef, Key, Name, Ref, Side};
 
 /// Whom and what a record concerns: all that the indexes know of it. Who asked is never part of it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Subject<'a> {
+pub struct Concern<'a> {
     /// The worker or actor.
     pub worker: Option<&'a Name>,
     /// For a record that the agent can read, on which side, and in which story.
@@ -20,7 +20,7 @@ pub struct Subject<'a> {
     pub id: Option<&'a Name>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> Concern<'a> {
     fn worker(worker: &'a Name) -> Self {
         Self { worker: Some(worker), ..Self::default() }
     }
@@ -46,13 +46,13 @@ impl<'a> Subject<'a> {
 
 impl Body {
     /// Whom and what the record concerns.
-    pub fn subject(&self) -> Subject<'_> {
+    pub fn subject(&self) -> Concern<'_> {
         match self.group() {
-            Group::World(_) | Group::Storage(_) => Subject::default(),
-            Group::Worker(record) => Subject::worker(record.worker()),
+            Group::World(_) | Group::Storage(_) => Concern::default(),
+            Group::Worker(record) => Concern::worker(record.worker()),
             Group::Intervention(record) => record.subject(),
             Group::Effect(record) => record.subject(),
-            Group::Authority(record) => Subject { worker: record.worker(), ..Subject::default() },
+            Group::Authority(record) => Concern { worker: record.worker(), ..Concern::default() },
         }
     }
 
@@ -176,9 +176,9 @@ impl<'a> WorkerRecord<'a> {
 }
 
 impl<'a> InterventionRecord<'a> {
-    pub(crate) fn subject(self) -> Subject<'a> {
+    pub(crate) fn subject(self) -> Concern<'a> {
         let follows = |worker, reference: InterventionRef| {
-            Subject::follows(worker, Side::Intervention, reference.into())
+            Concern::follows(worker, Side::Intervention, reference.into())
         };
         match self {
             Self::Attempt(it) => {
@@ -207,12 +207,12 @@ impl<'a> EffectRecord<'a> {
         }
     }
 
-    fn subject(self) -> Subject<'a> {
+    fn subject(self) -> Concern<'a> {
         let of = self.invocation();
-        let follows = Subject::follows(&of.actor, Side::Effect, of.effect_ref.into());
+        let follows = Concern::follows(&of.actor, Side::Effect, of.effect_ref.into());
         match self {
             Self::Request(_) => follows.leading(Some(&of.invocation_id)),
-            Self::Attempt(attempt) => Subject { id: attempt.spent_as.as_ref(), ..follows },
+            Self::Attempt(attempt) => Concern { id: attempt.spent_as.as_ref(), ..follows },
             Self::Vote(_)
             | Self::Decision(_)
             | Self::Lapse(_)

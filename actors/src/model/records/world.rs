@@ -132,7 +132,7 @@ pub struct SetAside {
 /// A person deleted payloads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PayloadsForgotten {
-    /// Their hashes.
+    /// The hashes of the payloads that are deleted.
     pub payload_hashes: Vec<Digest>,
     /// Who asked.
     pub initiator: Initiator,

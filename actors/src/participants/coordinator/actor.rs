@@ -15,7 +15,7 @@ use crate::otp::{Call, Reply, not_applied};
 use crate::participants::peers::Peer;
 use crate::participants::receipts::{Append, Receipts};
 use crate::participants::workers::Turn;
-use crate::participants::{Faults, Point, SharedLedger, Workers};
+use crate::participants::{Faults, Point, SharedLedger, WorkerList};
 
 /// A command, with what its caller brings along for the decision.
 pub(super) struct Submission<C> {
@@ -44,9 +44,9 @@ pub(super) enum Sequenced<C: Command> {
 type Decided<C> = Result<Sequenced<C>, Refusal>;
 
 /// Any command, with its caller. Opening it gives nothing if the caller has given up.
-pub(super) struct Message(Box<dyn FnOnce() -> Option<Box<dyn Undecided>> + Send>);
+pub(super) struct CoordinatorMessage(Box<dyn FnOnce() -> Option<Box<dyn Undecided>> + Send>);
 
-impl Message {
+impl CoordinatorMessage {
     pub fn new<C: Command>(submission: Submission<C>, call: Call<Decided<C>>) -> Self {
         Self(Box::new(|| Some(Box::new((submission, call.start()?)))))
     }
@@ -105,19 +105,19 @@ impl<C: Command> Undecided for (Submission<C>, Reply<Decided<C>>) {
 pub(super) struct CoordinatorActor {
     pub ledger: SharedLedger,
     pub receipts: Receipts,
-    pub workers: Workers,
+    pub workers: WorkerList,
     pub in_flight: InFlight,
     pub faults: Faults,
 }
 
 impl Actor for CoordinatorActor {
-    type Msg = Message;
+    type Msg = CoordinatorMessage;
     type State = Option<Books>;
     type Arguments = ();
 
     async fn pre_start(
         &self,
-        _: ActorRef<Message>,
+        _: ActorRef<CoordinatorMessage>,
         (): (),
     ) -> Result<Option<Books>, ActorProcessingErr> {
         Ok(None)
@@ -125,8 +125,8 @@ impl Actor for CoordinatorActor {
 
     async fn handle(
         &self,
-        _: ActorRef<Message>,
-        message: Message,
+        _: ActorRef<CoordinatorMessage>,
+        message: CoordinatorMessage,
         books: &mut Option<Books>,
     ) -> Result<(), ActorProcessingErr> {
         let Some(command) = (message.0)() else { return Ok(()) };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::actor::{Committed, CoordinatorActor, Message, Sequenced, Submission};
+use super::actor::{Committed, CoordinatorActor, CoordinatorMessage, Sequenced, Submission};
 use super::in_flight::InFlight;
 use crate::ledger::{Ledger, Recollection};
 use crate::model::commands::CatchUp;
@@ -12,11 +12,11 @@ use crate::model::{Code, Command, Component, Key, PeerId, Ref, Refusal, Unknown}
 use crate::otp::{Address, ChildSpec, Failure, Participant, Work, not_applied, stopped};
 use crate::participants::peers::Peer;
 use crate::participants::receipts::Receipts;
-use crate::participants::{Deadlines, Faults, PersonConnection, SharedLedger, Workers};
+use crate::participants::{Deadlines, Faults, PersonConnection, SharedLedger, WorkerList};
 
 /// The way to the coordinator, and so to every change of the ledger.
 pub struct Coordinator {
-    address: Arc<Address<Message>>,
+    address: Arc<Address<CoordinatorMessage>>,
     ledger: SharedLedger,
     receipts: Receipts,
     work: Work,
@@ -34,7 +34,12 @@ impl Coordinator {
         Self { address, ledger, receipts, work, deadlines }
     }
 
-    pub(crate) fn child(&self, workers: Workers, in_flight: InFlight, faults: Faults) -> ChildSpec {
+    pub(crate) fn child(
+        &self,
+        workers: WorkerList,
+        in_flight: InFlight,
+        faults: Faults,
+    ) -> ChildSpec {
         let (ledger, receipts) = (self.ledger.clone(), self.receipts.clone());
         let actor = CoordinatorActor { ledger, receipts, workers, in_flight, faults };
         ChildSpec::new(Participant::Coordinator, &self.address, move || actor.clone())
@@ -129,7 +134,7 @@ impl Coordinator {
         due: Instant,
     ) -> Result<Sequenced<C>, Refusal> {
         let witness = submission.command.witness();
-        let message = |call| Message::new(submission, call);
+        let message = |call| CoordinatorMessage::new(submission, call);
         match self.address.call(due - Instant::now(), message).await {
             Ok(decided) => decided,
             // Boxed, so that each call that succeeds does not carry room for this.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use parking_lot::FairMutex;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 
-use super::writer::{Message, WriterThread};
+use super::writer::{WriterMessage, WriterThread};
 use crate::ledger::LedgerWriter;
 use crate::otp::{LinkedTask, Work};
 use crate::participants::{Faults, Point, SharedLedger};
@@ -25,7 +25,7 @@ pub(super) struct ReceiptsActor {
 }
 
 pub(super) struct Writing {
-    queue: mpsc::Sender<Message>,
+    queue: mpsc::Sender<WriterMessage>,
     dead: Arc<AtomicBool>,
     _upkeep: LinkedTask,
 }
@@ -37,13 +37,13 @@ impl Drop for Writing {
 }
 
 impl Actor for ReceiptsActor {
-    type Msg = Message;
+    type Msg = WriterMessage;
     type State = Writing;
     type Arguments = ();
 
     async fn pre_start(
         &self,
-        myself: ActorRef<Message>,
+        myself: ActorRef<WriterMessage>,
         (): (),
     ) -> Result<Writing, ActorProcessingErr> {
         let (queue, queued) = mpsc::channel();
@@ -58,11 +58,11 @@ impl Actor for ReceiptsActor {
 
     async fn handle(
         &self,
-        _: ActorRef<Message>,
-        message: Message,
+        _: ActorRef<WriterMessage>,
+        message: WriterMessage,
         writing: &mut Writing,
     ) -> Result<(), ActorProcessingErr> {
-        if matches!(message, Message::Append(_)) {
+        if matches!(message, WriterMessage::Append(_)) {
             self.faults.reach(Point::Appending).await?;
         }
         writing.queue.send(message).map_err(|_| "the writer's thread has ended".into())

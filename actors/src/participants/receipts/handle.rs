@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 
 use super::actor::ReceiptsActor;
 use super::append::{Append, Lease};
-use super::writer::Message;
+use super::writer::WriterMessage;
 use crate::ledger::{Closing, LedgerWriter, RepairPlan};
 use crate::model::{Component, Refusal, State};
 use crate::otp::{Address, ChildSpec, Failure, Participant, Work};
@@ -19,7 +19,7 @@ const REPAIR_TIME: Duration = Duration::from_hours(24);
 
 #[derive(Clone)]
 pub(crate) struct Receipts {
-    address: Arc<Address<Message>>,
+    address: Arc<Address<WriterMessage>>,
     /// Each of the actor's threads locks this for its whole life, so a successor waits out the dead
     /// one's last write.
     writer: Arc<FairMutex<LedgerWriter>>,
@@ -39,25 +39,27 @@ impl Receipts {
 
     /// Gives the durable state, once all earlier appends have ended, and a lease to append to it.
     pub async fn lease(&self) -> Result<(Lease, State), Refusal> {
-        let leased = self.address.call(self.deadlines.participant, Message::Lease);
+        let leased = self.address.call(self.deadlines.participant, WriterMessage::Lease);
         leased.await.map_err(Failure::of_read)?
     }
 
     /// Queues `append`, whose own callback hears what becomes of it.
     pub fn append(&self, append: Append) {
-        if let Err(Some(Message::Append(append))) = self.address.cast(Message::Append(append)) {
+        if let Err(Some(WriterMessage::Append(append))) =
+            self.address.cast(WriterMessage::Append(append))
+        {
             append.refuse("the receipts actor is being restarted");
         }
     }
 
     /// Waits until all earlier appends have ended. Says whether the ledger now shows what landed.
     pub async fn settle(&self) -> bool {
-        self.address.call(self.deadlines.witness, Message::Settle).await == Ok(true)
+        self.address.call(self.deadlines.witness, WriterMessage::Settle).await == Ok(true)
     }
 
     /// Leaves a sealed ledger for a new generation.
     pub async fn repair(&self) -> Result<RepairPlan, Refusal> {
-        match self.address.call(REPAIR_TIME, Message::Repair).await {
+        match self.address.call(REPAIR_TIME, WriterMessage::Repair).await {
             Ok(repaired) => repaired,
             Err(failure) => Err(failure.of_mutation(async { false }).await),
         }

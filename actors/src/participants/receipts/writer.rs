@@ -20,7 +20,7 @@ const MAX_BATCH: usize = 1024;
 const LINGER: Duration = Duration::from_micros(150);
 
 /// Each is taken up only once all before it have ended.
-pub(super) enum Message {
+pub(super) enum WriterMessage {
     Append(Append),
     Lease(Call<Result<(Lease, State), Refusal>>),
     Settle(Call<bool>),
@@ -40,23 +40,23 @@ impl WriterThread {
         Self { dead, lease: Lease::default(), owner, work }
     }
 
-    pub fn run(mut self, ledger: &mut LedgerWriter, queue: &mpsc::Receiver<Message>) {
+    pub fn run(mut self, ledger: &mut LedgerWriter, queue: &mpsc::Receiver<WriterMessage>) {
         let (mut next, mut imminent) = (None, false);
         while let Some(message) = next.take().or_else(|| next_message(queue, imminent))
             && !self.dead.load(Ordering::Acquire)
         {
             imminent = false;
             match message {
-                Message::Append(first) => {
+                WriterMessage::Append(first) => {
                     let mut batch = vec![first];
                     next = gather(&mut batch, queue);
                     imminent = batch.len() == 1 && self.work.count() == 1;
                     self.commit(ledger, batch);
                 }
-                Message::Lease(call) => call.answer(|| self.renew_lease(ledger)),
+                WriterMessage::Lease(call) => call.answer(|| self.renew_lease(ledger)),
                 // After a failed write, only a recovery shows what landed.
-                Message::Settle(call) => call.answer(|| ledger.writable_state().is_ok()),
-                Message::Repair(call) => call.answer(|| ledger.repair()),
+                WriterMessage::Settle(call) => call.answer(|| ledger.writable_state().is_ok()),
+                WriterMessage::Repair(call) => call.answer(|| ledger.repair()),
             }
         }
     }
@@ -102,7 +102,7 @@ impl Drop for WriterThread {
 }
 
 /// Waits for the next message. If that is `imminent`, waking this thread would take as long.
-fn next_message(queue: &mpsc::Receiver<Message>, imminent: bool) -> Option<Message> {
+fn next_message(queue: &mpsc::Receiver<WriterMessage>, imminent: bool) -> Option<WriterMessage> {
     let began = Instant::now();
     while imminent && began.elapsed() < LINGER {
         match queue.try_recv() {
@@ -114,10 +114,10 @@ fn next_message(queue: &mpsc::Receiver<Message>, imminent: bool) -> Option<Messa
 }
 
 /// Adds the appends that are waiting to `batch`, and gives any other message that ended them.
-fn gather(batch: &mut Vec<Append>, queue: &mpsc::Receiver<Message>) -> Option<Message> {
+fn gather(batch: &mut Vec<Append>, queue: &mpsc::Receiver<WriterMessage>) -> Option<WriterMessage> {
     while batch.len() < MAX_BATCH {
         match queue.try_recv().ok()? {
-            Message::Append(append) => batch.push(append),
+            WriterMessage::Append(append) => batch.push(append),
             other => return Some(other),
         }
     }

@@ -6,20 +6,22 @@ use std::task::Poll;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use stepin_host::LinkWriter;
-use stepin_host::protocol::{Ask, Event, Reply, Status};
+use stepin_host::protocol::{Ask, Attached, Event, Reply, Status};
 use tokio::sync::watch;
 
 use super::link::Link;
-use super::reading::Reading;
-use super::recording::Recording;
+use super::reading::HostReader;
+use super::recording::RunRecorder;
 use crate::model::records::End;
 use crate::otp::LinkedTask;
-use crate::participants::workers::{HostStatus, Hosts, Message, ToSend, WorkerHandle};
-use crate::participants::{Coordinator, Deadlines, Faults, Killed, Point, SharedLedger, Workers};
+use crate::participants::workers::{HostStatus, Hosts, TerminalMessage, ToSend, WorkerHandle};
+use crate::participants::{
+    Coordinator, Deadlines, Faults, Killed, Point, SharedLedger, WorkerList,
+};
 
 /// What every terminal calls.
 pub(crate) struct TerminalParts {
-    pub workers: Workers,
+    pub workers: WorkerList,
     pub hosts: Arc<Hosts>,
     pub coordinator: Arc<Coordinator>,
     pub ledger: SharedLedger,
@@ -35,7 +37,7 @@ pub(super) struct TerminalActor {
 
 pub(super) struct Terminal {
     worker: Arc<WorkerHandle>,
-    workers: Workers,
+    workers: WorkerList,
     link: Option<Link>,
     links_made: u64,
     /// Requests behind a slow write. Their calls have not been started, so they can still be cancelled.
@@ -46,23 +48,23 @@ pub(super) struct Terminal {
 }
 
 impl Actor for TerminalActor {
-    type Msg = Message;
+    type Msg = TerminalMessage;
     type State = Terminal;
     type Arguments = ();
 
     async fn pre_start(
         &self,
-        myself: ActorRef<Message>,
+        myself: ActorRef<TerminalMessage>,
         (): (),
     ) -> Result<Terminal, ActorProcessingErr> {
         let (parts, worker) = (&self.parts, &self.worker);
-        let reading = Reading {
+        let reading = HostReader {
             launch: worker.launch.clone(),
             hosts: parts.hosts.clone(),
             faults: parts.faults.clone(),
             terminal: myself.clone(),
         };
-        let recording = Recording {
+        let recording = RunRecorder {
             worker: worker.clone(),
             coordinator: parts.coordinator.clone(),
             ledger: parts.ledger.clone(),
@@ -94,18 +96,18 @@ impl Actor for TerminalActor {
 
     async fn handle(
         &self,
-        myself: ActorRef<Message>,
-        message: Message,
+        myself: ActorRef<TerminalMessage>,
+        message: TerminalMessage,
         terminal: &mut Terminal,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Send(request) => terminal.unsent.push_back(request),
-            Message::Written(nth, writer) => {
+            TerminalMessage::Send(request) => terminal.unsent.push_back(request),
+            TerminalMessage::Written(nth, writer) => {
                 if terminal.link.as_ref().is_some_and(|link| link.nth == nth) {
                     terminal.written(writer);
                 }
             }
-            Message::Linked(writer, attached) => {
+            TerminalMessage::Linked(writer, attached) => {
                 terminal.links_made += 1;
                 terminal.link = Some(Link::new(terminal.links_made, writer));
                 terminal.record(|status| {
@@ -113,13 +115,13 @@ impl Actor for TerminalActor {
                     (status.host, status.linked) = (Some(*attached), true);
                 });
             }
-            Message::Heard(report) => terminal.hear(report),
-            Message::Unlinked => terminal.unlink(),
-            Message::Gone => terminal.record(|status| {
+            TerminalMessage::Heard(report) => terminal.hear(report),
+            TerminalMessage::Unlinked => terminal.unlink(),
+            TerminalMessage::Gone => terminal.record(|status| {
                 status.end.get_or_insert(End::Lost);
                 (status.host, status.gone) = (None, true);
             }),
-            Message::Recorded(nth, end) => {
+            TerminalMessage::Recorded(nth, end) => {
                 let is_latest = nth == terminal.news.borrow().0;
                 terminal.publish(|status| {
                     (status.recorded, status.recorded_end) = (is_latest, end);
@@ -134,7 +136,7 @@ impl Terminal {
     /// Writes what is unsent, as far as that can be done at once.
     async fn send_all(
         &mut self,
-        myself: &ActorRef<Message>,
+        myself: &ActorRef<TerminalMessage>,
         faults: &Faults,
     ) -> Result<(), Killed> {
         while !self.link.as_ref().is_some_and(Link::is_writing)
@@ -168,7 +170,7 @@ impl Terminal {
         match report {
             Event::Reply(id, reply) => {
                 match &reply {
-                    Reply::Status(now) => self.note(|status| *status = now.clone()),
+                    Reply::Status(now) => self.refresh(now),
                     Reply::Resized(size) => self.note(|status| status.size = *size),
                     _ => {}
                 }
@@ -176,7 +178,7 @@ impl Terminal {
                     link.deliver(id, reply);
                 }
             }
-            Event::Changed(now) => self.note(|status| *status = now),
+            Event::Changed(now) => self.refresh(&now),
             Event::Frozen(frozen) => self.note(|status| status.frozen = frozen),
             Event::Exited(exit) => self.record(|status| status.end = Some(End::Exited(exit))),
             Event::Bell(title) => self.publish(|status| status.bells = (status.bells.0 + 1, title)),
@@ -186,6 +188,18 @@ impl Terminal {
     fn unlink(&mut self) {
         self.publish(|status| status.linked = false);
         self.link = None;
+    }
+
+    /// Takes the host's whole status. Mostly only time has passed, which is no news to subscribers: a
+    /// list of many workers would otherwise leave each of them behind.
+    fn refresh(&self, now: &Status) {
+        let is_same =
+            |host: &Attached| Status { idle_s: host.status.idle_s, ..now.clone() } == host.status;
+        if self.worker.status().host.as_ref().is_some_and(is_same) {
+            self.worker.note_idle(now.idle_s);
+        } else {
+            self.note(|status| *status = now.clone());
+        }
     }
 
     /// Publishes what the host has said of its terminal.

@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::otp::{self, LinkedTask};
 use crate::participants::Passage;
-use crate::participants::workers::{Message, Replies, Turn, Waiters};
+use crate::participants::workers::{Replies, TerminalMessage, Turn, Waiters};
 
 /// Dropping it tells everyone who waits that the link is lost.
 pub(super) struct Link {
@@ -32,13 +32,13 @@ impl Link {
     }
 
     /// Writes `ask` once `fate` lets it pass, and gives the writer back if that worked. A write that
-    /// would wait goes on in a task, which sends `terminal` the same as [`Message::Written`].
+    /// would wait goes on in a task, which sends `terminal` the same as [`TerminalMessage::Written`].
     pub async fn write(
         &mut self,
         (ask, turn): (Ask, Option<Turn>),
         caller: otp::Reply<Option<Replies>>,
         fate: impl Future<Output = Passage> + Send + 'static,
-        terminal: &ActorRef<Message>,
+        terminal: &ActorRef<TerminalMessage>,
     ) -> Poll<Option<LinkWriter>> {
         let mut writer = self.writer.take().expect("one write at a time");
         let replies = self.waiters.expect();
@@ -62,7 +62,7 @@ impl Link {
         if written.is_pending() {
             let (nth, told) = (self.nth, terminal.clone());
             let finish = async move {
-                let _ = told.send_message(Message::Written(nth, write.await));
+                let _ = told.send_message(TerminalMessage::Written(nth, write.await));
                 Ok(())
             };
             self.slow_write = Some(LinkedTask::spawn(terminal.clone(), finish));

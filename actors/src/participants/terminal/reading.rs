@@ -11,30 +11,30 @@ use tokio::io::BufReader;
 
 use super::retry::Pause;
 use crate::model::records::Launch;
-use crate::participants::workers::{Hosts, Message};
+use crate::participants::workers::{Hosts, TerminalMessage};
 use crate::participants::{Faults, Killed, Passage, Point};
 
-pub(super) struct Reading {
+pub(super) struct HostReader {
     pub launch: Arc<Launch>,
     pub hosts: Arc<Hosts>,
     pub faults: Faults,
-    pub terminal: ActorRef<Message>,
+    pub terminal: ActorRef<TerminalMessage>,
 }
 
-impl Reading {
+impl HostReader {
     /// Links to the host, and again each time that the link ends, until the host is gone.
     pub async fn run(self) -> Result<(), ActorProcessingErr> {
         let mut pause = Pause::new();
         loop {
             match self.hosts.link(&self.launch).await {
                 Ok((writer, reader, attached)) => {
-                    self.tell(Message::Linked(writer, Box::new(attached)));
+                    self.tell(TerminalMessage::Linked(writer, Box::new(attached)));
                     self.listen(reader).await?;
-                    self.tell(Message::Unlinked);
+                    self.tell(TerminalMessage::Unlinked);
                     pause = Pause::new();
                 }
                 Err(error) if nobody_listens(&error) => {
-                    self.tell(Message::Gone);
+                    self.tell(TerminalMessage::Gone);
                     return Ok(());
                 }
                 Err(error) => {
@@ -54,7 +54,7 @@ impl Reading {
                 _ => Passage::Pass,
             };
             match passage {
-                Passage::Pass => self.tell(Message::Heard(report)),
+                Passage::Pass => self.tell(TerminalMessage::Heard(report)),
                 Passage::Lose => {}
                 Passage::Break => break,
             }
@@ -63,7 +63,7 @@ impl Reading {
     }
 
     /// If the terminal has died, this task is about to as well.
-    fn tell(&self, message: Message) {
+    fn tell(&self, message: TerminalMessage) {
         let _ = self.terminal.send_message(message);
     }
 }

@@ -11,20 +11,20 @@ use crate::ledger::Ledger;
 use crate::model::commands::RecordRun;
 use crate::model::records::{End, Launch};
 use crate::model::{Code, Refusal};
-use crate::participants::workers::{Message, WorkerHandle};
+use crate::participants::workers::{TerminalMessage, WorkerHandle};
 use crate::participants::{Coordinator, Faults, Point, SharedLedger};
 
-pub(super) struct Recording {
+pub(super) struct RunRecorder {
     pub worker: Arc<WorkerHandle>,
     pub coordinator: Arc<Coordinator>,
     pub ledger: SharedLedger,
     pub faults: Faults,
     /// For the host to hold a latch.
     pub deadline: Duration,
-    pub terminal: ActorRef<Message>,
+    pub terminal: ActorRef<TerminalMessage>,
 }
 
-impl Recording {
+impl RunRecorder {
     /// `news` counts what the terminal has had to record, and has the run's end if it knows one.
     pub async fn run(
         self,
@@ -38,7 +38,7 @@ impl Recording {
             let recorded = record_run(&coordinator, &ledger, &worker.launch, end).await;
             // A host that was out of reach may have missed a freeze.
             worker.hold_latch(&ledger, deadline).await;
-            let _ = terminal.send_message(Message::Recorded(nth, end));
+            let _ = terminal.send_message(TerminalMessage::Recorded(nth, end));
             // A repair starts each terminal anew, so a sealed ledger is not tried again.
             if recorded.is_err_and(|refusal| refusal.code != Code::WorldSealed) {
                 pause.wait().await;

@@ -20,7 +20,7 @@ use crate::otp::{Address, Call, Failure};
 const GLANCE: Duration = Duration::from_millis(250);
 
 /// What a terminal is told. All but the first come from its own tasks.
-pub(in crate::participants) enum Message {
+pub(in crate::participants) enum TerminalMessage {
     Send(ToSend),
     Linked(LinkWriter, Box<Attached>),
     /// A write on the nth link has ended. It gives the writer back, unless it failed.
@@ -45,7 +45,7 @@ pub(in crate::participants) struct ToSend {
 /// One run of one worker. It stays good across the restarts of its terminal.
 pub(crate) struct WorkerHandle {
     pub launch: Arc<Launch>,
-    pub(in crate::participants) terminal: Arc<Address<Message>>,
+    pub(in crate::participants) terminal: Arc<Address<TerminalMessage>>,
     pub(in crate::participants) send_order: SendOrder,
     /// Only the terminal writes this. It lies here so that no restart loses a subscriber.
     pub(super) status: watch::Sender<HostStatus>,
@@ -71,6 +71,14 @@ impl WorkerHandle {
         self.status.borrow()
     }
 
+    /// Changes how long the worker has been idle, and wakes nobody. Only its terminal calls this.
+    pub(in crate::participants) fn note_idle(&self, idle_s: u64) {
+        self.status.send_if_modified(|status| {
+            status.host.iter_mut().for_each(|host| host.status.idle_s = idle_s);
+            false
+        });
+    }
+
     pub fn subscribe(&self) -> watch::Receiver<HostStatus> {
         self.status.subscribe()
     }
@@ -87,7 +95,7 @@ impl WorkerHandle {
         ask: Ask,
         turn: Option<Turn>,
     ) -> Result<Option<Replies>, Failure> {
-        self.terminal.call(deadline, |call| Message::Send(ToSend { ask, turn, call })).await
+        self.terminal.call(deadline, |call| TerminalMessage::Send(ToSend { ask, turn, call })).await
     }
 
     /// Asks the host something that needs no record, and gives its one reply.

@@ -21,9 +21,9 @@ const CHANGES_KEPT: usize = 256;
 /// The listed workers. This holds only addresses, so it outlives every actor, and only the holder
 /// of a name's claim changes what stands under that name.
 #[derive(Clone)]
-pub struct Workers(Arc<List>);
+pub struct WorkerList(Arc<SharedList>);
 
-struct List {
+struct SharedList {
     listed: RwLock<BTreeMap<Name, Arc<WorkerHandle>>>,
     claimed: Mutex<HashSet<Name>>,
     /// The embedder's own agents, which have no worker.
@@ -42,14 +42,14 @@ pub(crate) enum ListChange {
 
 /// The sole right to start or remove the worker of one name.
 pub(crate) struct NameClaim {
-    workers: Workers,
+    workers: WorkerList,
     pub name: Name,
 }
 
-impl Workers {
+impl WorkerList {
     pub(crate) fn new(listed: impl IntoIterator<Item = Arc<WorkerHandle>>) -> Self {
         let listed = listed.into_iter().map(|worker| (worker.name().clone(), worker));
-        Self(Arc::new(List {
+        Self(Arc::new(SharedList {
             listed: RwLock::new(listed.collect()),
             claimed: Mutex::default(),
             embedded: Mutex::default(),
@@ -173,7 +173,7 @@ impl NameClaim {
         &self,
         worker: Option<Arc<WorkerHandle>>,
     ) -> Option<Arc<WorkerHandle>> {
-        let List { listed, embedded, changes, .. } = &*self.workers.0;
+        let SharedList { listed, embedded, changes, .. } = &*self.workers.0;
         let mut listed = listed.write();
         match worker {
             // Subscribers hear of it once its terminal has published.

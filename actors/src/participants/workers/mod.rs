@@ -10,10 +10,10 @@ mod send_order;
 mod status;
 
 pub(crate) use self::handle::WorkerHandle;
-pub(in crate::participants) use self::handle::{Message, ToSend};
+pub(in crate::participants) use self::handle::{TerminalMessage, ToSend};
 pub(crate) use self::host_files::HostFiles;
 pub(crate) use self::hosts::Hosts;
-pub use self::list::Workers;
+pub use self::list::WorkerList;
 pub(crate) use self::list::{ListChange, NameClaim};
 pub(in crate::participants) use self::replies::Waiters;
 pub(crate) use self::replies::{Replies, Silence};

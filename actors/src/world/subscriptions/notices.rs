@@ -9,7 +9,7 @@ use super::stream::Follower;
 use crate::model::records::End;
 use crate::model::{EffectRef, Name, Refusal};
 use crate::participants::workers::{HostStatus, ListChange};
-use crate::participants::{SharedLedger, Workers};
+use crate::participants::{SharedLedger, WorkerList};
 use crate::views::Requests;
 
 /// Something that may want a person's attention. It is never stored.
@@ -33,7 +33,7 @@ pub enum Notice {
     Ended {
         /// The worker.
         worker: Name,
-        /// How.
+        /// How it ended.
         end: End,
     },
 }
@@ -54,7 +54,7 @@ struct KnownRun {
 
 impl Known {
     /// All that is so at this moment.
-    pub fn now(workers: &Workers, requests: &Requests) -> Self {
+    pub fn now(workers: &WorkerList, requests: &Requests) -> Self {
         let mut known = Self::default();
         known.take_workers(&workers.subscribe().0);
         known.take_requests(requests, None);
@@ -95,7 +95,7 @@ impl Known {
 }
 
 pub(super) struct Notices {
-    workers: Workers,
+    workers: WorkerList,
     requests: Arc<Requests>,
     known: Known,
     statuses: broadcast::Receiver<ListChange>,
@@ -108,7 +108,7 @@ impl Notices {
     /// It listens from now on, before it is first read.
     pub fn new(
         mut known: Known,
-        workers: Workers,
+        workers: WorkerList,
         requests: Arc<Requests>,
         ledger: &SharedLedger,
     ) -> Self {

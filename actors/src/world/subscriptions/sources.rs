@@ -15,13 +15,13 @@ use crate::model::records::Record;
 use crate::model::view::AgentRecord;
 use crate::model::{Name, Refusal, Side};
 use crate::otp::Work;
-use crate::participants::{SharedLedger, Workers};
+use crate::participants::{SharedLedger, WorkerList};
 use crate::views::{Inboxes, RequestInfo, Requests, WorkerInfo};
 
 /// Begins subscriptions.
 pub struct Subscriptions {
     ledger: SharedLedger,
-    workers: Workers,
+    workers: WorkerList,
     requests: Arc<Requests>,
     inboxes: Arc<Inboxes>,
     work: Work,
@@ -32,7 +32,7 @@ pub struct Subscriptions {
 impl Subscriptions {
     pub(crate) fn new(
         ledger: &SharedLedger,
-        workers: &Workers,
+        workers: &WorkerList,
         requests: &Arc<Requests>,
         inboxes: &Arc<Inboxes>,
         work: &Work,

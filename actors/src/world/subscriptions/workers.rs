@@ -14,7 +14,7 @@ use super::update::Update;
 use crate::model::records::End;
 use crate::model::{Name, Refusal};
 use crate::participants::workers::{HostStatus, ListChange};
-use crate::participants::{SharedLedger, Workers};
+use crate::participants::{SharedLedger, WorkerList};
 use crate::views::WorkerInfo;
 
 /// One run of a worker, at one moment.
@@ -28,7 +28,7 @@ pub struct RunUpdate {
 }
 
 pub(super) struct AllWorkers {
-    workers: Workers,
+    workers: WorkerList,
     ledger: SharedLedger,
     /// What the terminals publish, and whose requests have changed. Absent before the first snapshot.
     changes: Option<(broadcast::Receiver<ListChange>, broadcast::Receiver<Option<Name>>)>,
@@ -37,7 +37,7 @@ pub(super) struct AllWorkers {
 }
 
 impl AllWorkers {
-    pub fn new(workers: Workers, ledger: SharedLedger) -> Self {
+    pub fn new(workers: WorkerList, ledger: SharedLedger) -> Self {
         Self { workers, ledger, changes: None, told: BTreeMap::new() }
     }
 

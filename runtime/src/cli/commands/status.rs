@@ -2,13 +2,14 @@
 
 use jiff::tz::TimeZone;
 use stepin::requests::GetStatus;
-use stepin::words::{counted, listed};
-use stepin::{Code, Home, Refused, Status, escape};
+use stepin::words::{counted, listed, roughly};
+use stepin::{BracketStatus, Code, Home, Refused, Status, escape};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::{BAD, Cell, DIM, DOUBT, GOOD, Output, PLAIN};
 
+const ACTS_SHOWN: usize = 10;
 const REFUSALS_SHOWN: usize = 10;
 
 pub fn show(out: &mut Output) -> Ended {
@@ -20,6 +21,11 @@ pub fn show(out: &mut Output) -> Ended {
     }
     out.fields(fields(&status, &session.home))?;
 
+    let rows: Vec<_> = status.brackets.iter().take(ACTS_SHOWN).map(bracket_row).collect();
+    if !rows.is_empty() {
+        out.line("")?;
+        out.table(&["UNDER WAY", "AGENT", "PHASE", "FOR", "REF"], &rows)?;
+    }
     let earlier = status.refusals.len().saturating_sub(REFUSALS_SHOWN);
     let rows: Vec<_> = status.refusals[earlier..].iter().map(refusal_row).collect();
     if !rows.is_empty() {
@@ -54,7 +60,10 @@ fn fields(status: &Status, home: &Home) -> Vec<(&'static str, Cell)> {
         count => (DOUBT, format!("{count}: see `stepin log --unresolved`")),
     };
     let restarted = status.actors.iter().filter(|actor| actor.restarts > 0);
-    let counts = listed(restarted.map(|actor| format!("{} {}", actor.participant, actor.restarts)));
+    let restarted = restarted.map(|actor| format!("{} {}", actor.participant, actor.restarts));
+    let died = (status.brackets_died > 0)
+        .then(|| format!("{} died", counted(status.brackets_died, "bracket")));
+    let counts = listed(restarted.chain(died));
     let restarts = if counts.is_empty() { (PLAIN, "none".into()) } else { (DOUBT, counts) };
     vec![
         ("daemon", (PLAIN, format!("process {}, version {}", status.pid, status.version))),
@@ -69,6 +78,16 @@ fn fields(status: &Status, home: &Home) -> Vec<(&'static str, Cell)> {
         ("reserve", reserve),
         ("unresolved", unresolved),
         ("restarts", restarts),
+    ]
+}
+
+fn bracket_row(bracket: &BracketStatus) -> Vec<Cell> {
+    vec![
+        (PLAIN, bracket.act.clone()),
+        (PLAIN, bracket.actor.to_string()),
+        (PLAIN, bracket.phase.to_string()),
+        (PLAIN, roughly(bracket.age_ms / 1000)),
+        (DIM, bracket.reference.map_or("-".into(), |reference| reference.to_string())),
     ]
 }
 

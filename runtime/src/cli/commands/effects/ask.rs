@@ -44,7 +44,7 @@ impl Asking {
 }
 
 /// A request for an effect, as far as the kinds differ in what the command does.
-pub trait EffectRequest: Request<Reply = EffectAnswer> {
+pub trait AsksForEffect: Request<Reply = EffectAnswer> {
     /// Whether its output can be closed, as a command's can.
     const HAS_PIPES: bool = false;
 
@@ -58,7 +58,7 @@ pub trait EffectRequest: Request<Reply = EffectAnswer> {
 }
 
 /// Asks for an effect, passes its output on, and says what came of it.
-pub fn ask<R: EffectRequest>(id: &str, request: &R, out: &mut Output) -> Ended {
+pub fn ask<R: AsksForEffect>(id: &str, request: &R, out: &mut Output) -> Ended {
     match await_answer(id, request, out)? {
         EffectAnswer::GoAhead => {
             let text = "Go ahead, once. Then say what became of it, with `stepin report`.";
@@ -85,7 +85,7 @@ pub fn ask<R: EffectRequest>(id: &str, request: &R, out: &mut Output) -> Ended {
     }
 }
 
-fn await_answer<R: EffectRequest>(
+fn await_answer<R: AsksForEffect>(
     id: &str,
     request: &R,
     out: &mut Output,
@@ -158,7 +158,7 @@ fn is_about_the_id(refusal: &Refusal) -> bool {
         )
 }
 
-fn exit_of<R: EffectRequest>(done: &Performed) -> ExitAs {
+fn exit_of<R: AsksForEffect>(done: &Performed) -> ExitAs {
     match done.outcome {
         _ if !done.recorded => ExitAs::Unknown,
         Outcome::Indeterminate => ExitAs::Unknown,
@@ -167,7 +167,7 @@ fn exit_of<R: EffectRequest>(done: &Performed) -> ExitAs {
     }
 }
 
-fn print_done<R: EffectRequest>(done: &Performed, out: &mut Output) -> io::Result<()> {
+fn print_done<R: AsksForEffect>(done: &Performed, out: &mut Output) -> io::Result<()> {
     let refusal = done.refused_as.map(|code| match &done.cause {
         Some(cause) => Refusal::from(code).with_detail(cause),
         None => Refusal::from(code),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use stepin::requests::AskExec;
 
-use super::ask::{Asking, EffectRequest, ask};
+use super::ask::{Asking, AsksForEffect, ask};
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::parse_time;
 use crate::cli::print::output::Output;
@@ -34,7 +34,7 @@ impl ExecArgs {
     }
 }
 
-impl EffectRequest for AskExec {
+impl AsksForEffect for AskExec {
     const HAS_PIPES: bool = true;
 
     fn exit(status: Option<u16>) -> ExitAs {

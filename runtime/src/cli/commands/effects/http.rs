@@ -8,7 +8,7 @@ use clap::Args;
 use stepin::approval::MAX_PAYLOAD_BYTES;
 use stepin::requests::AskHttp;
 
-use super::ask::{Asking, EffectRequest, ask};
+use super::ask::{Asking, AsksForEffect, ask};
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::{parse_time, read_argument};
 use crate::cli::print::output::Output;
@@ -60,7 +60,7 @@ impl HttpArgs {
     }
 }
 
-impl EffectRequest for AskHttp {
+impl AsksForEffect for AskHttp {
     fn exit(_: Option<u16>) -> ExitAs {
         ExitAs::Done
     }

@@ -8,7 +8,7 @@ use stepin::approval::MAX_PAYLOAD_BYTES;
 use stepin::requests::{GiveAccount, Propose};
 use stepin::{Account, MAX_SAVED_OUTPUT, Outcome, Proposal, Reported};
 
-use super::ask::{Asking, EffectRequest, ask};
+use super::ask::{Asking, AsksForEffect, ask};
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::{read_argument, read_stdin};
@@ -91,7 +91,7 @@ impl From<OutcomeArg> for Outcome {
     }
 }
 
-impl EffectRequest for Propose {
+impl AsksForEffect for Propose {
     /// Only the one call that may go ahead exits 0, so a saved result does not.
     fn exit(_: Option<u16>) -> ExitAs {
         ExitAs::Refused
