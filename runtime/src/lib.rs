@@ -33,9 +33,9 @@
 //! | [`Council`] | take the signed votes of seats, and the signals of sentinels |
 //! | [`Reader`] | read everything, and change nothing |
 //!
-//! Each of their [`requests`] can also be made over a socket, with [`rpc`]. [`attach`] drives a viewer,
-//! and [`agents`] adapts agents' programs. [`faults`] breaks a world on purpose, for tests. Supervision needs unwinding, so do not build
-//! with `panic = "abort"`.
+//! Each of their [`requests`] can also be made over a socket, with [`rpc`]. [`attach`] drives a
+//! viewer, and [`agents`] adapts agents' programs. [`faults`] breaks a world on purpose, for tests.
+//! Supervision needs unwinding, so do not build with `panic = "abort"`.
 
 pub mod agents;
 mod api;

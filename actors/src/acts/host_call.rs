@@ -44,7 +44,8 @@ impl<'a> HostCall<'a> {
         let replies = sent.map_err(|failure| match failure {
             Failure::Overloaded(_) => unsent(Code::Overloaded),
             Failure::NeverStarted(_) => unsent(Code::ParticipantNotApplied),
-            // Looking at the terminal could not tell whether it was written, so there is no witness.
+            // Looking at the terminal could not tell whether it was written, so there is no
+            // witness.
             Failure::Died(_) | Failure::TimedOut(_) => {
                 Verdict::Indeterminate(Attester::Runtime, Reason::ParticipantIndeterminate)
             }

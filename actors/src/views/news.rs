@@ -156,7 +156,10 @@ fn is_moot(record: &Record, outcomes: &HashSet<(Ref, Outcome)>) -> bool {
 
 /// The news among `records`, and the acts under way that may yet become news.
 pub(super) fn select(mut records: Vec<Record>, in_flight: &HashSet<Ref>) -> (News, Vec<Ref>) {
-    let is_withheld = |record: &mut Record| matches!(meaning(record), Meaning::Attempt(act, Told::IfUnknown | Told::IfAlone) if in_flight.contains(&act));
+    let is_withheld = |record: &mut Record| {
+        let Meaning::Attempt(act, told) = meaning(record) else { return false };
+        matches!(told, Told::IfUnknown | Told::IfAlone) && in_flight.contains(&act)
+    };
     let withheld = records.extract_if(.., is_withheld).filter_map(|it| it.body.attempt()).collect();
     let omitted = records.len().saturating_sub(MAX_NEWS);
     let records = records[omitted..].iter().map(agent_view).collect();

@@ -72,7 +72,8 @@ impl Requests {
         let live = self.ledger.state(|state| state.effects.live(reference).cloned());
         // A freeze that a crash cut short, or a repair, has voided it without a record of its own.
         let voided = live.is_none();
-        // The state knows what its story does not: a clock that was set, and an objection to its twin.
+        // The state knows what its story does not: a clock that was set, and an objection to its
+        // twin.
         if let Some(live) = live.filter(|live| live.stage == effect.stage) {
             effect = live;
         }

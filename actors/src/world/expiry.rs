@@ -9,8 +9,8 @@ use crate::model::State;
 use crate::model::commands::CatchUp;
 use crate::participants::{Coordinator, SharedLedger};
 
-/// A timer notices neither a clock that is set nor a machine that has slept. So while anything has a
-/// deadline, the clock is read this often.
+/// A timer notices neither a clock that is set nor a machine that has slept. So while anything has
+/// a deadline, the clock is read this often.
 const GLANCE: Duration = Duration::from_millis(250);
 /// The pause after an append has failed.
 const RETRY: Duration = Duration::from_secs(3);

@@ -11,8 +11,8 @@ use tokio::task::spawn_blocking;
 use crate::participants::workers::{HostFiles, Hosts};
 use crate::participants::{SharedLedger, WorkerList};
 
-/// Has each host listen anew whose socket is removed, replaced or renamed. It ends once the home has
-/// been deleted.
+/// Has each host listen anew whose socket is removed, replaced or renamed. It ends once the home
+/// has been deleted.
 pub(super) async fn keep(ledger: SharedLedger, workers: WorkerList, hosts: Arc<Hosts>) {
     let (mut watcher, mut changed) = (Watcher::start(), Changed::Entries(Vec::new()));
     loop {

@@ -36,7 +36,8 @@ pub struct Status {
     pub frozen: bool,
     /// The workers that are frozen by name.
     pub frozen_workers: Vec<Name>,
-    /// The workers that stand still under no latch: a freeze went unrecorded, or a thaw was cut short.
+    /// The workers that stand still under no latch: a freeze went unrecorded, or a thaw was cut
+    /// short.
     pub held_workers: Vec<Name>,
     /// How many requests await a decision.
     pub pending: u64,

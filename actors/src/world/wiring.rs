@@ -40,7 +40,8 @@ pub(super) struct Wiring {
     faults: Faults,
 }
 
-/// A struct in which each of the fields before the semicolon is a clone of the variable of its name.
+/// A struct in which each of the fields before the semicolon is a clone of the variable of its
+/// name.
 macro_rules! with {
     ($type:ident { $($shared:ident),* $(; $($field:ident: $value:expr),*)? }) => {
         $type { $($shared: Clone::clone(&$shared),)* $($($field: $value),*)? }

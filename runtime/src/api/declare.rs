@@ -7,9 +7,9 @@
 /// ```
 ///
 /// That makes the struct `GetScreen { worker: String }`, the handle's method `screen`, and the
-/// socket's entry for it. The first word is `reads`, `changes` or `follows`, and then comes the command
-/// that a refusal names. An argument that is kept `as` another type is converted with `into`, or else
-/// by the expression after an `=`.
+/// socket's entry for it. The first word is `reads`, `changes` or `follows`, and then comes the
+/// command that a refusal names. An argument that is kept `as` another type is converted with
+/// `into`, or else by the expression after an `=`.
 macro_rules! declare {
     ($($caller:ident {$(
         $(#[$doc:meta])*
@@ -18,7 +18,9 @@ macro_rules! declare {
         ) -> $reply:ty;
     )*})*) => {
         $($(
-            #[doc = concat!("The request of [`", stringify!($caller), "::", stringify!($method), "`].")]
+            #[doc = concat!(
+                "The request of [`", stringify!($caller), "::", stringify!($method), "`]."
+            )]
             #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
             pub struct $name {$(
                 #[doc = concat!("Its argument `", stringify!($field), "`.")]
@@ -62,13 +64,17 @@ macro_rules! declare {
     (@visit follows $visitor:ident $name:ident) => { $visitor.topic::<$name>() };
     (@visit $verb:ident $visitor:ident $name:ident) => { $visitor.request::<$name>() };
 
-    (@method follows [$($doc:tt)*] $method:ident($($arguments:tt)*) -> $reply:ty { $topic:expr }) => {
+    (@method follows [$($doc:tt)*] $method:ident($($arguments:tt)*) -> $reply:ty
+        { $topic:expr }
+    ) => {
         $($doc)*
         pub fn $method(&self, $($arguments)*) -> Subscription<$reply> {
             follow(self, $topic)
         }
     };
-    (@method $verb:ident [$($doc:tt)*] $method:ident($($arguments:tt)*) -> $reply:ty { $request:expr }) => {
+    (@method $verb:ident [$($doc:tt)*] $method:ident($($arguments:tt)*) -> $reply:ty
+        { $request:expr }
+    ) => {
         $($doc)*
         pub async fn $method(&self, $($arguments)*) -> Result<$reply, Refusal> {
             answer(self, $request).await

@@ -19,8 +19,8 @@ pub struct Reader {
 /// One person's connection. Clones share it, and it is also a [`Reader`].
 ///
 /// An act gives an [`Answer`](crate::Answer) if it reached the ledger, and otherwise a
-/// [`Refusal`](crate::Refusal), with nothing sent. Dropping its future does not cancel it. The handle
-/// stays usable whatever crashes.
+/// [`Refusal`](crate::Refusal), with nothing sent. Dropping its future does not cancel it. The
+/// handle stays usable whatever crashes.
 #[derive(Clone)]
 pub struct Person {
     reader: Reader,

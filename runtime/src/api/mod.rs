@@ -1,7 +1,7 @@
 //! The embedding API: a world, its handles, and the requests that each handle can make.
 //!
-//! A request is declared once, in `requests`, and answered in `handlers`. The handles' methods and the
-//! socket are both made from that declaration.
+//! A request is declared once, in `requests`, and answered in `handlers`. The handles' methods and
+//! the socket are both made from that declaration.
 
 mod caller;
 mod declare;

@@ -26,7 +26,8 @@ declare! {
         /// slow subscriber misses none. [`Subscription::items`] gives them one by one.
         follows "log" FollowRecords: follow(query: Query) -> Page<Record>;
 
-        /// A page of stories: attempts with their outcomes joined, and the records that stand alone.
+        /// A page of stories: attempts with their outcomes joined, and the records that stand
+        /// alone.
         reads "log" ListStories: stories(query: Query) -> Page<Story>;
 
         /// All the records of one intervention or effect.
@@ -57,8 +58,8 @@ declare! {
         /// no change, so `idle_s` is as of the last change.
         follows "ls" FollowWorkers: follow_workers() -> Update<WorkerInfo>;
 
-        /// The run that a worker is in: now, at each change that its terminal sees, and last with its
-        /// end.
+        /// The run that a worker is in: now, at each change that its terminal sees, and last with
+        /// its end.
         follows "wait" FollowRun: follow_run(worker: &str as String) -> RunUpdate;
 
         /// One listed worker, and where a viewer finds its host.
@@ -83,11 +84,14 @@ declare! {
     }
 
     Person {
-        /// Runs a program as a new worker. It replaces an ended one of its name, and inherits nothing.
+        /// Runs a program as a new worker. It replaces an ended one of its name, and inherits
+        /// nothing.
         changes "run" StartWorker: run(run: Run) -> WorkerInfo;
 
         /// [`Self::restart`], with the environment and any size taken from `like`.
-        changes "restart" RestartWorker: restart_like(worker: &str as String, like: Run) -> WorkerInfo;
+        changes "restart" RestartWorker: restart_like(
+            worker: &str as String, like: Run
+        ) -> WorkerInfo;
 
         /// Takes an ended worker off the list, not out of history. What it left running is killed.
         changes "rm" RemoveWorker: remove(worker: &str as String) -> ();
@@ -95,7 +99,8 @@ declare! {
         /// SHAPE: resizes a worker's terminal. APPLIED means that the kernel accepted the size.
         changes "resize" Resize: shape(aim: Aim, size: Size) -> Answer;
 
-        /// DRIVE: types `text`, of which nothing is kept. APPLIED means that the PTY took every byte.
+        /// DRIVE: types `text`, of which nothing is kept. APPLIED means that the PTY took every
+        /// byte.
         changes "send" SendText: drive(
             aim: Aim, text: impl Into<Vec<u8>> as Bytes = Bytes(text.into())
         ) -> Answer;
@@ -134,19 +139,20 @@ declare! {
             reference: EffectRef, findings: Findings
         ) -> EffectReconciliation;
 
-        /// Latches one worker, or the world; voids its grants, requests and approvals; and stops its
-        /// processes. Once this is `Ok` the latch stands, whatever each worker's answer is.
+        /// Latches one worker, or the world; voids its grants, requests and approvals; and stops
+        /// its processes. Once this is `Ok` the latch stands, whatever each worker's answer is.
         changes "freeze" FreezeWorkers: freeze(
             worker: Option<&str> as Option<String> = worker.map(String::from)
         ) -> Vec<Swept>;
 
-        /// Stops the processes with no record. It is refused unless the ledger is sealed or cannot be
-        /// written. Their hosts hold them until a thaw, which records the freeze first.
+        /// Stops the processes with no record. It is refused unless the ledger is sealed or cannot
+        /// be written. Their hosts hold them until a thaw, which records the freeze first.
         changes "freeze" FreezeUnrecorded: freeze_unrecorded(
             worker: Option<&str> as Option<String> = worker.map(String::from)
         ) -> Vec<Swept>;
 
-        /// Lifts one worker's latch, or all, and lets the processes go on. Nothing voided comes back.
+        /// Lifts one worker's latch, or all, and lets the processes go on. Nothing voided comes
+        /// back.
         changes "thaw" ThawWorkers: thaw(
             worker: Option<&str> as Option<String> = worker.map(String::from)
         ) -> Vec<Swept>;
@@ -158,11 +164,12 @@ declare! {
         /// human-gated.
         changes "grant" MakeGrant: grant(granting: Granting) -> Vec<GrantInfo>;
 
-        /// Takes back each grant that has one of these references, or names one of these actors. With
-        /// none, it takes back every grant.
+        /// Takes back each grant that has one of these references, or names one of these actors.
+        /// With none, it takes back every grant.
         changes "revoke" RevokeGrants: revoke_these(which: Vec<Name>) -> Vec<GrantRef>;
 
-        /// Enrols a seat. The agent with the seat's name, and `holder`, can never be allowed by quorum.
+        /// Enrols a seat. The agent with the seat's name, and `holder`, can never be allowed by
+        /// quorum.
         changes "seat" EnrolSeat: seat(
             name: &str as String,
             public_key: PublicKey,
@@ -174,7 +181,9 @@ declare! {
         changes "seat" RemoveSeat: remove_seat(name: &str as String) -> ();
 
         /// Enrols a sentinel, whose signed RED freezes the world.
-        changes "sentinel" EnrolSentinel: sentinel(name: &str as String, public_key: PublicKey) -> ();
+        changes "sentinel" EnrolSentinel: sentinel(
+            name: &str as String, public_key: PublicKey
+        ) -> ();
 
         /// Removes a sentinel.
         changes "sentinel" RemoveSentinel: remove_sentinel(name: &str as String) -> ();
@@ -188,7 +197,8 @@ declare! {
         /// Deletes each payload that no record has named for `age`, unless something live needs it.
         changes "prune" PrunePayloads: prune(age: Duration) -> Forgotten;
 
-        /// Leaves a sealed world for a new generation, as [`Reader::repair_plan`] says. That is frozen.
+        /// Leaves a sealed world for a new generation, as [`Reader::repair_plan`] says. That is
+        /// frozen.
         changes "repair" RepairWorld: repair() -> RepairPlan;
 
         /// Does nothing. A client that is not refused this is a person's, and may stop the daemon.
@@ -214,8 +224,8 @@ declare! {
         /// Asks to run a command, waits for a decision, and has its worker's host run it.
         changes "exec" AskExec: exec(exec: Exec) -> EffectAnswer;
 
-        /// Closes one output of the running command with this id, as a pipe's reader does by leaving.
-        /// Says whether its host was asked to.
+        /// Closes one output of the running command with this id, as a pipe's reader does by
+        /// leaving. Says whether its host was asked to.
         changes "exec" CloseOutput: close_output(id: Name, stream: Stream) -> bool;
 
         /// Asks to send an HTTP request, waits for a decision, and sends it with a
@@ -251,7 +261,8 @@ declare! {
         /// Records a vote. Any but an approval leaves the request to a person.
         changes "vote" CastVote: vote(vote: Vote) -> ();
 
-        /// Freezes the world. Gives nothing if this RED has been heard, or one of its sentinel's stands.
+        /// Freezes the world. Gives nothing if this RED has been heard, or one of its sentinel's
+        /// stands.
         changes "sentinel" SignalRed: red(red: Signal) -> Option<Vec<Swept>>;
 
         /// Withdraws a RED, so that a person can thaw.

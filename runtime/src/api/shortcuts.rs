@@ -1,5 +1,5 @@
-//! The handles' methods that are no request of their own: those made of one, and those that take what
-//! cannot cross a socket.
+//! The handles' methods that are no request of their own: those made of one, and those that take
+//! what cannot cross a socket.
 
 use std::os::fd::BorrowedFd;
 
@@ -40,8 +40,8 @@ impl Reader {
 }
 
 impl Person {
-    /// Runs an ended worker's command again, in its directory, with this process's environment. It is
-    /// the same agent, and keeps its grants and requests.
+    /// Runs an ended worker's command again, in its directory, with this process's environment. It
+    /// is the same agent, and keeps its grants and requests.
     pub async fn restart(&self, worker: &str) -> Result<WorkerInfo, Refusal> {
         self.restart_like(worker, Run::new([""])).await
     }

@@ -46,7 +46,8 @@ impl Signer {
         }
     }
 
-    /// Its GREEN, for the RED that [`Council::signing_context`](crate::Council::signing_context) gave.
+    /// Its GREEN, for the RED that [`Council::signing_context`](crate::Council::signing_context)
+    /// gave.
     pub fn green(&self, signing: &SigningContext, red: Option<u64>) -> Result<Signal, Refusal> {
         let epoch = red.ok_or_else(|| {
             Refusal::new(Code::AuthorityEpochStale, format!("{} has no standing RED", self.name))

@@ -106,7 +106,8 @@ async fn explain_waits(
             waiting.filter(|(same, _)| *same == nth).unwrap_or((nth, now + EXPLAIN_AFTER))
         });
         let blocked = match waiting {
-            // The caller draws this one. The host is told too, so that it paints over it afterwards.
+            // The caller draws this one. The host is told too, so that it paints over it
+            // afterwards.
             _ if *host_is_silent.borrow_and_update() => Some(Blocked::HostIsSilent),
             _ if state.frozen => Some(Blocked::Frozen),
             Some((nth, due)) if due <= now => Some(match &*refused.borrow() {

@@ -1,8 +1,8 @@
 //! Attaches a viewer to a worker, and keeps it going.
 //!
 //! The worker's host reads the viewer's keys and writes its output by itself. Two things need a
-//! record first, and so must be asked of the world: a *span*, which lets keys through, and a resize.
-//! [`Viewing`] asks for both, in the background:
+//! record first, and so must be asked of the world: a *span*, which lets keys through, and a
+//! resize. [`Viewing`] asks for both, in the background:
 //!
 //! ```no_run
 //! # use std::os::fd::BorrowedFd;
@@ -20,8 +20,8 @@
 //! ```
 //!
 //! A client with no [`Person`](crate::Person), such as the `stepin` command, runs a
-//! [`ViewerDriver`] over its [`Client`](crate::rpc::Client). Raw mode, signals and job control are always
-//! the caller's.
+//! [`ViewerDriver`] over its [`Client`](crate::rpc::Client). Raw mode, signals and job control are
+//! always the caller's.
 
 mod driver;
 mod keys;

@@ -1,5 +1,5 @@
-//! Bounds on connections, so that no client can take the server from the others. Each call that is open
-//! beside another on one connection counts as a connection too.
+//! Bounds on connections, so that no client can take the server from the others. Each call that is
+//! open beside another on one connection counts as a connection too.
 
 use std::collections::HashMap;
 use std::sync::Arc;

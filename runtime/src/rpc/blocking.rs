@@ -1,6 +1,7 @@
-//! The client that makes one call at a time and blocks, so that a short command needs no async runtime.
+//! The client that makes one call at a time and blocks, so that a short command needs no async
+//! runtime.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::ops::ControlFlow;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixStream;
@@ -87,8 +88,8 @@ impl BlockingClient {
         !answer.is_err_and(|refusal| refusal.code == Code::DaemonUnavailable)
     }
 
-    /// Makes one request, once. A refusal from [`Component::Server`](crate::Component::Server) may have
-    /// ended the connection.
+    /// Makes one request, once. A refusal from [`Component::Server`](crate::Component::Server) may
+    /// have ended the connection.
     pub fn call<R: Request>(&mut self, request: &R) -> Result<R::Reply, Refusal> {
         self.call_watching(request, |_| ControlFlow::Continue(()))
     }
@@ -150,18 +151,6 @@ impl BlockingClient {
             }
         };
         Err(lost(&error, changes && is_sent && !is_last_unread(&error)))
-    }
-
-    /// Waits until the server closes the connection. Says whether it did within the patience.
-    pub fn wait_closed(&mut self) -> bool {
-        loop {
-            match self.0.fill_buf().map(<[u8]>::len) {
-                Ok(length @ 1..) => self.0.consume(length),
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return error.kind() != io::ErrorKind::WouldBlock,
-                Ok(_) => return true,
-            }
-        }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::io;
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use futures_util::stream;
 use serde::de::DeserializeOwned;
@@ -20,17 +20,20 @@ use crate::{
     Caller, Calls, Deadlines, Declared, Home, Progress, Refusal, Request, Subscription, Topic,
 };
 
-/// How many items of one call may wait in the client. The rest wait in the world, or are skipped for a
-/// new snapshot.
+/// How many items of one call may wait in the client. The rest wait in the world, or are skipped
+/// for a new snapshot.
 const WINDOW: u16 = 16;
 
 /// A connection to a served world. Clones share it, and it ends with the last of them.
 ///
-/// It is not made again once it is lost: each call is then refused, and [`Self::is_closed`] says so.
+/// It is not made again once it is lost: each call is then refused, and [`Self::is_closed`] says
+/// so.
 #[derive(Clone, Debug)]
 pub struct Client {
     outgoing: mpsc::UnboundedSender<ToServer>,
     last_id: Arc<AtomicU64>,
+    /// Why the server ended the connection, if it said.
+    turned_away: Arc<OnceLock<Refusal>>,
 }
 
 /// A call that is open. Dropping it gives the call up.
@@ -55,8 +58,10 @@ impl Client {
         stream.set_nonblocking(true)?;
         let socket = SharedStream::new(tokio::net::UnixStream::from_std(stream)?)?;
         let (outgoing, to_write) = mpsc::unbounded_channel();
-        tokio::spawn(switchboard::run(socket, to_write, Deadlines::default().client));
-        Ok(Self { outgoing, last_id: Arc::default() })
+        let client = Self { outgoing, last_id: Arc::default(), turned_away: Arc::default() };
+        let (turned_away, patience) = (client.turned_away.clone(), Deadlines::default().client);
+        tokio::spawn(switchboard::run(socket, to_write, turned_away, patience));
+        Ok(client)
     }
 
     /// Whether the connection has ended.
@@ -139,7 +144,10 @@ impl Pending {
             );
             self.taken = 0;
         }
-        let never_sent = || Heard::Last(Err(lost(&FrameError::Closed, false)));
+        let never_sent = || {
+            let why = self.client.turned_away.get().cloned();
+            Heard::Last(Err(why.unwrap_or_else(|| lost(&FrameError::Closed, false))))
+        };
         let heard = self.heard.recv().await.unwrap_or_else(never_sent);
         (self.taken, self.is_over) = (self.taken + 1, matches!(heard, Heard::Last(_)));
         heard

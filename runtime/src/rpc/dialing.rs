@@ -1,4 +1,5 @@
-//! What both clients share: reaching the server, and saying what a lost connection leaves of a call.
+//! What both clients share: reaching the server, and saying what a lost connection leaves of a
+//! call.
 
 use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
@@ -21,13 +22,14 @@ pub(super) fn dial(home: &Home, patience: Duration) -> io::Result<UnixStream> {
     Ok(stream)
 }
 
-/// Whether the last message that was sent went partly unread. The kernel then resets the connection.
+/// Whether the last message that was sent went partly unread. The kernel then resets the
+/// connection.
 pub(super) fn is_last_unread(error: &FrameError) -> bool {
     matches!(error, FrameError::Io(error) if error.kind() == ErrorKind::ConnectionReset)
 }
 
-/// The refusal of a call that got no last word. Law 11: it says that nothing was done only if the call
-/// changes nothing, or provably never reached the server whole.
+/// The refusal of a call that got no last word. Law 11: it says that nothing was done only if the
+/// call changes nothing, or provably never reached the server whole.
 pub(super) fn lost(error: &FrameError, may_have_landed: bool) -> Refusal {
     let how = match error {
         FrameError::Io(error) if error.kind() == ErrorKind::WouldBlock => {

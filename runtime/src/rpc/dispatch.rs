@@ -68,8 +68,8 @@ impl OpenCall {
         reply
     }
 
-    /// Passes progress on until `answered` is ready. That is polled all the while, since it may hold
-    /// something that others wait for.
+    /// Passes progress on until `answered` is ready. That is polled all the while, since it may
+    /// hold something that others wait for.
     async fn forward_until<T>(
         &self,
         progressed: &mut mpsc::Receiver<Progress>,

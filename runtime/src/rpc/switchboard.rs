@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::pin::pin;
 
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::{Fuse, FusedFuture, OptionFuture};
@@ -56,10 +57,12 @@ struct OpenCalls {
 }
 
 /// Runs until the connection ends, or no client or call is left. A call that is still in `outgoing`
-/// then has its listener dropped, and so knows that it was never sent.
+/// then has its listener dropped, and so knows that it was never sent. If the server has said why
+/// it ended the connection, that is left in `turned_away`.
 pub(super) async fn run(
     socket: SharedStream,
     mut outgoing: mpsc::UnboundedReceiver<ToServer>,
+    turned_away: Arc<OnceLock<Refusal>>,
     patience: Duration,
 ) {
     let read = async |mut reader| Some((frame::read(&mut reader, MAX_MESSAGE).await, reader));
@@ -82,7 +85,7 @@ pub(super) async fn run(
             }
             Some(response) = responses.next() => match response.map(|it| calls.route(it)) {
                 Ok(None) => heard_at = Instant::now(),
-                Ok(Some(refusal)) => break Ok(refusal),
+                Ok(Some(refusal)) => break Ok(turned_away.get_or_init(|| refusal).clone()),
                 Err(error) => break Err(error),
             },
             next = outgoing.recv(), if may_write && writing.is_terminated() => {
@@ -93,7 +96,9 @@ pub(super) async fn run(
                 calls.take(id, effect);
                 writing.set(write(frames).fuse());
             }
-            Some(()) = OptionFuture::from(silence) => break Err(FrameError::Io(ErrorKind::WouldBlock.into())),
+            Some(()) = OptionFuture::from(silence) => {
+                break Err(FrameError::Io(ErrorKind::WouldBlock.into()));
+            }
         }
     };
     // So that whoever hears of the end finds the client closed.
@@ -140,7 +145,8 @@ impl OpenCalls {
                 })
             };
             let refusal = match end {
-                // The server's refusal is of one message, and it may have begun the calls before that.
+                // The server's refusal is of one message, and it may have begun the calls before
+                // that.
                 Ok(refusal) if is_alone && self.last.is_some_and(|(last, _)| last == id) => {
                     refusal.clone()
                 }

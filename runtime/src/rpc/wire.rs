@@ -1,7 +1,7 @@
 //! What a client and the server say to each other, in the frames that hosts use too.
 //!
-//! A client numbers its calls, and may have several open. Each gets any number of items, and then one
-//! last word.
+//! A client numbers its calls, and may have several open. Each gets any number of items, and then
+//! one last word.
 
 use std::borrow::Cow;
 

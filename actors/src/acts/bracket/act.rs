@@ -40,8 +40,8 @@ pub(crate) trait Act: Send + 'static {
     fn answer(measured: Self::Measured, recorded: Result<(), Refusal>) -> Self::Answer;
 }
 
-/// The right to perform one act, once. It cannot be cloned, and only the bracket can make one, which
-/// it does once the attempt is durable.
+/// The right to perform one act, once. It cannot be cloned, and only the bracket can make one,
+/// which it does once the attempt is durable.
 pub(crate) struct Permit<'a, T> {
     pub ticket: T,
     /// The attempt's place in the ledger.

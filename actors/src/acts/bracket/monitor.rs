@@ -90,7 +90,8 @@ impl Monitor {
         Monitored(entry)
     }
 
-    /// Ends the watch on a bracket that has done its work, so that the monitor is woken only by deaths.
+    /// Ends the watch on a bracket that has done its work, so that the monitor is woken only by
+    /// deaths.
     pub(super) fn release(&self, Monitored(entry): Monitored) {
         let mut watched = self.0.lock();
         watched.monitor.iter().for_each(|monitor| monitor.unmonitor(entry.cell.clone()));
@@ -130,7 +131,8 @@ impl Watched {
     fn note_death(&mut self, bracket: ActorId, cause: &str) {
         let Some(entry) = self.brackets.remove(&bracket) else { return };
         let (phase, reference) = *entry.phase.lock();
-        tracing::warn!(actor = %entry.actor, entry.act, %phase, ?reference, cause, "a bracket died");
+        let WatchedBracket { actor, act, .. } = &*entry;
+        tracing::warn!(%actor, act, %phase, ?reference, cause, "a bracket died");
         self.deaths += 1;
     }
 }

@@ -88,7 +88,8 @@ impl Brackets {
                 Ok(committed) => committed,
                 Err(refusal) => return Ok(Err(refusal)),
             };
-        // Law 1: `sequence` has answered, so the attempt is durable. Law 4: a spent id gets no permit.
+        // Law 1: `sequence` has answered, so the attempt is durable. Law 4: a spent id gets no
+        // permit.
         let permit = match answer {
             Admission::Go(ticket) => Permit { ticket, seq, turn, clock, _from_a_bracket: () },
             Admission::Answered(answer) => return Ok(Ok(answer.into())),

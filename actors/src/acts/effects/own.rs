@@ -21,9 +21,9 @@ const LONGEST_TIMEOUT: Duration = Duration::from_hours(365 * 24);
 
 /// An effect that the embedder's own code carries out.
 ///
-/// It is decided like any other, and `perform` is called at most once under its id, after the attempt
-/// is durable. If that panics, or the world ends under it, the outcome is unknown until a person
-/// reconciles it.
+/// It is decided like any other, and `perform` is called at most once under its id, after the
+/// attempt is durable. If that panics, or the world ends under it, the outcome is unknown until a
+/// person reconciles it.
 #[must_use]
 pub struct OwnAct {
     pub(super) proposal: Proposal,

@@ -108,7 +108,8 @@ impl Intervene {
                     Shortfall::Partial => Reason::InputPartial,
                     Shortfall::LineTooLong => Reason::LineTooLong,
                 });
-                // The host rounds the count and trims the names too, but the ledger does not rely on it.
+                // The host rounds the count and trims the names too, but the ledger does not rely
+                // on it.
                 let names = typed.foreground.iter().filter_map(|name| Name::cut_down(name));
                 InterventionOutcome {
                     bytes_at_most: typed.bytes_at_most.checked_next_multiple_of(64),

@@ -1,5 +1,5 @@
-//! STOP and FREEZE while the ledger takes no record. They are law 1's one exception, since both only
-//! take away.
+//! STOP and FREEZE while the ledger takes no record. They are law 1's one exception, since both
+//! only take away.
 
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Starting, restarting and removing workers.
 //!
-//! A start is recorded, and then its host is launched, once. No supervisor does that, since a restart
-//! must never run a program again. From then on the run is its terminal's.
+//! A start is recorded, and then its host is launched, once. No supervisor does that, since a
+//! restart must never run a program again. From then on the run is its terminal's.
 
 mod preparation;
 mod run;

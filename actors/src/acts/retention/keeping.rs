@@ -47,7 +47,8 @@ impl Retention {
     /// Writes an export that appears in `directory` whole and durable, or not at all, and gives the
     /// checkpoint that it ends at.
     pub async fn export(&self, directory: PathBuf) -> Result<Checkpoint, Refusal> {
-        // Until it is published, whatever is left of a draft is deleted, so its death changes nothing.
+        // Until it is published, whatever is left of a draft is deleted, so its death changes
+        // nothing.
         let draft = self.ledger.read(move |ledger| ledger.draft_export(&directory)).await?;
         let (path, mut draft) = (draft.path().to_owned(), DropAside(Some(draft)));
         let payloads = self.ledger.hold_payloads().await;
@@ -77,7 +78,8 @@ impl Retention {
         hashes.sort_unstable();
         hashes.dedup();
         let present = move |ledger: &Ledger| {
-            // One that was lost by accident can be put on record as gone, so that the ledger verifies.
+            // One that was lost by accident can be put on record as gone, so that the ledger
+            // verifies.
             let named = if hashes.iter().any(|hash| !ledger.payloads().holds(*hash)) {
                 Mentions::default().catch_up(ledger)?.last
             } else {

@@ -15,7 +15,8 @@ pub(super) struct Mentions {
     forgotten: HashSet<Digest>,
     /// The last repair, which may have set aside the only records that name some payloads.
     repaired: Option<Timestamp>,
-    /// The latest time of any record so far. One that follows it is no older, whatever its clock said.
+    /// The latest time of any record so far. One that follows it is no older, whatever its clock
+    /// said.
     latest: Timestamp,
     through: u64,
 }

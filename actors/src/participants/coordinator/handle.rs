@@ -73,8 +73,8 @@ impl Coordinator {
         Ok(self.sequence(command, Some(peer.clone())).await?.answer)
     }
 
-    /// Commits `command`, and goes on with `rest`. Its type keeps law 11: once the command is durable,
-    /// nothing can fail with "nothing was done".
+    /// Commits `command`, and goes on with `rest`. Its type keeps law 11: once the command is
+    /// durable, nothing can fail with "nothing was done".
     pub(crate) async fn commit_then<C: Command, T, F: Future<Output = Result<T, Unknown>>>(
         &self,
         peer: &Peer,
@@ -142,7 +142,8 @@ impl Coordinator {
         }
     }
 
-    /// Whether a story that had `before` records has no more, now that none can still be on its way.
+    /// Whether a story that had `before` records has no more, now that none can still be on its
+    /// way.
     async fn never_landed(&self, witness: Option<(Ref, usize)>) -> bool {
         let Some((story, before)) = witness else { return false };
         let count = move |ledger: &Ledger| Ok(ledger.story(&Key::Ref(story))?.len());

@@ -40,7 +40,8 @@ pub(super) struct Terminal {
     workers: WorkerList,
     link: Option<Link>,
     links_made: u64,
-    /// Requests behind a slow write. Their calls have not been started, so they can still be cancelled.
+    /// Requests behind a slow write. Their calls have not been started, so they can still be
+    /// cancelled.
     unsent: VecDeque<ToSend>,
     /// For the recording task: a count of what there has been to record, and the run's end.
     news: watch::Sender<(u64, Option<End>)>,
@@ -190,8 +191,8 @@ impl Terminal {
         self.link = None;
     }
 
-    /// Takes the host's whole status. Mostly only time has passed, which is no news to subscribers: a
-    /// list of many workers would otherwise leave each of them behind.
+    /// Takes the host's whole status. Mostly only time has passed, which is no news to subscribers:
+    /// a list of many workers would otherwise leave each of them behind.
     fn refresh(&self, now: &Status) {
         let is_same =
             |host: &Attached| Status { idle_s: host.status.idle_s, ..now.clone() } == host.status;

@@ -31,8 +31,9 @@ impl Link {
         self.writer.is_none()
     }
 
-    /// Writes `ask` once `fate` lets it pass, and gives the writer back if that worked. A write that
-    /// would wait goes on in a task, which sends `terminal` the same as [`TerminalMessage::Written`].
+    /// Writes `ask` once `fate` lets it pass, and gives the writer back if that worked. A write
+    /// that would wait goes on in a task, which sends `terminal` the same as
+    /// [`TerminalMessage::Written`].
     pub async fn write(
         &mut self,
         (ask, turn): (Ask, Option<Turn>),

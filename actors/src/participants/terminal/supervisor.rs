@@ -29,8 +29,8 @@ impl Terminals {
         })
     }
 
-    /// Lists a new run under a name, with a terminal, or lists none. The run that was there loses its
-    /// terminal and its host.
+    /// Lists a new run under a name, with a terminal, or lists none. The run that was there loses
+    /// its terminal and its host.
     pub async fn replace(&self, claim: &NameClaim, worker: Option<Arc<WorkerHandle>>) {
         let hosts = &self.parts.hosts;
         // That host is closed through its socket.

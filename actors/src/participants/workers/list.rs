@@ -114,8 +114,8 @@ impl WorkerList {
         listed.unwrap_or_else(|| AgentId { name: name.clone(), worker_ref: None })
     }
 
-    /// Notes that the embedder runs an agent of this name itself, unless a worker has the name. That
-    /// agent can then be given grants, until one does.
+    /// Notes that the embedder runs an agent of this name itself, unless a worker has the name.
+    /// That agent can then be given grants, until one does.
     pub fn embed(&self, name: &Name) {
         if self.get(name).is_none() {
             self.0.embedded.lock().insert(name.clone());

@@ -1,7 +1,8 @@
 //! Subscriptions: a snapshot, and then each change.
 //!
-//! A subscriber does its own work, when it asks for its next item, and no actor knows of it. So a slow
-//! one delays nobody, and no restart loses one. One that has fallen too far behind gets a new snapshot.
+//! A subscriber does its own work, when it asks for its next item, and no actor knows of it. So a
+//! slow one delays nobody, and no restart loses one. One that has fallen too far behind gets a new
+//! snapshot.
 
 mod notices;
 mod records;

@@ -1,5 +1,5 @@
-//! Following the ledger. It is only a cursor that pages on, so it gives what paging gives, and a slow
-//! subscriber misses nothing.
+//! Following the ledger. It is only a cursor that pages on, so it gives what paging gives, and a
+//! slow subscriber misses nothing.
 
 use tokio::sync::watch;
 

@@ -1,6 +1,7 @@
 //! Following the workers, or one run of one.
 //!
-//! An end is told only once the ledger has been offered it, so that whoever hears of it finds it there.
+//! An end is told only once the ledger has been offered it, so that whoever hears of it finds it
+//! there.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,7 +31,8 @@ pub struct RunUpdate {
 pub(super) struct AllWorkers {
     workers: WorkerList,
     ledger: SharedLedger,
-    /// What the terminals publish, and whose requests have changed. Absent before the first snapshot.
+    /// What the terminals publish, and whose requests have changed. Absent before the first
+    /// snapshot.
     changes: Option<(broadcast::Receiver<ListChange>, broadcast::Receiver<Option<Name>>)>,
     /// What the subscriber has been told, and the status that that came from.
     told: BTreeMap<Name, (WorkerInfo, Arc<HostStatus>)>,
@@ -59,13 +61,13 @@ impl AllWorkers {
     }
 
     /// Counts the requests of one worker again, or those of all.
-    fn recount(&mut self, actor: Option<&Name>) -> Vec<WorkerInfo> {
+    fn recount(&mut self, actor: Option<&Name>) -> Vec<Update<WorkerInfo>> {
         let concerned: Vec<_> = match actor {
             Some(actor) => self.told.get(actor).into_iter().collect(),
             None => self.told.values().collect(),
         };
         let statuses: Vec<_> = concerned.into_iter().map(|(_, status)| status.clone()).collect();
-        statuses.into_iter().filter_map(|status| self.tell(status)).collect()
+        statuses.into_iter().filter_map(|status| self.tell(status)).map(Update::Changed).collect()
     }
 }
 
@@ -79,22 +81,24 @@ impl Follower for AllWorkers {
         Ok(Some(tokio::select! {
             change = statuses.recv() => match change {
                 Ok(ListChange::Changed(status)) if is_ending(&status) => Vec::new(),
-                Ok(ListChange::Changed(status)) => Vec::from_iter(self.tell(status).map(Update::Changed)),
+                Ok(ListChange::Changed(status)) => {
+                    Vec::from_iter(self.tell(status).map(Update::Changed))
+                }
                 Ok(ListChange::Removed(name)) => {
                     Vec::from_iter(self.told.remove(&name).map(|_| Update::Removed(name)))
                 }
                 Err(_lagged) => vec![self.snapshot().await],
             },
             actor = requests.recv() => match actor {
-                Ok(actor) => self.recount(actor.as_ref()).into_iter().map(Update::Changed).collect(),
+                Ok(actor) => self.recount(actor.as_ref()),
                 Err(_lagged) => vec![self.snapshot().await],
             },
         }))
     }
 }
 
-/// It reads its run's own status, so it cannot fall behind, and hears the end however soon the worker
-/// is removed or restarted.
+/// It reads its run's own status, so it cannot fall behind, and hears the end however soon the
+/// worker is removed or restarted.
 pub(super) struct OneRun {
     status: watch::Receiver<HostStatus>,
     ledger: SharedLedger,

@@ -73,8 +73,8 @@ impl Session {
         self.until_answered(|session| session.call(request.clone()))
     }
 
-    /// Gives `take` each item of a subscription, across the daemon's restarts, until either fails or
-    /// the subscription ends.
+    /// Gives `take` each item of a subscription, across the daemon's restarts, until either fails
+    /// or the subscription ends.
     pub fn follow<T: Topic>(
         &mut self,
         mut topic: T,

@@ -130,7 +130,8 @@ pub enum CliCommand {
 }
 
 impl CliCommand {
-    /// Whether it exits with a program's status. Its own must then be ones that programs rarely use.
+    /// Whether it exits with a program's status. Its own must then be ones that programs rarely
+    /// use.
     pub fn passes_status(&self) -> bool {
         matches!(self, Self::Run(_) | Self::Attach(_) | Self::Wait(_) | Self::Exec(_))
     }

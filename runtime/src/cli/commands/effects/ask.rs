@@ -21,7 +21,8 @@ use crate::cli::print::output::Output;
 /// How long a request that was waiting looks for a daemon that has gone, as in a restart.
 const RECONNECT_TIME: Duration = Duration::from_secs(10);
 
-/// How long output that cannot be written is dropped. An effect that ends by then keeps its outcome.
+/// How long output that cannot be written is dropped. An effect that ends by then keeps its
+/// outcome.
 const UNREAD_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Args)]

@@ -62,7 +62,8 @@ impl Signals {
         self.next_of(|caught| caught == Caught::Resume).now_or_never().is_some()
     }
 
-    /// An ending signal that is waiting already. A shell's `kill` sends one, and then continues the job.
+    /// An ending signal that is waiting already. A shell's `kill` sends one, and then continues the
+    /// job.
     pub async fn ending_now(&mut self) -> Option<Caught> {
         yield_now().await;
         self.ending().now_or_never()

@@ -101,8 +101,8 @@ impl OwnTerminal {
         }
     }
 
-    /// Undoes the program's modes, or lets the last of its output through the pipe. It fails if some
-    /// of that could not be written.
+    /// Undoes the program's modes, or lets the last of its output through the pipe. It fails if
+    /// some of that could not be written.
     pub fn give_back(self, undo: &str, mid_screen: bool) -> io::Result<()> {
         match self {
             Self::Real(raw) => {

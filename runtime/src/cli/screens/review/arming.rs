@@ -1,4 +1,5 @@
-//! Decides when a `y` is a person's answer to what is on the screen, and not a key that was on its way.
+//! Decides when a `y` is a person's answer to what is on the screen, and not a key that was on its
+//! way.
 
 use std::time::{Duration, Instant};
 

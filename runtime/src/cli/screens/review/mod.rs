@@ -1,8 +1,8 @@
 //! The screen of `stepin review`.
 //!
-//! The `event_loop` brings keys and the daemon's replies to one `state`, which `draw` paints. `calls`
-//! talk to the daemon on other threads. `pager` wraps and scrolls a text, `arming` says when a `y`
-//! counts, and `grantor` accepts the offer of a grant.
+//! The `event_loop` brings keys and the daemon's replies to one `state`, which `draw` paints.
+//! `calls` talk to the daemon on other threads. `pager` wraps and scrolls a text, `arming` says
+//! when a `y` counts, and `grantor` accepts the offer of a grant.
 
 mod arming;
 mod calls;
