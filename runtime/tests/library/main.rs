@@ -1,10 +1,12 @@
 //! The library as an embedder uses it: the public API, the real journal and real PTYs.
 
 mod adapters;
+mod async_client;
 mod attaching;
 mod authority;
 mod bad_input;
 mod bounds;
+mod client_in_a_worker;
 mod clocks;
 mod damage;
 mod drive_and_stop;
@@ -24,12 +26,14 @@ mod kills;
 mod manual;
 mod offers;
 mod ordering;
+mod own_acts;
 mod own_root;
 mod paging;
 mod repairs;
 mod responses;
 mod retention;
 mod shape;
+mod subscriptions;
 mod successors;
 mod support;
 mod truthful;
