@@ -139,6 +139,7 @@ impl Caller {
                 Way::Exec => agent.exec(self.outside.exec(call, in_scope)).await,
                 Way::Http => agent.http(self.outside.http(call, in_scope)).await,
                 Way::Own => agent.request(Outside::proposal(call, in_scope)).await,
+                Way::Embedder => agent.perform(self.outside.own_act(call, in_scope)).await,
             }
         };
         let answer = tokio::select! {
@@ -177,9 +178,8 @@ impl Caller {
             }
             Rule::Mode(mode, epoch) => person.set_mode(mode, epoch).await,
             Rule::Grant { way, budget, millis, shadow } => {
-                let (class, scope) = self.outside.scope(way);
                 let terms = Granting::new([worker], budget, Duration::from_millis(millis));
-                let terms = terms.scope(class, scope);
+                let terms = terms.scope(way.class(), self.outside.scope(way));
                 person.grant(if shadow { terms.shadow() } else { terms }).await.map(drop)
             }
             Rule::Revoke => {

@@ -61,6 +61,7 @@ impl Verb {
             Self::Effect { way: Way::Exec, .. } => "exec",
             Self::Effect { way: Way::Http, .. } => "http",
             Self::Effect { way: Way::Own, .. } => "request",
+            Self::Effect { way: Way::Embedder, .. } => "perform",
             Self::Report => "report",
             Self::Rule(Rule::Freeze { .. }) => "FREEZE",
             Self::Rule(Rule::Thaw { .. }) => "THAW",

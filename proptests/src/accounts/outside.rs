@@ -1,4 +1,5 @@
-//! What effects really did. A command, an HTTP server and an agent each add a line to one file.
+//! What effects really did. A command, an HTTP server, an agent and an embedder each add a line to
+//! one file.
 //!
 //! None of them knows an id when it sees it again, so whatever runs twice is there twice.
 
@@ -7,7 +8,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use stepin::{Class, Exec, Http, Proposal};
+use stepin::{Exec, Http, Measurement, OwnAct, Proposal};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::JoinSet;
@@ -18,7 +19,7 @@ use super::way::{Way, mark};
 
 /// An effect under one of these ids goes wrong by itself. This one finds no program or server.
 pub const ABSENT: &str = "absent";
-/// It acts, and then its process is killed or its connection closed.
+/// It acts, and then its process is killed, its connection closed, or its code panics.
 pub const DIES: &str = "dies";
 /// It acts, and its response is cut short.
 pub const CUT: &str = "cut";
@@ -44,6 +45,10 @@ pub struct Ran {
 /// What an effect's payload names. Several ids can share it.
 fn subject(call: &LoggedCall) -> String {
     mark(&call.request.worker, id::subject(call.request.id()))
+}
+
+fn payload(call: &LoggedCall, in_scope: bool) -> String {
+    serde_json::json!({ "tool": area(in_scope), "input": subject(call) }).to_string()
 }
 
 fn line(call: &LoggedCall) -> String {
@@ -109,18 +114,37 @@ impl Outside {
 
     pub fn proposal(call: &LoggedCall, in_scope: bool) -> Proposal {
         let id = call.request.id();
-        let payload = serde_json::json!({ "tool": area(in_scope), "input": subject(call) });
-        let proposal = Proposal::new(id, payload.to_string());
+        let proposal = Proposal::new(id, payload(call, in_scope));
         if id::is_retry(id) { proposal.or_same_payload() } else { proposal }
     }
 
+    pub fn own_act(&self, call: &LoggedCall, in_scope: bool) -> OwnAct {
+        let (id, outside, performed) = (call.request.id(), self.clone(), call.clone());
+        let act = OwnAct::new(id, payload(call, in_scope), |_| outside.perform(performed));
+        if id == HANGS { act.timeout(TIMEOUT) } else { act }
+    }
+
     /// The scope of a grant for effects of this way.
-    pub fn scope(&self, way: Way) -> (Class, String) {
+    pub fn scope(&self, way: Way) -> String {
         let area = area(true);
         match way {
-            Way::Exec => (Class::Command, format!("sh {} {area}", self.0.join("act").display())),
-            Way::Http => (Class::Http, format!("{}/{area}", self.read("server"))),
-            Way::Own => (Class::Other, area.into()),
+            Way::Exec => format!("sh {} {area}", self.0.join("act").display()),
+            Way::Http => format!("{}/{area}", self.read("server")),
+            Way::Own | Way::Embedder => area.into(),
+        }
+    }
+
+    async fn perform(self, call: LoggedCall) -> Measurement {
+        if call.request.id() == ABSENT {
+            return Measurement::refused("there is no such service");
+        }
+        self.act(&call);
+        match call.request.id() {
+            // Unlike `panic!`, this prints nothing.
+            DIES => std::panic::resume_unwind(Box::new("it dies")),
+            CUT => Measurement::unknown("the response was cut short"),
+            HANGS => std::future::pending().await,
+            _ => Measurement::applied().output(call.request.mark()),
         }
     }
 

@@ -228,8 +228,9 @@ impl<'a> ReplayedAuthority<'a> {
             demand(self.mode >= Mode::Policy, "the mode allows no grant")?;
             let grant = self.grants.get_mut(attempt.text("/decided_by/grant_ref"));
             let grant = grant.ok_or("its grant was revoked or voided")?;
-            let covered = Verb::Effect { way: grant.way, in_scope: true };
-            demand(grant.actor == actor && asked == Some(&covered), "its grant does not reach it")?;
+            let is_covered = matches!(asked, Some(Verb::Effect { way, in_scope: true })
+                if way.class() == grant.way.class());
+            demand(grant.actor == actor && is_covered, "its grant does not reach it")?;
             grant.left = grant.left.checked_sub(1).ok_or("its grant has no budget left")?;
             return Ok(());
         }

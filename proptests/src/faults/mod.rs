@@ -5,3 +5,4 @@ pub mod home;
 pub mod index;
 pub mod sources;
 pub mod traps;
+pub mod victims;

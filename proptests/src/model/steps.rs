@@ -35,6 +35,11 @@ pub enum Victim {
     Coordinator,
     Terminals,
     Terminal(usize),
+    Monitor,
+    Observer,
+    Expiry,
+    Latches,
+    Sockets,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +89,7 @@ pub fn strategy() -> impl Strategy<Value = Vec<Step>> {
     use Victim::*;
     let point = select(&[BeforeAdmit, BeforeSend, BeforeSend, BeforeSettle][..]);
     let victim = select(&[Receipts, Peers, Coordinator, Terminals, Terminal(0), Terminal(1)][..]);
+    let bystander = select(&[Monitor, Observer, Expiry, Latches, Sockets][..]);
     let step = prop_oneof![
         6 => wish().prop_map(Step::Act),
         8 => (wish(), fault()).prop_map(|(wish, fault)| Step::Struck(wish, fault)),
@@ -92,6 +98,7 @@ pub fn strategy() -> impl Strategy<Value = Vec<Step>> {
         3 => (0..WORKERS.len()).prop_map(Step::Run),
         1 => (0..CALLERS).prop_map(Step::Disconnect),
         3 => victim.prop_map(Step::Kill),
+        1 => bystander.prop_map(Step::Kill),
         1 => Just(Step::Crash),
         1 => Just(Step::Acknowledge),
     ];

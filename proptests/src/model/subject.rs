@@ -93,6 +93,11 @@ impl Subject {
                 let participant = match victim {
                     Victim::Receipts => Participant::Receipts,
                     Victim::Coordinator => Participant::Coordinator,
+                    Victim::Monitor => Participant::Monitor,
+                    Victim::Observer => Participant::Observer,
+                    Victim::Expiry => Participant::Expiry,
+                    Victim::Latches => Participant::Latches,
+                    Victim::Sockets => Participant::Sockets,
                     Victim::Peers => {
                         self.held.iter_mut().for_each(Held::lose_peer);
                         Participant::Peers
@@ -107,6 +112,12 @@ impl Subject {
                     }
                 };
                 ensure!(self.rig.world().kill(&participant).await, "there is no {participant}");
+                // No act waits for the observer, so settling does not show that it is back.
+                let reader = self.rig.world().reader();
+                let is_back = async || {
+                    reader.status().await.is_ok_and(|it| it.actors.iter().all(|it| it.running))
+                };
+                until("its successor", is_back).await?;
                 tally.add("faults", 1);
             }
             Step::Crash => {

@@ -5,12 +5,12 @@ use std::io::ErrorKind;
 use anyhow::Result;
 use fastrand::Rng;
 use stepin::faults::{Point, StoragePoint};
-use stepin::{Name, Participant};
 
 use super::load::Load;
 use crate::caller::AGENTS;
 use crate::checkers::Violation;
 use crate::faults::disk::SimulatedDisk;
+use crate::faults::victims::participants;
 use crate::patience::{until, within};
 use crate::rig::Rig;
 use crate::tally::Tally;
@@ -55,14 +55,10 @@ async fn sabotage(rig: &Rig, rng: &mut Rng) -> Result<()> {
     };
     for _ in 0..FAULTS {
         some_calls(rng).await?;
-        let terminal = Participant::Terminal(Name::new(AGENTS[rng.usize(..3)])?);
+        let victims = participants(AGENTS[rng.usize(..3)]);
         let (probe, nth) = (&rig.probe, rng.usize(..3));
         let armed = match rng.u8(..3) {
-            0 => {
-                let all = [Participant::Receipts, Participant::Coordinator, Participant::Peers];
-                let victim = rng.choice(all.iter().chain([&terminal]).collect::<Vec<_>>());
-                probe.on(Point::BeforeSend).kill(victim.unwrap_or(&terminal).clone())
-            }
+            0 => probe.on(Point::BeforeSend).kill(victims[rng.usize(..victims.len())].clone()),
             1 => probe.on([Point::BeforeSend, Point::BeforeSettle, Point::Appending][nth]).die(),
             _ => {
                 use StoragePoint::{JournalSync, JournalWrite, RootWrite};

@@ -183,5 +183,5 @@ fn shift(rng: &mut Rng) -> Move {
 
 /// An effect that a grant would most often reach.
 fn effect(rng: &mut Rng) -> Verb {
-    Verb::Effect { way: Way::ALL[rng.usize(..3)], in_scope: rng.u8(..6) > 0 }
+    Verb::Effect { way: Way::ALL[rng.usize(..Way::ALL.len())], in_scope: rng.u8(..6) > 0 }
 }

@@ -65,7 +65,7 @@ impl EffectCut {
 }
 
 fn table() -> Vec<EffectCut> {
-    let (all, carried): (&[Way], &[Way]) = (&Way::ALL, &[Exec, Http]);
+    let (all, carried): (&[Way], &[Way]) = (&Way::ALL, &[Exec, Http, Embedder]);
     let lost = "refusal participant-indeterminate";
     vec![
         EffectCut::new(1, "the attempt's write is torn", all)
@@ -93,10 +93,12 @@ fn table() -> Vec<EffectCut> {
         EffectCut::new(6, "the link breaks under the reply", &[Exec])
             .fault(ReplyFails)
             .gives(UNKNOWN, UNKNOWN, 1),
-        EffectCut::new(6, "it is killed or closed after acting", carried)
+        EffectCut::new(6, "it is killed or closed after acting", &[Exec, Http])
             .id(DIES)
             .gives(UNKNOWN, UNKNOWN, 1),
-        EffectCut::new(6, "the response is cut short", &[Http]).id(CUT).gives(UNKNOWN, UNKNOWN, 1),
+        EffectCut::new(6, "the response is cut short", &[Http, Embedder])
+            .id(CUT)
+            .gives(UNKNOWN, UNKNOWN, 1),
         EffectCut::new(7, "it acts and outlasts its timeout", carried)
             .id(HANGS)
             .gives(UNKNOWN, UNKNOWN, 1),
@@ -113,6 +115,9 @@ fn table() -> Vec<EffectCut> {
             .gives(UNSURE, "alone", 1),
         EffectCut::new(9, "the runtime dies after the act", carried)
             .fault(RuntimeDies(BeforeSettle))
+            .gives(lost, "alone", 1),
+        EffectCut::new(9, "its code panics after acting", &[Embedder])
+            .id(DIES)
             .gives(lost, "alone", 1),
         EffectCut::new(9, "the agent never reports", &[Own]).gives("go ahead", "alone", 1),
         EffectCut::new(11, "the generation moves before recovery", all)

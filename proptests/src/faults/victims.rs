@@ -1,0 +1,10 @@
+//! The actors that can be killed.
+
+use stepin::{Name, Participant};
+
+/// Every sort of participant. The terminal is that of `worker`.
+pub fn participants(worker: &str) -> [Participant; 10] {
+    use Participant::*;
+    let terminal = Terminal(Name::new(worker).expect("it is a name"));
+    [Receipts, Peers, Coordinator, Terminals, terminal, Monitor, Observer, Expiry, Latches, Sockets]
+}
