@@ -30,7 +30,7 @@ use self::accounts::witness;
 use self::tally::Tally;
 use self::workloads::power::PowerTarget;
 use self::workloads::soak::{repairer, victim};
-use self::workloads::{authority, cuts, homes, index, power, scenes, soak};
+use self::workloads::{authority, cuts, homes, index, power, scenes, soak, subscribers};
 
 /// Tries to break stepin's laws. Exits with 1 if it does.
 #[derive(Parser)]
@@ -105,6 +105,15 @@ enum Workload {
         #[arg(long, default_value_t = 20)]
         worlds: usize,
     },
+    /// Kill every actor, at rest and at work, while subscribers of each sort follow the world
+    Subscribers {
+        /// Stop after this many worlds [default: 10, unless --seconds is given]
+        #[arg(long)]
+        worlds: Option<NonZeroUsize>,
+        /// Begin no world after this long
+        #[arg(long)]
+        seconds: Option<u64>,
+    },
     /// Compare random interleavings with the reference model
     Model {
         /// Lists of steps to try
@@ -165,6 +174,11 @@ impl Workload {
             }),
             Self::IndexFaults { worlds, flips } => block_on(index::run(worlds, flips, seed)),
             Self::Authority { worlds } => block_on(authority::run(worlds, seed)),
+            Self::Subscribers { worlds, seconds } => {
+                let worlds = worlds.map_or(seconds.map_or(10, |_| usize::MAX), NonZeroUsize::get);
+                let time = seconds.map_or(Duration::MAX, Duration::from_secs);
+                block_on(subscribers::run(worlds, time, seed))
+            }
             Self::Model { cases } => Ok(model::run(&Runtime::new()?, cases, seed)),
         }
     }

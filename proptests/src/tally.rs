@@ -12,13 +12,13 @@ use crate::checkers::{self, Violation};
 /// What a workload counted, and what it found.
 #[derive(Default)]
 pub struct Tally {
-    pub counts: BTreeMap<&'static str, usize>,
+    pub counts: BTreeMap<String, usize>,
     pub violations: Vec<Violation>,
 }
 
 impl Tally {
-    pub fn add(&mut self, name: &'static str, count: usize) {
-        *self.counts.entry(name).or_default() += count;
+    pub fn add(&mut self, name: impl Into<String>, count: usize) {
+        *self.counts.entry(name.into()).or_default() += count;
     }
 
     /// Counts what a world went through, so that a run which reached nothing shows.

@@ -25,7 +25,8 @@ fn the_eleven_cuts_leave_what_the_table_says() {
     for (cut, act) in (1..=11).flat_map(|cut| ["SHAPE", "DRIVE", "STOP"].map(|act| (cut, act))) {
         assert!(has(cut, act), "cut {cut} lacks {act}:\n{out}");
     }
-    for (act, lacks) in [("exec", &[10][..]), ("http", &[3, 10]), ("request", &[3, 4, 6, 7, 10])] {
+    let carried = [("exec", &[10][..]), ("http", &[3, 10]), ("perform", &[3, 10])];
+    for (act, lacks) in carried.into_iter().chain([("request", &[3, 4, 6, 7, 10][..])]) {
         assert!((1..=11).all(|cut| has(cut, act) != lacks.contains(&cut)), "{act}:\n{out}");
     }
 }
@@ -45,6 +46,17 @@ fn every_call_is_told_the_truth_and_nothing_is_inherited_or_revived() {
     let (_, count) = harness("scenes --blows 1");
     let reached = "unknown_writes ids_of_others withdrawn restarts expired joined contested \
         held_still typed_attached";
+    for name in reached.split(' ') {
+        assert!(count(name) > 0, "the run had no {name}");
+    }
+}
+
+#[test]
+fn no_kill_loses_a_subscriber_or_leaves_a_stale_status() {
+    let (_, count) = harness("subscribers --worlds 1");
+    assert_eq!(count("kills"), 43);
+    let reached = "killed_terminal_at_work deaths_at_Hearing killed_bracket_at_BeforeSend \
+        duties_Hold duties_Expire prompt_library_notices prompt_socket_runs late_socket_snapshots";
     for name in reached.split(' ') {
         assert!(count(name) > 0, "the run had no {name}");
     }

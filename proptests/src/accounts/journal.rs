@@ -1,7 +1,7 @@
 //! The journal as its bytes have it. Nothing here comes from the product, and any kind is read.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -29,6 +29,7 @@ pub const GRANT: &str = "authority-grant@1";
 pub const GRANT_EXPIRY: &str = "authority-expiry@1";
 pub const REVOCATION: &str = "authority-revocation@1";
 pub const LATCH: &str = "authority-freeze@1";
+pub const THAW: &str = "authority-thaw@1";
 pub const CLOCK: &str = "world-clock@1";
 
 pub fn sha256(bytes: &[u8]) -> String {
@@ -98,6 +99,7 @@ impl RawRecord {
 }
 
 /// The records, as far as the chain holds.
+#[derive(Default)]
 pub struct RawJournal {
     pub entries: Vec<RawRecord>,
     /// Where bytes begin that are neither the next record nor the room written ahead.
@@ -106,20 +108,27 @@ pub struct RawJournal {
 
 impl RawJournal {
     pub fn read(files: &Files) -> Self {
-        let mut entries = Vec::new();
-        for (path, bytes) in files.iter().filter(|(path, _)| path.starts_with("ledger")) {
-            for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-                match RawRecord::parse(line, entries.last()) {
-                    Some(entry) => entries.push(entry),
-                    None if line.iter().all(|byte| *byte == b' ') => {}
-                    None => {
-                        let flaw = format!("{}, after record {}", path.display(), entries.len());
-                        return Self { entries, flaw: Some(flaw) };
-                    }
-                }
-            }
+        let mut journal = Self::default();
+        journal.read_on(files.iter().filter(|(path, _)| path.starts_with("ledger")));
+        journal
+    }
+
+    /// Adds the records that the files of `ledger/` have gained, and does not read the others again.
+    pub fn read_on<'a>(&mut self, files: impl IntoIterator<Item = (&'a PathBuf, &'a Vec<u8>)>) {
+        let lines = files.into_iter().flat_map(|(path, bytes)| {
+            let ends = memchr::memchr_iter(b'\n', bytes).map(|at| at + 1).chain([bytes.len()]);
+            ends.scan(0, move |start, end| Some((path, &bytes[std::mem::replace(start, end)..end])))
+        });
+        let lines = lines.filter(|(_, line)| line.iter().any(|byte| *byte != b' '));
+        self.flaw = None;
+        for (path, line) in lines.skip(self.entries.len()) {
+            let Some(entry) = RawRecord::parse(line, self.entries.last()) else {
+                self.flaw =
+                    Some(format!("{}, after record {}", path.display(), self.entries.len()));
+                return;
+            };
+            self.entries.push(entry);
         }
-        Self { entries, flaw: None }
     }
 
     pub fn get(&self, seq: u64) -> Option<&RawRecord> {

@@ -6,6 +6,9 @@
 //! | [`witness`] | a program inside each terminal, which reports what reached it, and when it ran |
 //! | [`outside`] | a file that each effect adds a line to when it really runs |
 //! | [`diary`] | what each caller asked, and was told, as a [`call`] |
+//!
+//! While a world runs, what a [`subscriber`] was told is held against the [`truth`], which comes from
+//! the journal and each [`process`].
 
 pub mod call;
 pub mod diary;
@@ -14,9 +17,12 @@ mod files;
 pub mod id;
 pub mod journal;
 pub mod outside;
+pub mod process;
 pub mod rule;
+pub mod subscriber;
 mod tenure;
 pub mod time;
+pub mod truth;
 pub mod way;
 pub mod witness;
 

@@ -7,6 +7,7 @@ mod answers;
 mod authority;
 mod breaches;
 mod causes;
+mod copies;
 mod dissent;
 mod effects;
 mod expiry;
@@ -20,8 +21,11 @@ mod storage;
 mod succession;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
 pub use self::breaches::{Breaches, Violation};
+pub use self::copies::check_copies;
 pub use self::laws::{LOST, REPEATED, check, check_repaired, check_storage, verify};
 pub use self::live::question;
 pub use self::stillness::holds;
+pub use self::upkeep::{check_status, check_upkeep};

@@ -15,7 +15,7 @@ use crate::accounts::outside::Outside;
 use crate::accounts::rule::{Rule, release};
 use crate::accounts::time::{Shift, awake};
 use crate::accounts::witness::{TICK, WitnessOrder, Witnesses};
-use crate::accounts::{Evidence, Files, read_files};
+use crate::accounts::{Evidence, Files, process, read_files};
 use crate::caller::{Caller, moment, note_newest};
 use crate::checkers::{self, Violation};
 use crate::faults::disk::SimulatedDisk;
@@ -181,7 +181,7 @@ impl Rig {
         {
             let is_held = async || {
                 let Ok(now) = person.worker(latched.name.as_str()).await else { return true };
-                let is_held = now.pid.is_some_and(is_stopped);
+                let is_held = now.pid.map(process::state) == Some(WorkerState::Frozen);
                 if is_held {
                     let (worker, generation) = (now.name.to_string(), now.generation);
                     self.diary.note(DiaryEvent::Held(SeenHeld {
@@ -282,10 +282,4 @@ pub async fn note_seal(world: &World, diary: &Diary) {
         let sealed = status.damage.map(|damage| Condition::Sealed(damage.to_string()));
         diary.note(DiaryEvent::Found(sealed.unwrap_or(Condition::Whole)));
     }
-}
-
-/// Whether the kernel has this process stopped.
-fn is_stopped(pid: u32) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('T'))
 }

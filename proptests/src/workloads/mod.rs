@@ -11,6 +11,7 @@ mod repair;
 pub mod scenes;
 pub mod soak;
 mod steward;
+pub mod subscribers;
 
 use futures_util::{Stream, StreamExt, stream};
 

@@ -45,6 +45,12 @@ impl Witnesses {
         self.stands.borrow().iter().map(|stand| stand.testimony.clone()).collect()
     }
 
+    /// The process of each witness that has spoken, oldest first.
+    pub fn pids(&self) -> Vec<u32> {
+        let stands = self.stands.borrow();
+        stands.iter().map(|stand| stand.testimony.pid).take_while(|pid| *pid != 0).collect()
+    }
+
     /// Whether the witness in this process has spoken, and has not gone.
     pub fn is_watching(&self, pid: Option<u32>) -> bool {
         let stands = self.stands.borrow();
