@@ -11,7 +11,7 @@ static PAID: AtomicU64 = AtomicU64::new(0);
 /// The bank takes the payment, and the connection breaks before it can say so.
 async fn pay(approved: Approved) -> Measurement {
     let order: serde_json::Value = approved.payload().expect("it was approved as JSON");
-    PAID.fetch_add(order["cents"].as_u64().unwrap_or(0), Ordering::SeqCst);
+    PAID.fetch_add(order["input"]["cents"].as_u64().unwrap_or(0), Ordering::SeqCst);
     Measurement::unknown("the connection broke")
 }
 
@@ -20,7 +20,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let home = tempfile::tempdir()?;
     let world = World::builder(&home).start().await?;
     let (person, agent) = (world.person(), world.agent("buyer")?);
-    let payment = || OwnAct::new("invoice-7", r#"{"pay": "ACME", "cents": 1200}"#, pay);
+    const ORDER: &str = r#"{"tool": "pay", "input": {"to": "ACME", "cents": 1200}}"#;
+    let payment = || OwnAct::new("invoice-7", ORDER, pay);
 
     // The agent asks, and nothing is paid until a person has approved that very text.
     let (mut notices, asker) = (person.notices(), agent.clone());

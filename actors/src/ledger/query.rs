@@ -80,6 +80,17 @@ impl Query {
         (query, unread.is_none().then_some(page.as_of))
     }
 
+    /// The query that gives what this one did while the ledger ended at `head`, once it has grown.
+    /// One
+    /// that pages towards the newest needs none, since it comes to every record.
+    pub(crate) fn as_of(&self, head: u64) -> Option<Self> {
+        match self.cursor {
+            None => Some(self.clone().before(RecordId(head + 1))),
+            Some((Direction::Before, _)) => Some(self.clone()),
+            Some((Direction::After, _)) => None,
+        }
+    }
+
     /// Checks it against a ledger that ends at `head`.
     pub(super) fn check(&self, head: u64) -> Result<Checked, Refusal> {
         let (direction, seq) = match &self.cursor {

@@ -130,3 +130,10 @@ impl Aim {
         Self { id: Some(id.to_string()), ..self }
     }
 }
+
+/// [`Aim::current`].
+impl From<&str> for Aim {
+    fn from(worker: &str) -> Self {
+        Self::current(worker)
+    }
+}

@@ -96,7 +96,8 @@ impl Wiring {
             }),
             subscriptions: Subscriptions::new(&ledger, &workers, &requests, &inboxes, &work),
             lifecycle: Arc::new(with!(Lifecycle {
-                coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines
+                coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines;
+                doubted: Default::default()
             })),
             latches: Arc::new(with!(Latches {
                 coordinator, interventions, workers, ledger, work, deadlines;
@@ -134,6 +135,7 @@ impl Wiring {
             &*self.services;
         let faults = || self.faults.clone();
         let (for_expiry, latches) = ((ledger.clone(), coordinator.clone()), latches.clone());
+        let lifecycle = self.services.lifecycle.clone();
         let for_sockets = (ledger.clone(), workers.clone(), self.hosts.clone());
         vec![
             self.receipts.child(ledger.clone(), work.clone(), faults()),
@@ -147,6 +149,7 @@ impl Wiring {
                 expiry::keep(ledger, coordinator)
             }),
             task_child(Participant::Latches, move || latches.clone().keep()),
+            task_child(Participant::Lifecycle, move || lifecycle.clone().keep()),
             task_child(Participant::Sockets, move || {
                 let (ledger, workers, hosts) = for_sockets.clone();
                 sockets::keep(ledger, workers, hosts)

@@ -58,9 +58,9 @@ declare! {
         /// no change, so `idle_s` is as of the last change.
         follows "ls" FollowWorkers: follow_workers() -> Update<WorkerInfo>;
 
-        /// The run that a worker is in: now, at each change that its terminal sees, and last with
-        /// its end.
-        follows "wait" FollowRun: follow_run(worker: &str as String) -> RunUpdate;
+        /// One run of a worker, which for a name is the current one: as it is now, at each change
+        /// that its terminal sees, and last with its end.
+        follows "wait" FollowRun: follow_run(run: impl Into<Aim> as Aim) -> RunUpdate;
 
         /// One listed worker, and where a viewer finds its host.
         reads "attach" LocateWorker: locate(worker: &str as String) -> Located;
@@ -115,7 +115,7 @@ declare! {
         /// STOP with no record. It is refused unless the ledger is sealed or cannot be written.
         changes "stop" StopUnrecorded: stop_unrecorded(worker: &str as String) -> Answer;
 
-        /// Takes these interventions off the unresolved list. It finds nothing about them.
+        /// Takes these interventions off the unresolved list. Their outcomes stay unknown.
         changes "ack" AcknowledgeThese: acknowledge(
             references: impl IntoIterator<Item = InterventionRef> as Vec<InterventionRef>
                 = references.into_iter().collect()
@@ -197,8 +197,8 @@ declare! {
         /// Deletes each payload that no record has named for `age`, unless something live needs it.
         changes "prune" PrunePayloads: prune(age: Duration) -> Forgotten;
 
-        /// Leaves a sealed world for a new generation, as [`Reader::repair_plan`] says. That is
-        /// frozen.
+        /// Leaves a sealed world for a new generation, as [`Reader::repair_plan`] says. The world
+        /// is then frozen, until a thaw.
         changes "repair" RepairWorld: repair() -> RepairPlan;
 
         /// Does nothing. A client that is not refused this is a person's, and may stop the daemon.

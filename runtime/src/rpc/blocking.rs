@@ -101,17 +101,17 @@ impl BlockingClient {
         request: &R,
         mut watch: impl FnMut(Option<Progress>) -> ControlFlow<()>,
     ) -> Result<R::Reply, Refusal> {
-        self.exchange(&wire::open(0, request, None), R::CHANGES, &mut watch)
+        self.exchange(&wire::open(0, request, None)?, R::CHANGES, &mut watch)
     }
 
     /// Subscribes, until the subscription ends. `watch` gets each item, and is otherwise as for
     /// [`Self::call_watching`].
-    pub fn follow<T: Topic>(
+    pub fn subscribe<T: Topic>(
         &mut self,
         topic: &T,
         mut watch: impl FnMut(Option<T::Reply>) -> ControlFlow<()>,
     ) -> Result<(), Refusal> {
-        self.exchange(&wire::open(0, topic, None), false, &mut watch)
+        self.exchange(&wire::open(0, topic, None)?, false, &mut watch)
     }
 
     fn exchange<Item: DeserializeOwned, Reply: DeserializeOwned>(
@@ -144,7 +144,11 @@ impl BlockingClient {
                     }
                 }
                 Ok(Response::Done(_, reply)) => return Ok(reply),
-                Ok(Response::Failed(_, refusal) | Response::Refused(refusal)) => {
+                Ok(
+                    Response::Failed(_, refusal)
+                    | Response::Refused(refusal)
+                    | Response::Abandoned(refusal),
+                ) => {
                     return Err(refusal);
                 }
                 Err(error) => break error,

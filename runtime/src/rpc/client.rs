@@ -26,6 +26,8 @@ const WINDOW: u16 = 16;
 
 /// A connection to a served world. Clones share it, and it ends with the last of them.
 ///
+/// One process may have 128 calls and subscriptions open at once, past which they are `overloaded`.
+///
 /// It is not made again once it is lost: each call is then refused, and [`Self::is_closed`] says
 /// so.
 #[derive(Clone, Debug)]
@@ -76,7 +78,7 @@ impl Client {
 
     /// Makes one request, once. Dropping the future gives it up, as it does in the library.
     pub async fn call<R: Request>(&self, request: R) -> Result<R::Reply, Refusal> {
-        self.call_watching(request, None).await
+        self.exchange(request, None).await
     }
 
     /// [`Self::call`], for an effect. It waits for room in `progress`, as it would for a pipe.
@@ -85,7 +87,7 @@ impl Client {
         request: R,
         progress: mpsc::Sender<Progress>,
     ) -> Result<R::Reply, Refusal> {
-        self.call_watching(request, Some(progress)).await
+        self.exchange(request, Some(progress)).await
     }
 
     /// Subscribes. One that is read slowly holds up no other call.
@@ -98,7 +100,7 @@ impl Client {
         }))
     }
 
-    async fn call_watching<R: Request>(
+    async fn exchange<R: Request>(
         &self,
         request: R,
         progress: Option<mpsc::Sender<Progress>>,
@@ -118,8 +120,14 @@ impl Client {
     fn open<D: Declared>(&self, request: &D) -> Pending {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed) + 1;
         let (listener, heard) = mpsc::unbounded_channel();
-        let effect = CallStep::Opens(CallListener { heard: listener, changes: D::CHANGES });
-        self.send(id, wire::open(id, request, Some(WINDOW)), effect);
+        match wire::open(id, request, Some(WINDOW)) {
+            Ok(frames) => self.send(
+                id,
+                frames,
+                CallStep::Opens(CallListener { heard: listener, changes: D::CHANGES }),
+            ),
+            Err(refusal) => drop(listener.send(Heard::Last(Err(refusal)))),
+        }
         Pending { client: self.clone(), id, heard, taken: 0, is_over: false }
     }
 

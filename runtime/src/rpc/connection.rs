@@ -21,7 +21,7 @@ use super::dispatch::{Dispatch, OpenCall, Shared};
 use super::identity::Identity;
 use super::wire::{Envelope, PROTOCOL, Response, Step, last_word};
 use crate::requests::visit;
-use crate::{Code, Refusal};
+use crate::{Code, Deadlines, Refusal};
 
 type Message = Envelope<Box<RawValue>>;
 
@@ -33,7 +33,7 @@ struct Connection {
     calls: HashMap<u64, (AbortHandle, Option<Arc<Semaphore>>)>,
     admission: Arc<ConnectionLimits>,
     shares: Vec<Share>,
-    /// One for the connection, and one more for each task past the first.
+    /// One for the connection, and one more for each open call past the first.
     admitted: Vec<Admitted>,
 }
 
@@ -63,22 +63,26 @@ impl Connection {
         let world = self.shared.world.clone();
         let reader = BufReader::with_capacity(1024, self.socket.clone());
         let mut messages = pin!(stream::unfold(reader, |reader| read(reader, &world)));
-        let (pulse, mut halted) =
-            (world.deadlines.client / 10, pin!(world.work.halted().cancelled()));
+        // A client's own patience is the default.
+        let pulse = world.deadlines.client.min(Deadlines::default().client) / 10;
+        let mut halted = pin!(world.work.halted().cancelled());
         let (mut next_pulse, mut is_reading) = (pin!(sleep(pulse)), true);
         while is_reading || !self.tasks.is_empty() {
             let is_idle = self.tasks.is_empty();
             tokio::select! {
                 Some(item) = items.recv() => self.write(&item).await?,
-                Some(ended) = self.tasks.join_next() => {
-                    self.admitted.truncate(self.tasks.len().max(1));
-                    let (id, last_word) = match ended {
+                Some(ended) = self.tasks.join_next_with_id() => {
+                    let (task, (id, last_word)) = match ended {
                         Ok(ended) => ended,
                         Err(error) if error.is_cancelled() => continue,
                         // The client then says of each open call what a lost connection leaves.
                         Err(_panic) => return None,
                     };
-                    self.calls.remove(&id);
+                    // One that was given up just as it ended may have passed its id on.
+                    if self.calls.get(&id).is_none_or(|(own, _)| own.id() != task) {
+                        continue;
+                    }
+                    self.close(id);
                     // The call's last item may have been queued since the channel was looked at.
                     if let Ok(item) = items.try_recv() {
                         self.write(&item).await?;
@@ -114,7 +118,9 @@ impl Connection {
             Ok(checked) => checked,
             Err(refusal) => {
                 self.note(&refusal).await;
-                return self.say(Response::Refused(refusal)).await.and(None);
+                let end =
+                    if self.calls.is_empty() { Response::Refused } else { Response::Abandoned };
+                return self.say(end(refusal)).await.and(None);
             }
         };
         match step {
@@ -129,7 +135,7 @@ impl Connection {
                 let window = self.calls.get(&id).and_then(|(_, window)| window.as_ref());
                 window.inspect(|window| window.add_permits(room.into()));
             }
-            Step::Cancel => drop(self.calls.remove(&id).inspect(|(task, _)| task.abort())),
+            Step::Cancel => self.close(id),
         }
         Some(())
     }
@@ -137,8 +143,7 @@ impl Connection {
     fn check(&self, message: Message) -> Result<(u64, Step, Box<RawValue>), Refusal> {
         let Envelope { protocol, id, step, call } = message;
         if protocol != PROTOCOL {
-            let cure =
-                if protocol < PROTOCOL { ": it is older, so run that command again" } else { "" };
+            let cure = if protocol < PROTOCOL { OLDER } else { "" };
             let what =
                 format!("speaks protocol {PROTOCOL}, and the client speaks {protocol}{cure}");
             return Err(incompatible(&what));
@@ -158,7 +163,7 @@ impl Connection {
         window: Option<u16>,
         json: &RawValue,
     ) -> Result<(), Refusal> {
-        let is_further = !self.tasks.is_empty();
+        let is_further = !self.calls.is_empty();
         let admitted = is_further.then(|| self.admission.admit(&self.shares)).transpose()?;
         let window = window.map(|room| Arc::new(Semaphore::new(room.into())));
         let call = OpenCall { shared: self.shared.clone(), id, window: window.clone() };
@@ -167,6 +172,12 @@ impl Connection {
         self.admitted.extend(admitted);
         self.calls.insert(id, (self.tasks.spawn(async move { (id, work.await) }), window));
         Ok(())
+    }
+
+    /// Ends a call if it is still at work, and frees its part of the limits.
+    fn close(&mut self, id: u64) {
+        self.calls.remove(&id).inspect(|(task, _)| task.abort());
+        self.admitted.truncate(self.calls.len().max(1));
     }
 
     async fn note(&self, refusal: &Refusal) {
@@ -198,6 +209,7 @@ async fn read(
     Some((read.map_err(stalled).and_then(|read| read.map_err(invalid)), reader))
 }
 
+const OLDER: &str = ": it is older, so leave the daemon, and run the newer command";
 const UNKNOWN: &str = "does not know that call";
 
 fn incompatible(what: &str) -> Refusal {

@@ -49,6 +49,13 @@ pub(super) struct CallListener {
     pub changes: bool,
 }
 
+/// Why the connection ended.
+enum Hangup {
+    /// No call that is unanswered has been begun.
+    Refused(Refusal),
+    Lost(FrameError),
+}
+
 #[derive(Default)]
 struct OpenCalls {
     listeners: HashMap<u64, CallListener>,
@@ -85,8 +92,8 @@ pub(super) async fn run(
             }
             Some(response) = responses.next() => match response.map(|it| calls.route(it)) {
                 Ok(None) => heard_at = Instant::now(),
-                Ok(Some(refusal)) => break Ok(turned_away.get_or_init(|| refusal).clone()),
-                Err(error) => break Err(error),
+                Ok(Some(end)) => break end,
+                Err(error) => break Hangup::Lost(error),
             },
             next = outgoing.recv(), if may_write && writing.is_terminated() => {
                 let Some(ToServer { id, frames, effect }) = next else { return };
@@ -97,10 +104,13 @@ pub(super) async fn run(
                 writing.set(write(frames).fuse());
             }
             Some(()) = OptionFuture::from(silence) => {
-                break Err(FrameError::Io(ErrorKind::WouldBlock.into()));
+                break Hangup::Lost(FrameError::Io(ErrorKind::WouldBlock.into()));
             }
         }
     };
+    if let Hangup::Refused(refusal) = &end {
+        turned_away.get_or_init(|| refusal.clone());
+    }
     // So that whoever hears of the end finds the client closed.
     outgoing.close();
     calls.fail_all(&end);
@@ -119,11 +129,12 @@ impl OpenCalls {
         }
     }
 
-    /// Gives the refusal that ends the connection, if this is one.
-    fn route(&mut self, response: Response<Json, Json>) -> Option<Refusal> {
+    /// Gives the end of the connection, if this is that.
+    fn route(&mut self, response: Response<Json, Json>) -> Option<Hangup> {
         let (id, heard) = match response {
             Response::Working => return None,
-            Response::Refused(refusal) => return Some(refusal),
+            Response::Refused(refusal) => return Some(Hangup::Refused(refusal)),
+            Response::Abandoned(_) => return Some(Hangup::Lost(FrameError::Closed)),
             Response::Item(id, item) => (id, Heard::Item(item)),
             Response::Done(id, reply) => (id, Heard::Last(Ok(reply))),
             Response::Failed(id, refusal) => (id, Heard::Last(Err(refusal))),
@@ -136,8 +147,7 @@ impl OpenCalls {
         None
     }
 
-    fn fail_all(self, end: &Result<Refusal, FrameError>) {
-        let is_alone = self.listeners.len() == 1;
+    fn fail_all(self, end: &Hangup) {
         for (id, CallListener { heard, changes }) in self.listeners {
             let is_unread = |error| {
                 self.last.is_some_and(|(last, is_whole)| {
@@ -145,16 +155,8 @@ impl OpenCalls {
                 })
             };
             let refusal = match end {
-                // The server's refusal is of one message, and it may have begun the calls before
-                // that.
-                Ok(refusal) if is_alone && self.last.is_some_and(|(last, _)| last == id) => {
-                    refusal.clone()
-                }
-                Ok(refusal) if changes => {
-                    lost(&FrameError::Closed, true).with_detail(&refusal.message)
-                }
-                Ok(refusal) => refusal.clone(),
-                Err(error) => lost(error, changes && !is_unread(error)),
+                Hangup::Refused(refusal) => refusal.clone(),
+                Hangup::Lost(error) => lost(error, changes && !is_unread(error)),
             };
             let _ = heard.send(Heard::Last(Err(refusal)));
         }

@@ -6,9 +6,9 @@
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use stepin_host::protocol::frame;
+use stepin_host::protocol::frame::{self, MAX_MESSAGE};
 
-use crate::{Declared, Refusal};
+use crate::{Code, Declared, Refusal};
 
 /// The version of the protocol. The server refuses any other by name.
 pub const PROTOCOL: u32 = 2;
@@ -44,14 +44,26 @@ pub(super) enum Response<Item, Reply> {
     Item(u64, Item),
     Done(u64, Reply),
     Failed(u64, Refusal),
-    /// Ends the connection, over something that the server has not begun.
+    /// Ends the connection. No call that is still unanswered has been begun.
     Refused(Refusal),
+    /// Ends the connection over a bad message, while other calls were at work.
+    Abandoned(Refusal),
 }
 
 /// The frames that open a call.
-pub(super) fn open<D: Declared>(id: u64, call: &D, window: Option<u16>) -> Vec<u8> {
+pub(super) fn open<D: Declared>(
+    id: u64,
+    call: &D,
+    window: Option<u16>,
+) -> Result<Vec<u8>, Refusal> {
     let step = Some(Step::Open { name: D::NAME.into(), window });
-    frame::encode(&Envelope { protocol: PROTOCOL, id, step, call })
+    let frames = frame::encode(&Envelope { protocol: PROTOCOL, id, step, call });
+    // The server would end the connection over it, and every other call with that.
+    if frames.len() > MAX_MESSAGE {
+        let message = format!("a request to the daemon is at most {} MiB", MAX_MESSAGE >> 20);
+        return Err(Refusal::new(Code::InputTooLarge, message));
+    }
+    Ok(frames)
 }
 
 /// The frame of a later step.

@@ -19,15 +19,9 @@ fn connect(world: &World) -> UnixStream {
 fn refusal(stream: &mut UnixStream) -> Value {
     let mut responses =
         std::iter::repeat_with(|| frame::read_blocking::<Value>(stream, MAX_MESSAGE).unwrap());
-    let mut response = responses.find(|response| response["item"].is_null()).unwrap();
-    let of_the_connection = response["refused"].take();
-    if of_the_connection.is_null() { response["failed"][1].take() } else { of_the_connection }
-}
-
-fn call(protocol: u32, id: u64, name: &str) -> Vec<u8> {
-    frame::encode(
-        &json!({ "protocol": protocol, "id": id, "step": { "open": { "name": name } }, "call": {} }),
-    )
+    let response = responses.find(|response| response["item"].is_null()).unwrap();
+    let places = [&response["refused"], &response["abandoned"], &response["failed"][1]];
+    places.into_iter().find(|refusal| !refusal.is_null()).unwrap().clone()
 }
 
 #[test]

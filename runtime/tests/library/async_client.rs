@@ -5,9 +5,9 @@ use std::pin::pin;
 use futures_util::future::join_all;
 use futures_util::poll;
 use stepin::faults::Point;
-use stepin::requests::{FollowRecords, FollowRun, FollowWorkers, GetStatus, Resize};
+use stepin::requests::{FollowRecords, FollowRun, FollowWorkers, GetStatus, Resize, SendText};
 use stepin::rpc::Client;
-use stepin::{Aim, Code, Home, Query, Size, Update};
+use stepin::{Aim, Bytes, Code, Home, Query, Size, Update};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixListener;
 
@@ -53,8 +53,18 @@ fn a_call_past_the_limit_is_refused_until_another_is_dropped() {
             assert_eq!(subscription.recv().await, Ok(Update::Snapshot(Vec::new())));
         }
         turned_away(client.call(GetStatus {}).await, Code::Overloaded);
-        open.pop();
-        until(async || client.call(GetStatus {}).await.is_ok()).await;
+        // A connection past the limit has begun nothing, however much was sent on it.
+        let another = Client::connect(&rig.world().home()).await.unwrap();
+        let resize = || another.call(Resize { aim: Aim::current("agent"), size: WIDE });
+        for refused in join_all([resize(), resize()]).await {
+            turned_away(refused, Code::Overloaded);
+        }
+
+        open.clear();
+        open.extend((0..128).map(|_| client.subscribe(FollowWorkers {})));
+        for subscription in &mut open {
+            assert_eq!(subscription.recv().await, Ok(Update::Snapshot(Vec::new())));
+        }
     });
 }
 
@@ -78,7 +88,7 @@ fn an_act_goes_on_when_its_call_is_dropped() {
 fn a_world_that_stops_ends_the_subscriptions_and_then_the_connection() {
     in_world(async |rig| {
         let (client, aim) = (served(rig).await, rig.cat("agent").await.aim());
-        let mut run = client.subscribe(FollowRun { worker: "agent".into() });
+        let mut run = client.subscribe(FollowRun { run: "agent".into() });
         assert_eq!(run.recv().await.unwrap().end, None);
         rig.shutdown().await;
         turned_away(run.recv().await, Code::ParticipantUnavailable);
@@ -111,5 +121,15 @@ fn a_server_that_dies_leaves_open_only_the_changes_that_it_has_read() {
         left_unknown(calls.1.await, Code::ParticipantIndeterminate);
         turned_away(calls.2.await, Code::DaemonUnavailable);
         assert!(client.is_closed());
+    });
+}
+
+#[test]
+fn a_request_past_the_limit_is_refused_alone() {
+    in_world(async |rig| {
+        let (client, aim) = (served(rig).await, rig.cat("agent").await.aim());
+        let text = Bytes(vec![b'x'; 64 << 20]);
+        turned_away(client.call(SendText { aim: aim.clone(), text }).await, Code::InputTooLarge);
+        applied(client.call(Resize { aim, size: WIDE }).await);
     });
 }

@@ -48,7 +48,7 @@ async fn as_the_agent(home: Home) {
     turned_away(client.subscribe(FollowWorkers {}).recv().await, code);
     turned_away(client.subscribe(FollowPending {}).recv().await, code);
     turned_away(client.subscribe(FollowRecords { query: query() }).recv().await, code);
-    turned_away(client.subscribe(FollowRun { worker: "agent".into() }).recv().await, code);
+    turned_away(client.subscribe(FollowRun { run: "agent".into() }).recv().await, code);
     assert_eq!(client.subscribe(FollowInbox { query: query() }).recv().await.unwrap().total, 0);
 
     let (progress, mut heard) = mpsc::channel(1);

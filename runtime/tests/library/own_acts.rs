@@ -121,16 +121,14 @@ fn its_agent_can_neither_spend_its_approval_nor_report_its_outcome() {
 #[test]
 fn a_panic_a_timeout_and_a_doubt_each_need_a_finding() {
     with_a_till(async |rig, till| {
-        let act = till.act("panic", async { resume_unwind(Box::new("the till is on fire")) });
-        let (reference, call) = approved(rig, "panic", act).await;
-        left_unknown(call.await.unwrap(), Code::ParticipantIndeterminate);
-        needs_a_finding(rig, till, "panic", reference).await;
-
+        let panics = till.act("panic", async { resume_unwind(Box::new("the till is on fire")) });
         let late = till.act("late", pending()).timeout(Duration::from_millis(10));
         let unsure = till.act("unsure", ready(Measurement::unknown("no answer came")));
-        for (id, act, reason) in
-            [("late", late, Reason::TimedOut), ("unsure", unsure, Reason::EmbedderUnsure)]
-        {
+        for (id, act, reason) in [
+            ("panic", panics, Reason::ParticipantIndeterminate),
+            ("late", late, Reason::TimedOut),
+            ("unsure", unsure, Reason::EmbedderUnsure),
+        ] {
             let (reference, call) = approved(rig, id, act).await;
             assert_eq!(performed(call.await.unwrap()).reason, Some(reason));
             needs_a_finding(rig, till, id, reference).await;

@@ -189,3 +189,40 @@ fn a_bell_a_request_and_an_end_each_give_one_notice() {
         assert_eq!(notices.recv().now_or_never(), None);
     });
 }
+
+#[test]
+fn records_are_followed_from_the_moment_of_subscribing() {
+    in_world(async |rig| {
+        let (aim, head) = (rig.cat("agent").await.aim(), rig.head().await);
+        let mut records = rig.person.follow(stepin::Query::newest().limit(1)).items();
+        rig.applies(aim, WIDE).await;
+        for seq in head..=head + 2 {
+            assert_eq!(records.recv().await.unwrap().seq, seq);
+        }
+    });
+}
+
+#[test]
+fn listing_the_workers_leaves_no_subscriber_behind() {
+    in_world(async |rig| {
+        let (aim, mut updates) = (rig.cat("agent").await.aim(), rig.person.follow_workers());
+        assert!(matches!(updates.recv().await, Ok(Update::Snapshot(all)) if all.len() == 1));
+        for _ in 0..300 {
+            rig.person.workers().await.unwrap();
+        }
+        rig.applies(aim, WIDE).await;
+        assert!(matches!(updates.recv().await, Ok(Update::Changed(it)) if it.size() == Some(WIDE)));
+    });
+}
+
+#[test]
+fn a_run_that_has_been_succeeded_is_not_mistaken_for_its_successor() {
+    in_world(async |rig| {
+        let first = rig.cat("agent").await.aim();
+        applied(rig.person.stop(first.clone()).await);
+        rig.cat("agent").await;
+        let mut run = rig.person.follow_run(first);
+        turned_away(run.recv().await, Code::WorkerGenerationStale);
+        assert!(!run.recv().await.unwrap_err().retryable);
+    });
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use stepin::faults::StoragePoint::{AnyWrite, JournalSync, RootWrite};
 use stepin::records::Mode;
-use stepin::{Code, Refusal, Run, SecretKey, WorkerState};
+use stepin::{Code, Deadlines, Query, Refusal, Run, SecretKey, WorkerState};
 
 use crate::support::*;
 
@@ -135,4 +135,38 @@ fn a_disk_that_refuses_before_any_record_is_begun_has_had_nothing_done() {
             );
         },
     );
+}
+
+#[test]
+fn the_list_follows_a_removal_that_was_answered_unknown() {
+    in_world(async |rig| {
+        applied(rig.person.stop(rig.cat("agent").await.aim()).await);
+        // While the disk keeps failing, the caller cannot settle it.
+        let fault = rig.storage.on(JournalSync).always().fail(Other);
+        left_unknown(rig.person.remove("agent").await, Code::LedgerIndeterminate);
+        fault.release();
+        turned_away(rig.person.remove("agent").await, Code::WorkerUnknown);
+        assert_eq!(rig.count("worker-removed").await, 1);
+        assert_eq!(rig.person.workers().await.unwrap(), []);
+    });
+}
+
+#[test]
+fn a_start_that_was_answered_unknown_leaves_the_agent_before_it_whole() {
+    let quick = |builder: stepin::Builder| {
+        builder.deadlines(Deadlines { witness: Duration::from_millis(50), ..generous() })
+    };
+    in_world_with(quick, async |rig| {
+        applied(rig.person.stop(rig.cat("agent").await.aim()).await);
+        let fault = rig.storage.on(JournalSync).always().fail(Other);
+        let run = rig.person.run(Run::new(["cat"]).name("agent")).await;
+        left_unknown(run, Code::LedgerIndeterminate);
+        fault.release();
+
+        // Nobody asks again, and the start is ended all the same.
+        until(async || rig.count("worker-ended").await == 2).await;
+        let inbox = rig.world().agent("agent").unwrap().inbox(Query::newest()).await.unwrap();
+        assert_eq!(inbox.total, 2);
+        until(async || rig.person.restart("agent").await.is_ok()).await;
+    });
 }

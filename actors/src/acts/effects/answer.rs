@@ -35,6 +35,6 @@ pub enum Progress {
     Waiting,
     /// Its attempt is durable, and it is being carried out.
     Started,
-    /// It wrote this. All output comes this way, also past what is saved.
+    /// A command or a response gave this. All their output comes this way, also past what is saved.
     Output(Stream, Bytes),
 }

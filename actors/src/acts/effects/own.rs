@@ -1,5 +1,6 @@
 //! An embedder's own kind of effect, which their code performs inside the bracket.
 
+use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -7,6 +8,7 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use stepin_host::protocol::{Bytes, Stream};
+use tokio::time::timeout;
 
 use super::kinds::{DEFAULT_TIMEOUT, Proposal};
 use super::sink::{Ending, Sink};
@@ -22,8 +24,9 @@ const LONGEST_TIMEOUT: Duration = Duration::from_hours(365 * 24);
 /// An effect that the embedder's own code carries out.
 ///
 /// It is decided like any other, and `perform` is called at most once under its id, after the
-/// attempt is durable. If that panics, or the world ends under it, the outcome is unknown until a
-/// person reconciles it.
+/// attempt is durable. If that panics or runs out of time, or the world ends under it, the outcome
+/// is unknown until a person reconciles it. A freeze keeps it from beginning, and does not
+/// interrupt it.
 #[must_use]
 pub struct OwnAct {
     pub(super) proposal: Proposal,
@@ -40,7 +43,7 @@ pub struct Approved {
     pub id: Name,
     /// The record of the attempt.
     pub attempt: RecordId,
-    payload: Vec<u8>,
+    payload: Bytes,
 }
 
 /// What an embedder's code found of its own act.
@@ -64,6 +67,10 @@ pub(super) struct Performer {
 impl OwnAct {
     /// A JSON payload, which is what a person approves, under the agent's own id for this one
     /// carrying out of it.
+    ///
+    /// The payload's members decide its [`Class`](crate::model::approval::Class), and so which
+    /// grants reach it. `{"tool": NAME, "input": …}` is of the class `Other`, with the scope
+    /// `NAME`.
     pub fn new<F: Future<Output = Measurement> + Send + 'static>(
         id: impl ToString,
         payload: impl Into<Vec<u8>>,
@@ -89,7 +96,7 @@ impl OwnAct {
 impl Approved {
     /// The payload as it was approved. Act on this, so that what is done is what was shown.
     pub fn payload<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
-        serde_json::from_slice(&self.payload)
+        serde_json::from_slice(&self.payload.0)
     }
 }
 
@@ -104,7 +111,7 @@ impl Measurement {
         Self::new(Verdict::Refused(Attester::Embedder, Code::NotPerformed), Some(cause.to_string()))
     }
 
-    /// It may have taken effect, as when a request was sent and no answer came.
+    /// INDETERMINATE: it may have taken effect, as when a request was sent and no answer came.
     pub fn unknown(cause: impl ToString) -> Self {
         let verdict = Verdict::Indeterminate(Attester::Embedder, Reason::EmbedderUnsure);
         Self::new(verdict, Some(cause.to_string()))
@@ -137,16 +144,22 @@ impl Performer {
             actor: permit.ticket.of.actor.clone(),
             id: permit.ticket.of.invocation_id.clone(),
             attempt: RecordId(permit.seq),
-            payload: payload.into(),
+            payload: Bytes(payload.into()),
         };
         permit.clock.extend(self.timeout);
-        let Ok(measured) = tokio::time::timeout(self.timeout, perform(approved)).await else {
-            return Verdict::Indeterminate(Attester::Runtime, Reason::TimedOut).into();
-        };
-        let Measurement { verdict, status, cause, output } = measured;
-        if !output.is_empty() {
-            sink.take(Stream::Stdout, Bytes(output)).await;
-        }
+        let performing = AssertUnwindSafe(async { perform(approved).await }).catch_unwind();
+        let unknown = |reason| Ending::from(Verdict::Indeterminate(Attester::Runtime, reason));
+        let Measurement { verdict, status, cause, output } =
+            match timeout(self.timeout, performing).await {
+                Ok(Ok(measurement)) => measurement,
+                Ok(Err(_)) => {
+                    let cause = Some("the code that performs it panicked".into());
+                    return Ending { cause, ..unknown(Reason::ParticipantIndeterminate) };
+                }
+                Err(_) => return unknown(Reason::TimedOut),
+            };
+        // It is over, so its outcome must not wait for a watcher to take the output.
+        sink.output.keep(Stream::Stdout, &output);
         Ending { verdict, status, cause }
     }
 }

@@ -1,17 +1,19 @@
 //! The steps of a start and of a removal.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
 use stepin_host::protocol::{Ask, Reply};
 use stepin_host::sys::identity::Mark;
+use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
 use super::preparation::prepare;
 use super::run::{Recipe, Run};
 use crate::model::commands::{RemoveRun, StartRun};
 use crate::model::records::{End, Launch};
-use crate::model::{Code, Digest, Name, Refusal, Unknown, WorkerRef};
+use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown, WorkerRef};
 use crate::otp::{Work, not_applied};
 use crate::participants::peers::Peer;
 use crate::participants::terminal::{Terminals, record_run};
@@ -29,6 +31,8 @@ pub struct Lifecycle {
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,
     pub(crate) deadlines: Deadlines,
+    /// The names whose last start or removal may or may not be on record.
+    pub(crate) doubted: watch::Sender<BTreeSet<Name>>,
 }
 
 impl Lifecycle {
@@ -75,10 +79,8 @@ impl Lifecycle {
         let remove = async move {
             this.await_record(&claim).await;
             let remove = RemoveRun { peer: peer.id, name: claim.name.clone() };
-            this.coordinator.commit_as(&peer, remove).await?;
-            this.terminals.replace(&claim, None).await;
-            this.inboxes.forget(&claim.name).await;
-            this.end_quotas().await;
+            this.commit(&peer, &claim, remove).await?;
+            this.unlist(&claim).await;
             Ok(())
         };
         self.work.see_through(remove).await
@@ -135,7 +137,7 @@ impl Lifecycle {
         continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
         self.await_record(claim).await;
-        let launch = self.record_attempt(peer, &claim.name, &run, continues).await?;
+        let launch = self.record_attempt(peer, claim, &run, continues).await?;
         // The run before keeps its host, and so its screen, until this one has started.
         let before = claim.current();
         let cleared = match &before {
@@ -169,7 +171,7 @@ impl Lifecycle {
     async fn record_attempt(
         &self,
         peer: &Peer,
-        name: &Name,
+        claim: &NameClaim,
         run: &Run,
         continues: Option<WorkerRef>,
     ) -> Result<Launch, Refusal> {
@@ -178,13 +180,38 @@ impl Lifecycle {
         let payloads = self.ledger.hold_payloads().await;
         let start = StartRun {
             peer: peer.id,
-            name: name.clone(),
+            name: claim.name.clone(),
             directory: Digest::of(&recipe.directory.0),
             command_hash: payloads.put(serde_json::to_vec(&recipe).expect("it serialises")).await?,
             confined: run.confined.is_some(),
             continues,
         };
-        self.coordinator.commit_as(peer, start).await
+        self.commit(peer, claim, start).await
+    }
+
+    async fn commit<C: Command>(
+        &self,
+        peer: &Peer,
+        claim: &NameClaim,
+        command: C,
+    ) -> Result<C::Answer, Refusal> {
+        let committed = self.coordinator.commit_as(peer, command).await;
+        if committed.as_ref().is_err_and(|refusal| refusal.happened == Happened::Unknown) {
+            self.doubt(&claim.name);
+            self.settle_doubt(claim).await;
+        }
+        committed
+    }
+
+    fn doubt(&self, name: &Name) {
+        self.doubted.send_modify(|all| _ = all.insert(name.clone()));
+    }
+
+    /// Lets go of all that was kept for a worker whose removal is on record.
+    pub(super) async fn unlist(&self, claim: &NameClaim) {
+        self.terminals.replace(claim, None).await;
+        self.inboxes.forget(&claim.name).await;
+        self.end_quotas().await;
     }
 
     async fn launch(&self, launch: &Launch, run: Run) -> io::Result<()> {
@@ -198,15 +225,20 @@ impl Lifecycle {
         self.hosts.close(launch).await;
         let recorded = record_run(&self.coordinator, &self.ledger, launch, Some(End::NotStarted));
         let done = match recorded.await {
-            Err(_) => "its start is on record",
+            Err(_) => {
+                self.doubt(&launch.worker);
+                "its start is on record"
+            }
             Ok(()) if cleared => "whatever the run before had left running was killed",
             Ok(()) => return refusal,
         };
         Unknown::after(done, refusal).into()
     }
 
-    /// Lets the ledger catch up with a worker's end, so that a decision sees it.
+    /// Lets the ledger and the list catch up with each other, so that a decision sees a worker's
+    /// end.
     async fn await_record(&self, claim: &NameClaim) {
+        self.settle_doubt(claim).await;
         if let Some(worker) = claim.current() {
             worker.until(self.deadlines.witness, |status| status.recorded).await;
         }

@@ -14,12 +14,13 @@ pub(super) struct Records<F> {
     head: watch::Receiver<u64>,
     /// Set while everything up to this record has been read.
     caught_up: Option<RecordId>,
-    is_first: bool,
+    /// The ledger's last record when the subscription began, until its first page has been read.
+    began_at: Option<u64>,
 }
 
 impl<F> Records<F> {
-    pub fn new(query: Query, head: watch::Receiver<u64>, read: F) -> Self {
-        Self { read, query, head, caught_up: None, is_first: true }
+    pub fn new(query: Query, began_at: u64, head: watch::Receiver<u64>, read: F) -> Self {
+        Self { read, query, head, caught_up: None, began_at: Some(began_at) }
     }
 }
 
@@ -35,10 +36,16 @@ where
         if let Some(RecordId(seq)) = self.caught_up {
             let _ = self.head.wait_for(|head| *head > seq).await;
         }
-        let page = (self.read)(self.query.clone()).await?;
+        let mut page = (self.read)(self.query.clone()).await?;
+        // The snapshot is of the moment of subscribing, however much later it is read.
+        if let Some(began_at) = self.began_at.filter(|began_at| *began_at < page.as_of.0)
+            && let Some(query) = self.query.as_of(began_at)
+        {
+            page = Page { as_of: RecordId(began_at), ..(self.read)(query).await? };
+        }
         (self.query, self.caught_up) = self.query.onward(&page);
         // The first page is the snapshot, even if it is empty.
-        let tells = std::mem::take(&mut self.is_first) || !page.items.is_empty();
+        let tells = self.began_at.take().is_some() || !page.items.is_empty();
         Ok(Some(tells.then_some(page).into_iter().collect()))
     }
 }

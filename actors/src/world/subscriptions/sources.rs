@@ -13,10 +13,10 @@ use super::workers::{AllWorkers, OneRun, RunUpdate};
 use crate::ledger::{Page, Query};
 use crate::model::records::Record;
 use crate::model::view::AgentRecord;
-use crate::model::{Name, Refusal, Side};
+use crate::model::{Code, Name, Refusal, Side};
 use crate::otp::Work;
 use crate::participants::{SharedLedger, WorkerList};
-use crate::views::{Inboxes, RequestInfo, Requests, WorkerInfo};
+use crate::views::{Aim, Inboxes, RequestInfo, Requests, WorkerInfo};
 
 /// Begins subscriptions.
 pub struct Subscriptions {
@@ -52,9 +52,17 @@ impl Subscriptions {
         Subscription::of(AllWorkers::new(self.workers.clone(), self.ledger.clone()), &self.work)
     }
 
-    /// The run that this worker is in, until its end.
-    pub fn run(&self, worker: &str) -> Result<Subscription<RunUpdate>, Refusal> {
-        let status = self.workers.named(worker)?.subscribe();
+    /// One run of a worker, until its end.
+    pub fn run(
+        &self,
+        Aim { worker, generation, .. }: &Aim,
+    ) -> Result<Subscription<RunUpdate>, Refusal> {
+        let listed = self.workers.named(worker)?;
+        if let Some(generation) = generation.filter(|it| *it != listed.launch.worker_generation) {
+            let message = format!("{worker} is no longer in generation {generation}");
+            return Err(Refusal::new(Code::WorkerGenerationStale, message));
+        }
+        let status = listed.subscribe();
         Ok(Subscription::of(OneRun::new(status, self.ledger.clone()), &self.work))
     }
 
@@ -71,7 +79,10 @@ impl Subscriptions {
             let ledger = ledger.clone();
             async move { ledger.read(move |ledger| ledger.records(&query)).await }
         };
-        Subscription::of(Records::new(query, self.ledger.watch(None), read), &self.work)
+        Subscription::of(
+            Records::new(query, self.ledger.head(), self.ledger.watch(None), read),
+            &self.work,
+        )
     }
 
     /// The same, for one side of what an agent may read.
@@ -87,7 +98,7 @@ impl Subscriptions {
             let (inboxes, actor) = reader.clone();
             async move { inboxes.page(&actor, side, query).await }
         };
-        Subscription::of(Records::new(query, head, read), &self.work)
+        Subscription::of(Records::new(query, self.ledger.head(), head, read), &self.work)
     }
 
     /// Notices from now on.

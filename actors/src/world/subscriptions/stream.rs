@@ -31,9 +31,10 @@ impl<T: Send + 'static> Subscription<T> {
         Self(items.fuse().boxed())
     }
 
-    /// The next item, waiting for one if need be. Past the last, that is a refusal.
+    /// The next item, waiting for one if need be. Past the last, it is refused as
+    /// `request-invalid`.
     pub async fn recv(&mut self) -> Result<T, Refusal> {
-        let ended = || Refusal::new(Code::ParticipantUnavailable, "the subscription has ended");
+        let ended = || Refusal::new(Code::RequestInvalid, "the subscription has ended");
         self.next().await.unwrap_or_else(|| Err(ended()))
     }
 

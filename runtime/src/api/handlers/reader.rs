@@ -89,7 +89,11 @@ impl Topic for FollowWorkers {
 
 impl Topic for FollowRun {
     fn begin(self, reader: &Reader) -> Result<Subscription<Self::Reply>, Refusal> {
-        reader.world.subscriptions.run(&self.worker)
+        reader.world.subscriptions.run(&self.run)
+    }
+
+    fn resume_after(&mut self, update: &Self::Reply) {
+        self.run = update.worker.aim();
     }
 }
 

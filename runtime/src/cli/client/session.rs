@@ -88,7 +88,7 @@ impl Session {
                 taken = take(item);
                 if taken.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
-            let followed = session.send_once(|client| client.follow(&from_here, watch));
+            let followed = session.send_once(|client| client.subscribe(&from_here, watch));
             followed.or_else(|refusal| if taken.is_ok() { Err(refusal) } else { Ok(()) })
         })?;
         taken

@@ -83,7 +83,7 @@ impl WorkerArgs {
 
     pub fn wait(self, out: &mut Output) -> Ended {
         let mut status = None;
-        Session::person()?.follow(FollowRun { worker: self.name.clone() }, |run| {
+        Session::person()?.follow(FollowRun { run: self.name.as_str().into() }, |run| {
             status = run.worker.status;
             Ok(())
         })?;

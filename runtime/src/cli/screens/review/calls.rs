@@ -1,6 +1,7 @@
 //! All talk with the daemon. It is in other tasks, so that a slow answer holds up no key.
 
 use std::cell::RefCell;
+use std::convert::Infallible;
 use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
@@ -103,16 +104,20 @@ impl DaemonCalls {
 async fn follow_requests(session: AsyncSession, tell: Sender<ReviewEvent>) {
     let tell =
         async |update| drop(tell.send(ReviewEvent::Daemon(DaemonReply::Pending(update))).await);
+    let mut away = None;
     loop {
         let follow = async {
             let mut updates = session.client().await?.subscribe(FollowPending {});
             loop {
                 tell(Ok(updates.recv().await?)).await;
+                away = None;
             }
         };
-        let Err::<std::convert::Infallible, _>(refusal) = follow.await;
-        tell(Err(refusal)).await;
-        sleep(RECONNECT_PAUSE).await;
+        let Err::<Infallible, Refusal>(refusal) = follow.await;
+        if away.replace(refusal.clone()).as_ref() != Some(&refusal) {
+            tell(Err(refusal)).await;
+        }
+        sleep(2 * RECONNECT_PAUSE).await;
     }
 }
 
