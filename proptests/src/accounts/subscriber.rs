@@ -9,7 +9,7 @@ use parking_lot::{Mutex, MutexGuard};
 use stepin::requests::{FollowPending, FollowRecords, FollowRun, FollowWorkers};
 use stepin::rpc::Client;
 use stepin::{
-    Notice, Query, Reader, Record, RequestInfo, RunUpdate, Subscription, Update, WorkerInfo,
+    Aim, Notice, Query, Reader, Record, RequestInfo, RunUpdate, Subscription, Update, WorkerInfo,
 };
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -88,13 +88,14 @@ impl Subscriber {
         })
     }
 
-    /// Follows the run that a worker is in, unless it does already.
+    /// Follows a listed run, unless it does already.
     pub async fn follow_run(&mut self, worker: &str, generation: u64) -> Result<()> {
         let run = (worker.to_owned(), generation);
         if !self.runs.contains_key(&run) {
+            let aim = Aim::new(worker, generation);
             let updates = match &self.route {
-                Route::Library(reader) => reader.follow_run(worker),
-                Route::Socket(client) => client.subscribe(FollowRun { worker: worker.into() }),
+                Route::Library(reader) => reader.follow_run(aim),
+                Route::Socket(client) => client.subscribe(FollowRun { run: aim }),
             };
             self.runs.insert(run, self.readers.begin(updates).await?);
         }

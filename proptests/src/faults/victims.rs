@@ -3,8 +3,20 @@
 use stepin::{Name, Participant};
 
 /// Every sort of participant. The terminal is that of `worker`.
-pub fn participants(worker: &str) -> [Participant; 10] {
+pub fn participants(worker: &str) -> [Participant; 11] {
     use Participant::*;
     let terminal = Terminal(Name::new(worker).expect("it is a name"));
-    [Receipts, Peers, Coordinator, Terminals, terminal, Monitor, Observer, Expiry, Latches, Sockets]
+    [
+        Receipts,
+        Peers,
+        Coordinator,
+        Terminals,
+        terminal,
+        Monitor,
+        Observer,
+        Expiry,
+        Latches,
+        Lifecycle,
+        Sockets,
+    ]
 }

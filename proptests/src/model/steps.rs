@@ -39,6 +39,7 @@ pub enum Victim {
     Observer,
     Expiry,
     Latches,
+    Lifecycle,
     Sockets,
 }
 
@@ -89,7 +90,7 @@ pub fn strategy() -> impl Strategy<Value = Vec<Step>> {
     use Victim::*;
     let point = select(&[BeforeAdmit, BeforeSend, BeforeSend, BeforeSettle][..]);
     let victim = select(&[Receipts, Peers, Coordinator, Terminals, Terminal(0), Terminal(1)][..]);
-    let bystander = select(&[Monitor, Observer, Expiry, Latches, Sockets][..]);
+    let bystander = select(&[Monitor, Observer, Expiry, Latches, Lifecycle, Sockets][..]);
     let step = prop_oneof![
         6 => wish().prop_map(Step::Act),
         8 => (wish(), fault()).prop_map(|(wish, fault)| Step::Struck(wish, fault)),

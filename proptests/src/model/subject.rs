@@ -97,6 +97,7 @@ impl Subject {
                     Victim::Observer => Participant::Observer,
                     Victim::Expiry => Participant::Expiry,
                     Victim::Latches => Participant::Latches,
+                    Victim::Lifecycle => Participant::Lifecycle,
                     Victim::Sockets => Participant::Sockets,
                     Victim::Peers => {
                         self.held.iter_mut().for_each(Held::lose_peer);

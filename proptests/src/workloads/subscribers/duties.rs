@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use stepin::faults::LinkPoint;
 use stepin::{Participant, Validity};
 
-use super::changes::effect;
+use super::changes::{Change, effect};
 use super::watched::Watched;
 use crate::accounts::call::{Intent, Verb};
 use crate::accounts::journal::OBSERVATION;
@@ -14,7 +14,7 @@ use crate::accounts::rule::Rule;
 use crate::accounts::time::Shift;
 use crate::faults::traps::Blow;
 use crate::patience::until;
-use crate::rig::arm;
+use crate::rig::{Rig, arm};
 
 /// The others are needed by any act, or by `status`.
 #[derive(Clone, Copy, Debug)]
@@ -22,23 +22,34 @@ pub enum Duty {
     Observe,
     Expire,
     Hold,
+    Unlist,
     Listen,
 }
 
 impl Duty {
-    pub const ALL: [Self; 4] = [Self::Observe, Self::Expire, Self::Hold, Self::Listen];
+    pub const ALL: [Self; 5] =
+        [Self::Observe, Self::Expire, Self::Hold, Self::Unlist, Self::Listen];
 
     pub fn of(participant: &Participant) -> Option<Self> {
         match participant {
             Participant::Observer => Some(Self::Observe),
             Participant::Expiry => Some(Self::Expire),
             Participant::Latches => Some(Self::Hold),
+            Participant::Lifecycle => Some(Self::Unlist),
             Participant::Sockets => Some(Self::Listen),
             _ => None,
         }
     }
 
-    /// Brings the need for it about, in a world at rest where `worker` runs, and waits for it.
+    /// What its worker must be open to: a running one can ask, and an ended one be removed.
+    pub fn needs(self) -> Change {
+        match self {
+            Self::Unlist => Change::Remove,
+            Self::Observe | Self::Expire | Self::Hold | Self::Listen => Change::Ask,
+        }
+    }
+
+    /// Brings the need for it about, in a world at rest, and waits for it.
     pub async fn demand(self, world: &mut Watched, worker: &str) -> Result<()> {
         let Watched { rig, truth, .. } = world;
         let number = rig.diary.number();
@@ -64,14 +75,11 @@ impl Duty {
                 rig.shift(Shift::Suspend(Validity::default().approval.as_secs()));
             }
             Self::Hold => {
-                // Only a later recovery makes this latch durable, when its caller has long gone.
-                let failing = arm(rig, Blow::SyncFails);
-                rig.ask(Intent::rule(worker, Rule::Freeze { all: false })).await?;
-                ensure!(failing.has_fired(), "the freeze met no failing sync");
-                drop(failing);
+                leave_in_doubt(rig, Intent::rule(worker, Rule::Freeze { all: false })).await?;
                 let person = rig.world().person();
                 until("a recovery", async || person.acknowledge([]).await.is_ok()).await?;
             }
+            Self::Unlist => leave_in_doubt(rig, Intent::new(worker, 0, Verb::Remove)).await?,
             Self::Listen => {
                 let files = fs::read_dir(rig.world().home().hosts())?.flatten();
                 let mut paths = files.map(|file| file.path());
@@ -83,4 +91,12 @@ impl Duty {
         }
         world.rest().await
     }
+}
+
+/// Makes a call whose record only a later recovery makes durable, when its caller has gone.
+async fn leave_in_doubt(rig: &Rig, call: Intent) -> Result<()> {
+    let failing = arm(rig, Blow::SyncFails);
+    rig.ask(call).await?;
+    ensure!(failing.has_fired(), "the call met no failing sync");
+    Ok(())
 }

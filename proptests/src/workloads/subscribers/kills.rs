@@ -5,11 +5,12 @@ use std::time::Duration;
 use anyhow::Result;
 use fastrand::Rng;
 use stepin::Participant;
-use stepin::faults::Armed;
 use stepin::faults::Point::{self, *};
+use stepin::faults::{Armed, StoragePoint};
 
+use super::changes::Change;
 use crate::faults::victims::participants;
-use crate::patience::until;
+use crate::patience::{until, within};
 use crate::rig::Rig;
 
 const POINTS: [Point; 10] = [
@@ -38,6 +39,8 @@ pub enum Kill {
     Dies(Point),
     /// From outside, of the bracket that is held there.
     Bracket(Point),
+    /// Of receipts, while it syncs this change's record. That lands, and its caller cannot know.
+    Syncing(Change),
 }
 
 impl Kill {
@@ -53,6 +56,7 @@ impl Kill {
             .collect();
         deck.extend(POINTS.map(Self::Dies));
         deck.extend([BeforeSend, BeforeSettle, BeforeReply].map(Self::Bracket));
+        deck.extend([Change::Run, Change::Remove].map(Self::Syncing));
         rng.shuffle(&mut deck);
         deck
     }
@@ -68,6 +72,7 @@ impl Kill {
             }
             Self::Dies(point) => vec![format!("deaths_at_{point:?}")],
             Self::Bracket(point) => vec![format!("killed_bracket_at_{point:?}")],
+            Self::Syncing(change) => vec![format!("killed_receipts_syncing_{change:?}")],
         }
     }
 
@@ -77,7 +82,7 @@ impl Kill {
             Self::AtRest(place) | Self::Racing(place) | Self::At(_, place) => {
                 Some(participants(worker)[place].clone())
             }
-            Self::Dies(_) | Self::Bracket(_) => None,
+            Self::Dies(_) | Self::Bracket(_) | Self::Syncing(_) => None,
         }
     }
 
@@ -111,6 +116,16 @@ impl Kill {
                 };
                 let (changed, is_killed) = tokio::join!(change, kill);
                 return Ok((changed?, Struck::Known(is_killed)));
+            }
+            Self::Syncing(_) => {
+                let stall = rig.sources.storage.on(StoragePoint::JournalSync).stall();
+                let kill = async {
+                    within("a sync", stall.fired()).await?;
+                    let is_killed = rig.world().kill(&Participant::Receipts).await;
+                    stall.release();
+                    Ok(Struck::Known(is_killed))
+                };
+                return tokio::try_join!(change, kill);
             }
             Self::At(point, place) => rig.probe.on(point).skip(skip).kill(victim(place)),
             Self::Dies(point) => rig.probe.on(point).skip(skip).die(),

@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail, ensure};
 use fastrand::Rng;
 use futures_util::{StreamExt, stream};
-use stepin::WorkerState;
 
 use super::changes::Change;
 use super::duties::Duty;
@@ -77,7 +76,7 @@ impl Rounds<'_> {
             self.change(worker, change).await?;
         }
         // The late subscribers must find a request that is still pending.
-        let worker = self.running_worker().await?;
+        let worker = self.worker_for(Change::Ask).await?;
         self.change(worker, Change::Ask).await?;
         self.world.wake_the_late(worker).await?;
         self.world.dismiss(self.tally);
@@ -86,7 +85,10 @@ impl Rounds<'_> {
 
     async fn round(&mut self, kill: Kill) -> Result<()> {
         for _ in 0..TRIES {
-            let (worker, change) = self.choose();
+            let (worker, change) = match kill {
+                Kill::Syncing(change) => (self.worker_for(change).await?, change),
+                _ => self.choose(),
+            };
             let truth = &self.world.truth;
             let listed = truth.run_of(worker).or(truth.listed().next());
             let listed = listed.context("no worker is listed")?.worker.clone();
@@ -98,8 +100,16 @@ impl Rounds<'_> {
             self.world.rest().await.with_context(story)?;
             kill.counted_as().into_iter().for_each(|name| self.tally.add(name, 1));
             self.tally.add("kills", 1);
-            if let Some(duty) = kill.victim(&listed).as_ref().and_then(Duty::of) {
-                let worker = self.running_worker().await?;
+            if matches!(kill, Kill::Syncing(Change::Run)) {
+                // A run that never began has taken nothing from the agent before it.
+                let is_made = self.change(worker, Change::Restart).await?;
+                ensure!(is_made, "{worker} is listed as ended, and cannot be restarted");
+            }
+            if let Some(duty) = kill.victim(&listed).as_ref().and_then(Duty::of)
+                // Once is enough, since a keeper may pause for a second first.
+                && self.tally.count(&done(duty)) == 0
+            {
+                let worker = self.worker_for(duty.needs()).await?;
                 duty.demand(&mut self.world, worker).await.context(done(duty))?;
                 self.tally.add(done(duty), 1);
             }
@@ -124,12 +134,13 @@ impl Rounds<'_> {
         Ok(struck.conclude())
     }
 
-    /// Makes a change with no kill.
-    async fn change(&mut self, worker: &str, change: Change) -> Result<()> {
+    /// Makes a change with no kill, and says whether no call was refused.
+    async fn change(&mut self, worker: &str, change: Change) -> Result<bool> {
         let Watched { rig, truth, .. } = &mut self.world;
         let is_made = change.make(worker, rig, truth, &mut self.rng).await?;
         self.tally.add(made(change), is_made.into());
-        self.world.agree().await.with_context(|| format!("after {change:?} of {worker}"))
+        self.world.agree().await.with_context(|| format!("after {change:?} of {worker}"))?;
+        Ok(is_made)
     }
 
     /// Prefers a change that this world has not had yet.
@@ -141,19 +152,20 @@ impl Rounds<'_> {
         (worker, new.unwrap_or_else(|| open[self.rng.usize(..open.len())]))
     }
 
-    /// Makes changes until some worker runs.
-    async fn running_worker(&mut self) -> Result<&'static str> {
+    /// Makes changes until some listed worker is open to `wanted`.
+    async fn worker_for(&mut self, wanted: Change) -> Result<&'static str> {
         for _ in 0..TRIES {
             let truth = &self.world.truth;
-            let runs =
-                |it: &&str| truth.run_of(it).is_some_and(|it| it.state == WorkerState::Running);
-            if let Some(worker) = WORKERS.into_iter().find(runs) {
+            let is_open = |it: &&str| {
+                truth.run_of(it).is_some() && Change::open_to(it, truth).contains(&wanted)
+            };
+            if let Some(worker) = WORKERS.into_iter().find(is_open) {
                 return Ok(worker);
             }
             let (worker, change) = self.choose();
             self.change(worker, change).await?;
         }
-        Err(anyhow!("no worker could be made to run"))
+        bail!("no worker became open to {wanted:?}")
     }
 }
 

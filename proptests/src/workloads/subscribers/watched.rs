@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use stepin::rpc::Client;
-use stepin::{Name, Participant, Update, WorkerState};
+use stepin::{Name, Participant, ParticipantStatus, Update, WorkerState};
 use tokio::task::JoinSet;
 
 use crate::accounts::call::{Intent, Verb};
@@ -10,6 +10,7 @@ use crate::accounts::process;
 use crate::accounts::subscriber::{Feed, Route, Subscriber};
 use crate::accounts::truth::Truth;
 use crate::checkers::{Violation, check_copies, check_status, check_upkeep};
+use crate::faults::victims::participants;
 use crate::patience::until;
 use crate::rig::Rig;
 use crate::tally::Tally;
@@ -31,6 +32,9 @@ impl Watched {
     pub async fn start() -> Result<Self> {
         let mut rig = Rig::new(None)?;
         rig.start().await?;
+        for ParticipantStatus { participant, .. } in rig.world().reader().status().await?.actors {
+            ensure!(participants("any").contains(&participant), "nothing kills {participant}");
+        }
         let (world, mut _server, mut subscribers) = (rig.world(), JoinSet::new(), Vec::new());
         _server.spawn(stepin::serve(world)?);
         // They share it, so that one who does not read could hold up one who does.
