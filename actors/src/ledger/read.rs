@@ -10,7 +10,7 @@ use super::query::{Page, Query, Story};
 use super::recover::Indexes;
 
 use crate::model::records::{Body, Record};
-use crate::model::{Code, Component, Digest, Key, Name, Recalled, Refusal, Side, State};
+use crate::model::{Code, Component, Digest, Key, Name, Recalled, Refusal, Side, State, state};
 
 /// An owned [`Recalled`].
 type Records = Vec<(u64, Arc<Body>)>;
@@ -121,6 +121,12 @@ impl Ledger {
     /// The records of one story, or none.
     pub fn story(&self, key: &Key) -> Result<Vec<Record>, Refusal> {
         self.read(|lookup| lookup.story(key))
+    }
+
+    /// The highest generation that a worker of this name has had, or 0 if none has run.
+    pub fn last_generation(&self, name: &Name) -> Result<u64, Refusal> {
+        let key = Key::Run(name.clone());
+        Ok(state::last_generation(self.recall(std::slice::from_ref(&key))?.story(&key)))
     }
 
     /// The stories under `keys`, for a decision.

@@ -158,6 +158,11 @@ impl<M: Message> Address<M> {
         self.occupant.send_replace(Occupant::Gone);
     }
 
+    /// Whether it has been closed.
+    pub fn is_closed(&self) -> bool {
+        matches!(*self.occupant.borrow(), Occupant::Gone)
+    }
+
     /// Sends without waiting, or hands back a message that was not delivered.
     pub fn cast(&self, message: M) -> Result<(), Option<M>> {
         match &*self.occupant.borrow() {

@@ -33,7 +33,7 @@ pub enum Participant {
     Expiry,
     /// It has the hosts hold each latch that stands.
     Latches,
-    /// It settles each start or removal of a worker whose record is in doubt.
+    /// It resolves each start or removal of a worker whose record is in doubt.
     Lifecycle,
     /// It keeps each host reachable at its socket.
     Sockets,

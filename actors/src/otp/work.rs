@@ -32,7 +32,10 @@ impl Work {
         work: impl Future<Output = Result<T, Refusal>> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (token, halted) = (self.begin()?, self.halted.clone());
-        let work = tokio::spawn(async move { (halted.run_until_cancelled(work).await, token).0 });
+        let work = tokio::spawn(async move {
+            let _counted = token;
+            halted.run_until_cancelled(work).await
+        });
         work.await.ok().flatten().unwrap_or_else(|| Err(stopped(Code::ParticipantIndeterminate)))
     }
 

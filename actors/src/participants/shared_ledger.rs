@@ -61,7 +61,11 @@ impl SharedLedger {
         read: impl FnOnce(&Ledger) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let turn = self.readers.clone().acquire_owned().await;
-        self.read_at_once(move |ledger| (turn, read(ledger)).1).await
+        self.read_at_once(move |ledger| {
+            let _turn = turn;
+            read(ledger)
+        })
+        .await
     }
 
     /// [`Self::read`], ahead of any readers that wait their turn.
@@ -94,6 +98,15 @@ impl SharedLedger {
         PayloadLock { _alone: self.payloads.clone().write_owned().await, ledger: self.clone() }
     }
 
+    /// Runs `put` where it may block. A payload that no record names means nothing, so one whose
+    /// storing dies has changed nothing either.
+    async fn store(
+        &self,
+        put: impl FnOnce(&Ledger) -> Result<Digest, Refusal> + Send + 'static,
+    ) -> Result<Digest, Refusal> {
+        self.read(put).await
+    }
+
     /// Runs `work` where it may block. `code` and `message` are the refusal if it dies.
     async fn on_disk<T: Send + 'static>(
         &self,
@@ -115,17 +128,16 @@ impl Deref for SharedLedger {
     }
 }
 
-// A payload that no record names means nothing, so a store that dies is refused like a read.
 impl PayloadHold {
     /// Stores a person's payload durably.
     pub async fn put(&self, bytes: Vec<u8>) -> Result<Digest, Refusal> {
-        self.ledger.read(move |ledger| ledger.put(&bytes)).await
+        self.ledger.store(move |ledger| ledger.put(&bytes)).await
     }
 
     /// Stores an agent's payload durably, within its quota.
     pub async fn put_for_agent(&self, agent: &AgentId, bytes: Vec<u8>) -> Result<Digest, Refusal> {
         let agent = agent.clone();
-        self.ledger.read(move |ledger| ledger.put_for_agent(&agent, &bytes)).await
+        self.ledger.store(move |ledger| ledger.put_for_agent(&agent, &bytes)).await
     }
 }
 

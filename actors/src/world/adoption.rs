@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::ledger::Ledger;
-use crate::ledger::storage::{Disk, Storage};
+
+use crate::model::Refusal;
 use crate::model::records::Launch;
-use crate::model::state::{Phase, last_generation};
-use crate::model::{Key, Refusal};
+use crate::model::state::Phase;
 use crate::participants::WorkerList;
 use crate::participants::workers::{HostFiles, WorkerHandle};
 
@@ -14,7 +14,7 @@ use crate::participants::workers::{HostFiles, WorkerHandle};
 /// those, and the hosts that a crash kept from being closed. It blocks.
 pub(super) fn adopt(ledger: &Ledger) -> Result<(WorkerList, Vec<Launch>), Refusal> {
     let (home, mut listed, mut leftovers) = (ledger.home(), BTreeMap::new(), Vec::new());
-    let tagged = Disk.create_dir(&home.hosts()).and_then(|()| HostFiles::tagged(&home));
+    let tagged = HostFiles::make_directory(&home).and_then(|()| HostFiles::tagged(&home));
     let mut tagged = tagged.map_err(|error| home.unusable(&error))?;
     for worker in ledger.state(|state| state.workers.clone()).all_listed() {
         let end = if let Phase::Ended(end) = worker.phase { Some(end) } else { None };
@@ -26,8 +26,7 @@ pub(super) fn adopt(ledger: &Ledger) -> Result<(WorkerList, Vec<Launch>), Refusa
         if listed.get(&name).is_some_and(|it| it.launch.worker_generation == generation) {
             continue;
         }
-        let key = Key::Run(name.clone());
-        if last_generation(ledger.recall(std::slice::from_ref(&key))?.story(&key)) < generation {
+        if ledger.last_generation(&name)? < generation {
             listed.insert(name, WorkerHandle::new(launch, None));
         } else {
             leftovers.push(launch);

@@ -58,10 +58,10 @@ impl Tree {
         tokio::spawn(wind_up(wiring.clone(), task, tree.crashed.clone(), tree.ended.clone()));
 
         let Services { work, deadlines, .. } = &**tree.services();
-        let settling =
-            work.halted().clone().run_until_cancelled_owned(settle(wiring, lone, leftovers));
+        let taking_over =
+            work.halted().clone().run_until_cancelled_owned(take_over(wiring, lone, leftovers));
         // The first caller should find the workers linked, but not be kept by one that is stalled.
-        let _ = timeout(deadlines.witness, tokio::spawn(settling)).await;
+        let _ = timeout(deadlines.witness, tokio::spawn(taking_over)).await;
         Ok(tree)
     }
 
@@ -139,9 +139,9 @@ fn check_starter(mark: Mark) -> Result<(), Refusal> {
 }
 
 /// Deals with what the last runtime left: its workers, its `lone` attempts, and hosts to close.
-async fn settle(wiring: Arc<Wiring>, lone: Vec<InterventionRef>, leftovers: Vec<Launch>) {
+async fn take_over(wiring: Arc<Wiring>, lone: Vec<InterventionRef>, leftovers: Vec<Launch>) {
     let (workers, patience) = (wiring.services.workers.all(), wiring.services.deadlines.witness);
-    let is_found = |status: &HostStatus| status.recorded && (status.linked || status.gone);
+    let is_found = |status: &HostStatus| status.offered && (status.linked || status.gone);
     tokio::join!(
         join_all(workers.iter().map(|worker| worker.until(patience, is_found))),
         join_all(lone.into_iter().map(|shape| wiring.observer.look(shape, patience))),

@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 
 use crate::{Name, Progress, WorkerRef};
 
-/// Reads a world, and changes nothing in it. It sees only what is durable.
+/// Reads a world, and can write an export of it. It adds no record, and sees only what is durable.
 #[derive(Clone)]
 pub struct Reader {
     pub(crate) world: Arc<Services>,

@@ -165,8 +165,10 @@ declare! {
         changes "grant" MakeGrant: grant(granting: Granting) -> Vec<GrantInfo>;
 
         /// Takes back each grant that has one of these references, or names one of these actors.
-        /// With none, it takes back every grant.
         changes "revoke" RevokeGrants: revoke_these(which: Vec<Name>) -> Vec<GrantRef>;
+
+        /// Takes back every grant.
+        changes "revoke" RevokeAll: revoke_all() -> Vec<GrantRef>;
 
         /// Enrols a seat. The agent with the seat's name, and `holder`, can never be allowed by
         /// quorum.
@@ -201,7 +203,7 @@ declare! {
         /// is then frozen, until a thaw.
         changes "repair" RepairWorld: repair() -> RepairPlan;
 
-        /// Does nothing. A client that is not refused this is a person's, and may stop the daemon.
+        /// Does nothing, and succeeds only for a person, who may stop the daemon.
         reads "daemon stop" CheckPerson: check() -> ();
     }
 

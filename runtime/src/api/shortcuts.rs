@@ -43,17 +43,13 @@ impl Person {
     /// Runs an ended worker's command again, in its directory, with this process's environment. It
     /// is the same agent, and keeps its grants and requests.
     pub async fn restart(&self, worker: &str) -> Result<WorkerInfo, Refusal> {
+        // Only its environment is used, so it needs no program.
         self.restart_like(worker, Run::new([""])).await
     }
 
     /// Takes back the grant with this reference, or every grant that names this actor.
     pub async fn revoke(&self, grant_or_actor: &str) -> Result<Vec<GrantRef>, Refusal> {
         self.revoke_these(vec![Name::new(grant_or_actor)?]).await
-    }
-
-    /// Takes back every grant.
-    pub async fn revoke_all(&self) -> Result<Vec<GrantRef>, Refusal> {
-        self.revoke_these(Vec::new()).await
     }
 
     /// Has a worker's host write its output to `output`, after a repaint, and read `keys`.

@@ -192,7 +192,8 @@ impl World {
         self.0.kill_bracket(act.into()).await
     }
 
-    /// Takes no more acts, lets those under way settle, signs the last record and frees the home.
+    /// Takes no more acts, gives those under way the `participant` deadline to settle, signs the
+    /// last record and frees the home.
     ///
     /// Hosts in processes of their own keep running. Those in this process end with their launcher.
     pub async fn shutdown(self) {

@@ -26,9 +26,14 @@ const FIRST_LULL: Duration = Duration::from_secs(1);
 /// And later on. A server that is well gives a sign of life sooner.
 const LATER_LULL: Duration = Duration::from_secs(6);
 
-/// A connection to a served world.
+/// A connection to a served world. Once a call has ended without its answer, every later one is
+/// refused.
 #[derive(Debug)]
-pub struct BlockingClient(BufReader<Timed>);
+pub struct BlockingClient {
+    socket: BufReader<Timed>,
+    /// Set while a call has no last word, which the next call would otherwise take for its own.
+    is_spent: bool,
+}
 
 /// A stream that may have a moment after which it waits no more.
 #[derive(Debug)]
@@ -56,28 +61,32 @@ impl BlockingClient {
     }
 
     fn over(stream: UnixStream, deadline: Option<Deadline>) -> Self {
-        Self(BufReader::new(Timed { stream, deadline, patience: Deadlines::default().client }))
+        let timed = Timed { stream, deadline, patience: Deadlines::default().client };
+        Self { socket: BufReader::new(timed), is_spent: false }
     }
 
     /// The same connection, as an async client. It needs a tokio runtime.
     pub fn into_async(self) -> io::Result<Client> {
-        Client::over(self.0.into_inner().stream)
+        if self.is_spent {
+            return Err(io::ErrorKind::NotConnected.into());
+        }
+        Client::over(self.socket.into_inner().stream)
     }
 
     /// Gives calls up at this moment, however often the server says that it is working. Time that
     /// the machine sleeps from now on counts too.
     pub fn set_deadline(&mut self, deadline: Instant) -> Deadline {
-        *self.0.get_mut().deadline.insert(Deadline::at(deadline))
+        *self.socket.get_mut().deadline.insert(Deadline::at(deadline))
     }
 
     /// Sets how long the server may stay silent before a call is given up.
     pub fn set_patience(&mut self, patience: Duration) {
-        self.0.get_mut().patience = patience;
+        self.socket.get_mut().patience = patience;
     }
 
     /// The process that serves.
     pub fn server_pid(&self) -> io::Result<u32> {
-        identity::peer_pid(&self.0.get_ref().stream)
+        identity::peer_pid(&self.socket.get_ref().stream)
     }
 
     /// Whether the server answers at all.
@@ -120,7 +129,10 @@ impl BlockingClient {
         changes: bool,
         watch: &mut dyn FnMut(Option<Item>) -> ControlFlow<()>,
     ) -> Result<Reply, Refusal> {
-        let is_sent = match self.0.get_ref().send(message, &mut || watch(None)) {
+        if std::mem::replace(&mut self.is_spent, true) {
+            return Err(lost(&FrameError::Closed, false));
+        }
+        let is_sent = match self.socket.get_ref().send(message, &mut || watch(None)) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 return Err(lost(&error.into(), false));
             }
@@ -129,32 +141,33 @@ impl BlockingClient {
         };
         let mut lull = FIRST_LULL;
         let error = loop {
-            if self.0.buffer().is_empty()
+            if self.socket.buffer().is_empty()
                 && let Err(error) =
-                    self.0.get_ref().wait(PollFlags::POLLIN, lull, &mut || watch(None))
+                    self.socket.get_ref().wait(PollFlags::POLLIN, lull, &mut || watch(None))
             {
                 break error.into();
             }
             lull = LATER_LULL;
-            match frame::read_blocking(&mut self.0, MAX_MESSAGE) {
+            match frame::read_blocking(&mut self.socket, MAX_MESSAGE) {
                 Ok(Response::Working) => {}
                 Ok(Response::Item(_, item)) => {
                     if watch(Some(item)).is_break() {
                         break FrameError::Closed;
                     }
                 }
-                Ok(Response::Done(_, reply)) => return Ok(reply),
-                Ok(
-                    Response::Failed(_, refusal)
-                    | Response::Refused(refusal)
-                    | Response::Abandoned(refusal),
-                ) => {
-                    return Err(refusal);
-                }
+                Ok(Response::Done(_, reply)) => return self.finish(Ok(reply)),
+                Ok(Response::Failed(_, refusal)) => return self.finish(Err(refusal)),
+                Ok(Response::Refused(refusal)) => return Err(refusal),
+                Ok(Response::Abandoned(_)) => break FrameError::Closed,
                 Err(error) => break error,
             }
         };
         Err(lost(&error, changes && is_sent && !is_last_unread(&error)))
+    }
+
+    fn finish<T>(&mut self, last_word: T) -> T {
+        self.is_spent = false;
+        last_word
     }
 }
 

@@ -76,7 +76,8 @@ impl Client {
         self.outgoing.closed().await;
     }
 
-    /// Makes one request, once. Dropping the future gives it up, as it does in the library.
+    /// Makes one request, once. Dropping the future only stops the waiting: an act that has been
+    /// admitted goes on.
     pub async fn call<R: Request>(&self, request: R) -> Result<R::Reply, Refusal> {
         self.exchange(request, None).await
     }

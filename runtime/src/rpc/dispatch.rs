@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use stepin_actors::acts::Listening;
+use stepin_actors::model::AgentId;
 use stepin_actors::world::Services;
 use stepin_host::protocol::frame;
 use tokio::sync::{Semaphore, mpsc};
@@ -57,7 +58,10 @@ impl OpenCall {
     async fn answer<R: Request>(&self, request: R) -> Result<R::Reply, Refusal> {
         let may_progress = R::CHANGES && R::Caller::AUDIENCE == Audience::Agent;
         let (progress, mut progressed) = may_progress.then(|| mpsc::channel(4)).unzip();
-        let caller = self.caller::<R>(progress).await?;
+        let agent = self.shared.identity.agent(&self.shared.world).await;
+        let _listening =
+            agent.as_ref().filter(|_| R::NAME == Propose::NAME).and_then(|it| self.listen(it));
+        let caller = self.caller::<R>(agent, progress)?;
 
         let mut answered = pin!(answer(&caller, request));
         let Some(progressed) = &mut progressed else { return answered.await };
@@ -85,13 +89,17 @@ impl OpenCall {
             tokio::select! {
                 biased;
                 () = &mut sent => {}
-                reply = &mut answered => return (reply, sent.await).0,
+                reply = &mut answered => {
+                    sent.await;
+                    return reply;
+                }
             }
         }
     }
 
     async fn follow<T: Topic>(&self, topic: T) -> Result<(), Refusal> {
-        let mut items = follow(&self.caller::<T>(None).await?, topic);
+        let agent = self.shared.identity.agent(&self.shared.world).await;
+        let mut items = follow(&self.caller::<T>(agent, None)?, topic);
         while let Some(item) = items.next().await {
             let frames = self.frames(&item?);
             self.send_frames(frames).await;
@@ -99,16 +107,26 @@ impl OpenCall {
         Ok(())
     }
 
+    /// Has a freeze wait a moment for an agent that asks to go ahead. A hook, which makes one call
+    /// at a time, has acted on its answer once it has left. A client that stays is waited for only
+    /// during the call.
+    fn listen(&self, agent: &AgentId) -> Option<Listening> {
+        let listening = self.shared.world.latches.listening(&agent.name);
+        if self.window.is_some() {
+            return Some(listening);
+        }
+        *self.shared.listening.lock() = Some(listening);
+        None
+    }
+
     /// The handle that makes `D`, if this client may have it.
-    async fn caller<D: Declared>(
+    fn caller<D: Declared>(
         &self,
+        agent: Option<AgentId>,
         progress: Option<mpsc::Sender<Progress>>,
     ) -> Result<D::Caller, Refusal> {
-        let Shared { world, identity, listening, .. } = &*self.shared;
-        let (person, agent) = (identity.person(), identity.agent(world).await);
-        if let Some(agent) = agent.as_ref().filter(|_| D::NAME == Propose::NAME) {
-            *listening.lock() = Some(world.latches.listening(&agent.name));
-        }
+        let Shared { world, identity, .. } = &*self.shared;
+        let person = identity.person();
         // An installed hook asks these around every tool call of an agent that is no worker.
         let is_routine = person.is_some() && [TakeNews::NAME, GiveAccount::NAME].contains(&D::NAME);
         let credentials =

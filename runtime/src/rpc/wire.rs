@@ -31,7 +31,7 @@ pub(super) enum Step {
     Open { name: Cow<'static, str>, window: Option<u16> },
     /// Makes room for this many further items.
     More(u16),
-    /// Gives the call up, as dropping its future does in the library.
+    /// Drops the call, as a caller in the library drops its future. An admitted act goes on.
     Cancel,
 }
 

@@ -1,15 +1,17 @@
 //! The async client: many calls on one connection, and what it says when that ends.
 
 use std::pin::pin;
+use std::time::Duration;
 
 use futures_util::future::join_all;
 use futures_util::poll;
 use stepin::faults::Point;
 use stepin::requests::{FollowRecords, FollowRun, FollowWorkers, GetStatus, Resize, SendText};
-use stepin::rpc::Client;
+use stepin::rpc::{BlockingClient, Client};
 use stepin::{Aim, Bytes, Code, Home, Query, Size, Update};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixListener;
+use tokio::task::spawn_blocking;
 
 use crate::support::*;
 
@@ -131,5 +133,25 @@ fn a_request_past_the_limit_is_refused_alone() {
         let text = Bytes(vec![b'x'; 64 << 20]);
         turned_away(client.call(SendText { aim: aim.clone(), text }).await, Code::InputTooLarge);
         applied(client.call(Resize { aim, size: WIDE }).await);
+    });
+}
+
+#[test]
+fn a_blocking_call_that_was_given_up_answers_no_later_one() {
+    in_world(async |rig| {
+        let (_client, aim) = (served(rig).await, rig.cat("agent").await.aim());
+        let mut blocking = BlockingClient::connect(&rig.world().home()).unwrap();
+        blocking.set_patience(Duration::from_millis(20));
+        let stall = rig.probe.on(Point::BeforeReply).stall();
+        let first = spawn_blocking(move || (blocking.call(&Resize { aim, size: WIDE }), blocking));
+        let (answer, mut blocking) = first.await.unwrap();
+        left_unknown(answer, Code::ParticipantIndeterminate);
+        stall.fired().await;
+        stall.release();
+        until(async || rig.person.status().await.unwrap().brackets.is_empty()).await;
+
+        let second = Resize { aim: Aim::current("nobody"), size: WIDE };
+        let answer = spawn_blocking(move || blocking.call(&second)).await.unwrap();
+        turned_away(answer, Code::DaemonUnavailable);
     });
 }

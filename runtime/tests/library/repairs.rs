@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use stepin::records::DamageKind;
-use stepin::{Code, EffectState, Limits, RepairPlan, Verify, World};
+use stepin::{Code, EffectState, Limits, Query, RepairPlan, Verify, World};
 
 use crate::support::countdown::Countdown;
 use crate::support::*;
@@ -173,4 +173,24 @@ fn a_repair_that_fails_at_any_storage_call_is_finished_by_the_next() {
             }
         },
     );
+}
+
+#[test]
+fn a_subscriber_goes_on_from_the_last_record_that_a_repair_keeps() {
+    in_world(async |rig| {
+        let (aim, backup) = (rig.cat("agent").await.aim(), tempfile::tempdir().unwrap());
+        copy_files(&rig.home().join("ledger"), backup.path());
+        for _ in 0..10 {
+            rig.applies(aim.clone(), WIDE).await;
+        }
+        rig.rests().await;
+        let mut records = rig.person.follow(Query::newest().limit(1)).items();
+        assert_eq!(records.recv().await.unwrap().seq, rig.head().await);
+
+        copy_files(backup.path(), &rig.home().join("ledger"));
+        turned_away(rig.person.shape(aim, WIDE).await, Code::WorldSealed);
+        let kept = rig.person.repair().await.unwrap().damage.last_good;
+        let next = records.recv().await.unwrap();
+        assert_eq!((next.seq, next.body.kind()), (kept + 1, "world-repaired@1"));
+    });
 }

@@ -11,9 +11,9 @@ use crate::participants::workers::Turn;
 /// One kind of act.
 pub(crate) trait Act: Send + 'static {
     /// Appends the attempt.
-    type Admit: Command<Answer = Admission<Self::Ticket, Self::Standing>>;
+    type Admit: Command<Answer = Admission<Self::Instructions, Self::Standing>>;
     /// What admitting hands to performing.
-    type Ticket: Send + 'static;
+    type Instructions: Send + 'static;
     /// What admitting answers when there is nothing to perform.
     type Standing: Into<Self::Answer> + Send + 'static;
     /// What performing measures.
@@ -31,7 +31,7 @@ pub(crate) trait Act: Send + 'static {
 
     fn perform(
         self,
-        permit: Permit<'_, Self::Ticket>,
+        permit: Permit<'_, Self::Instructions>,
     ) -> impl Future<Output = Self::Measured> + Send;
 
     /// Appends the outcome, if there is one to append yet.
@@ -43,7 +43,7 @@ pub(crate) trait Act: Send + 'static {
 /// The right to perform one act, once. It cannot be cloned, and only the bracket can make one,
 /// which it does once the attempt is durable.
 pub(crate) struct Permit<'a, T> {
-    pub ticket: T,
+    pub instructions: T,
     /// The attempt's place in the ledger.
     pub seq: u64,
     pub turn: Option<Turn>,

@@ -91,7 +91,9 @@ impl Brackets {
         // Law 1: `sequence` has answered, so the attempt is durable. Law 4: a spent id gets no
         // permit.
         let permit = match answer {
-            Admission::Go(ticket) => Permit { ticket, seq, turn, clock, _from_a_bracket: () },
+            Admission::Go(instructions) => {
+                Permit { instructions, seq, turn, clock, _from_a_bracket: () }
+            }
             Admission::Answered(answer) => return Ok(Ok(answer.into())),
         };
         let reference = attempt.as_ref().map(|attempt| attempt.reference);

@@ -158,7 +158,7 @@ impl EffectRunner {
         let phase = self.ledger.state(|state| state.workers.get(actor).map(|it| it.phase));
         if phase == Some(Phase::Starting) {
             // A worker has authority only once its start is on record.
-            worker.until(self.deadlines.participant, |status| status.recorded).await;
+            worker.until(self.deadlines.participant, |status| status.offered).await;
         }
         // A command that an earlier runtime began may have ended since its host was last asked.
         if worker.status().facts().is_some_and(|host| !host.commands.is_empty()) {

@@ -46,7 +46,7 @@ pub(super) struct Measured {
 
 impl Act for Carry {
     type Admit = RequestEffect;
-    type Ticket = Go;
+    type Instructions = Go;
     type Standing = Standing;
     /// Nothing, for an effect whose outcome the agent will report.
     type Measured = Option<Measured>;
@@ -82,7 +82,7 @@ impl Act for Carry {
         let (output, payloads) = (sink.output, ledger.hold_payloads().await);
         let mut receipt = EffectReceipt {
             cut: output.cut,
-            ..EffectReceipt::new(permit.ticket.of, ending.verdict, ending.status)
+            ..EffectReceipt::new(permit.instructions.of, ending.verdict, ending.status)
         };
         if let Some(payload) = output.payload() {
             // An outcome without its output is worth more than none.

@@ -21,8 +21,9 @@ pub(super) async fn run(
     sink: &mut Sink<'_>,
 ) -> Ending {
     let executed = async {
-        let worker = workers.get(&permit.ticket.of.actor);
-        let (basis, worker) = permit.ticket.attachment.clone().zip(worker).ok_or(NOT_ATTACHED)?;
+        let worker = workers.get(&permit.instructions.of.actor);
+        let (basis, worker) =
+            permit.instructions.attachment.clone().zip(worker).ok_or(NOT_ATTACHED)?;
         let timeout_ms = timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX));
         let act = Act::Execute { program: Box::new(program.clone()), timeout_ms };
         let ask = Ask::Act { seq: permit.seq, basis, act };

@@ -141,8 +141,8 @@ impl Performer {
     ) -> Ending {
         let perform = self.perform.lock().take().expect("a call gets at most one permit");
         let approved = Approved {
-            actor: permit.ticket.of.actor.clone(),
-            id: permit.ticket.of.invocation_id.clone(),
+            actor: permit.instructions.of.actor.clone(),
+            id: permit.instructions.of.invocation_id.clone(),
             attempt: RecordId(permit.seq),
             payload: Bytes(payload.into()),
         };

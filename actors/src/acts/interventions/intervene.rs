@@ -69,7 +69,7 @@ impl InterventionRunner {
             && worker.launch.worker_generation == generation
         {
             // The caller's next step, such as a restart, should find the worker ended.
-            worker.until(self.deadlines.participant, |it| it.recorded_end.is_some()).await;
+            worker.until(self.deadlines.participant, |it| it.offered_end.is_some()).await;
         }
         Ok(answer)
     }

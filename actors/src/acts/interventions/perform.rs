@@ -22,7 +22,7 @@ pub(super) struct Intervene {
 
 impl Act for Intervene {
     type Admit = Admit;
-    type Ticket = Attachment;
+    type Instructions = Attachment;
     type Standing = Answer;
     type Measured = (InterventionOutcome, Observer);
     type Answer = Answer;
@@ -46,7 +46,10 @@ impl Act for Intervene {
 
     async fn perform(self, permit: Permit<'_, Attachment>) -> Self::Measured {
         let observer = self.observer.clone();
-        (self.measure(permit.seq, permit.ticket, permit.turn, Some(permit.clock)).await, observer)
+        (
+            self.measure(permit.seq, permit.instructions, permit.turn, Some(permit.clock)).await,
+            observer,
+        )
     }
 
     fn settle((measured, _): &Self::Measured) -> Option<impl Command<Answer = ()> + use<>> {

@@ -6,27 +6,27 @@ use std::sync::Arc;
 use tokio::time::{sleep, timeout};
 
 use super::start::Lifecycle;
+use crate::model::Refusal;
 use crate::model::commands::CatchUp;
 use crate::model::records::End;
-use crate::model::state::{Phase, last_generation};
-use crate::model::{Key, Refusal};
+use crate::model::state::Phase;
 use crate::participants::terminal::record_run;
 use crate::participants::workers::NameClaim;
 
 impl Lifecycle {
-    /// Runs for as long as the world does, and settles each doubt that its caller could not.
+    /// Runs for as long as the world does, and resolves each doubt that its caller could not.
     pub(crate) async fn keep(self: Arc<Self>) {
         let mut doubted = self.doubted.subscribe();
         while let Ok(names) = doubted.wait_for(|all| !all.is_empty()).await.map(|all| all.clone()) {
             sleep(self.deadlines.witness).await;
             for claim in names.into_iter().flat_map(|name| self.workers.claim(name)) {
-                self.settle_doubt(&claim).await;
+                self.resolve_doubt(&claim).await;
             }
         }
     }
 
-    /// Settles the doubt about this name, if there is one and the ledger takes records again.
-    pub(super) async fn settle_doubt(&self, claim: &NameClaim) {
+    /// Resolves the doubt about this name, if there is one and the ledger takes records again.
+    pub(super) async fn resolve_doubt(&self, claim: &NameClaim) {
         if !self.doubted.borrow().contains(&claim.name) {
             return;
         }
@@ -48,12 +48,11 @@ impl Lifecycle {
                 record_run(&self.coordinator, &self.ledger, &run.launch, end).await?;
             }
             (None, Some(listed)) => {
-                let key = Key::Run(claim.name.clone());
-                let history = self.ledger.read(move |ledger| {
-                    Ok(last_generation(ledger.recall(std::slice::from_ref(&key))?.story(&key)))
-                });
+                let name = claim.name.clone();
+                let on_record =
+                    self.ledger.read(move |ledger| ledger.last_generation(&name)).await?;
                 // Otherwise a repair has set its start aside, and its terminal records that again.
-                if history.await? >= listed {
+                if on_record >= listed {
                     self.unlist(claim).await;
                 }
             }

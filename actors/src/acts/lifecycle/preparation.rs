@@ -8,7 +8,7 @@ use stepin_host::protocol::{Confinement, Start};
 
 use super::run::{Run, set_variable};
 use crate::ledger::Ledger;
-use crate::ledger::storage::{Disk, Storage};
+
 use crate::model::records::Launch;
 use crate::participants::workers::HostFiles;
 
@@ -26,7 +26,7 @@ pub(super) fn prepare(ledger: &Ledger, launch: &Launch, run: Run) -> io::Result<
         let hidden = ledger.private_paths().into_iter().map(Into::into).collect();
         confinement = Some(Confinement { writable, hidden });
     }
-    Disk.create_dir(&home.hosts())?;
+    HostFiles::make_directory(&home)?;
     files.write_tag(launch);
     Ok(Start { program, size: size.unwrap_or_default(), await_viewer, confinement })
 }

@@ -155,7 +155,7 @@ impl Lifecycle {
         }
         let worker = WorkerHandle::new(launch, None);
         self.terminals.replace(claim, Some(worker.clone())).await;
-        worker.until(self.deadlines.host, |status| status.recorded).await;
+        worker.until(self.deadlines.host, |status| status.offered).await;
         if before.is_some_and(|before| before.launch.worker_ref != worker.launch.worker_ref) {
             self.end_quotas().await;
         }
@@ -198,7 +198,7 @@ impl Lifecycle {
         let committed = self.coordinator.commit_as(peer, command).await;
         if committed.as_ref().is_err_and(|refusal| refusal.happened == Happened::Unknown) {
             self.doubt(&claim.name);
-            self.settle_doubt(claim).await;
+            self.resolve_doubt(claim).await;
         }
         committed
     }
@@ -238,9 +238,9 @@ impl Lifecycle {
     /// Lets the ledger and the list catch up with each other, so that a decision sees a worker's
     /// end.
     async fn await_record(&self, claim: &NameClaim) {
-        self.settle_doubt(claim).await;
+        self.resolve_doubt(claim).await;
         if let Some(worker) = claim.current() {
-            worker.until(self.deadlines.witness, |status| status.recorded).await;
+            worker.until(self.deadlines.witness, |status| status.offered).await;
         }
     }
 

@@ -52,7 +52,13 @@ impl Retention {
         let draft = self.ledger.read(move |ledger| ledger.draft_export(&directory)).await?;
         let (path, mut draft) = (draft.path().to_owned(), DropAside(Some(draft)));
         let payloads = self.ledger.hold_payloads().await;
-        let written = self.ledger.read(move |ledger| (payloads, ledger.export(&path)).1).await;
+        let written = self
+            .ledger
+            .read(move |ledger| {
+                let _held = payloads;
+                ledger.export(&path)
+            })
+            .await;
         let draft = draft.0.take();
         let publish = move |_: &Ledger| {
             let checkpoint = written?;
@@ -136,7 +142,7 @@ impl Retention {
                 tracing::warn!(%refusal, "missing payloads were not recorded");
             }
             for worker in workers {
-                worker.until(this.deadlines.witness, |status| status.recorded).await;
+                worker.until(this.deadlines.witness, |status| status.offered).await;
             }
             Ok(plan)
         };

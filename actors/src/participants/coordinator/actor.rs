@@ -37,7 +37,7 @@ pub(crate) struct Committed<A> {
 
 pub(super) enum Sequenced<C: Command> {
     Committed(Committed<C::Answer>),
-    /// One of its stories had gone on, so it was not decided. They can be read again now.
+    /// Records were added to its stories after its caller read them, so it was not decided.
     Outdated(Submission<C>),
 }
 

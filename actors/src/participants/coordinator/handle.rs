@@ -148,7 +148,7 @@ impl Coordinator {
         let Some((story, before)) = witness else { return false };
         let count = move |ledger: &Ledger| Ok(ledger.story(&Key::Ref(story))?.len());
         let unchanged = async {
-            self.receipts.settle().await && self.ledger.read_at_once(count).await == Ok(before)
+            self.receipts.drain().await && self.ledger.read_at_once(count).await == Ok(before)
         };
         timeout(self.deadlines.witness, unchanged).await == Ok(true)
     }

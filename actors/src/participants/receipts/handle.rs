@@ -53,8 +53,8 @@ impl Receipts {
     }
 
     /// Waits until all earlier appends have ended. Says whether the ledger now shows what landed.
-    pub async fn settle(&self) -> bool {
-        self.address.call(self.deadlines.witness, WriterMessage::Settle).await == Ok(true)
+    pub async fn drain(&self) -> bool {
+        self.address.call(self.deadlines.witness, WriterMessage::Drain).await == Ok(true)
     }
 
     /// Leaves a sealed ledger for a new generation.

@@ -23,7 +23,7 @@ const LINGER: Duration = Duration::from_micros(150);
 pub(super) enum WriterMessage {
     Append(Append),
     Lease(Call<Result<(Lease, State), Refusal>>),
-    Settle(Call<bool>),
+    Drain(Call<bool>),
     Repair(Call<Result<RepairPlan, Refusal>>),
 }
 
@@ -55,7 +55,7 @@ impl WriterThread {
                 }
                 WriterMessage::Lease(call) => call.answer(|| self.renew_lease(ledger)),
                 // After a failed write, only a recovery shows what landed.
-                WriterMessage::Settle(call) => call.answer(|| ledger.writable_state().is_ok()),
+                WriterMessage::Drain(call) => call.answer(|| ledger.writable_state().is_ok()),
                 WriterMessage::Repair(call) => call.answer(|| ledger.repair()),
             }
         }

@@ -122,10 +122,10 @@ impl Actor for TerminalActor {
                 status.end.get_or_insert(End::Lost);
                 (status.host, status.gone) = (None, true);
             }),
-            TerminalMessage::Recorded(nth, end) => {
+            TerminalMessage::Offered(nth, end) => {
                 let is_latest = nth == terminal.news.borrow().0;
                 terminal.publish(|status| {
-                    (status.recorded, status.recorded_end) = (is_latest, end);
+                    (status.offered, status.offered_end) = (is_latest, end);
                 });
             }
         }
@@ -212,7 +212,7 @@ impl Terminal {
     fn record(&self, change: impl FnOnce(&mut HostStatus)) {
         self.publish(|status| {
             change(status);
-            status.recorded = false;
+            status.offered = false;
         });
         let end = self.worker.status().end;
         self.news.send_modify(|(nth, latest)| (*nth, *latest) = (*nth + 1, end));
@@ -226,6 +226,6 @@ impl Terminal {
 /// However the actor ends, its link does too, and nobody may think otherwise.
 impl Drop for Terminal {
     fn drop(&mut self) {
-        self.publish(|status| (status.linked, status.recorded) = (false, false));
+        self.publish(|status| (status.linked, status.offered) = (false, false));
     }
 }

@@ -38,11 +38,13 @@ impl RunRecorder {
             let recorded = record_run(&coordinator, &ledger, &worker.launch, end).await;
             // A host that was out of reach may have missed a freeze.
             worker.hold_latch(&ledger, deadline).await;
-            let _ = terminal.send_message(TerminalMessage::Recorded(nth, end));
+            let _ = terminal.send_message(TerminalMessage::Offered(nth, end));
             // A repair starts each terminal anew, so a sealed ledger is not tried again.
             if recorded.is_err_and(|refusal| refusal.code != Code::WorldSealed) {
                 pause.wait().await;
                 news.mark_changed();
+            } else {
+                pause = Pause::new();
             }
         }
         Ok(())

@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use super::actor::{TerminalActor, TerminalParts};
 use crate::model::{Component, Name};
-use crate::otp::{Address, Census, ChildSpec, Order, Participant, RestartLimit, Supervisor};
+use crate::otp::{
+    Address, Census, ChildSpec, Failure, Order, Participant, RestartLimit, Supervisor,
+};
+use crate::participants::Deadlines;
 use crate::participants::workers::{NameClaim, WorkerHandle};
 
 #[derive(Clone)]
@@ -59,11 +62,20 @@ impl Terminals {
     }
 
     async fn order(&self, name: &Name, worker: Option<Arc<WorkerHandle>>) {
-        let participant = Participant::Terminal(name.clone());
-        let successor = worker.map(|worker| terminal(&self.parts, worker));
-        let order = |call| Order { participant, successor, call };
-        // A supervisor that dies over this is restarted with a terminal for each listed worker.
-        let _ = self.address.call(self.parts.deadlines.participant, order).await;
+        let order = |call| Order {
+            participant: Participant::Terminal(name.clone()),
+            successor: worker.clone().map(|worker| terminal(&self.parts, worker)),
+            call,
+        };
+        let Deadlines { participant, witness, .. } = self.parts.deadlines;
+        // An order that was taken up is carried out, or else its supervisor has died, and is
+        // restarted with a terminal for each listed worker.
+        while let Err(Failure::NeverStarted(_) | Failure::Overloaded(_)) =
+            self.address.call(participant, order).await
+            && !self.address.is_closed()
+        {
+            tokio::time::sleep(witness).await;
+        }
     }
 }
 

@@ -30,7 +30,7 @@ pub(in crate::participants) enum TerminalMessage {
     /// Nobody listens at the host's socket.
     Gone,
     /// The ledger has been offered the terminal's nth news, which had this end.
-    Recorded(u64, Option<End>),
+    Offered(u64, Option<End>),
 }
 
 /// A request for the host.

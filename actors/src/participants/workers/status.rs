@@ -19,9 +19,9 @@ pub(crate) struct HostStatus {
     /// How the run ended, as soon as that is seen.
     pub end: Option<End>,
     /// The same, once the ledger has been offered it. Whoever hears of this can restart the worker.
-    pub recorded_end: Option<End>,
+    pub offered_end: Option<End>,
     /// Whether the ledger has been offered all that the terminal has seen.
-    pub recorded: bool,
+    pub offered: bool,
     /// How often the program has been heard to ring, and its title the last time.
     pub bells: (u64, String),
 }
@@ -35,8 +35,8 @@ impl HostStatus {
             linked: false,
             gone: false,
             end,
-            recorded_end: end,
-            recorded: false,
+            offered_end: end,
+            offered: false,
             bells: Default::default(),
         }
     }

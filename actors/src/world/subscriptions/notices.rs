@@ -70,12 +70,12 @@ impl Known {
     fn take_worker(&mut self, status: &HostStatus) -> Vec<Notice> {
         let (worker, (bells, title)) = (|| status.launch.worker.clone(), &status.bells);
         let generation = status.launch.worker_generation;
-        let now = KnownRun { generation, bells: *bells, has_ended: status.recorded_end.is_some() };
+        let now = KnownRun { generation, bells: *bells, has_ended: status.offered_end.is_some() };
         let before = self.runs.insert(worker(), now).filter(|it| it.generation == generation);
         let before = before.unwrap_or_default();
         let bell = (*bells > before.bells)
             .then(|| Notice::Bell { worker: worker(), title: title.clone() });
-        let end = status.recorded_end.filter(|_| !before.has_ended);
+        let end = status.offered_end.filter(|_| !before.has_ended);
         bell.into_iter().chain(end.map(|end| Notice::Ended { worker: worker(), end })).collect()
     }
 

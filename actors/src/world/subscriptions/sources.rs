@@ -79,10 +79,7 @@ impl Subscriptions {
             let ledger = ledger.clone();
             async move { ledger.read(move |ledger| ledger.records(&query)).await }
         };
-        Subscription::of(
-            Records::new(query, self.ledger.head(), self.ledger.watch(None), read),
-            &self.work,
-        )
+        Subscription::of(Records::new(&self.ledger, None, query, read), &self.work)
     }
 
     /// The same, for one side of what an agent may read.
@@ -92,13 +89,12 @@ impl Subscriptions {
         side: Side,
         query: Query,
     ) -> Subscription<Page<AgentRecord>> {
-        let (head, reader) =
-            (self.ledger.watch(Some(actor)), (self.inboxes.clone(), actor.clone()));
+        let reader = (self.inboxes.clone(), actor.clone());
         let read = move |query| {
             let (inboxes, actor) = reader.clone();
             async move { inboxes.page(&actor, side, query).await }
         };
-        Subscription::of(Records::new(query, self.ledger.head(), head, read), &self.work)
+        Subscription::of(Records::new(&self.ledger, Some(actor), query, read), &self.work)
     }
 
     /// Notices from now on.

@@ -1,7 +1,7 @@
 //! Following the workers, or one run of one.
 //!
-//! An end is told only once the ledger has been offered it, so that whoever hears of it finds it
-//! there.
+//! An end is told only once the ledger has been offered it. So unless the ledger is failing,
+//! whoever hears of it finds it there.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -55,7 +55,7 @@ impl AllWorkers {
 
     /// The worker with this status, unless the subscriber has just that already.
     fn tell(&mut self, status: Arc<HostStatus>) -> Option<WorkerInfo> {
-        let now = WorkerInfo::new(&status, status.recorded_end, &self.ledger);
+        let now = WorkerInfo::new(&status, status.offered_end, &self.ledger);
         let before = self.told.insert(now.name.clone(), (now.clone(), status));
         before.is_none_or(|(before, _)| differs(&before, &now)).then_some(now)
     }
@@ -121,7 +121,7 @@ impl Follower for OneRun {
         }
         let is_unlisted = self.status.changed().await.is_err();
         let status = self.status.borrow_and_update().clone();
-        let end = if is_unlisted { status.end.or(Some(End::Lost)) } else { status.recorded_end };
+        let end = if is_unlisted { status.end.or(Some(End::Lost)) } else { status.offered_end };
         let now = RunUpdate { worker: WorkerInfo::new(&status, end, &self.ledger), end };
         let before = self.told.replace(now.clone());
         let is_news = before.is_none_or(|before| differs(&before.worker, &now.worker));
@@ -130,7 +130,7 @@ impl Follower for OneRun {
 }
 
 fn is_ending(status: &HostStatus) -> bool {
-    status.end.is_some() && status.recorded_end.is_none()
+    status.end.is_some() && status.offered_end.is_none()
 }
 
 /// Whether more has changed than the time since the last output.

@@ -10,7 +10,8 @@ use crate::api::requests::{
     AcknowledgeAll, AcknowledgeThese, ApproveRequest, ChangeMode, CheckPerson, DenyRequest,
     EnrolSeat, EnrolSentinel, ForgetPayloads, FreezeUnrecorded, FreezeWorkers, MakeGrant, OpenSpan,
     PrunePayloads, ReconcileEffect, RemoveSeat, RemoveSentinel, RemoveWorker, RepairWorld, Resize,
-    RestartWorker, RevokeGrants, SendText, StartWorker, StopUnrecorded, StopWorker, ThawWorkers,
+    RestartWorker, RevokeAll, RevokeGrants, SendText, StartWorker, StopUnrecorded, StopWorker,
+    ThawWorkers,
 };
 use crate::records::{Member, Role};
 use crate::{Name, PeerId, Refusal};
@@ -141,7 +142,17 @@ impl Request for MakeGrant {
 
 impl Request for RevokeGrants {
     async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
+        // To the command, an empty list means every grant.
+        if self.which.is_empty() {
+            return Ok(Vec::new());
+        }
         commit(person, |peer| Revoke { peer, which: self.which }).await
+    }
+}
+
+impl Request for RevokeAll {
+    async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
+        commit(person, |peer| Revoke { peer, which: Vec::new() }).await
     }
 }
 

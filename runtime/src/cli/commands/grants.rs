@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args, ValueEnum};
 use jiff::Timestamp;
 use serde_json::json;
 use stepin::records::Mode;
-use stepin::requests::{GetAuthority, ListGrants, MakeGrant, RevokeGrants};
+use stepin::requests::{GetAuthority, ListGrants, MakeGrant, RevokeAll, RevokeGrants};
 use stepin::words::{counted, listed};
 use stepin::{Class, GrantInfo, Granting, Name, Refusal, escape};
 use stepin_actors::model::scope::programs::{CARGO, NPM, READERS};
@@ -118,7 +118,12 @@ impl RevokeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let which =
             self.which.iter().map(|word| Name::new(word)).collect::<Result<_, Refusal>>()?;
-        let revoked = Session::person()?.call(RevokeGrants { which })?;
+        let mut session = Session::person()?;
+        let revoked = if self.all {
+            session.call(RevokeAll {})?
+        } else {
+            session.call(RevokeGrants { which })?
+        };
         let printed = out.either(
             &json!({ "revoked": revoked }),
             format_args!("Revoked {}.", counted(revoked.len() as u64, "grant")),

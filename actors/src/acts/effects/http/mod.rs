@@ -220,7 +220,7 @@ pub(super) async fn send(
     let exchange = {
         let ledger = ledger.clone();
         let outgoing = outgoing.clone();
-        let of = permit.ticket.of.clone();
+        let of = permit.instructions.of.clone();
         let seq = permit.seq;
         let milestones = milestones.clone();
         move || {

@@ -87,7 +87,8 @@ impl Attaching {
         let session = &if writer {
             self.session.into_async()
         } else {
-            (drop(self.session), AsyncSession::new(home, None)).1
+            drop(self.session);
+            AsyncSession::new(home, None)
         };
         let mut views = Views { session, worker, detach_key, signals, window_changes };
 
