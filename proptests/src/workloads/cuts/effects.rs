@@ -96,6 +96,9 @@ fn table() -> Vec<EffectCut> {
         EffectCut::new(6, "it is killed or closed after acting", &[Exec, Http])
             .id(DIES)
             .gives(UNKNOWN, UNKNOWN, 1),
+        EffectCut::new(6, "its code panics after acting", &[Embedder])
+            .id(DIES)
+            .gives(UNKNOWN, UNKNOWN, 1),
         EffectCut::new(6, "the response is cut short", &[Http, Embedder])
             .id(CUT)
             .gives(UNKNOWN, UNKNOWN, 1),
@@ -115,9 +118,6 @@ fn table() -> Vec<EffectCut> {
             .gives(UNSURE, "alone", 1),
         EffectCut::new(9, "the runtime dies after the act", carried)
             .fault(RuntimeDies(BeforeSettle))
-            .gives(lost, "alone", 1),
-        EffectCut::new(9, "its code panics after acting", &[Embedder])
-            .id(DIES)
             .gives(lost, "alone", 1),
         EffectCut::new(9, "the agent never reports", &[Own]).gives("go ahead", "alone", 1),
         EffectCut::new(11, "the generation moves before recovery", all)
