@@ -17,17 +17,17 @@ pub(super) const NOT_ATTACHED: Verdict =
 pub(super) const INVALID_REPLY: Verdict =
     Verdict::Indeterminate(Attester::Runtime, Reason::HostReplyInvalid);
 
-/// An act that has been handed to a terminal.
+/// An act that its host has begun to answer.
 pub(super) struct HostCall<'a> {
     replies: Replies,
-    /// For the first reply, which shares its time with the turn and the sending.
-    first_due: Option<Instant>,
+    /// For each reply after the first.
     deadline: Duration,
     clock: Option<&'a BracketClock>,
 }
 
 impl<'a> HostCall<'a> {
-    /// Has the terminal write `ask` once it is this act's turn.
+    /// Has the terminal write `ask` once it is this act's turn, and waits until the host is heard
+    /// from.
     pub async fn send(
         worker: &WorkerHandle,
         ask: Ask,
@@ -40,7 +40,7 @@ impl<'a> HostCall<'a> {
         if let Some(turn) = &mut turn {
             timeout_at(due, turn.come()).await.map_err(|_| unsent(Code::ParticipantNotApplied))?;
         }
-        let sent = worker.send(deadlines.participant.min(due - Instant::now()), ask, turn).await;
+        let sent = worker.send(due - Instant::now(), ask, turn).await;
         let replies = sent.map_err(|failure| match failure {
             Failure::Overloaded(_) => unsent(Code::Overloaded),
             Failure::NeverStarted(_) => unsent(Code::ParticipantNotApplied),
@@ -50,8 +50,8 @@ impl<'a> HostCall<'a> {
                 Verdict::Indeterminate(Attester::Runtime, Reason::ParticipantIndeterminate)
             }
         })?;
-        let replies = replies.ok_or(NOT_ATTACHED)?;
-        Ok(Self { replies, first_due: Some(due), deadline: deadlines.host, clock })
+        let replies = replies.map_err(verdict_of)?;
+        Ok(Self { replies, deadline: deadlines.host, clock })
     }
 
     /// The request's id on its link.
@@ -62,15 +62,7 @@ impl<'a> HostCall<'a> {
     /// The host's next reply of substance. Each sign of progress starts the deadlines anew.
     pub async fn reply(&mut self) -> Result<Reply, Verdict> {
         loop {
-            let left = self.first_due.take().map_or(self.deadline, |due| due - Instant::now());
-            let reply = self.replies.next(left).await.map_err(|silence| {
-                let reason = match silence {
-                    Silence::WriteFailed => Reason::HostWriteFailed,
-                    Silence::LinkLost => Reason::HostLinkLost,
-                    Silence::TimedOut => Reason::HostTimeout,
-                };
-                Verdict::Indeterminate(Attester::Runtime, reason)
-            })?;
+            let reply = self.replies.next(self.deadline).await.map_err(verdict_of)?;
             if let Some(clock) = self.clock {
                 clock.extend(Duration::ZERO);
             }
@@ -81,6 +73,16 @@ impl<'a> HostCall<'a> {
             }
         }
     }
+}
+
+fn verdict_of(silence: Silence) -> Verdict {
+    let reason = match silence {
+        Silence::Unlinked => return NOT_ATTACHED,
+        Silence::WriteFailed => Reason::HostWriteFailed,
+        Silence::LinkLost => Reason::HostLinkLost,
+        Silence::TimedOut => Reason::HostTimeout,
+    };
+    Verdict::Indeterminate(Attester::Runtime, reason)
 }
 
 fn code_of(refused: wire::Refused) -> Code {

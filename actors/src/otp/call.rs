@@ -64,6 +64,11 @@ impl<T> Reply<T> {
         let _ = self.answer.send(answer);
     }
 
+    /// Whether its caller still waits.
+    pub fn is_awaited(&self) -> bool {
+        !self.answer.is_closed()
+    }
+
     /// Notes that `component` finishes the work, so that a failure from here on names it.
     pub fn hand_to(&self, component: Component) {
         *self.ticket.lock() = Ticket::Started(component);

@@ -15,7 +15,7 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 pub struct Deadlines {
     /// For learning whether a dead participant's work landed.
     pub witness: Duration,
-    /// For a call to receipts, the peer registry or a terminal.
+    /// For a call to receipts, the peer registry or the supervisor of the terminals.
     pub participant: Duration,
     /// For an act's turn, its sending and the host's reply.
     pub host: Duration,

@@ -151,6 +151,7 @@ async fn take_over(wiring: Arc<Wiring>, lone: Vec<InterventionRef>, leftovers: V
 
 /// Ends the brackets, and refuses every later call.
 fn halt(wiring: &Wiring) {
+    wiring.brackets.monitor.close();
     wiring.services.work.halt();
     wiring.services.coordinator.close();
     wiring.receipts.close();

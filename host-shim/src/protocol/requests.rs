@@ -50,6 +50,13 @@ pub enum Ask {
     Close,
 }
 
+impl Ask {
+    /// Whether the host answers it.
+    pub fn has_reply(&self) -> bool {
+        !matches!(self, Self::More(_) | Self::CloseOutput(..) | Self::CloseSpans)
+    }
+}
+
 /// Something done to a worker.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

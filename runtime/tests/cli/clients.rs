@@ -24,6 +24,11 @@ fn refusal(stream: &mut UnixStream) -> Value {
     places.into_iter().find(|refusal| !refusal.is_null()).unwrap().clone()
 }
 
+fn call(protocol: u32, id: u64, name: &str) -> Vec<u8> {
+    let step = json!({ "open": { "name": name } });
+    frame::encode(&json!({ "protocol": protocol, "id": id, "step": step, "call": {} }))
+}
+
 #[test]
 fn each_bad_message_is_refused_by_name() {
     let world = World::new();

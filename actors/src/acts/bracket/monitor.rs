@@ -1,8 +1,8 @@
 //! The monitor: the actor that hears of each bracket that dies, and the list of those under way.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, SupervisionEvent};
 use serde::{Deserialize, Serialize};
@@ -51,6 +51,8 @@ struct Watched {
     monitor: Option<ActorCell>,
     brackets: HashMap<ActorId, Arc<WatchedBracket>>,
     deaths: u64,
+    /// Set once the world has ended.
+    is_closed: bool,
 }
 
 struct WatchedBracket {
@@ -81,13 +83,28 @@ impl Monitor {
         self.0.lock().deaths
     }
 
-    pub(super) fn watch(&self, cell: ActorCell, (actor, act): (&Name, &'static str)) -> Monitored {
+    /// Kills every bracket, and lets no other begin.
+    pub fn close(&self) {
+        let mut watched = self.0.lock();
+        watched.is_closed = true;
+        watched.brackets.drain().for_each(|(_, entry)| entry.cell.kill());
+    }
+
+    /// Gives nothing once it is closed.
+    pub(super) fn watch(
+        &self,
+        cell: ActorCell,
+        (actor, act): (&Name, &'static str),
+    ) -> Option<Monitored> {
         let (actor, phase) = (actor.clone(), Mutex::new((BracketPhase::Admitting, None)));
         let entry = Arc::new(WatchedBracket { cell, actor, act, began: Instant::now(), phase });
         let mut watched = self.0.lock();
+        if watched.is_closed {
+            return None;
+        }
         watched.monitor.iter().for_each(|monitor| monitor.monitor(entry.cell.clone()));
         watched.brackets.insert(entry.cell.get_id(), entry.clone());
-        Monitored(entry)
+        Some(Monitored(entry))
     }
 
     /// Ends the watch on a bracket that has done its work, so that the monitor is woken only by

@@ -138,16 +138,15 @@ impl<A: Act> Actor for Bracket<A> {
         myself.stop(None);
         let Some(assignment) = assignment.take() else { return Ok(()) };
         let Assignment { brackets, admit, person, act, reply, _work } = *assignment;
-        let monitored = brackets.monitor.watch(myself.get_cell(), act.label());
-        let clock = BracketClock::new(brackets.deadline);
-        let steps = Box::pin(brackets.steps((admit, person), act, &clock, &monitored));
-        let answer = tokio::select! {
-            biased;
-            () = brackets.work.halted().cancelled() => None,
-            answer = clock.limit(steps) => Some(answer.ok_or("it ran out of time")??),
+        let Some(monitored) = brackets.monitor.watch(myself.get_cell(), act.label()) else {
+            return Ok(());
         };
+        let clock = BracketClock::new(brackets.deadline);
+        let answer =
+            clock.limit(Box::pin(brackets.steps((admit, person), act, &clock, &monitored))).await;
+        let answer = answer.ok_or("it ran out of time")??;
         brackets.monitor.release(monitored);
-        let _ = answer.map(|answer| reply.send(answer));
+        let _ = reply.send(answer);
         Ok(())
     }
 }

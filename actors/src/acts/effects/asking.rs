@@ -141,7 +141,7 @@ impl EffectRunner {
         let Some((seq, worker)) = seq.zip(self.workers.get(actor)) else { return false };
         let (version, ask) = (worker.status().version(), Ask::CloseOutput(seq, stream));
         version >= Some(CLOSES_OUTPUT)
-            && matches!(worker.send(self.deadlines.participant, ask, None).await, Ok(Some(_)))
+            && matches!(worker.send(self.deadlines.participant, ask, None).await, Ok(Ok(_)))
     }
 
     /// Checks an effect, and brings up to date what its decision will look at.

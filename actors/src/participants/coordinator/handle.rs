@@ -107,17 +107,23 @@ impl Coordinator {
         let due = Instant::now() + self.deadlines.coordinator;
         let mut submission = Submission { command, person, recalled: Recollection::default() };
         loop {
-            if self.work.halted().is_cancelled() {
-                return Err(stopped(Code::ParticipantNotApplied));
-            }
             let keys = submission.command.recall();
             if !keys.is_empty() {
+                self.check_running()?;
                 submission.recalled = self.recall(keys, due).await.map_err(not_applied)?;
             }
             match self.submit(submission, due).await? {
                 Sequenced::Committed(committed) => return Ok(committed),
                 Sequenced::Outdated(again) => submission = again,
             }
+        }
+    }
+
+    fn check_running(&self) -> Result<(), Refusal> {
+        if self.work.halted().is_cancelled() {
+            Err(stopped(Code::ParticipantNotApplied))
+        } else {
+            Ok(())
         }
     }
 
@@ -137,6 +143,9 @@ impl Coordinator {
         let message = |call| CoordinatorMessage::new(submission, call);
         match self.address.call(due - Instant::now(), message).await {
             Ok(decided) => decided,
+            Err(Failure::NeverStarted(_)) if let Err(stopped) = self.check_running() => {
+                Err(stopped)
+            }
             // Boxed, so that each call that succeeds does not carry room for this.
             Err(failure) => Err(Box::pin(failure.of_mutation(self.never_landed(witness))).await),
         }

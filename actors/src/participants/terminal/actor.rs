@@ -14,7 +14,9 @@ use super::reading::HostReader;
 use super::recording::RunRecorder;
 use crate::model::records::End;
 use crate::otp::LinkedTask;
-use crate::participants::workers::{HostStatus, Hosts, TerminalMessage, ToSend, WorkerHandle};
+use crate::participants::workers::{
+    HostStatus, Hosts, Silence, TerminalMessage, ToSend, WorkerHandle,
+};
 use crate::participants::{
     Coordinator, Deadlines, Faults, Killed, Point, SharedLedger, WorkerList,
 };
@@ -143,16 +145,16 @@ impl Terminal {
         while !self.link.as_ref().is_some_and(Link::is_writing)
             && let Some(ToSend { ask, turn, call }) = self.unsent.pop_front()
         {
-            let Some(caller) = call.start() else { continue };
+            let Some(asker) = call.start() else { continue };
             let Some(link) = &mut self.link else {
-                caller.send(None);
+                asker.send(Err(Silence::Unlinked));
                 continue;
             };
             if matches!(ask, Ask::Act { .. }) {
                 faults.reach(Point::Sending).await?;
             }
             let fate = faults.outgoing(self.worker.name(), &ask);
-            if let Poll::Ready(writer) = link.write((ask, turn), caller, fate, myself).await {
+            if let Poll::Ready(writer) = link.write((ask, turn), asker, fate, myself).await {
                 self.written(writer);
             }
         }

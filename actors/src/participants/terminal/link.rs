@@ -8,9 +8,9 @@ use stepin_host::LinkWriter;
 use stepin_host::protocol::{Ask, Reply, Request, frame};
 use tokio::io::AsyncWriteExt;
 
-use crate::otp::{self, LinkedTask};
+use crate::otp::LinkedTask;
 use crate::participants::Passage;
-use crate::participants::workers::{Replies, TerminalMessage, Turn, Waiters};
+use crate::participants::workers::{Asker, TerminalMessage, Turn, Waiters};
 
 /// Dropping it tells everyone who waits that the link is lost.
 pub(super) struct Link {
@@ -37,14 +37,12 @@ impl Link {
     pub async fn write(
         &mut self,
         (ask, turn): (Ask, Option<Turn>),
-        caller: otp::Reply<Option<Replies>>,
+        asker: Asker,
         fate: impl Future<Output = Passage> + Send + 'static,
         terminal: &ActorRef<TerminalMessage>,
     ) -> Poll<Option<LinkWriter>> {
         let mut writer = self.writer.take().expect("one write at a time");
-        let replies = self.waiters.expect();
-        let request = Request { id: replies.id(), ask };
-        caller.send(Some(replies));
+        let request = Request { id: self.waiters.expect(&ask, asker), ask };
         let mut write = async move {
             let is_written = match fate.await {
                 Passage::Pass => frame::write(&mut writer, &request).await.is_ok(),

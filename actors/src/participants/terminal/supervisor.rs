@@ -1,14 +1,15 @@
 //! The supervisor of the terminals, which keeps one for each listed worker.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::actor::{TerminalActor, TerminalParts};
 use crate::model::{Component, Name};
-use crate::otp::{
-    Address, Census, ChildSpec, Failure, Order, Participant, RestartLimit, Supervisor,
-};
-use crate::participants::Deadlines;
+use crate::otp::{Address, Census, ChildSpec, Order, Participant, RestartLimit, Supervisor};
+
 use crate::participants::workers::{NameClaim, WorkerHandle};
+
+const RETRY: Duration = Duration::from_millis(5);
 
 #[derive(Clone)]
 pub(crate) struct Terminals {
@@ -67,14 +68,10 @@ impl Terminals {
             successor: worker.clone().map(|worker| terminal(&self.parts, worker)),
             call,
         };
-        let Deadlines { participant, witness, .. } = self.parts.deadlines;
-        // An order that was taken up is carried out, or else its supervisor has died, and is
-        // restarted with a terminal for each listed worker.
-        while let Err(Failure::NeverStarted(_) | Failure::Overloaded(_)) =
-            self.address.call(participant, order).await
-            && !self.address.is_closed()
-        {
-            tokio::time::sleep(witness).await;
+        let deadline = self.parts.deadlines.participant;
+        // An order can be given twice, and a supervisor that dies may have carried out only a part.
+        while self.address.call(deadline, order).await.is_err() && !self.address.is_closed() {
+            tokio::time::sleep(RETRY).await;
         }
     }
 }

@@ -8,7 +8,7 @@ use stepin_host::protocol::{Act, Ask, Attached, Event, Reply};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::replies::Replies;
+use super::replies::{Replies, Silence};
 use super::send_order::{SendOrder, Turn};
 use super::status::HostStatus;
 use crate::ledger::Ledger;
@@ -38,8 +38,7 @@ pub(in crate::participants) struct ToSend {
     pub ask: Ask,
     /// Kept until the write is over, and then lets the next act go.
     pub turn: Option<Turn>,
-    /// Answered with nothing if there is no link, and so nothing was written.
-    pub call: Call<Option<Replies>>,
+    pub call: Call<Result<Replies, Silence>>,
 }
 
 /// One run of one worker. It stays good across the restarts of its terminal.
@@ -88,24 +87,31 @@ impl WorkerHandle {
         let _ = timeout(deadline, self.subscribe().wait_for(wanted)).await;
     }
 
-    /// Hands `ask` to the terminal, to be written to the host once.
+    /// Hands `ask` to the terminal, to be written to the host once, and waits for its first reply
+    /// if it has one. A failure is the terminal's.
     pub async fn send(
         &self,
         deadline: Duration,
         ask: Ask,
         turn: Option<Turn>,
-    ) -> Result<Option<Replies>, Failure> {
-        self.terminal.call(deadline, |call| TerminalMessage::Send(ToSend { ask, turn, call })).await
+    ) -> Result<Result<Replies, Silence>, Failure> {
+        let message = |call| TerminalMessage::Send(ToSend { ask, turn, call });
+        match self.terminal.call(deadline, message).await {
+            Err(Failure::Died(Component::Host)) => Ok(Err(Silence::LinkLost)),
+            Err(Failure::TimedOut(Component::Host)) => Ok(Err(Silence::TimedOut)),
+            sent => sent,
+        }
     }
 
     /// Asks the host something that needs no record, and gives its one reply.
     pub async fn ask(&self, deadline: Duration, ask: Ask) -> Result<Reply, Refusal> {
         let sent = self.send(deadline, ask, None).await.map_err(Failure::of_read)?;
-        let silent = |_| {
-            Refusal::new(Code::ParticipantUnavailable, "the host did not answer")
-                .by(Component::Host)
+        let silent = |silence| match silence {
+            Silence::Unlinked => Code::TerminalNotAttached.into(),
+            _ => Refusal::new(Code::ParticipantUnavailable, "the host did not answer")
+                .by(Component::Host),
         };
-        sent.ok_or(Code::TerminalNotAttached)?.next(deadline).await.map_err(silent)
+        sent.map_err(silent)?.next(deadline).await.map_err(silent)
     }
 
     /// Has the status brought up to date, if the host is quick to answer.

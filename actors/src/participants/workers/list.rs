@@ -1,9 +1,10 @@
 //! Where a worker's handle is found by its name, and where its changes are heard.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 use stepin_host::protocol::Reach;
 use stepin_host::sys::identity::Lineage;
@@ -24,7 +25,7 @@ const CHANGES_KEPT: usize = 256;
 pub struct WorkerList(Arc<SharedList>);
 
 struct SharedList {
-    listed: RwLock<BTreeMap<Name, Arc<WorkerHandle>>>,
+    listed: RwLock<HashMap<Name, Arc<WorkerHandle>>>,
     claimed: Mutex<HashSet<Name>>,
     /// The embedder's own agents, which have no worker.
     embedded: Mutex<HashSet<Name>>,
@@ -68,8 +69,9 @@ impl WorkerList {
         self.get(&name).ok_or_else(|| unknown_worker(&name))
     }
 
+    /// By name.
     pub(crate) fn all(&self) -> Vec<Arc<WorkerHandle>> {
-        self.0.listed.read().values().cloned().collect()
+        by_name(&self.0.listed.read())
     }
 
     /// The one worker with this name, or all if there is no name.
@@ -80,7 +82,7 @@ impl WorkerList {
     /// Each worker's status, and every change that follows those.
     pub(crate) fn subscribe(&self) -> (Vec<HostStatus>, broadcast::Receiver<ListChange>) {
         let listed = self.0.listed.write();
-        let statuses = listed.values().map(|worker| worker.status().clone());
+        let statuses = by_name(&listed).into_iter().map(|worker| worker.status().clone());
         (statuses.collect(), self.0.changes.subscribe())
     }
 
@@ -128,7 +130,8 @@ impl WorkerList {
 
     /// The agent among whose worker's processes one with this lineage is.
     pub fn agent_of(&self, lineage: &Lineage) -> Option<AgentId> {
-        let roots = self.all().into_iter().filter_map(|worker| {
+        let listed = self.0.listed.read();
+        let roots = listed.values().filter_map(|worker| {
             let root = worker.status().host.as_ref().map(|host| match host.reach {
                 Reach::Tree => host.host_pid,
                 Reach::Session => host.pid,
@@ -160,6 +163,12 @@ impl WorkerList {
         let is_claimed = !self.0.claimed.lock().is_empty();
         is_claimed || self.0.listed.read().values().any(is_unheard)
     }
+}
+
+fn by_name(listed: &HashMap<Name, Arc<WorkerHandle>>) -> Vec<Arc<WorkerHandle>> {
+    let mut all: Vec<_> = listed.values().cloned().collect();
+    all.sort_unstable_by(|a, b| a.name().cmp(b.name()));
+    all
 }
 
 impl NameClaim {

@@ -15,7 +15,7 @@ pub(crate) use self::host_files::HostFiles;
 pub(crate) use self::hosts::Hosts;
 pub use self::list::WorkerList;
 pub(crate) use self::list::{ListChange, NameClaim};
-pub(in crate::participants) use self::replies::Waiters;
+pub(in crate::participants) use self::replies::{Asker, Waiters};
 pub(crate) use self::replies::{Replies, Silence};
 pub(crate) use self::send_order::Turn;
 pub(crate) use self::status::HostStatus;
