@@ -102,7 +102,8 @@ impl PersonConnection {
         }
         let (Peers { address, deadline }, alive) = (&self.peers, Arc::new(()));
         let (label, connection) = (self.label.clone(), Arc::downgrade(&alive));
-        let peer = match address.call(*deadline, |call| Bind { label, connection, call }).await {
+        let bind = address.call(*deadline, |call| Bind { label, connection, call });
+        let peer = match Box::pin(bind).await {
             Ok(peer) => peer,
             // No peer outlasts the registry that gave it, so a dead one's work never landed.
             Err(failure) => return Err(failure.of_mutation(async { true }).await),

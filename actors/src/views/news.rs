@@ -1,7 +1,6 @@
 //! What an agent has not yet been told: what people did to it, and which outcomes are unknown.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::ledger::{Ledger, Query};
@@ -114,7 +113,7 @@ pub(super) fn unheard(
     heard: u64,
     head: u64,
 ) -> Result<Vec<Record>, Refusal> {
-    let (mut records, mut outcomes) = (Vec::new(), HashSet::new());
+    let (mut records, mut outcomes) = (Vec::new(), HashSet::default());
     for side in [Side::Intervention, Side::Effect] {
         let mut next = Some(Query::newest().after(RecordId(heard)).limit(Query::MAX_PAGE));
         while let Some(query) = next {

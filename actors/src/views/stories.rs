@@ -1,8 +1,8 @@
 //! Stories from the ledger, each marked if its bracket is still at work.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use jiff::Timestamp;
 
 use crate::ledger::{Page, Query, Story};

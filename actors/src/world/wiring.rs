@@ -12,7 +12,7 @@ use super::subscriptions::Subscriptions;
 use super::{expiry, sockets};
 use crate::acts::bracket::Monitor;
 use crate::acts::effects::PARSERS;
-use crate::acts::interventions::Observer;
+use crate::acts::interventions::{InterventionParts, Observer};
 use crate::acts::{
     Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Retention,
     Seats,
@@ -83,8 +83,8 @@ impl Wiring {
         let brackets = Arc::new(with!(Brackets {
             coordinator, work, faults; monitor: Monitor::default(), deadline: deadlines.bracket
         }));
-        let interventions =
-            Arc::new(with!(InterventionRunner { brackets, observer, workers, ledger, deadlines }));
+        let parts = Arc::new(with!(InterventionParts { workers, observer, deadlines }));
+        let interventions = Arc::new(with!(InterventionRunner { brackets, parts, ledger }));
 
         let services = with!(Services {
             ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,

@@ -33,11 +33,16 @@ pub struct Brackets {
 /// All that one bracket is to do.
 struct Assignment<A: Act> {
     brackets: Arc<Brackets>,
+    plan: Box<Plan<A>>,
+    reply: oneshot::Sender<Result<A::Answer, Refusal>>,
+    _work: TaskTrackerToken,
+}
+
+/// In a box, since ractor and each future on the way would otherwise keep room for a copy.
+struct Plan<A: Act> {
     admit: A::Admit,
     person: Option<Peer>,
     act: A,
-    reply: oneshot::Sender<Result<A::Answer, Refusal>>,
-    _work: TaskTrackerToken,
 }
 
 impl Brackets {
@@ -55,20 +60,25 @@ impl Brackets {
 
     /// Runs `act` in a bracket. `None` means that the bracket died or ran out of time, and that
     /// nothing more will be appended for it.
-    pub(crate) async fn run<A: Act>(
+    pub(crate) fn run<A: Act>(
         self: &Arc<Self>,
         admit: A::Admit,
         person: Option<Peer>,
         act: A,
+    ) -> impl Future<Output = Result<Option<A::Answer>, Refusal>> {
+        self.spawn(Box::new(Plan { admit, person, act }))
+    }
+
+    async fn spawn<A: Act>(
+        self: &Arc<Self>,
+        plan: Box<Plan<A>>,
     ) -> Result<Option<A::Answer>, Refusal> {
         let _work = self.work.begin()?;
-        if self.work.count() > if act.is_urgent() { URGENT_CAPACITY } else { CAPACITY } {
+        if self.work.count() > if plan.act.is_urgent() { URGENT_CAPACITY } else { CAPACITY } {
             return Err(Code::Overloaded.into());
         }
         let (reply, replied) = oneshot::channel();
-        // Boxed, since ractor copies its state from one future to the next.
-        let assignment =
-            Box::new(Assignment { brackets: self.clone(), admit, person, act, reply, _work });
+        let assignment = Assignment { brackets: self.clone(), plan, reply, _work };
         if Bracket::spawn(None, Bracket(PhantomData), assignment).await.is_err() {
             return Err(Refusal::new(Code::ParticipantNotApplied, "no bracket could be started"));
         }
@@ -77,14 +87,13 @@ impl Brackets {
 
     async fn steps<A: Act>(
         &self,
-        (admit, person): (A::Admit, Option<Peer>),
-        act: A,
+        plan: Box<Plan<A>>,
         clock: &BracketClock,
         monitored: &Monitored,
     ) -> Result<Result<A::Answer, Refusal>, Killed> {
         self.faults.reach(Point::BeforeAdmit).await?;
         let Committed { answer, seq, attempt, turn } =
-            match self.coordinator.sequence(admit, person).await {
+            match self.coordinator.sequence(plan.admit, plan.person).await {
                 Ok(committed) => committed,
                 Err(refusal) => return Ok(Err(refusal)),
             };
@@ -100,7 +109,7 @@ impl Brackets {
 
         monitored.enter(BracketPhase::Performing, reference);
         self.faults.reach(Point::BeforeSend).await?;
-        let measured = act.perform(permit).await;
+        let measured = plan.act.perform(permit).await;
 
         monitored.enter(BracketPhase::Settling, reference);
         self.faults.reach(Point::BeforeSettle).await?;
@@ -119,13 +128,13 @@ struct Bracket<A>(PhantomData<fn(A)>);
 
 impl<A: Act> Actor for Bracket<A> {
     type Msg = ();
-    type State = Option<Box<Assignment<A>>>;
-    type Arguments = Box<Assignment<A>>;
+    type State = Option<Assignment<A>>;
+    type Arguments = Assignment<A>;
 
     async fn pre_start(
         &self,
         _: ActorRef<()>,
-        assignment: Box<Assignment<A>>,
+        assignment: Assignment<A>,
     ) -> Result<Self::State, ActorProcessingErr> {
         Ok(Some(assignment))
     }
@@ -137,13 +146,12 @@ impl<A: Act> Actor for Bracket<A> {
     ) -> Result<(), ActorProcessingErr> {
         myself.stop(None);
         let Some(assignment) = assignment.take() else { return Ok(()) };
-        let Assignment { brackets, admit, person, act, reply, _work } = *assignment;
-        let Some(monitored) = brackets.monitor.watch(myself.get_cell(), act.label()) else {
+        let Assignment { brackets, plan, reply, _work } = assignment;
+        let Some(monitored) = brackets.monitor.watch(myself.get_cell(), plan.act.label()) else {
             return Ok(());
         };
         let clock = BracketClock::new(brackets.deadline);
-        let answer =
-            clock.limit(Box::pin(brackets.steps((admit, person), act, &clock, &monitored))).await;
+        let answer = clock.limit(Box::pin(brackets.steps(plan, &clock, &monitored))).await;
         let answer = answer.ok_or("it ran out of time")??;
         brackets.monitor.release(monitored);
         let _ = reply.send(answer);

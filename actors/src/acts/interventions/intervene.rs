@@ -2,28 +2,26 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Act;
 
 use super::deed::{Deed, MAX_TEXT};
-use super::observer::Observer;
-use super::perform::Intervene;
+use super::perform::{Intervene, InterventionParts};
 use crate::acts::Brackets;
 use crate::model::commands::{Admit, Answer, Asker};
 use crate::model::records::{Intervention, Outcome, Request};
 use crate::model::{Code, InterventionRef, Name, Refusal};
 use crate::participants::peers::Peer;
 use crate::participants::workers::WorkerHandle;
-use crate::participants::{Deadlines, PersonConnection, SharedLedger, WorkerList};
+use crate::participants::{PersonConnection, SharedLedger};
 use crate::views::Aim;
 
 /// Carries out people's acts on workers.
 pub struct InterventionRunner {
     pub(crate) brackets: Arc<Brackets>,
-    pub(crate) observer: Observer,
-    pub(crate) workers: WorkerList,
+    pub(crate) parts: Arc<InterventionParts>,
     pub(crate) ledger: SharedLedger,
-    pub(crate) deadlines: Deadlines,
 }
 
 /// What a freeze or thaw came to for one worker.
@@ -49,7 +47,8 @@ impl InterventionRunner {
         }
         let worker = Name::new(&aim.worker)?;
         // A worker that is not listed has no generation, but a spent id still gets its answer.
-        let current = || self.workers.get(&worker).map_or(0, |it| it.launch.worker_generation);
+        let current =
+            || self.parts.workers.get(&worker).map_or(0, |it| it.launch.worker_generation);
         let generation = aim.generation.unwrap_or_else(current);
         let caller_id = aim.id.as_deref().map(Name::new).transpose()?;
         let (intervention, request) = deed.recorded_as();
@@ -63,13 +62,13 @@ impl InterventionRunner {
             request,
             caller_id,
         };
-        let answer = self.bracket(admit, Some(peer), deed.for_host(&self.deadlines)).await?;
+        let answer = self.bracket(admit, Some(peer), deed.for_host(&self.parts.deadlines)).await?;
         if (intervention, answer.outcome()) == (Intervention::Stop, Outcome::Applied)
-            && let Some(worker) = self.workers.get(&worker)
+            && let Some(worker) = self.parts.workers.get(&worker)
             && worker.launch.worker_generation == generation
         {
             // The caller's next step, such as a restart, should find the worker ended.
-            worker.until(self.deadlines.participant, |it| it.offered_end.is_some()).await;
+            worker.until(self.parts.deadlines.participant, |it| it.offered_end.is_some()).await;
         }
         Ok(answer)
     }
@@ -103,13 +102,19 @@ impl InterventionRunner {
     }
 
     pub(super) fn act(&self, reference: InterventionRef, worker: Name, act: Act) -> Intervene {
-        let (workers, observer) = (self.workers.clone(), self.observer.clone());
-        Intervene { reference, worker, act, workers, observer, deadlines: self.deadlines }
+        Intervene { reference, worker, act, parts: self.parts.clone() }
     }
 
-    async fn bracket(&self, admit: Admit, peer: Option<Peer>, act: Act) -> Result<Answer, Refusal> {
+    fn bracket(
+        &self,
+        admit: Admit,
+        peer: Option<Peer>,
+        act: Act,
+    ) -> impl Future<Output = Result<Answer, Refusal>> {
         let reference = admit.reference;
         let act = self.act(reference, admit.worker.clone(), act);
-        Ok(self.brackets.run(admit, peer, act).await?.unwrap_or(Answer::Unresolved(reference)))
+        self.brackets
+            .run(admit, peer, act)
+            .map_ok(move |it| it.unwrap_or(Answer::Unresolved(reference)))
     }
 }

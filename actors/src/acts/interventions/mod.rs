@@ -9,3 +9,4 @@ mod unrecorded;
 pub use self::deed::{Deed, MAX_TEXT};
 pub use self::intervene::{InterventionRunner, Swept};
 pub(crate) use self::observer::Observer;
+pub(crate) use self::perform::InterventionParts;

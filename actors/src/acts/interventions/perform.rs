@@ -1,5 +1,7 @@
 //! An intervention in the bracket: how it is performed, and what the host's reply proves.
 
+use std::sync::Arc;
+
 use stepin_host::protocol::{self as wire, Ask, Attachment, Reply, Shortfall, Size};
 
 use super::observer::Observer;
@@ -15,6 +17,11 @@ pub(super) struct Intervene {
     pub reference: InterventionRef,
     pub worker: Name,
     pub act: wire::Act,
+    pub parts: Arc<InterventionParts>,
+}
+
+/// What each intervention calls from inside its bracket.
+pub(crate) struct InterventionParts {
     pub workers: WorkerList,
     pub observer: Observer,
     pub deadlines: Deadlines,
@@ -24,7 +31,7 @@ impl Act for Intervene {
     type Admit = Admit;
     type Instructions = Attachment;
     type Standing = Answer;
-    type Measured = (InterventionOutcome, Observer);
+    type Measured = (InterventionOutcome, Arc<InterventionParts>);
     type Answer = Answer;
 
     fn label(&self) -> (&Name, &'static str) {
@@ -44,24 +51,23 @@ impl Act for Intervene {
         matches!(self.act, wire::Act::Stop { .. } | wire::Act::Freeze)
     }
 
-    async fn perform(self, permit: Permit<'_, Attachment>) -> Self::Measured {
-        let observer = self.observer.clone();
-        (
-            self.measure(permit.seq, permit.instructions, permit.turn, Some(permit.clock)).await,
-            observer,
-        )
+    fn perform(
+        self,
+        permit: Permit<'_, Attachment>,
+    ) -> impl Future<Output = Self::Measured> + Send {
+        self.measure(permit.seq, permit.instructions, permit.turn, Some(permit.clock))
     }
 
     fn settle((measured, _): &Self::Measured) -> Option<impl Command<Answer = ()> + use<>> {
         Some(SettleIntervention(measured.clone()))
     }
 
-    fn answer((measured, observer): Self::Measured, recorded: Result<(), Refusal>) -> Answer {
+    fn answer((measured, parts): Self::Measured, recorded: Result<(), Refusal>) -> Answer {
         if let Err(cause) = recorded {
             return Answer::Unrecorded { measured, cause };
         }
         if measured.outcome == Outcome::Indeterminate {
-            observer.look_soon(measured.intervention_ref);
+            parts.observer.look_soon(measured.intervention_ref);
         }
         Answer::Settled(measured)
     }
@@ -76,58 +82,70 @@ enum Expected {
 }
 
 impl Intervene {
-    /// Sends the act once. Only the reply that proves it makes it APPLIED.
+    /// Sends the act once.
     pub async fn measure(
         self,
         seq: u64,
         basis: Attachment,
         turn: Option<Turn>,
         clock: Option<&BracketClock>,
-    ) -> InterventionOutcome {
-        let Self { reference, worker, act, workers, deadlines, .. } = self;
+    ) -> (InterventionOutcome, Arc<InterventionParts>) {
+        let Self { reference, worker, act, parts } = self;
         let expected = match act {
             wire::Act::Resize(size) => Expected::Resized(size),
             wire::Act::Send(_) | wire::Act::Span(_) => Expected::Typed,
             _ => Expected::Signalled,
         };
-        let reply = async {
-            let (worker, ask) =
-                (workers.get(&worker).ok_or(NOT_ATTACHED)?, Ask::Act { seq, basis, act });
-            HostCall::send(&worker, ask, turn, &deadlines, clock).await?.reply().await
-        };
-        let reply = reply.await;
-        let outcome = |verdict| InterventionOutcome::new(reference, worker, verdict);
-        let by_host = |doubt: Option<Reason>| {
-            doubt.map_or(Verdict::Applied(Attester::Host), |reason| {
-                Verdict::Indeterminate(Attester::Host, reason)
-            })
-        };
-        match reply {
-            Ok(Reply::Resized(size)) if expected == Expected::Resized(size) => {
-                outcome(by_host(None))
-            }
-            Ok(Reply::Typed(typed)) if expected == Expected::Typed => {
-                let doubt = typed.shortfall.map(|shortfall| match shortfall {
-                    Shortfall::Partial => Reason::InputPartial,
-                    Shortfall::LineTooLong => Reason::LineTooLong,
-                });
-                // The host rounds the count and trims the names too, but the ledger does not rely
-                // on it.
-                let names = typed.foreground.iter().filter_map(|name| Name::cut_down(name));
-                InterventionOutcome {
-                    bytes_at_most: typed.bytes_at_most.checked_next_multiple_of(64),
-                    foreground: Some(names.take(8).collect()),
-                    ..outcome(by_host(doubt))
+        let reply = match parts.workers.get(&worker) {
+            Some(worker) => {
+                let ask = Ask::Act { seq, basis, act };
+                match HostCall::send(&worker, ask, turn, &parts.deadlines, clock).await {
+                    Ok(mut call) => call.reply().await,
+                    Err(verdict) => Err(verdict),
                 }
             }
-            Ok(Reply::Signalled { confirmed, reach }) if expected == Expected::Signalled => {
-                InterventionOutcome {
-                    reach: Some(reach),
-                    ..outcome(by_host((!confirmed).then_some(Reason::NotConfirmed)))
-                }
+            None => Err(NOT_ATTACHED),
+        };
+        (judge(reference, worker, expected, reply), parts)
+    }
+}
+
+/// Only the reply that proves an act makes it APPLIED.
+fn judge(
+    reference: InterventionRef,
+    worker: Name,
+    expected: Expected,
+    reply: Result<Reply, Verdict>,
+) -> InterventionOutcome {
+    let outcome = |verdict| InterventionOutcome::new(reference, worker, verdict);
+    let by_host = |doubt: Option<Reason>| {
+        doubt.map_or(Verdict::Applied(Attester::Host), |reason| {
+            Verdict::Indeterminate(Attester::Host, reason)
+        })
+    };
+    match reply {
+        Ok(Reply::Resized(size)) if expected == Expected::Resized(size) => outcome(by_host(None)),
+        Ok(Reply::Typed(typed)) if expected == Expected::Typed => {
+            let doubt = typed.shortfall.map(|shortfall| match shortfall {
+                Shortfall::Partial => Reason::InputPartial,
+                Shortfall::LineTooLong => Reason::LineTooLong,
+            });
+            // The host rounds the count and trims the names too, but the ledger does not rely
+            // on it.
+            let names = typed.foreground.iter().filter_map(|name| Name::cut_down(name));
+            InterventionOutcome {
+                bytes_at_most: typed.bytes_at_most.checked_next_multiple_of(64),
+                foreground: Some(names.take(8).collect()),
+                ..outcome(by_host(doubt))
             }
-            Ok(_) => outcome(INVALID_REPLY),
-            Err(verdict) => outcome(verdict),
         }
+        Ok(Reply::Signalled { confirmed, reach }) if expected == Expected::Signalled => {
+            InterventionOutcome {
+                reach: Some(reach),
+                ..outcome(by_host((!confirmed).then_some(Reason::NotConfirmed)))
+            }
+        }
+        Ok(_) => outcome(INVALID_REPLY),
+        Err(verdict) => outcome(verdict),
     }
 }

@@ -22,8 +22,8 @@ impl InterventionRunner {
         worker: &str,
     ) -> Result<Answer, Refusal> {
         let cause = self.excuse_from_recording(person).await?;
-        let stop = Deed::Stop.for_host(&self.deadlines);
-        self.act_unrecorded(&*self.workers.named(worker)?, stop, cause).await
+        let stop = Deed::Stop.for_host(&self.parts.deadlines);
+        self.act_unrecorded(&*self.parts.workers.named(worker)?, stop, cause).await
     }
 
     /// Stops processes with no record, which is allowed only while the ledger takes none.
@@ -34,8 +34,8 @@ impl InterventionRunner {
     ) -> Result<Vec<Swept>, Refusal> {
         let cause = self.excuse_from_recording(person).await?;
         let workers = match worker {
-            Some(name) => vec![self.workers.named(name)?],
-            None => self.workers.all(),
+            Some(name) => vec![self.parts.workers.named(name)?],
+            None => self.parts.workers.all(),
         };
         let freeze = async |worker: &Arc<WorkerHandle>| Swept {
             answer: self.act_unrecorded(worker, Act::Freeze, cause.clone()).await,
@@ -64,7 +64,7 @@ impl InterventionRunner {
         let basis = worker.status().facts().ok_or(Code::TerminalNotAttached)?.attachment;
         tracing::warn!(worker = %worker.name(), "acting without a record");
         let act = self.act(self.mint(), worker.name().clone(), act);
-        let measured = act.measure(UNRECORDED, basis, None, None).await;
+        let (measured, _) = act.measure(UNRECORDED, basis, None, None).await;
         match measured.refused_as {
             Some(code) => Err(code.into()),
             None => Ok(Answer::Unrecorded { measured, cause }),

@@ -17,7 +17,8 @@ use crate::participants::receipts::{Append, Receipts};
 use crate::participants::workers::Turn;
 use crate::participants::{Faults, Point, SharedLedger, WorkerList};
 
-/// A command, with what its caller brings along for the decision.
+/// A command, with what its caller brings along for the decision. It travels in a box, since each
+/// future that it passed through would otherwise keep room for a copy.
 pub(super) struct Submission<C> {
     pub command: C,
     pub person: Option<Peer>,
@@ -38,7 +39,7 @@ pub(crate) struct Committed<A> {
 pub(super) enum Sequenced<C: Command> {
     Committed(Committed<C::Answer>),
     /// Records were added to its stories after its caller read them, so it was not decided.
-    Outdated(Submission<C>),
+    Outdated(Box<Submission<C>>),
 }
 
 type Decided<C> = Result<Sequenced<C>, Refusal>;
@@ -47,7 +48,7 @@ type Decided<C> = Result<Sequenced<C>, Refusal>;
 pub(super) struct CoordinatorMessage(Box<dyn FnOnce() -> Option<Box<dyn Undecided>> + Send>);
 
 impl CoordinatorMessage {
-    pub fn new<C: Command>(submission: Submission<C>, call: Call<Decided<C>>) -> Self {
+    pub fn new<C: Command>(submission: Box<Submission<C>>, call: Call<Decided<C>>) -> Self {
         Self(Box::new(|| Some(Box::new((submission, call.start()?)))))
     }
 }
@@ -63,7 +64,7 @@ trait Undecided: Send {
     ) -> Option<Append>;
 }
 
-impl<C: Command> Undecided for (Submission<C>, Reply<Decided<C>>) {
+impl<C: Command> Undecided for (Box<Submission<C>>, Reply<Decided<C>>) {
     fn refuse(self: Box<Self>, refusal: Refusal) {
         self.1.send(Err(refusal));
     }
@@ -78,7 +79,7 @@ impl<C: Command> Undecided for (Submission<C>, Reply<Decided<C>>) {
         let (records, sequenced) = if books.has_outdated(&submission.recalled) {
             (Vec::new(), Sequenced::Outdated(submission))
         } else {
-            let Submission { command, person, recalled } = submission;
+            let Submission { command, person, recalled } = *submission;
             let worker = command.ordered_with().and_then(|worker| actor.workers.get(worker));
             let moment = Moment { actor, person, recalled, clock };
             let decision = match command.decide(books.state(), &moment) {

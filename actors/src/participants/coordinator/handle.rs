@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::actor::{Committed, CoordinatorActor, CoordinatorMessage, Sequenced, Submission};
@@ -50,8 +51,11 @@ impl Coordinator {
     }
 
     /// Has a command that is no person's decided, and gives its answer once that is durable.
-    pub async fn commit<C: Command>(&self, command: C) -> Result<C::Answer, Refusal> {
-        Ok(self.sequence(command, None).await?.answer)
+    pub fn commit<C: Command>(
+        &self,
+        command: C,
+    ) -> impl Future<Output = Result<C::Answer, Refusal>> {
+        self.sequence(command, None).map_ok(|committed| committed.answer)
     }
 
     /// [`Self::commit`], for a command of the person on this connection.
@@ -99,18 +103,29 @@ impl Coordinator {
     }
 
     /// Has `command` decided, and gives all that a bracket needs of the decision.
-    pub(crate) async fn sequence<C: Command>(
+    pub(crate) fn sequence<C: Command>(
         &self,
         command: C,
         person: Option<Peer>,
+    ) -> impl Future<Output = Result<Committed<C::Answer>, Refusal>> {
+        self.until_decided(Box::new(Submission {
+            command,
+            person,
+            recalled: Recollection::default(),
+        }))
+    }
+
+    async fn until_decided<C: Command>(
+        &self,
+        mut submission: Box<Submission<C>>,
     ) -> Result<Committed<C::Answer>, Refusal> {
         let due = Instant::now() + self.deadlines.coordinator;
-        let mut submission = Submission { command, person, recalled: Recollection::default() };
         loop {
             let keys = submission.command.recall();
             if !keys.is_empty() {
                 self.check_running()?;
-                submission.recalled = self.recall(keys, due).await.map_err(not_applied)?;
+                submission.recalled =
+                    Box::pin(self.recall(keys, due)).await.map_err(not_applied)?;
             }
             match self.submit(submission, due).await? {
                 Sequenced::Committed(committed) => return Ok(committed),
@@ -136,7 +151,7 @@ impl Coordinator {
 
     async fn submit<C: Command>(
         &self,
-        submission: Submission<C>,
+        submission: Box<Submission<C>>,
         due: Instant,
     ) -> Result<Sequenced<C>, Refusal> {
         let witness = submission.command.witness();

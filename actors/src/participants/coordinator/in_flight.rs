@@ -1,9 +1,9 @@
 //! The attempts whose brackets are still at work. Any other attempt without an outcome never gets
 //! one.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use parking_lot::Mutex;
 
 use crate::model::Ref;

@@ -154,7 +154,7 @@ impl Terminal {
                 faults.reach(Point::Sending).await?;
             }
             let fate = faults.outgoing(self.worker.name(), &ask);
-            if let Poll::Ready(writer) = link.write((ask, turn), asker, fate, myself).await {
+            if let Poll::Ready(writer) = link.write(ask, turn, asker, fate, myself) {
                 self.written(writer);
             }
         }

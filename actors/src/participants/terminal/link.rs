@@ -1,6 +1,6 @@
 //! A terminal's end of one link to its host, on which one request is written at a time.
 
-use std::task::Poll;
+use std::task::{Context, Poll, Waker};
 
 use futures_util::FutureExt;
 use ractor::ActorRef;
@@ -34,9 +34,10 @@ impl Link {
     /// Writes `ask` once `fate` lets it pass, and gives the writer back if that worked. A write
     /// that would wait goes on in a task, which sends `terminal` the same as
     /// [`TerminalMessage::Written`].
-    pub async fn write(
+    pub fn write(
         &mut self,
-        (ask, turn): (Ask, Option<Turn>),
+        ask: Ask,
+        turn: Option<Turn>,
         asker: Asker,
         fate: impl Future<Output = Passage> + Send + 'static,
         terminal: &ActorRef<TerminalMessage>,
@@ -57,7 +58,7 @@ impl Link {
             is_written.then_some(writer)
         }
         .boxed();
-        let written = std::future::poll_fn(|cx| Poll::Ready(write.poll_unpin(cx))).await;
+        let written = write.poll_unpin(&mut Context::from_waker(Waker::noop()));
         if written.is_pending() {
             let (nth, told) = (self.nth, terminal.clone());
             let finish = async move {
