@@ -6,6 +6,7 @@
 //! |---|---|
 //! | [`model`] | records and rules, as pure functions |
 //! | [`ledger`] | the journal, its indexes and its signatures |
+//! | [`boundary`] | a confined worker's terms, and the policy that they make on this disk |
 //! | [`otp`] | the supervisor and the classified call |
 //! | [`participants`] | the supervised actors, each of which owns its state |
 //! | [`views`] | what callers are shown |
@@ -26,6 +27,7 @@ macro_rules! display_as_stored {
 }
 
 pub mod acts;
+pub mod boundary;
 pub mod ledger;
 pub mod model;
 pub mod otp;

@@ -16,12 +16,14 @@
 //! | [`sys`] | what stepin asks of Linux, and all of its unsafe code |
 //! | [`protocol`] | what crosses a host's socket |
 //! | `screen` | what a terminal shows and sends, and how to repaint one |
-//! | [`confine`] | what a confined worker may do |
+//! | `proxy` | a confined worker's way to the network |
+//! | [`confine`] | what holds a confined worker to its policy |
 //! | `host` | the loop around one PTY, and the [`Launcher`] that starts it |
 
 pub mod confine;
 mod host;
 pub mod protocol;
+mod proxy;
 mod screen;
 pub mod sys;
 

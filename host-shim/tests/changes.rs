@@ -38,13 +38,19 @@ impl Shell {
             while read -r line; do eval "$line"; done"#;
         let program = Program {
             argv: ["/bin/sh", "-c", script].map(Into::into).into(),
+            called: None,
             directory: directory.path().into(),
             environment: Vec::new(),
             umask: None,
             open_files: None,
         };
-        let start =
-            Start { program, size: Size::default(), await_viewer: false, confinement: None };
+        let start = Start {
+            program,
+            size: Size::default(),
+            await_viewer: false,
+            policy: None,
+            private: Vec::new(),
+        };
         assert!(matches!(greet(Hello::Start(start.into())).await.0, Welcome::Started));
         let (Welcome::Attached(attached), stream) = greet(Hello::Runtime).await else {
             panic!("the host took no runtime")
@@ -123,6 +129,7 @@ async fn agrees_with_what_came_before(act: Act) {
     let (mut title, mut frozen, mut exit, mut is_pushed) = (String::new(), false, None, false);
     while !is_pushed || !frozen && exit.is_none() {
         match shell.next().await {
+            Event::Wanted(wanted) => panic!("nothing connects, yet it wants {wanted:?}"),
             Event::Frozen(now) => frozen = now,
             Event::Exited(end) => exit = Some(end),
             Event::Changed(status) => {

@@ -30,7 +30,9 @@ use self::accounts::witness;
 use self::tally::Tally;
 use self::workloads::power::PowerTarget;
 use self::workloads::soak::{repairer, victim};
-use self::workloads::{authority, cuts, homes, index, power, scenes, soak, subscribers};
+use self::workloads::{
+    authority, connections, cuts, homes, index, power, scenes, soak, subscribers,
+};
 
 /// Tries to break stepin's laws. Exits with 1 if it does.
 #[derive(Parser)]
@@ -63,6 +65,8 @@ enum Workload {
         #[arg(long, default_value_t = 5)]
         blows: usize,
     },
+    /// SIGKILL a runtime at each step of a confined worker's first connection to a host
+    Connections,
     /// Remove, replace and rename each entry of a live home, and copy an older ledger back
     Homes {
         /// Make only one change in this many
@@ -130,6 +134,10 @@ enum Subprocess {
     #[command(hide = true)]
     Victim(victim::VictimArguments),
     #[command(hide = true)]
+    Dialer { origin: String },
+    #[command(hide = true)]
+    Connector(connections::runtime::Arguments),
+    #[command(hide = true)]
     Repairer { home: PathBuf, shifts: String },
 }
 
@@ -154,11 +162,12 @@ fn main() -> Result<ExitCode> {
 
 impl Workload {
     fn run(self, seed: u64) -> Result<Tally> {
-        if !matches!(self, Self::Cuts | Self::Scenes { .. }) {
+        if !matches!(self, Self::Cuts | Self::Connections | Self::Scenes { .. }) {
             eprintln!("seed {seed}");
         }
         match self {
             Self::Cuts => block_on(cuts::run()),
+            Self::Connections => block_on(connections::run())?,
             Self::Scenes { blows } => block_on(scenes::run(blows)),
             Self::Homes { one_in } => block_on(homes::run(one_in.get(), seed)),
             Self::Soak { seconds, kills } => {
@@ -189,6 +198,8 @@ impl Subprocess {
         match self {
             Self::Witness { socket, label } => witness::testify(&socket, label),
             Self::Victim(arguments) => block_on(victim::run(arguments))?,
+            Self::Dialer { origin } => connections::dialer::dial(&origin),
+            Self::Connector(arguments) => block_on(connections::runtime::run(arguments))?,
             Self::Repairer { home, shifts } => block_on(repairer::run(&home, &shifts))?,
         }
     }

@@ -1,21 +1,8 @@
 //! A quick, seeded share of each workload, through the real command.
 
-use std::process::Command;
+mod harness;
 
-use serde_json::Value;
-
-/// Runs the harness, which must find nothing. Gives its output and its counts.
-fn harness(arguments: &str) -> (String, impl Fn(&str) -> u64 + use<>) {
-    let scratch = tempfile::tempdir().unwrap();
-    let mut command = Command::new(env!("CARGO_BIN_EXE_proptests"));
-    command.args(arguments.split(' ')).args(["--json", "--seed", "1"]);
-    let output = command.env("TMPDIR", scratch.path()).output().unwrap();
-    let [out, errors] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
-    assert!(output.status.success(), "{out}{errors}");
-    let counts: Value = out.lines().last().unwrap().parse().unwrap();
-    assert_eq!(counts["violations"], 0);
-    (out, move |name: &str| counts[name].as_u64().unwrap())
-}
+use self::harness::harness;
 
 #[test]
 fn the_eleven_cuts_leave_what_the_table_says() {
@@ -54,7 +41,7 @@ fn every_call_is_told_the_truth_and_nothing_is_inherited_or_revived() {
 #[test]
 fn no_kill_loses_a_subscriber_or_leaves_a_stale_status() {
     let (_, count) = harness("subscribers --worlds 1");
-    assert_eq!(count("kills"), 48);
+    assert_eq!(count("kills"), 54);
     let reached = "killed_terminal_at_work deaths_at_Hearing killed_bracket_at_BeforeSend \
         duties_Hold duties_Expire prompt_library_notices prompt_socket_runs late_socket_snapshots";
     for name in reached.split(' ') {

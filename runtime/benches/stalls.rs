@@ -1,4 +1,5 @@
-//! Times the FREEZE of one worker while other work is stalled, beside the same with nothing stalled.
+//! Times the FREEZE of one worker while other work is stalled, beside the same with nothing
+//! stalled.
 //!
 //! The runtime has one thread, as the daemon has on two cores, so whatever blocks it shows.
 
@@ -20,7 +21,7 @@ const FILES: usize = 100_000;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Fallible {
     let (home, directory, storage) = (tempfile::tempdir()?, tempfile::tempdir()?, Storage::new());
-    let builder = World::builder(&home).launcher(Launcher::process(STEPIN));
+    let builder = World::builder(&home).confine(false).launcher(Launcher::process(STEPIN));
     let world = builder.storage(storage.clone()).start().await?;
     let person = world.person();
     let worker = person.run(Run::new(["cat"]).name("other")).await?;
@@ -86,10 +87,19 @@ async fn freezes(
 
 /// Leaves a confined worker that has ended, with many files in its temporary directory.
 async fn leave_files(person: &Person, directory: &Path) -> Fallible {
-    let run = Run::new(["sh", "-c", r#"printf %s "$TMPDIR" >scratch"#]).name("untidy");
+    let run = Run::new(["true"]).name("untidy");
     person.run(run.directory(directory).confine([""; 0])).await?;
     person.wait("untidy").await?;
-    let scratch = PathBuf::from(std::fs::read_to_string(directory.join("scratch"))?);
+    let records = person.records(stepin::Query::newest()).await?.items;
+    let launch = records.iter().find_map(|record| match &*record.body {
+        stepin::records::Body::WorkerStarted(launch) if launch.confined => Some(launch),
+        _ => None,
+    });
+    let launch = launch.ok_or("its launch is not on record")?;
+    let scratch = PathBuf::from(format!(
+        "/tmp/stepin-{}-{}/tmp",
+        launch.worker_ref, launch.worker_generation
+    ));
     (0..FILES).try_for_each(|nth| std::fs::write(scratch.join(nth.to_string()), ""))?;
     // Writing them out is no part of their removal.
     Ok(std::fs::File::open(scratch)?.sync_all()?)

@@ -12,7 +12,7 @@ use stepin::{Query, Run, Size, World};
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let home = tempfile::tempdir()?;
-    let world = World::builder(&home).start().await?;
+    let world = World::builder(&home).confine(false).start().await?;
     let person = world.person();
     let script = r#"read name; echo "Hello, $name. My terminal is $(stty size).""#;
     person.run(Run::new(["sh", "-c", script]).name("agent")).await?;

@@ -43,7 +43,7 @@ impl Actor for Parent {
 #[tokio::main]
 async fn main() -> Result<(), Error> {
     let home = tempfile::tempdir()?;
-    let (parent, _) = Actor::spawn(None, Parent(World::builder(&home)), ()).await?;
+    let (parent, _) = Actor::spawn(None, Parent(World::builder(&home).confine(false)), ()).await?;
     parent.cast(Size::new(40, 120))?;
     parent.cast(Size::new(0, 120))?;
     Ok(parent.drain_and_wait(None).await?)

@@ -12,7 +12,7 @@
 //! let world = World::builder(&home).start().await?;
 //! let person = world.person();
 //!
-//! let worker = person.run(Run::new(["cat"]).name("agent")).await?;
+//! let worker = person.run(Run::new(["cat"]).name("agent").unconfined()).await?;
 //! let answer = person.shape(worker.aim(), Size::new(40, 120)).await?;
 //! assert_eq!(answer.outcome(), Outcome::Applied);
 //!
@@ -48,9 +48,10 @@ pub mod words;
 pub use ractor;
 pub use stepin_actors::acts::{
     Account, Approved, BracketPhase, BracketStatus, EffectAnswer, Exec, Findings, Forgotten,
-    GrantInfo, Granting, Http, MAX_TEXT, Measurement, OwnAct, Progress, Proposal, Run, Swept,
-    Validity,
+    GrantInfo, Granting, Holds, Http, MAX_TEXT, Measurement, OwnAct, Progress, Proposal, Run,
+    Swept, Validity,
 };
+pub use stepin_actors::boundary::{ProjectSettings, is_credential};
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
     Story, Verification, Verify, storage,
@@ -63,18 +64,20 @@ pub use stepin_actors::model::state::{Authority, Grant, Sentinel, SigningContext
 pub use stepin_actors::model::view::AgentRecord;
 pub use stepin_actors::model::{
     BootId, Code, Component, Digest, EffectRef, GrantRef, Happened, Incarnation, InterventionRef,
-    LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature, WorkerRef,
-    WorldRef,
+    LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature, Terms,
+    WorkerRef, WorldRef,
 };
 pub use stepin_actors::otp::{Participant, ParticipantStatus, RestartLimit};
 pub use stepin_actors::participants::Deadlines;
 pub use stepin_actors::views::{
-    Aim, Claim, EffectState, Located, MAX_SAVED_OUTPUT, News, Performed, RequestInfo, Shown,
-    WorkerInfo, WorkerState,
+    Aim, Boundary, Claim, EffectState, Located, MAX_SAVED_OUTPUT, News, Performed, RequestInfo,
+    Shown, WorkerInfo, WorkerState,
 };
 pub use stepin_actors::world::{Listed, Notice, Refused, RunUpdate, Status, Subscription, Update};
-pub use stepin_host::confine::Protections;
-pub use stepin_host::protocol::{Bytes, Exit, Reach, Size, Stream};
+pub use stepin_host::confine::{Obstacle, Support};
+pub use stepin_host::protocol::{
+    Bytes, Confinement, Exit, HostPattern, InvalidHost, Reach, Size, Stream,
+};
 pub use stepin_host::{Launcher, run_if_host, viewer};
 
 pub use self::api::{

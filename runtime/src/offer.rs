@@ -75,9 +75,12 @@ impl Offer {
         let RepeatGrant { actor, class, granting } = &self.grant;
         let reach = match class {
             Class::Command => "this command, with no other words or directory:",
+            Class::Outside => {
+                "this command, outside its boundary, with no other words or directory:"
+            }
             Class::FileChange => "any change to this one file:",
             Class::Http => "this request, with the same method, URL, headers and body:",
-            Class::Email | Class::Other => "this call, with the same input:",
+            Class::Email | Class::Network | Class::Other => "this call, with the same input:",
         };
         let scopes: String =
             granting.scopes().map(|scope| format!("        {}\n", escape(&scope))).collect();

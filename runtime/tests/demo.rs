@@ -72,7 +72,7 @@ async fn a_kept_home_is_a_whole_world_and_is_never_used_twice() {
     assert_eq!(again.status.code(), Some(1));
     assert!(flowed(again.stderr).contains("new or empty"));
 
-    let world = World::builder(scratch.path().join("home")).start().await.unwrap();
+    let world = World::builder(scratch.path().join("home")).confine(false).start().await.unwrap();
     let status = world.reader().status().await.unwrap();
     let reader = world.reader();
     assert_eq!((status.sealed, status.unresolved), (false, 3));
@@ -109,7 +109,7 @@ impl Seat {
         let script = r#"before=$(stty -g); "$0" demo; status=$?
             [ "$(stty -g)" = "$before" ] && echo "restored, status $status""#;
         let (home, scratch) = (TempDir::new().unwrap(), TempDir::new().unwrap());
-        let world = World::builder(&home).start().await.unwrap();
+        let world = World::builder(&home).confine(false).start().await.unwrap();
         let run = Run::new(["sh", "-c", script, STEPIN]).name("seat").directory(&scratch);
         let person = world.person();
         let aim = person.run(run.env("TMPDIR", scratch.path())).await.unwrap().aim();

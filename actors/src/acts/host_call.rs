@@ -1,16 +1,18 @@
 //! Sends an act to its host once, and hears the reply. Each way to fail is a verdict.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use stepin_host::protocol::{self as wire, Ask, Reply};
 use tokio::time::{Instant, timeout_at};
 
-use super::bracket::BracketClock;
+use super::bracket::{BracketClock, Permit};
 use crate::model::Code;
+use crate::model::commands::Go;
 use crate::model::records::{Attester, Reason, Verdict};
 use crate::otp::Failure;
-use crate::participants::Deadlines;
 use crate::participants::workers::{Replies, Silence, Turn, WorkerHandle};
+use crate::participants::{Deadlines, WorkerList};
 
 pub(super) const NOT_ATTACHED: Verdict =
     Verdict::Refused(Attester::Runtime, Code::TerminalNotAttached);
@@ -52,6 +54,19 @@ impl<'a> HostCall<'a> {
         })?;
         let replies = replies.map_err(verdict_of)?;
         Ok(Self { replies, deadline: deadlines.host, clock })
+    }
+
+    /// [`Self::send`], for an agent's effect. It gives the worker too.
+    pub async fn for_effect(
+        workers: &WorkerList,
+        deadlines: &Deadlines,
+        permit: &Permit<'a, Go>,
+        act: wire::Act,
+    ) -> Result<(Self, Arc<WorkerHandle>), Verdict> {
+        let Go { of, attachment } = &permit.instructions;
+        let (basis, worker) = attachment.clone().zip(workers.get(&of.actor)).ok_or(NOT_ATTACHED)?;
+        let ask = Ask::Act { seq: permit.seq, basis, act };
+        Ok((Self::send(&worker, ask, None, deadlines, Some(permit.clock)).await?, worker))
     }
 
     /// The request's id on its link.

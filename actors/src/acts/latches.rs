@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use stepin_host::protocol::Bytes;
 use tokio::sync::{RwLock, watch};
 use tokio::time::{sleep, timeout};
 
 use super::interventions::{InterventionRunner, Swept};
-use crate::model::commands::{Answer, Asker, CatchUp, Freeze, Red, Thaw};
-use crate::model::records::Signal;
+use crate::model::commands::{Answer, Asker, CatchUp, Freeze, FreezeForChange, Red, Thaw};
+use crate::model::records::{Launch, Signal};
 use crate::model::{Code, Command, Component, Happened, Name, Refusal};
 use crate::otp::Work;
 use crate::participants::peers::Peer;
@@ -77,6 +78,26 @@ impl Latches {
                 return Ok(None);
             }
             Ok(Some(latches.hold_all((asker, None), None).await))
+        };
+        self.work.see_through(freeze).await
+    }
+
+    /// Freezes a run because these protected paths have changed.
+    pub(crate) async fn freeze_for_change(
+        self: &Arc<Self>,
+        run: Launch,
+        changed: &[Bytes],
+    ) -> Result<(), Refusal> {
+        let (latches, changed) =
+            (self.clone(), serde_json::to_vec(changed).expect("paths serialise"));
+        let freeze = async move {
+            let (payloads, name) = (latches.ledger.hold_payloads().await, run.worker.clone());
+            let changed_hash = payloads.put(changed).await?;
+            let _freezing = latches.freezing.read().await;
+            latches.latch(FreezeForChange { run, changed_hash }, None).await?;
+            drop(payloads);
+            latches.hold_all((Asker::Boundary, None), Some(&name)).await;
+            Ok(())
         };
         self.work.see_through(freeze).await
     }

@@ -3,14 +3,17 @@
 //! Each kind has one type that carries it out, and whose fields are all that it calls.
 
 pub(crate) mod bracket;
+pub(crate) mod connections;
 pub(crate) mod effects;
 mod grants;
 mod host_call;
 pub(crate) mod interventions;
 mod latches;
 mod lifecycle;
+mod projects;
 mod retention;
 mod seats;
+pub(crate) mod watch;
 
 pub use self::bracket::{BracketPhase, BracketStatus, Brackets};
 pub use self::effects::{
@@ -20,6 +23,7 @@ pub use self::effects::{
 pub use self::grants::{GrantInfo, Granting, Grants};
 pub use self::interventions::{Deed, InterventionRunner, MAX_TEXT, Swept};
 pub use self::latches::{Latches, Listening};
-pub use self::lifecycle::{Lifecycle, Run};
+pub use self::lifecycle::{Lifecycle, Run, with_absolute_paths};
+pub use self::projects::{Holds, Projects};
 pub use self::retention::{Forgotten, Retention};
 pub use self::seats::Seats;

@@ -35,6 +35,7 @@ entries! {
     sealed "sealed" "What has sealed the world, until it is repaired."
     socket "daemon.sock" "Where the server listens."
     config "config.toml" "The daemon's settings."
+    projects "projects.json" "What confined workers are allowed, by project."
     log "daemon.log" "The daemon's tracing log."
     service "daemon.service" "Says that a service manager keeps the daemon."
     lock_file "lock" "What a runtime locks."

@@ -52,8 +52,14 @@ impl Home {
                 || SecretKey::parse(&read(self.key())).is_some()
                 || root::parse(&read(self.root())).is_ok()
         };
-        let beside_a_world =
-            [self.config(), self.log(), self.service(), self.socket(), self.lock_file()];
+        let beside_a_world = [
+            self.config(),
+            self.projects(),
+            self.log(),
+            self.service(),
+            self.socket(),
+            self.lock_file(),
+        ];
         let mut entries = Self::NAMES.iter().map(|name| self.path().join(name));
         // In this order, since a runtime that is making a world here makes its lock first.
         match entries.find(|entry| !beside_a_world.contains(entry) && entry.exists()) {

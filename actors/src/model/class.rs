@@ -17,6 +17,10 @@ pub enum Class {
     Email,
     /// An HTTP request.
     Http,
+    /// A confined worker's connections to one host. Format 1 has none.
+    Network,
+    /// A command that runs outside its worker's boundary. Format 1 has none.
+    Outside,
     /// Any other tool call, and whatever fits no other class exactly.
     Other,
 }
@@ -28,8 +32,15 @@ pub struct UnknownClass;
 
 impl Class {
     /// Every class.
-    pub const ALL: [Self; 5] =
-        [Self::Command, Self::FileChange, Self::Email, Self::Http, Self::Other];
+    pub const ALL: [Self; 7] = [
+        Self::Command,
+        Self::FileChange,
+        Self::Email,
+        Self::Http,
+        Self::Network,
+        Self::Outside,
+        Self::Other,
+    ];
 
     /// The name in records and on the command line.
     pub fn as_str(self) -> &'static str {
@@ -38,6 +49,8 @@ impl Class {
             Self::FileChange => "file-change",
             Self::Email => "email",
             Self::Http => "http",
+            Self::Network => "network",
+            Self::Outside => "outside",
             Self::Other => "other",
         }
     }

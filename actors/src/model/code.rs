@@ -74,6 +74,11 @@ codes! {
         "A running worker has this name." "Choose another name, or attach to that worker."
     ProgramNotStarted "program-not-started" Final Host
         "The program could not be started." ""
+    ConfinementUnavailable "confinement-unavailable" Human Host
+        "This machine cannot confine the worker, or not as far as before."
+        "`stepin doctor` gives the steps. `stepin run --unconfined` does without."
+    TermsInvalid "terms-invalid" Final World
+        "A path or a port cannot be given to a confined worker." ""
     TerminalNotAttached "terminal-not-attached" Retry Terminal
         "The runtime has no link to the worker's host." "Try again, unless `stepin ls` shows it as lost."
     TerminalResizeDegenerate "terminal-resize-degenerate" Final Coordinator

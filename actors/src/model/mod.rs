@@ -26,6 +26,7 @@ pub mod scope;
 mod spelling;
 pub mod state;
 mod story_key;
+mod terms;
 pub mod time;
 pub mod view;
 
@@ -42,3 +43,5 @@ pub use self::reference::{EffectRef, InterventionRef, Ref, RefKind};
 pub use self::refusal::{Happened, Refusal, Unknown};
 pub use self::state::{AgentId, State};
 pub use self::story_key::{Key, Side};
+pub(crate) use self::terms::Recipe;
+pub use self::terms::Terms;

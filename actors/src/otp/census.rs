@@ -37,6 +37,10 @@ pub enum Participant {
     Lifecycle,
     /// It keeps each host reachable at its socket.
     Sockets,
+    /// It asks for each host that a confined worker wants to reach.
+    Connections,
+    /// It freezes a worker whose protected paths have changed.
+    Watch,
 }
 
 impl fmt::Display for Participant {

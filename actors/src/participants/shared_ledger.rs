@@ -9,7 +9,8 @@ use tokio::sync::{OwnedRwLockReadGuard, OwnedRwLockWriteGuard, RwLock, Semaphore
 use tokio::task::spawn_blocking;
 
 use crate::ledger::Ledger;
-use crate::model::{AgentId, Code, Component, Digest, Refusal};
+use crate::model::records::Launch;
+use crate::model::{AgentId, Code, Component, Digest, Recipe, Refusal};
 
 /// Half of tokio's threads for blocking work, so that stalled readers leave some for all else.
 const READERS: usize = 256;
@@ -53,6 +54,13 @@ impl SharedLedger {
         self.state(|state| {
             state.world.as_ref().map_or_else(Mark::for_new_world, |w| Mark::new(w.mark_threshold))
         })
+    }
+
+    /// How a run was launched.
+    pub(crate) async fn recipe(&self, launch: &Launch) -> Result<Recipe, Refusal> {
+        let hash = launch.command_hash;
+        let stored = self.read(move |ledger| ledger.payloads().get(hash)).await?;
+        serde_json::from_slice(&stored).map_err(|_| Code::PayloadMissing.into())
     }
 
     /// Runs `read` where it may block. It must change nothing, since its death is refused as such.

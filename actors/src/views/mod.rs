@@ -14,7 +14,7 @@ pub use self::news::News;
 pub(crate) use self::performed::SavedOutput;
 pub use self::performed::{MAX_SAVED_OUTPUT, Performed};
 pub use self::requests::Requests;
-pub use self::roster::{Located, Roster};
+pub use self::roster::{Boundary, Located, Roster};
 pub(crate) use self::shown::MAX_WORDS;
 pub use self::shown::{Claim, EffectState, RequestInfo, Shown};
 pub use self::stories::Stories;

@@ -8,7 +8,7 @@ use super::performed::Performed;
 use super::shown::{EffectState, RequestInfo, Shown};
 use super::stories::Stories;
 use crate::ledger::Payloads;
-use crate::model::approval::Payload;
+use crate::model::approval::{Class, Payload, TEXT_VERSION};
 use crate::model::records::{Lapse, Outcome};
 use crate::model::state::{Effect, Stage};
 use crate::model::{Code, Digest, EffectRef, Name, Refusal, State};
@@ -55,7 +55,10 @@ impl Requests {
             return Ok(Vec::new());
         }
         let read = move |payloads: &Payloads| {
-            let fill = |(info, hash)| RequestInfo { summary: summary(hash, payloads), ..info };
+            let fill = |(info, hash): (RequestInfo, _)| RequestInfo {
+                summary: summary(hash, info.class, payloads),
+                ..info
+            };
             requests.into_iter().map(fill).collect()
         };
         self.ledger.read(move |ledger| Ok(read(ledger.payloads()))).await
@@ -111,7 +114,7 @@ impl Requests {
             let (payloads, hash) = (ledger.payloads(), effect.request.payload_hash);
             let request = ledger.state(|state| info(&effect, state));
             Ok(Shown {
-                request: RequestInfo { summary: summary(hash, payloads), ..request },
+                request: RequestInfo { summary: summary(hash, request.class, payloads), ..request },
                 state,
                 snapshot: effect.snapshot(),
                 claim,
@@ -119,6 +122,7 @@ impl Requests {
                 result,
                 story,
                 payload: payloads.get(hash).ok().map(Bytes),
+                text_version: effect.request.text_version,
             })
         });
         shown.await
@@ -134,10 +138,12 @@ impl Requests {
     }
 }
 
-fn summary(hash: Digest, payloads: &Payloads) -> String {
+fn summary(hash: Digest, class: Class, payloads: &Payloads) -> String {
+    // An agent's own JSON in a structure of the later version has this class.
+    let version = if class == Class::Other { 1 } else { TEXT_VERSION };
     let read = || match payloads.length(hash)? {
         length if length > SUMMARISED => Some(format!("{} KiB", length >> 10)),
-        _ => Some(Payload::parse(&payloads.get(hash).ok()?).ok()?.summary()),
+        _ => Some(Payload::parse(&payloads.get(hash).ok()?).ok()?.at_version(version).summary()),
     };
     read().unwrap_or_else(|| "deleted".into())
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Ask, Bytes, Reply};
 
 use super::worker_info::WorkerInfo;
-use crate::model::{Code, Refusal};
+use crate::model::{Code, Recipe, Refusal, Terms};
 use crate::participants::workers::{HostFiles, WorkerHandle};
 use crate::participants::{SharedLedger, WorkerList};
 
@@ -26,6 +26,27 @@ pub struct Located {
     /// The worker.
     pub worker: WorkerInfo,
     socket: Bytes,
+}
+
+/// What a worker may do, and what has changed that must not.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Boundary {
+    /// Its working directory.
+    pub directory: Bytes,
+    /// The terms of its launch, with those of the settings and its place. `None` if it is not
+    /// confined.
+    pub terms: Option<Terms>,
+    /// The protected paths for whose change it is frozen.
+    pub changed: Vec<Bytes>,
+}
+
+impl Boundary {
+    /// Whether the worker can write in its own directory.
+    pub fn can_write_its_directory(&self) -> bool {
+        let holds_it = |top: &Bytes| self.directory.as_path().starts_with(top.as_path());
+        self.terms.as_ref().is_none_or(|terms| terms.writable.iter().any(holds_it))
+    }
 }
 
 impl Located {
@@ -46,6 +67,15 @@ impl Roster {
         let worker = self.workers.named(name)?;
         let socket = HostFiles::of(&worker.launch, &self.ledger.home()).socket.into();
         Ok(Located { worker: self.look_at(&worker).await, socket })
+    }
+
+    /// One listed worker's boundary.
+    pub async fn boundary(&self, name: &str) -> Result<Boundary, Refusal> {
+        let worker = self.workers.named(name)?;
+        let Recipe { directory, terms, .. } = self.ledger.recipe(&worker.launch).await?;
+        let hash = self.ledger.state(|state| state.authority.changed.get(worker.name()).copied());
+        let changed = self.ledger.text(hash).await.and_then(|it| serde_json::from_str(&it).ok());
+        Ok(Boundary { directory, terms, changed: changed.unwrap_or_default() })
     }
 
     /// A worker's screen as text. It can be read after the program has ended.

@@ -97,12 +97,14 @@ pub struct Shown {
     /// Its records.
     pub story: Story,
     pub(super) payload: Option<Bytes>,
+    pub(super) text_version: u32,
 }
 
 impl Shown {
     /// Its payload. It is refused if that has been deleted.
     pub fn payload(&self) -> Result<Payload, Refusal> {
-        Ok(Payload::parse(&self.payload.as_ref().ok_or(Code::PayloadMissing)?.0)?)
+        let stored = self.payload.as_ref().ok_or(Code::PayloadMissing)?;
+        Ok(Payload::parse(&stored.0)?.at_version(self.text_version))
     }
 
     /// The text that a person approves, checked against the request's display hash.

@@ -1,7 +1,7 @@
 //! A worker as callers see it, and as they name it for an act.
 
 use serde::{Deserialize, Serialize};
-use stepin_host::protocol::{Exit, Size};
+use stepin_host::protocol::{Confinement, Exit, Size};
 
 use crate::model::Name;
 use crate::model::records::End;
@@ -36,8 +36,12 @@ pub struct WorkerInfo {
     pub idle_s: Option<u64>,
     /// Its exit status as a shell gives it, once it has one.
     pub status: Option<u8>,
-    /// Whether it runs under Landlock.
+    /// Whether it is confined.
     pub confined: bool,
+    /// How far. It is `None` for a run that 0.1.0 confined, which was less than `Basic`.
+    pub confinement: Confinement,
+    /// Whether it is frozen because a protected path has changed.
+    pub protected_path_changed: bool,
 }
 
 /// What a worker is doing.
@@ -92,8 +96,9 @@ impl WorkerInfo {
             None => (WorkerState::Running, None),
         };
         let now = ledger.now();
-        let pending = ledger.state(|state| {
-            state.effects.waiting_of(&launch.worker).filter(|it| it.is_pending(now)).count()
+        let (pending, protected_path_changed) = ledger.state(|state| {
+            let pending = state.effects.waiting_of(&launch.worker).filter(|it| it.is_pending(now));
+            (pending.count(), state.authority.changed.contains_key(&launch.worker))
         });
         Self {
             name: launch.worker.clone(),
@@ -109,6 +114,8 @@ impl WorkerInfo {
             idle_s: host.map(|host| host.status.idle_s),
             status: exit.map(Exit::status),
             confined: launch.confined,
+            confinement: launch.confinement,
+            protected_path_changed,
         }
     }
 }

@@ -6,7 +6,8 @@ use super::refusals::RefusalLog;
 use super::status::Inspector;
 use super::subscriptions::Subscriptions;
 use crate::acts::{
-    Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Retention, Seats,
+    Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Projects, Retention,
+    Seats,
 };
 use crate::otp::Work;
 use crate::participants::{Coordinator, Deadlines, Peers, SharedLedger, WorkerList};
@@ -31,7 +32,8 @@ pub struct Services {
     pub lifecycle: Arc<Lifecycle>,
     pub interventions: Arc<InterventionRunner>,
     pub latches: Arc<Latches>,
-    pub effects: EffectRunner,
+    pub effects: Arc<EffectRunner>,
+    pub projects: Arc<Projects>,
     pub decisions: Decisions,
     pub grants: Grants,
     pub seats: Seats,

@@ -16,6 +16,8 @@ pub struct Settings {
     pub ledger: Options,
     /// Where its hosts run.
     pub launcher: Launcher,
+    /// Whether a run that does not say is confined.
+    pub confines: bool,
     /// Its deadlines.
     pub deadlines: Deadlines,
     /// How long its requests hold good.

@@ -11,11 +11,13 @@ use super::status::Inspector;
 use super::subscriptions::Subscriptions;
 use super::{expiry, sockets};
 use crate::acts::bracket::Monitor;
+use crate::acts::connections::Connections;
 use crate::acts::effects::PARSERS;
 use crate::acts::interventions::{InterventionParts, Observer};
+use crate::acts::watch::Watch;
 use crate::acts::{
-    Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Retention,
-    Seats,
+    Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Projects,
+    Retention, Seats,
 };
 use crate::ledger::LedgerWriter;
 use crate::otp::{Census, ChildSpec, Participant, RestartLimit, Work, task_child};
@@ -55,8 +57,16 @@ impl Wiring {
         writer: LedgerWriter,
         workers: WorkerList,
     ) -> Self {
-        let Settings { launcher, deadlines, validity, restart_limit: limit, probe, link, .. } =
-            settings;
+        let Settings {
+            launcher,
+            confines,
+            deadlines,
+            validity,
+            restart_limit: limit,
+            probe,
+            link,
+            ..
+        } = settings;
         let (work, in_flight, census) =
             (Work::default(), InFlight::default(), Arc::<Census>::default());
         let faults = Faults { probe, link, census: census.clone() };
@@ -86,9 +96,21 @@ impl Wiring {
         let parts = Arc::new(with!(InterventionParts { workers, observer, deadlines }));
         let interventions = Arc::new(with!(InterventionRunner { brackets, parts, ledger }));
 
+        let latches = Arc::new(with!(Latches {
+            coordinator, interventions, workers, ledger, work, deadlines;
+            freezing: Default::default(), listeners: Default::default()
+        }));
+        let watch = Arc::new(
+            with!(Watch { latches, workers, ledger, deadlines; turns: Default::default() }),
+        );
+        let projects = Arc::new(with!(Projects {
+            coordinator, requests, workers, ledger;
+            writing: Default::default(), changes: Default::default()
+        }));
+
         let services = with!(Services {
             ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,
-            deadlines;
+            deadlines, latches, projects;
             peers: Peers::new(deadlines.participant),
             roster: with!(Roster { workers, ledger; deadline: deadlines.host }),
             inspector: with!(Inspector {
@@ -96,17 +118,14 @@ impl Wiring {
             }),
             subscriptions: Subscriptions::new(&ledger, &workers, &requests, &inboxes, &work),
             lifecycle: Arc::new(with!(Lifecycle {
-                coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines;
+                coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines, watch,
+                confines;
                 doubted: Default::default()
             })),
-            latches: Arc::new(with!(Latches {
-                coordinator, interventions, workers, ledger, work, deadlines;
-                freezing: Default::default(), listeners: Default::default()
-            })),
-            effects: with!(EffectRunner {
-                brackets, coordinator, stories, workers, ledger, work, deadlines, validity;
+            effects: Arc::new(with!(EffectRunner {
+                brackets, coordinator, stories, projects, workers, ledger, work, deadlines, validity;
                 parsers: Arc::new(Semaphore::new(PARSERS))
-            }),
+            })),
             decisions: with!(Decisions { coordinator, stories, requests, ledger }),
             grants: with!(Grants { coordinator, workers, ledger }),
             seats: with!(Seats { ledger, requests }),
@@ -136,6 +155,12 @@ impl Wiring {
         let faults = || self.faults.clone();
         let (for_expiry, latches) = ((ledger.clone(), coordinator.clone()), latches.clone());
         let lifecycle = self.services.lifecycle.clone();
+        let (effects, watch) = (&self.services.effects, lifecycle.watch.clone());
+        let connections = Arc::new(Connections {
+            effects: effects.clone(),
+            workers: workers.clone(),
+            deadlines: *deadlines,
+        });
         let for_sockets = (ledger.clone(), workers.clone(), self.hosts.clone());
         vec![
             self.receipts.child(ledger.clone(), work.clone(), faults()),
@@ -154,6 +179,8 @@ impl Wiring {
                 let (ledger, workers, hosts) = for_sockets.clone();
                 sockets::keep(ledger, workers, hosts)
             }),
+            task_child(Participant::Connections, move || connections.clone().keep()),
+            task_child(Participant::Watch, move || watch.clone().keep()),
         ]
     }
 }

@@ -1,11 +1,29 @@
-//! What a confined worker may do, and the rules by which the kernel holds it to that.
+//! What holds a confined worker to its [`Policy`](crate::protocol::Policy).
 //!
-//! The policy is a [`Confinement`](crate::protocol::Confinement). Landlock enforces it, and a
-//! seccomp filter refuses the one harmful call that Landlock lets through.
+//! | | At `full` | At `basic` |
+//! |---|---|---|
+//! | files | mounts of its own, in `view` and `protect` | Landlock, in `ruleset` |
+//! | processes | a process namespace | Landlock, or else `signals` |
+//! | the network | a network namespace | `sockets` |
+//! | Unix sockets | `sockets` | `sockets` |
+//!
+//! The `filter` hands the `supervisor` each call that the kernel cannot judge by itself. An
+//! `enclosure` has all of that for one worker, and `support` finds what this machine can do.
 
+mod enclosure;
 mod filter;
-mod protections;
+mod own_listeners;
+mod placeholders;
+mod protect;
+mod readable;
 mod ruleset;
+mod signals;
+mod sockets;
+mod supervisor;
+mod support;
+mod terminals;
+mod view;
 
-pub use self::protections::Protections;
-pub(crate) use self::ruleset::restrictions;
+pub(crate) use self::enclosure::Enclosure;
+pub(crate) use self::ruleset::for_outside;
+pub use self::support::{Obstacle, Support};

@@ -1,94 +1,92 @@
-//! Turns a confinement into Landlock's rules.
+//! Landlock's rules: for a worker at `basic`, and for a command that runs outside.
 //!
 //! Landlock can only allow, so "all but the home" is spelled as a rule for each sibling of the home
 //! and of its ancestors.
 
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules,
+    ABI, Access, AccessFs, BitFlags, PathBeneath, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope,
 };
 
-use super::filter;
-use super::protections::Protections;
-use crate::protocol::{Bytes, Confinement};
-use crate::sys::restrictions::Restrictions;
+use super::readable::{about, paths, readable};
+use super::view::DEVICES;
+use crate::protocol::{Bytes, Policy};
+use crate::sys::mounts::locate;
+use crate::sys::restrictions::{Restrictions, landlock_version};
 
-/// Devices that ordinary programs write to.
-const DEVICES: [&str; 6] =
-    ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/urandom"];
-/// Other people's keystrokes can be read there.
-const TERMINALS: &str = "/dev/pts";
+/// The first version that can refuse to truncate a file. Later ones add rights over sockets and
+/// devices, which the supervisor and the list of devices keep on any kernel.
+pub(super) const FILES_SINCE: u32 = 3;
+pub(super) const SIGNALS_SINCE: u32 = 6;
 
 /// The rules for a worker whose own terminal is `terminal`. It blocks.
-pub(crate) fn restrictions(confinement: &Confinement, terminal: &Path) -> io::Result<Restrictions> {
-    if !Protections::of_this_kernel().files {
-        return Err(io::Error::other("confinement needs Landlock from Linux 6.2 or later"));
+pub(super) fn for_worker(policy: &Policy, terminal: &Path) -> io::Result<OwnedFd> {
+    // Other people's keystrokes can be read from many devices.
+    let hidden: Vec<_> = paths(&policy.hidden).chain([Path::new("/dev")]).collect();
+    let opened = readable(policy).map(|(_, real)| real);
+    let opened = opened.filter(|real| !hidden.iter().any(|it| it.starts_with(real)));
+    let readable = all_but(&hidden).into_iter().chain(opened);
+    let read =
+        readable.filter_map(|path| locate(&path).ok()).map(|it| (it, AccessFs::from_read(ABI::V3)));
+
+    let devices = DEVICES.into_iter().chain(["ptmx", "pts/ptmx", "shm"]);
+    let devices = devices.filter_map(|name| locate(&Path::new("/dev").join(name)).ok());
+    let own = paths(&policy.writable).chain([policy.scratch.as_path(), terminal]);
+    let own = own.map(|path| locate(path).map_err(about(path))).collect::<io::Result<Vec<_>>>()?;
+    let write = devices.chain(own).map(|it| (it, everything()));
+    build(Ruleset::default().scope(Scope::Signal), read.chain(write))
+}
+
+/// What keeps a command that runs outside from stepin's `private` files. It blocks.
+pub(crate) fn for_outside(private: &[Bytes]) -> io::Result<Restrictions> {
+    if landlock_version() < FILES_SINCE {
+        let why = "only the Landlock of Linux 6.2 can keep it out of stepin's home";
+        return Err(io::Error::new(io::ErrorKind::Unsupported, why));
     }
-    let mut writable = real_paths(&confinement.writable)?;
-    let mut hidden = real_paths(&confinement.hidden)?;
-    for (given, open) in confinement.writable.iter().zip(&writable) {
-        check_writable(given.as_path(), open, &hidden)?;
-    }
-    writable.extend(DEVICES.iter().map(PathBuf::from).chain([terminal.to_owned()]));
-    hidden.push(TERMINALS.into());
-    let mut readable = Vec::new();
-    all_but(&hidden, Path::new("/"), &mut readable);
-
-    // Later versions only add rights over sockets and devices, which stay as they are.
-    let all = AccessFs::from_all(ABI::V3);
-    let make_device = AccessFs::MakeChar | AccessFs::MakeBlock;
-    let build = || {
-        landlock::Ruleset::default()
-            .handle_access(all)?
-            .scope(Scope::Signal)?
-            .create()?
-            .add_rules(path_beneath_rules(["/"], BitFlags::from(AccessFs::ReadDir)))?
-            .add_rules(path_beneath_rules(&readable, AccessFs::from_read(ABI::V3)))?
-            .add_rules(path_beneath_rules(&writable, all & !make_device))
-    };
-    let descriptor: Option<OwnedFd> = build().map_err(io::Error::other)?.into();
-    let landlock = descriptor.ok_or_else(|| io::Error::other("Landlock is not enabled"))?;
-    Ok(Restrictions { landlock, seccomp: filter::compile().map_err(io::Error::other)? })
+    let open = all_but(&paths(private).collect::<Vec<_>>()).into_iter();
+    let rules = open.filter_map(|path| locate(&path).ok()).map(|it| (it, everything()));
+    let landlock = Some(build(Ok(Ruleset::default()), rules)?.into());
+    Ok(Restrictions { landlock, ..Restrictions::default() })
 }
 
-fn real_paths(paths: &[Bytes]) -> io::Result<Vec<PathBuf>> {
-    let real = |path: &Path| {
-        let named = |error: io::Error| io::Error::other(format!("{}: {error}", path.display()));
-        path.canonicalize().map_err(named)
-    };
-    paths.iter().map(|path| real(path.as_path())).collect()
+fn everything() -> BitFlags<AccessFs> {
+    AccessFs::from_all(ABI::V3) & !(AccessFs::MakeChar | AccessFs::MakeBlock)
 }
 
-/// Refuses a path that has been moved by a link, or that overlaps what is hidden.
-fn check_writable(given: &Path, real: &Path, hidden: &[PathBuf]) -> io::Result<()> {
-    let overlaps = |secret: &&PathBuf| secret.starts_with(real) || real.starts_with(secret);
-    let why = match hidden.iter().find(overlaps) {
-        _ if given != real => format!("it has become a link to {}", real.display()),
-        Some(secret) => format!("that would expose stepin's own files in {}", secret.display()),
-        None => return Ok(()),
-    };
-    Err(io::Error::other(format!("a confined worker cannot be given {}: {why}", given.display())))
+fn build(
+    ruleset: Result<Ruleset, RulesetError>,
+    rules: impl Iterator<Item = (OwnedFd, BitFlags<AccessFs>)>,
+) -> io::Result<OwnedFd> {
+    let rules = rules.chain([(locate(Path::new("/"))?, AccessFs::ReadDir.into())]);
+    let rules = rules.map(|(place, rights)| Ok::<_, RulesetError>(PathBeneath::new(place, rights)));
+    let built =
+        (|| ruleset?.handle_access(AccessFs::from_all(ABI::V3))?.create()?.add_rules(rules))();
+    let descriptor: Option<OwnedFd> = built.map_err(io::Error::other)?.into();
+    descriptor.ok_or_else(|| io::Error::other("Landlock is not enabled"))
 }
 
-/// Gathers the largest subtrees of `directory` that hold nothing hidden.
-fn all_but(hidden: &[PathBuf], directory: &Path, found: &mut Vec<PathBuf>) {
-    for entry in directory.read_dir().into_iter().flatten().flatten() {
-        let path = entry.path();
-        // A rule on a link would cover its target, which may hold what is hidden. A disk's device
-        // holds every file.
-        let indirect = |kind: std::fs::FileType| {
-            kind.is_symlink() || std::os::unix::fs::FileTypeExt::is_block_device(&kind)
-        };
-        if hidden.contains(&path) || entry.file_type().map_or(true, indirect) {
-            continue;
-        }
-        if hidden.iter().any(|secret| secret.starts_with(&path)) {
-            all_but(hidden, &path, found);
-        } else {
-            found.push(path);
+/// The largest subtrees that hold nothing hidden.
+fn all_but(hidden: &[&Path]) -> Vec<PathBuf> {
+    let (mut found, mut left) = (Vec::new(), vec![PathBuf::from("/")]);
+    while let Some(directory) = left.pop() {
+        let below: Vec<_> =
+            hidden.iter().filter_map(|it| it.strip_prefix(&directory).ok()).collect();
+        for entry in directory.read_dir().into_iter().flatten().flatten() {
+            // A link has the rules of its target. A disk's device holds every file.
+            let is_direct =
+                entry.file_type().is_ok_and(|it| !it.is_symlink() && !it.is_block_device());
+            let name = entry.file_name();
+            if !is_direct || below.contains(&Path::new(&name)) {
+                continue;
+            }
+            let holds_a_secret = below.iter().any(|secret| secret.starts_with(&name));
+            if holds_a_secret { &mut left } else { &mut found }.push(entry.path());
         }
     }
+    found
 }

@@ -1,7 +1,7 @@
 //! Runs an approved command among the worker's processes, and streams what it writes.
 
 use std::io;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
@@ -15,6 +15,7 @@ use crate::protocol::{Bytes, Executed, Reply, Stream};
 use crate::sys::port::Port;
 use crate::sys::process::to_pid;
 use crate::sys::tree::ProcessTree;
+use crate::sys::worker_command::WorkerCommand;
 
 const CHUNK: usize = 64 * 1024;
 /// The most that a pipe holds, so all that an ended command can have left in one.
@@ -23,7 +24,7 @@ const PIPE_CAPACITY: usize = 1 << 20;
 /// Runs `command`. Each chunk of output takes a permit from `window`, and `unread` names outputs
 /// to close. It fails only if the command has not run, and gives `None` if its end was not learned.
 pub(super) async fn execute(
-    mut command: Command,
+    mut command: WorkerCommand,
     timeout: Option<Duration>,
     tree: Arc<ProcessTree>,
     window: Arc<Semaphore>,
@@ -32,7 +33,7 @@ pub(super) async fn execute(
 ) -> io::Result<Option<Executed>> {
     let (stdout, out) = io::pipe()?;
     let (stderr, err) = io::pipe()?;
-    command.stdin(Stdio::null()).stdout(out).stderr(err);
+    command.command.stdin(Stdio::null()).stdout(out).stderr(err);
     let mut pipes = vec![
         (Stream::Stdout, <Port>::new(stdout.into())?),
         (Stream::Stderr, <Port>::new(stderr.into())?),

@@ -27,6 +27,7 @@ use crate::sys::{process, socket};
 
 /// Tells a process that it is a host, and gives it its world's [`Mark`].
 const HOST_VARIABLE: &str = "STEPIN_HOST_MARK";
+const OPEN_FILES: u64 = 8192;
 
 /// The end of a link that a runtime reads.
 pub type LinkReader = Box<dyn AsyncRead + Send + Unpin>;
@@ -72,6 +73,15 @@ impl Launcher {
     /// [`Self::process`] with the running program, even once its file has been replaced.
     pub fn this_program() -> Self {
         Self::process("/proc/self/exe")
+    }
+
+    /// The file of the program that hosts run, if they are processes. It blocks.
+    pub fn program(&self) -> Option<PathBuf> {
+        let Hosting::Process(program) = &self.0 else { return None };
+        // The link to a running program whose file has been replaced has a note after its path.
+        let replaced =
+            || Some(program.read_link().ok()?.to_str()?.strip_suffix(" (deleted)")?.into());
+        program.canonicalize().ok().or_else(replaced)
     }
 
     /// Starts a host that listens at `socket` and awaits its program. `label` shows in `ps`.
@@ -161,6 +171,8 @@ fn be_host(threshold: OsString) -> io::Result<()> {
     let mark = Mark::new(threshold.to_string_lossy().parse().map_err(io::Error::other)?);
     let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
     process::become_host()?;
+    // For the connections of its proxy. The worker has the limit that it was given.
+    let _ = process::set_open_files(OPEN_FILES);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(async {
         let listener = HostListener::new(listener, None)?;

@@ -82,10 +82,13 @@ pub(super) struct LedgerOrder {
 
 impl LedgerOrder {
     /// Refuses the act at `seq` if a later one has been performed.
+    pub fn check(&self, seq: u64) -> Result<(), Refused> {
+        if seq < self.latest && seq != UNRECORDED { Err(Refused::Superseded) } else { Ok(()) }
+    }
+
+    /// [`Self::check`], for an act that is then performed.
     pub fn admit(&mut self, seq: u64) -> Result<(), Refused> {
-        if seq < self.latest && seq != UNRECORDED {
-            return Err(Refused::Superseded);
-        }
+        self.check(seq)?;
         self.latest = seq.max(self.latest);
         Ok(())
     }

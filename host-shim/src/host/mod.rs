@@ -8,9 +8,11 @@
 //! | `requests` | does what each message asks |
 //! | `link`, `pacer` | the way back to the runtime |
 //! | `processes`, `execute` | signal the worker's processes, and run commands among them |
+//! | `boundary` | starts each of those inside the boundary, or outside it |
 //! | `relay` | moves bytes between the `terminal` and the `viewers`, keys only within `spans` |
 
 mod attention;
+mod boundary;
 mod connection;
 mod descriptors;
 mod execute;

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::pin::pin;
-use std::process::Command;
+
 use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
@@ -13,38 +13,21 @@ use tokio::task::{JoinSet, unconstrained};
 
 use super::execute::execute;
 use super::link::Replier;
-use crate::protocol::{Bytes, Executed, Program, Reach, Reply, Stream};
-use crate::sys::identity::Mark;
-use crate::sys::process::make_worker;
-use crate::sys::restrictions::Restrictions;
+use crate::protocol::{Executed, Reach, Reply, Stream};
 use crate::sys::tree::ProcessTree;
+use crate::sys::worker_command::WorkerCommand;
 
 pub(super) struct WorkerProcesses {
     pub tree: Arc<ProcessTree>,
-    mark: Mark,
-    restrictions: Option<Arc<Restrictions>>,
+
     tasks: JoinSet<()>,
     /// Each command's attempt, and a channel that closes its outputs and is open while it runs.
     commands: Vec<(u64, mpsc::Sender<Stream>)>,
 }
 
 impl WorkerProcesses {
-    pub fn new(reach: Reach, mark: Mark, restrictions: Option<Restrictions>) -> Self {
-        let (tree, restrictions) = (ProcessTree::new(reach), restrictions.map(Arc::new));
-        Self { tree, mark, restrictions, tasks: JoinSet::new(), commands: Vec::new() }
-    }
-
-    /// The command that runs `program` as one of the worker's processes.
-    pub fn command(&self, program: &Program) -> io::Result<Command> {
-        let (name, arguments) =
-            program.argv.split_first().ok_or_else(|| io::Error::other("the command is empty"))?;
-        let mut command = Command::new(name.as_os_str());
-        command.args(arguments.iter().map(Bytes::as_os_str));
-        command.current_dir(program.directory.as_path()).env_clear();
-        command.envs(program.environment.iter().map(|(k, v)| (k.as_os_str(), v.as_os_str())));
-        let restrictions = self.restrictions.clone();
-        make_worker(&mut command, self.mark, program.umask, program.open_files, restrictions);
-        Ok(command)
+    pub fn new(reach: Reach) -> Self {
+        Self { tree: ProcessTree::new(reach), tasks: JoinSet::new(), commands: Vec::new() }
     }
 
     /// A host that is a subreaper adopts orphans, and must reap them.
@@ -88,7 +71,7 @@ impl WorkerProcesses {
     pub fn execute(
         &mut self,
         seq: u64,
-        program: &Program,
+        command: impl Future<Output = io::Result<WorkerCommand>> + Send + 'static,
         timeout: Option<Duration>,
         window: Arc<Semaphore>,
         replier: Replier,
@@ -96,9 +79,11 @@ impl WorkerProcesses {
         let (close, unread) = mpsc::channel(2);
         self.commands.retain(|(_, close)| !close.is_closed());
         self.commands.push((seq, close));
-        let (command, tree) = (self.command(program), self.tree.clone());
+        let tree = self.tree.clone();
         self.begin(async move {
-            match async { execute(command?, timeout, tree, window, unread, &replier).await }.await {
+            match async { execute(command.await?, timeout, tree, window, unread, &replier).await }
+                .await
+            {
                 Ok(Some(end)) => replier.send(Reply::Executed(end)),
                 // Its end could not be read, so there is nothing to claim.
                 Ok(None) => {}
@@ -127,7 +112,7 @@ impl WorkerProcesses {
     }
 
     /// Takes the first step of `work` now, since tasks on several threads start in any order.
-    fn begin(&mut self, work: impl Future<Output = ()> + Send + 'static) {
+    pub fn begin(&mut self, work: impl Future<Output = ()> + Send + 'static) {
         let mut work = Box::pin(work);
         let mut context = Context::from_waker(Waker::noop());
         if pin!(unconstrained(&mut work)).poll(&mut context).is_pending() {

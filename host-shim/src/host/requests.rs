@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
+use super::boundary::Boundary;
 use super::connection::Incoming;
 use super::link::{Replier, RuntimeLink};
 use super::listener::HostListener;
@@ -13,19 +14,20 @@ use super::processes::WorkerProcesses;
 use super::relay::Relay;
 use super::terminal::WorkerTerminal;
 use super::viewer::AttachedViewer;
-use crate::confine;
+
 use crate::protocol::viewing::ViewerEnd;
 use crate::protocol::{
     Act, Ask, Attached, Attachment, Event, Exit, Reach, Refused, Reply, Request, Start, Status,
     VERSION, Welcome,
 };
-use crate::sys::aside::aside;
+
 use crate::sys::identity::Mark;
 use crate::sys::pty::Pty;
 
 pub(super) struct Host {
     pub relay: Relay,
     pub processes: WorkerProcesses,
+    pub boundary: Boundary,
     /// Set once a request has asked the host to end.
     pub closing: Option<Replier>,
     pid: u32,
@@ -47,15 +49,14 @@ impl Host {
             mark.take()?;
         }
         let pty = Pty::open(start.size)?;
-        let device = pty.path.clone();
-        let restrictions = match start.confinement {
-            Some(rules) => Some(aside(move || confine::restrictions(&rules, &device)).await??),
-            None => None,
-        };
-        let processes = WorkerProcesses::new(reach, mark, restrictions);
-        let mut command = processes.command(&start.program)?;
-        pty.connect(&mut command)?;
+        let processes = WorkerProcesses::new(reach);
+        let launch = (start.program, start.policy, start.private);
+        let boundary =
+            Boundary::new(launch, pty.path.clone(), mark, processes.tree.clone()).await?;
+        let mut command = boundary.program()?;
+        pty.connect(&mut command.command)?;
         let (pid, ended) = processes.tree.spawn(command).await?;
+        boundary.note_program(pid);
         let relay = Relay::new(WorkerTerminal::new(pty, start.size), start.await_viewer);
         let attachment = Attachment {
             attachment_ref: Arc::default(),
@@ -63,7 +64,7 @@ impl Host {
             carrier_epoch: mint("ce"),
             pty_epoch: mint("pe"),
         };
-        Ok((Self { relay, processes, closing: None, pid, attachment, link: None }, ended))
+        Ok((Self { relay, processes, boundary, closing: None, pid, attachment, link: None }, ended))
     }
 
     /// Handles a message from the connection with this number.
@@ -86,9 +87,28 @@ impl Host {
         }
     }
 
-    pub fn on_exit(&mut self, exit: Exit) {
+    pub async fn on_exit(&mut self, exit: Exit) {
         self.relay.on_exit(exit);
+        self.close_boundary().await;
         self.tell(Event::Exited(exit));
+    }
+
+    /// Whether the program has ended, and left confined processes behind.
+    pub fn has_stragglers(&self) -> bool {
+        self.relay.exit().is_some() && self.boundary.is_enclosed()
+    }
+
+    /// Takes the enclosure down, if no process is left in it.
+    pub async fn close_boundary(&mut self) {
+        if self.has_stragglers() && self.processes.tree.is_empty().await {
+            self.boundary.close().await;
+            self.tell_wanted();
+            self.tell(Event::Changed(self.status()));
+        }
+    }
+
+    pub fn tell_wanted(&self) {
+        self.tell(Event::Wanted(self.boundary.wanted()));
     }
 
     pub fn needs_clock(&self) -> bool {
@@ -131,6 +151,8 @@ impl Host {
             host_pid: std::process::id(),
             reach: self.processes.tree.reach(),
             status: self.status(),
+            wanted: self.boundary.wanted(),
+            search_path: self.boundary.search_path(),
         }
     }
 
@@ -162,6 +184,23 @@ impl Host {
                 Ok(()) => Reply::Listening,
                 Err(_) => Reply::Refused(Refused::Kernel),
             },
+            Ask::TurnAway(destination, why) => {
+                self.boundary.gate.turn_away(&destination, why);
+                self.tell_wanted();
+                Reply::Decided
+            }
+            Ask::Protect => {
+                let (intact, replier) = (self.boundary.protect(), link.replier(id));
+                return self
+                    .processes
+                    .begin(async move { replier.send(Reply::Intact(intact.await)) });
+            }
+            // The next run may need its ports.
+            Ask::Clear if self.has_stragglers() => {
+                self.processes.tree.stop(Duration::ZERO).await;
+                self.close_boundary().await;
+                Reply::Cleared
+            }
             Ask::Clear => return self.processes.clear(link.replier(id)),
             Ask::Close => return self.closing = Some(link.replier(id)),
         };
@@ -192,7 +231,9 @@ impl Host {
                 relay.terminal.resize(size).map_err(|_| Refused::Kernel)?;
                 link.tell(Event::Reply(id, Reply::Resized(size)));
             }
-            Act::Send(_) | Act::Span(_) | Act::Execute { .. } if relay.is_frozen() => {
+            Act::Send(_) | Act::Span(_) | Act::Execute { .. } | Act::Open(..)
+                if relay.is_frozen() =>
+            {
                 return Err(Refused::Frozen);
             }
             Act::Send(text) => relay.send(text.0, replier),
@@ -208,11 +249,33 @@ impl Host {
                 let frozen = matches!(act, Act::Freeze);
                 link.tell(Event::Frozen(frozen));
                 relay.set_frozen(frozen);
+                if frozen {
+                    self.boundary.gate.on_freeze();
+                }
                 processes.set_frozen(frozen, replier);
             }
-            Act::Execute { program, timeout_ms } => {
-                let timeout = timeout_ms.map(Duration::from_millis);
-                processes.execute(seq, &program, timeout, link.open_window(id), replier);
+            Act::Execute { program, timeout_ms, outside } => {
+                let (timeout, window) =
+                    (timeout_ms.map(Duration::from_millis), link.open_window(id));
+                if outside {
+                    processes.execute(
+                        seq,
+                        self.boundary.outside(*program),
+                        timeout,
+                        window,
+                        replier,
+                    );
+                } else {
+                    let command = std::future::ready(self.boundary.inside(*program));
+                    processes.execute(seq, command, timeout, window, replier);
+                }
+            }
+            Act::Open(destination, pass) => {
+                // A freeze that came after its attempt has taken it back, whether or not it stands.
+                link.freezes.check(seq)?;
+                self.boundary.gate.open(destination, pass);
+                link.tell(Event::Wanted(self.boundary.wanted()));
+                replier.send(Reply::Decided);
             }
         }
         Ok(())
@@ -228,6 +291,7 @@ impl Host {
             frozen: self.relay.is_frozen(),
             commands: self.processes.running_commands(),
             exit: self.relay.exit(),
+            enclosed: self.boundary.is_enclosed(),
         }
     }
 }

@@ -68,30 +68,41 @@ async fn serve(
     let (to_host, mut inbox) = mpsc::channel(16);
     let (mut connections, mut count) = (JoinSet::new(), 0);
     let (mut ended, mut end) = (pin!(ended), pin!(end.cancelled()));
-    let mut clock = interval(TICK);
-    clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let gate = host.boundary.gate.clone();
+    let mut wants_more = pin!(gate.wants_more());
+    let [mut clock, mut slow_clock] = [TICK, 40 * TICK].map(|period| {
+        let mut clock = interval(period);
+        clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        clock
+    });
     host.processes.keep_reaping_orphans()?;
     while host.closing.is_none() {
         let (needs_clock, may_end) = (host.needs_clock(), host.relay.may_end());
+        let has_stragglers = host.has_stragglers();
         tokio::select! {
-            biased;
-            () = &mut end => break,
-            Some((number, message)) = inbox.recv() => {
-                host.on_message(number, message, &mut listener).await;
-            }
-            arrival = listener.next() => match arrival {
-                Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
-                    count += 1;
-                    connections.spawn(connection::serve(arrival, count, mark, to_host.clone()));
-                }
-                Ok(_) => {}
-                // Out of descriptors: the connection stays queued, so do not spin on it.
-                Err(_) => sleep(TICK).await,
-            },
-            exit = &mut ended, if may_end => host.on_exit(exit.ok_or(io::ErrorKind::NotFound)?),
-            _ = clock.tick(), if needs_clock => host.relay.on_tick(),
-            () = poll_fn(|cx| host.relay.poll(cx)) => {}
+                    biased;
+                    () = &mut end => break,
+                    Some((number, message)) = inbox.recv() => {
+                        host.on_message(number, message, &mut listener).await;
+                    }
+                    arrival = listener.next() => match arrival {
+                        Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
+                            count += 1;
+                            connections.spawn(connection::serve(arrival, count, mark, to_host.clone()));
+                        }
+                        Ok(_) => {}
+                        // Out of descriptors: the connection stays queued, so do not spin on it.
+                        Err(_) => sleep(TICK).await,
+                    },
+                    exit = &mut ended, if may_end => host.on_exit(exit.ok_or(io::ErrorKind::NotFound)?).await,
+        () = &mut wants_more => {
+        wants_more.set(gate.wants_more());
+        host.tell_wanted();
         }
+                    _ = clock.tick(), if needs_clock => host.relay.on_tick(),
+                    _ = slow_clock.tick(), if has_stragglers => host.close_boundary().await,
+        () = poll_fn(|cx| host.relay.poll(cx)) => {}
+                }
         while connections.try_join_next().is_some() {}
         host.publish();
     }
@@ -100,6 +111,7 @@ async fn serve(
     let reaped = async { if running { ended.await } else { None } };
     let stopped = host.processes.tree.stop(Duration::ZERO);
     let _ = timeout(HELLO_TIME, async { tokio::join!(stopped, reaped) }).await;
+    host.boundary.close().await;
     if let Some(replier) = &host.closing {
         replier.send(Reply::Closed);
     }

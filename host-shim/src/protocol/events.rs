@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::network::Destination;
 use super::values::{Bytes, Stream};
 use crate::sys::exit::Exit;
 use crate::sys::size::Size;
@@ -22,6 +23,8 @@ pub enum Event {
     /// The title or the bell flag has changed, and this is the status now. It comes at once, and
     /// then at most every 250 ms. Since version 2.
     Changed(Status),
+    /// These are the places that connections now wait to reach. Since version 2.
+    Wanted(Vec<Destination>),
 }
 
 /// A terminal at one moment. None of it is ever stored.
@@ -41,6 +44,9 @@ pub struct Status {
     pub commands: Vec<u64>,
     /// How the program ended, if it has.
     pub exit: Option<Exit>,
+    /// Whether a confined process may still be running. Since version 2.
+    #[serde(default)]
+    pub enclosed: bool,
 }
 
 /// An answer to a request. `Working` and `Output` come before the last one.
@@ -77,6 +83,10 @@ pub enum Reply {
     Cleared,
     /// Nothing was left running, so nothing was killed.
     AlreadyClear,
+    /// The connections to that place have been let through, or turned away.
+    Decided,
+    /// The protected paths that the worker can never have changed.
+    Intact(Vec<Bytes>),
     /// The host is ending.
     Closed,
 }

@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::events::Status;
-use super::values::{Attachment, Confinement, Program};
+use super::network::Destination;
+use super::policy::Policy;
+use super::values::{Attachment, Bytes, Program};
 use super::viewing::ViewerOptions;
 use crate::sys::size::Size;
 use crate::sys::tree::Reach;
@@ -28,14 +30,16 @@ pub enum Hello {
 /// What a new host is to run.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
-    /// The program.
+    /// The program, with the person's whole environment.
     pub program: Program,
     /// The terminal's size, set before the program starts.
     pub size: Size,
     /// Leaves the first output unread for a moment, so that a viewer on its way gets all of it raw.
     pub await_viewer: bool,
-    /// Where the program may write, if it is confined.
-    pub confinement: Option<Confinement>,
+    /// The program's boundary, if it is confined.
+    pub policy: Option<Policy>,
+    /// stepin's own files, which stay closed even to a command that runs outside that.
+    pub private: Vec<Bytes>,
 }
 
 /// A host's answer to a [`Hello`].
@@ -71,4 +75,10 @@ pub struct Attached {
     pub reach: Reach,
     /// The terminal at this moment.
     pub status: Status,
+    /// The places that connections wait to reach. Since version 2.
+    #[serde(default)]
+    pub wanted: Vec<Destination>,
+    /// The person's `PATH` at the launch. Since version 2.
+    #[serde(default)]
+    pub search_path: Option<Bytes>,
 }

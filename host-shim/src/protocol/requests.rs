@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::network::Destination;
 use super::values::{Attachment, Bytes, Program, Stream};
 use crate::sys::size::Size;
 
@@ -44,6 +45,10 @@ pub enum Ask {
     CloseSpans,
     /// Listens anew at this path, if nobody does. Since version 2.
     Listen(Bytes),
+    /// Answers the connections that wait to reach this place with this reason. Since version 2.
+    TurnAway(Destination, String),
+    /// Covers again each protected path that has been replaced. Since version 2.
+    Protect,
     /// Ends whatever an ended program left running, and keeps its screen.
     Clear,
     /// Ends whatever is left of the process tree, and then the host.
@@ -82,5 +87,19 @@ pub enum Act {
         program: Box<Program>,
         /// When to kill it.
         timeout_ms: Option<u64>,
+        /// Whether it runs outside the boundary, with the person's environment. Since version 2.
+        #[serde(default)]
+        outside: bool,
     },
+    /// Lets connections through to this place. Since version 2.
+    Open(Destination, Pass),
+}
+
+/// The terms on which a place may be reached.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Pass {
+    /// Whether it rests on the launch's terms, which no freeze takes back.
+    pub outlasts_a_freeze: bool,
+    /// Whether a person gave that very name, so that it may have a local address.
+    pub may_be_local: bool,
 }

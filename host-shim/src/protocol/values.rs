@@ -29,6 +29,9 @@ pub struct Attachment {
 pub struct Program {
     /// The program and its arguments.
     pub argv: Vec<Bytes>,
+    /// The name that it is told it has, if that is not the first of `argv`. Since version 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub called: Option<Bytes>,
     /// The working directory.
     pub directory: Bytes,
     /// The whole environment.
@@ -39,13 +42,23 @@ pub struct Program {
     pub open_files: Option<u64>,
 }
 
-/// What a confined program may touch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Confinement {
-    /// It may write under these paths, and nowhere else.
-    pub writable: Vec<Bytes>,
-    /// It may read anything but the files under these.
-    pub hidden: Vec<Bytes>,
+impl Program {
+    /// The value of one of its variables.
+    pub fn variable(&self, name: impl AsRef<OsStr>) -> Option<&OsStr> {
+        let named = self.environment.iter().find(|(it, _)| it.as_os_str() == name.as_ref());
+        named.map(|(_, value)| value.as_os_str())
+    }
+
+    /// Sets a variable.
+    pub fn set_variable(&mut self, name: impl Into<Bytes>, value: impl Into<Bytes>) {
+        let name = name.into();
+        self.remove_variable(&name);
+        self.environment.push((name, value.into()));
+    }
+
+    pub(crate) fn remove_variable(&mut self, name: &Bytes) {
+        self.environment.retain(|(other, _)| other != name);
+    }
 }
 
 /// One of a command's two outputs.
@@ -61,7 +74,7 @@ pub enum Stream {
 /// Bytes that need not be UTF-8. In JSON they are a string if they are, else `{"base64": …}`.
 ///
 /// They may be keystrokes or secrets, so `Debug` shows nothing of them.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Bytes(pub Vec<u8>);
 
 impl Bytes {

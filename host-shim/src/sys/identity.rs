@@ -4,13 +4,13 @@
 //! not enforce that limit, it survives `fork`, `exec` and `setsid`, and only root can raise it.
 
 use std::io;
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd};
 
 use nix::errno::Errno;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::socket::{getsockopt, sockopt};
+use nix::sys::socket::{UnixAddr, bind, getpeername, getsockopt, sockopt};
 use nix::unistd::geteuid;
 use procfs::process::{LimitValue, Process};
 
@@ -18,6 +18,7 @@ use super::proc;
 
 /// The threshold of a world that was made outside any worker.
 const OUTERMOST: u64 = 1 << 40;
+const FOR_A_WORKER: &str = "stepin-worker-";
 
 /// The line between a world's people and its agents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -121,7 +122,13 @@ impl Mark {
         // The pid of a caller that has ended may be another's by now.
         match trace(peer.pid()).filter(|_| !has_ended(connection)) {
             None => doubted(Doubt::Unreadable),
-            Some((_, limits)) if limits.iter().all(|limit| *limit >= self.0) => Origin::Person,
+            Some((_, limits)) if limits.iter().all(|limit| *limit >= self.0) => {
+                match connected_for(connection) {
+                    Ok(None) => Origin::Person,
+                    Ok(Some(pid)) => Origin::NotPerson(Lineage { pids: vec![pid], doubt: None }),
+                    Err(_) => doubted(Doubt::Unreadable),
+                }
+            }
             Some((pids, limits)) => {
                 Origin::NotPerson(Lineage { pids, doubt: self.doubt_of(&limits) })
             }
@@ -165,6 +172,22 @@ fn trace(mut pid: i32) -> Option<(Vec<u32>, Vec<u64>)> {
         pid = stat.ppid;
     }
     (!pids.is_empty()).then_some((pids, limits))
+}
+
+/// Says, in a socket's own address, that it will be connected for the worker whose program is
+/// `pid`.
+///
+/// A host connects on its worker's behalf, and one that runs within an embedder bears no mark.
+pub(crate) fn label_for_worker(socket: impl AsFd, pid: u32) -> io::Result<()> {
+    let name = format!("{FOR_A_WORKER}{pid}-{}", uuid::Uuid::new_v4().simple());
+    Ok(bind(socket.as_fd().as_raw_fd(), &UnixAddr::new_abstract(name.as_bytes())?)?)
+}
+
+/// Reads what [`label_for_worker`] wrote.
+fn connected_for(connection: &impl AsFd) -> io::Result<Option<u32>> {
+    let address: UnixAddr = getpeername(connection.as_fd().as_raw_fd())?;
+    let name = address.as_abstract().and_then(|name| str::from_utf8(name).ok());
+    Ok(name.and_then(|name| name.strip_prefix(FOR_A_WORKER)?.split('-').next()?.parse().ok()))
 }
 
 /// Whether this process bears the mark of any world, as far as it can tell with no daemon to ask.

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::process::Command;
+
 use std::sync::Arc;
 
 use nix::sys::signal::{Signal, killpg};
@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 
 use super::exit::{Exit, await_ended, peek_ended};
 use super::process::to_pid;
+use super::worker_command::WorkerCommand;
 
 #[derive(Clone, Default)]
 pub(super) struct Leaders(Arc<Mutex<Children>>);
@@ -29,6 +30,7 @@ struct Children {
     stops: u64,
     /// Whether the host is gone, and will reap no more.
     abandoned: bool,
+    keeper: Option<i32>,
 }
 
 /// The leaders at one moment.
@@ -38,20 +40,23 @@ pub(super) struct LeaderPids {
     pub running: Vec<i32>,
     /// Whether there is, or will be, one whose pid is not yet known.
     pub starting: bool,
+    /// The process that adopts their orphans in place of the host, if there is one.
+    pub keeper: Option<i32>,
 }
 
 impl Leaders {
     /// Starts `command`, and gives its pid and its end, which never comes if an embedder reaps it.
     /// It fails only if the program has not run.
-    pub async fn start(&self, mut command: Command) -> io::Result<(u32, oneshot::Receiver<Exit>)> {
+    pub async fn start(
+        &self,
+        command: WorkerCommand,
+    ) -> io::Result<(u32, oneshot::Receiver<Exit>)> {
         let ((tell_start, started), (tell_end, ended)) = (oneshot::channel(), oneshot::channel());
         {
             let mut state = self.0.lock();
             let (leaders, stops) = (self.clone(), state.stops);
             std::thread::Builder::new().spawn(move || {
-                let child = command.spawn().map(|child| child.id());
-                // It holds the other ends of the child's pipes.
-                drop(command);
+                let child = command.spawn();
                 if let Some(pid) = leaders.register(child, stops, tell_start)
                     && let Some(exit) = leaders.wait_for(pid)
                 {
@@ -70,7 +75,13 @@ impl Leaders {
             all: pids.clone().map(|(pid, _)| pid).collect(),
             running: pids.filter(|(_, ended)| !ended).map(|(pid, _)| pid).collect(),
             starting: state.starting > 0,
+            keeper: state.keeper,
         }
+    }
+
+    /// Notes which process adopts the orphans from now on.
+    pub fn set_keeper(&self, pid: Option<u32>) {
+        self.0.lock().keeper = pid.map(|pid| pid as i32);
     }
 
     /// Has each process that is now being started killed as soon as it is there.

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::sync::Arc;
+
 use std::time::Duration;
 
 use nix::errno::Errno;
@@ -14,11 +14,7 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::SigSet;
-use nix::sys::stat::{Mode, umask};
 use nix::unistd::{ForkResult, Pid, dup2_stdin, fork, setsid};
-
-use super::identity::Mark;
-use super::restrictions::Restrictions;
 
 /// Makes `command` start in a session of its own, with default signals and with no descriptor
 /// but its standard three.
@@ -77,27 +73,6 @@ pub(crate) fn become_host() -> io::Result<()> {
     Ok(prctl::set_child_subreaper(true)?)
 }
 
-/// Makes `command` start as one of a worker's processes: detached, marked and perhaps confined.
-pub(crate) fn make_worker(
-    command: &mut Command,
-    mark: Mark,
-    mask: Option<u32>,
-    open_files: Option<u64>,
-    restrictions: Option<Arc<Restrictions>>,
-) {
-    detach(command);
-    let prepare = move || {
-        mark.take()?;
-        if let Some(mask) = mask {
-            umask(Mode::from_bits_truncate(mask));
-        }
-        open_files.map_or(Ok(()), set_open_files)?;
-        restrictions.as_deref().map_or(Ok(()), Restrictions::enforce)
-    };
-    // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing.
-    unsafe { command.pre_exec(prepare) };
-}
-
 /// Makes the standard input of a detached `command` its controlling terminal.
 pub(crate) fn take_terminal(command: &mut Command) {
     // SAFETY: the closure makes one system call, which takes no pointer.
@@ -125,6 +100,12 @@ impl Watch {
     pub fn wait(&self, limit: Duration) -> bool {
         let limit = PollTimeout::try_from(limit).unwrap_or(PollTimeout::MAX);
         poll(&mut [PollFd::new(self.0.as_fd(), PollFlags::POLLIN)], limit) == Ok(1)
+    }
+}
+
+impl From<Watch> for OwnedFd {
+    fn from(watch: Watch) -> Self {
+        watch.0
     }
 }
 

@@ -91,20 +91,23 @@ pub(crate) async fn send_descriptors(
 }
 
 pub(crate) async fn receive_descriptors(over: &UnixStream) -> io::Result<[OwnedFd; 2]> {
-    let receive = || {
-        let mut byte = [0];
-        let mut space = nix::cmsg_space!([RawFd; 2]);
-        let mut data = [IoSliceMut::new(&mut byte)];
-        let flags = MsgFlags::MSG_CMSG_CLOEXEC;
-        let message = recvmsg::<()>(over.as_raw_fd(), &mut data, Some(&mut space), flags)?;
-        let mut received = Vec::new();
-        for control in message.cmsgs()? {
-            if let ControlMessageOwned::ScmRights(raw) = control {
-                // SAFETY: the kernel has just made these descriptors, and nothing else knows them.
-                received.extend(raw.into_iter().map(|raw| unsafe { OwnedFd::from_raw_fd(raw) }));
-            }
+    let received = over.async_io(Interest::READABLE, || take_descriptors(over)).await?;
+    received.try_into().map_err(|_| io::Error::other("a viewer must pass two descriptors"))
+}
+
+/// Reads one byte, and the one or two descriptors that come with it.
+pub(crate) fn take_descriptors(over: &impl AsRawFd) -> io::Result<Vec<OwnedFd>> {
+    let mut byte = [0];
+    let mut space = nix::cmsg_space!([RawFd; 2]);
+    let mut data = [IoSliceMut::new(&mut byte)];
+    let flags = MsgFlags::MSG_CMSG_CLOEXEC;
+    let message = recvmsg::<()>(over.as_raw_fd(), &mut data, Some(&mut space), flags)?;
+    let mut received = Vec::new();
+    for control in message.cmsgs()? {
+        if let ControlMessageOwned::ScmRights(raw) = control {
+            // SAFETY: the kernel has just made these descriptors, and nothing else knows them.
+            received.extend(raw.into_iter().map(|raw| unsafe { OwnedFd::from_raw_fd(raw) }));
         }
-        received.try_into().map_err(|_| io::Error::other("a viewer must pass two descriptors"))
-    };
-    over.async_io(Interest::READABLE, receive).await
+    }
+    Ok(received)
 }

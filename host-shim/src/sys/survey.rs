@@ -17,7 +17,7 @@ pub(super) struct SeenProcess {
     pub pid: i32,
     pub parent: i32,
     pub session: i32,
-    group: i32,
+    pub group: i32,
     /// The letter that `ps` shows, unless the process is hidden.
     pub state: Option<char>,
     pub threads: i64,
@@ -68,8 +68,26 @@ impl Survey {
         leaders.all.iter().for_each(|leader| survey.add(*leader, own));
         // Orphans go to the first thread, and each start has another.
         survey.add_children(own, leaders.starting);
+        leaders.keeper.into_iter().for_each(|keeper| survey.add_children(keeper, true));
         survey.add_descendants();
         survey.finish()
+    }
+
+    /// Every process in a keeper's namespaces, but for one that is still being started.
+    pub fn of_namespaces(leaders: &LeaderPids, keeper: i32) -> Self {
+        let (mut survey, own) = (Self::default(), std::process::id() as i32);
+        leaders.running.iter().for_each(|leader| survey.add(*leader, own));
+        survey.add_children(keeper, true);
+        survey.add_descendants();
+        survey.finish()
+    }
+
+    /// Adds what another look has found.
+    pub fn join(&mut self, other: Self) {
+        let unmet = other.members.into_iter().filter(|member| !self.met.contains(&member.pid));
+        self.members.extend(unmet);
+        self.is_unsettled |= other.is_unsettled;
+        self.is_blind |= other.is_blind;
     }
 
     /// The live processes of these leaders' sessions. It reads all of `/proc`.

@@ -1,7 +1,7 @@
 //! A worker's processes: starting them, seeing them, stopping and freezing them.
 
 use std::io;
-use std::process::Command;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,7 @@ use super::freezer::Freezer;
 use super::leaders::{LeaderPids, Leaders};
 use super::proc::stat;
 use super::survey::Survey;
+use super::worker_command::WorkerCommand;
 
 /// How long signalled processes get to show that they have stopped or ended.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -45,10 +46,33 @@ impl ProcessTree {
         self.reach
     }
 
+    /// Notes the first process of the worker's namespaces, for as long as there is one.
+    pub fn set_keeper(&self, pid: Option<u32>) {
+        self.leaders.set_keeper(pid);
+    }
+
+    /// Whether the process or thread `pid` descends from the worker, as far as its reach goes.
+    pub fn holds(&self, mut pid: i32) -> bool {
+        let (own, leaders) = (std::process::id() as i32, self.leaders.pids().all);
+        while let Ok(stat) = stat(pid) {
+            if leaders.contains(&stat.session) || self.reach == Reach::Tree && stat.ppid == own {
+                return true;
+            }
+            pid = stat.ppid;
+        }
+        false
+    }
+
+    /// One of the worker's processes that is in this group. It blocks.
+    pub fn member_of(&self, group: i32) -> Option<i32> {
+        let members = take_survey(self.reach, &self.leaders.pids()).members;
+        members.iter().find(|member| member.group == group).map(|member| member.pid)
+    }
+
     /// Starts `command`, and gives its pid and its end. It fails only if the program has not run.
     pub async fn spawn(
         self: &Arc<Self>,
-        command: Command,
+        command: WorkerCommand,
     ) -> io::Result<(u32, impl Future<Output = Option<Exit>> + use<>)> {
         let started = self.leaders.start(command).await;
         self.reap_orphans();
@@ -135,7 +159,15 @@ impl ProcessTree {
     async fn emptiness(&self) -> Option<bool> {
         if self.reach == Reach::Tree {
             // A subreaper with no child has no descendant, however they fork or hide.
-            return self.leaders.reap_children().then_some(true);
+            let is_childless = self.leaders.reap_children();
+            // Orphans only ever move to the keeper, so that is looked at second.
+            let pids = self.leaders.pids();
+            let Some(keeper) = pids.keeper.filter(|_| is_childless) else {
+                return is_childless.then_some(true);
+            };
+            let orphans = Survey::of_namespaces(&pids, keeper);
+            return (orphans.members.is_empty() && !orphans.is_unsettled)
+                .then(|| orphans.is_whole());
         }
         let pids = self.leaders.pids();
         let survey = Some(self.survey().await).filter(|survey| !survey.is_unsettled)?;
@@ -166,6 +198,9 @@ fn take_survey(reach: Reach, pids: &LeaderPids) -> Survey {
         Reach::Tree => Survey::of_descendants(pids),
         Reach::Session => Survey::of_sessions(pids),
     };
+    if let (Reach::Session, Some(keeper)) = (reach, pids.keeper) {
+        survey.join(Survey::of_namespaces(pids, keeper));
+    }
     survey.is_unsettled |= pids.starting;
     survey
 }

@@ -3,7 +3,7 @@
 use stepin::{Name, Participant};
 
 /// Every sort of participant. The terminal is that of `worker`.
-pub fn participants(worker: &str) -> [Participant; 11] {
+pub fn participants(worker: &str) -> [Participant; 13] {
     use Participant::*;
     let terminal = Terminal(Name::new(worker).expect("it is a name"));
     [
@@ -18,5 +18,7 @@ pub fn participants(worker: &str) -> [Participant; 11] {
         Latches,
         Lifecycle,
         Sockets,
+        Connections,
+        Watch,
     ]
 }

@@ -49,7 +49,7 @@ impl Rig {
         let storage = disk.as_ref().map_or_else(Storage::new, |d| Storage::over(d.mount(&home)));
         let (sources, link, probe) = (Sources::over(storage), HostLink::new(), Probe::new());
         let builder = sources
-            .fit(World::builder(home))
+            .fit(World::builder(home).confine(false))
             .limits(SMALL)
             .restart_limit(RestartLimit { restarts: usize::MAX, within: Duration::ZERO })
             .host_link(link.clone())

@@ -1,11 +1,13 @@
 //! The workloads. Each drives a world under some faults, and hands its evidence to the checkers.
 
 pub mod authority;
+pub mod connections;
 pub mod cuts;
 pub mod homes;
 pub mod index;
 mod ledger;
 mod load;
+mod orphans;
 pub mod power;
 mod repair;
 pub mod scenes;

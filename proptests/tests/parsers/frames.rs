@@ -25,7 +25,7 @@ fn messages() -> Vec<Vec<u8>> {
     let all = [
         act(json!({"resize": size})),
         act(json!({"send": {"base64": "/w=="}})),
-        json!({"start": {"program": program, "size": size, "await_viewer": false}}),
+        json!({"start": {"program": program, "size": size, "await_viewer": false, "private": []}}),
         json!({"reply": [1, {"typed": {"bytes_at_most": 64, "foreground": ["sh"]}}]}),
         json!({"viewing": 3}),
         json!({"notice": "text"}),

@@ -16,7 +16,7 @@ use crate::{EXPANSION, LIMIT, mutated, noise, seeded};
 static LINES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let home = tempfile::tempdir().unwrap();
     tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let world = World::builder(&home).start().await.unwrap();
+        let world = World::builder(&home).confine(false).start().await.unwrap();
         let (person, aim) = (world.person(), Aim::new("cat", 1));
         person.run(Run::new(["cat"])).await.unwrap();
         let _ = person.shape(aim.clone().with_id("id"), Size::new(0, 90)).await.unwrap();

@@ -5,16 +5,18 @@
 use std::path::Path;
 use std::time::Duration;
 
+use stepin_actors::acts::with_absolute_paths;
+
 use super::declare::declare;
 use super::handles::{Agent, Council, Person, Reader};
 use super::request::{Declared, Visitor, answer, follow};
 use crate::records::{Checkpoint, EffectReconciliation, Mode, Signal};
 use crate::{
-    Account, AgentRecord, Aim, Answer, Authority, Bytes, EffectAnswer, EffectRef, Exec, Findings,
-    Forgotten, GrantInfo, GrantRef, Granting, Http, InterventionRef, Located, Name, News, Page,
-    Proposal, PublicKey, Query, Record, Ref, Refusal, RepairPlan, Reported, RequestInfo, Run,
-    RunUpdate, Shown, Signature, SigningContext, Size, Status, Story, Stream, Subscription, Swept,
-    Update, Vote, WorkerInfo,
+    Account, AgentRecord, Aim, Answer, Authority, Boundary, Bytes, EffectAnswer, EffectRef, Exec,
+    Findings, Forgotten, GrantInfo, GrantRef, Granting, Holds, Http, InterventionRef, Located,
+    Name, News, Page, ProjectSettings, Proposal, PublicKey, Query, Record, Ref, Refusal,
+    RepairPlan, Reported, RequestInfo, Run, RunUpdate, Shown, Signature, SigningContext, Size,
+    Status, Story, Stream, Subscription, Swept, Terms, Update, Vote, WorkerInfo,
 };
 
 declare! {
@@ -67,6 +69,14 @@ declare! {
 
         /// A worker's screen as text, also after its program has ended. It is the agent's text.
         reads "screen" GetScreen: screen(worker: &str as String) -> String;
+
+        /// What one listed worker may do, and the protected paths for whose change it is frozen.
+        reads "ls" GetBoundary: boundary(worker: &str as String) -> Boundary;
+
+        /// The settings that hold for a worker that is started in `directory`.
+        reads "project" GetProject: project(
+            directory: impl AsRef<Path> as Bytes = absolute(directory)
+        ) -> ProjectSettings;
 
         /// The world at this moment.
         reads "status" GetStatus: status() -> Status;
@@ -128,6 +138,21 @@ declare! {
         changes "approve" ApproveRequest: approve(
             reference: EffectRef, hash: impl ToString as String = hash.to_string()
         ) -> ();
+
+        /// [`Self::approve`] for a request of the class `Network`, whose host is then kept in the
+        /// settings.
+        changes "approve" KeepHost: keep_host(
+            reference: EffectRef, hash: impl ToString as String = hash.to_string(), holds: Holds
+        ) -> ();
+
+        /// Adds to the settings of the project that `directory` is in, or of every project, and
+        /// then takes from them. Hosts count from now on, and all else from a worker's next `run`.
+        changes "project" ChangeProject: change_project(
+            directory: impl AsRef<Path> as Bytes = absolute(directory),
+            holds: Holds,
+            add: Terms as Terms = with_absolute_paths(add),
+            remove: Terms as Terms = with_absolute_paths(remove)
+        ) -> ProjectSettings;
 
         /// Denies a request that has not been spent. The agent is told the reason.
         changes "deny" DenyRequest: deny(
@@ -270,4 +295,9 @@ declare! {
         /// Withdraws a RED, so that a person can thaw.
         changes "sentinel" SignalGreen: green(green: Signal) -> ();
     }
+}
+
+/// The runtime may be another process, with another directory.
+fn absolute(path: impl AsRef<Path>) -> Bytes {
+    std::env::current_dir().unwrap_or_default().join(path).into()
 }

@@ -29,6 +29,12 @@ impl Builder {
         self
     }
 
+    /// Sets whether a [`Run`](crate::Run) that does not say is confined, as it is by default.
+    pub fn confine(mut self, confines: bool) -> Self {
+        self.0.confines = confines;
+        self
+    }
+
     /// Sets the deadlines, which [`Self::start`] checks.
     pub fn deadlines(mut self, deadlines: Deadlines) -> Self {
         self.0.deadlines = deadlines;
@@ -130,6 +136,7 @@ impl World {
         Builder(Settings {
             ledger: Options::new(Home::new(home)),
             launcher: Launcher::in_process(),
+            confines: true,
             deadlines: Deadlines::default(),
             validity: Validity::default(),
             restart_limit: RestartLimit::default(),

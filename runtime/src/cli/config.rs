@@ -16,6 +16,7 @@ pub struct Config {
     pub notify_command: Option<NotifyCommand>,
     pub log_level: LogLevel,
     pub hook_deadline: Option<Time>,
+    confine: Option<bool>,
     root_file: Option<PathBuf>,
     root_assurance: Assurance,
     approval_expiry: Option<Time>,
@@ -87,6 +88,11 @@ impl Config {
         })
     }
 
+    /// Whether a worker is confined, unless its `run` says.
+    pub fn confines(&self) -> bool {
+        self.confine.unwrap_or(true)
+    }
+
     /// Where the root's file is. A relative path starts at the home.
     pub fn root_file(&self, home: &Home) -> PathBuf {
         self.root_file.as_ref().map_or_else(|| home.root(), |path| home.path().join(path))
@@ -99,6 +105,7 @@ impl Config {
         let validity =
             Validity { approval, report: self.report_due.map_or(usual.report, |time| time.0) };
         World::builder(home.path())
+            .confine(self.confines())
             .validity(validity)
             .payload_quota(self.payload_quota.map_or(PAYLOAD_QUOTA, |quota| quota.as_u64()))
             .root_file(self.root_file(home))

@@ -93,9 +93,11 @@ impl participants::HostLink for HostLink {
     }
 
     fn incoming(&self, worker: &Name, reply: &Reply) -> BoxFuture<'static, Passage> {
-        use Reply::{Executed, Refused, Resized, Signalled, Typed};
-        let is_last =
-            matches!(reply, Refused(_) | Resized(_) | Typed(_) | Signalled { .. } | Executed(_));
+        use Reply::{Decided, Executed, Refused, Resized, Signalled, Typed};
+        let is_last = matches!(
+            reply,
+            Refused(_) | Resized(_) | Typed(_) | Signalled { .. } | Executed(_) | Decided
+        );
         self.pass(is_last.then_some(LinkPoint::Reply), worker)
     }
 }

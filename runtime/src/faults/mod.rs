@@ -13,7 +13,7 @@
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! # let home = tempfile::tempdir()?;
 //! let link = HostLink::new();
-//! let world = World::builder(&home).host_link(link.clone()).start().await?;
+//! let world = World::builder(&home).confine(false).host_link(link.clone()).start().await?;
 //! let person = world.person();
 //! let worker = person.run(Run::new(["cat"])).await?;
 //!

@@ -1,8 +1,8 @@
 //! What a story is about, by its first record.
 
 use super::phrases::{counted, listed, roughly};
-use crate::Exit;
 use crate::records::{Body, EffectRequest, End, Granted, InterventionAttempt};
+use crate::{Confinement, Exit};
 
 pub enum Lead<'a> {
     Intervention(&'a InterventionAttempt),
@@ -35,7 +35,11 @@ pub fn of(body: &Body) -> Lead<'_> {
             ("payloads deleted", counted(gone.payload_hashes.len() as u64, "payload"))
         }
         Body::WorkerStartAttempt(start) => {
-            let confined = if start.launch.confined { ", confined" } else { "" };
+            let confined = match (start.launch.confined, start.launch.confinement) {
+                (false, _) => ", unconfined".into(),
+                (true, Confinement::None) => ", confined".into(),
+                (true, level) => format!(", {level} confinement"),
+            };
             ("run", format!("generation {}{confined}", start.launch.worker_generation))
         }
         Body::WorkerStarted(_) => ("started", String::new()),
@@ -57,6 +61,9 @@ pub fn of(body: &Body) -> Lead<'_> {
         ),
         Body::Frozen(latch) => match &latch.red {
             Some(red) => ("frozen", format!("on the RED of {}", red.sentinel)),
+            None if latch.changed_hash.is_some() => {
+                ("frozen", "a protected path has changed".into())
+            }
             None => ("frozen", String::new()),
         },
         Body::Thawed(_) => ("thawed", String::new()),

@@ -173,6 +173,9 @@ impl Telling {
                     Decider::Person { .. } => "decided by a person".into(),
                     Decider::Grant { grant_ref } => format!("under {grant_ref}"),
                     Decider::Quorum { .. } => "by quorum".into(),
+                    Decider::Terms => "by the terms of its launch".into(),
+                    Decider::Settings => "by the settings".into(),
+                    Decider::EarlierApproval => "as approved before".into(),
                 });
             }
             EffectRecord::Lapse(lapse) => self.say(Tone::Quiet, lapse.why),

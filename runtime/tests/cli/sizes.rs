@@ -115,6 +115,7 @@ fn a_writers_keys_arrive_at_that_writers_size() {
     let writers = [(24, 80), (35, 120)].map(|(rows, cols)| {
         let terminal = world.terminal("attach w", rows, cols);
         terminal.shows("ready");
+        world.worker_has("w", size(rows, cols));
         (terminal, format!("{rows} {cols}"))
     });
     for (turn, (terminal, size)) in writers.iter().cycle().take(6).enumerate() {

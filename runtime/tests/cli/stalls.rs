@@ -115,7 +115,8 @@ fn a_daemon_that_holds_the_home_with_no_socket_is_found_and_stopped() {
 fn a_home_that_another_program_holds_is_not_called_free() {
     let world = World::new();
     let runtime = tokio::runtime::Runtime::new().unwrap();
-    let embedded = runtime.block_on(stepin::World::builder(world.home()).start()).unwrap();
+    let embedded =
+        runtime.block_on(stepin::World::builder(world.home()).confine(false).start()).unwrap();
     world.stepin("--json daemon stop").refused(1, "home-locked");
     runtime.block_on(embedded.shutdown());
     assert_eq!(world.json("daemon stop"), [json!({ "stopped": false })]);

@@ -14,7 +14,8 @@ fn it_verifies_opens_whole_and_takes_a_new_record() {
         let report = verifies(home.path());
         assert_eq!((report.records, report.signed_through), (OLD_RECORDS, OLD_RECORDS));
 
-        let world = World::builder(&home).deadlines(generous()).start().await.unwrap();
+        let world =
+            World::builder(&home).confine(false).deadlines(generous()).start().await.unwrap();
         let person = world.person();
         let buyer = world.agent("buyer").unwrap();
         let status = person.status().await.unwrap();

@@ -30,7 +30,8 @@ fn a_host_process_outlives_its_runtime_and_is_adopted_by_an_unrelated_one() {
         assert_ne!(worker.host_pid, Some(std::process::id()));
         let lone = rig.lone(worker.aim(), WIDE, Point::BeforeSettle).await;
         rig.crash().await;
-        rig.builder = with_host_processes(World::builder(rig.home()).deadlines(generous()));
+        rig.builder =
+            with_host_processes(World::builder(rig.home()).confine(false).deadlines(generous()));
         rig.start().await;
 
         assert_eq!(rig.observation(lone).await.rows, WIDE.rows);

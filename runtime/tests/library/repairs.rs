@@ -147,7 +147,8 @@ fn a_repair_that_fails_at_any_storage_call_is_finished_by_the_next() {
                 let home = tempfile::tempdir().unwrap();
                 let disk = Countdown::default();
                 copy_files(rig.home(), home.path());
-                let builder = World::builder(&home).deadlines(generous()).limits(limits);
+                let builder =
+                    World::builder(&home).confine(false).deadlines(generous()).limits(limits);
                 let builder = builder.storage(disk.clone());
                 let mut world = builder.clone().start().await.unwrap();
                 disk.arm(call);

@@ -37,7 +37,7 @@ impl Actor for Parent {
 fn two_worlds_in_one_process_share_nothing() {
     in_world(async |rig| {
         let home = tempfile::tempdir().unwrap();
-        let other = World::builder(&home).start().await.unwrap();
+        let other = World::builder(&home).confine(false).start().await.unwrap();
         let here = rig.cat("agent").await;
         let neighbour = other.person();
         let there = neighbour.run(Run::new(["cat"]).name("agent")).await.unwrap();

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::harness::{LANDLOCK, Need, Program, ROOT, Test, tests};
+use crate::harness::{CONFINEMENT, Need, Program, ROOT, Test, tests};
 use crate::support::World;
 
-pub const TESTS: &[Test] = tests![a_person_can_freeze_on_a_full_disk_that_compresses: [ROOT, BTRFS], removing_a_worker_with_many_files_holds_up_no_other_call: [LANDLOCK]];
+pub const TESTS: &[Test] = tests![a_person_can_freeze_on_a_full_disk_that_compresses: [ROOT, BTRFS], removing_a_worker_with_many_files_holds_up_no_other_call: [CONFINEMENT]];
 
 pub const PROGRAMS: &[Program] = &[];
 
@@ -53,13 +53,19 @@ fn removing_a_worker_with_many_files_holds_up_no_other_call() {
     let (home, directory) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     runtime.block_on(async {
-        let world = stepin::World::builder(&home).start().await.unwrap();
+        let world = stepin::World::builder(&home).confine(false).start().await.unwrap();
         let person = world.person();
-        let script = r#"cd "$TMPDIR" && : >0 && printf %s "$PWD" >"$OLDPWD/scratch""#;
+        let script = r#": >"$TMPDIR/0""#;
         let run = stepin::Run::new(["sh", "-c", script]).name("job").directory(&directory);
         person.run(run.confine([""; 0])).await.unwrap();
         person.wait("job").await.unwrap();
-        let scratch = PathBuf::from(fs::read_to_string(directory.path().join("scratch")).unwrap());
+        let records = person.records(stepin::Query::newest()).await.unwrap().items;
+        let launch = records.iter().find_map(|record| match &*record.body {
+            stepin::records::Body::WorkerStarted(launch) => Some(launch),
+            _ => None,
+        });
+        let launch = launch.unwrap();
+        let scratch = PathBuf::from(format!("/tmp/stepin-{}-1/tmp", launch.worker_ref));
         for nth in 1..50_000 {
             fs::hard_link(scratch.join("0"), scratch.join(nth.to_string())).unwrap();
         }

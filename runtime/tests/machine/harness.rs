@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
-use stepin::Protections;
+use stepin::{Confinement, Support};
 
 use crate::support::World;
 
@@ -20,8 +20,10 @@ pub struct Need {
 
 pub const ROOT: Need = Need { what: "root", is_met: || nix::unistd::geteuid().is_root() };
 
-pub const LANDLOCK: Need =
-    Need { what: "Landlock of Linux 6.2", is_met: || Protections::of_this_kernel().files };
+pub const CONFINEMENT: Need = Need {
+    what: "a level of confinement",
+    is_met: || Support::at_best().level > Confinement::None,
+};
 
 pub struct Test {
     pub path: &'static str,
@@ -29,7 +31,8 @@ pub struct Test {
     pub run: fn(),
 }
 
-/// Lists a file's tests, each with its needs: `tests![a_function: [ROOT, LANDLOCK], another: []]`.
+/// Lists a file's tests, each with its needs: `tests![a_function: [ROOT, CONFINEMENT], another:
+/// []]`.
 macro_rules! tests {
     ($($name:ident: $needs:expr),* $(,)?) => {
         &[$($crate::harness::Test {

@@ -8,6 +8,7 @@ mod disks;
 mod harness;
 mod hosts;
 mod identity;
+mod sites;
 mod strays;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../cli/support/mod.rs"]
@@ -18,7 +19,13 @@ fn main() -> std::process::ExitCode {
     harness::main(
         &[
             commands::TESTS,
-            confining::TESTS,
+            confining::cannot::TESTS,
+            confining::can::TESTS,
+            confining::protected::TESTS,
+            confining::network::TESTS,
+            confining::outside::TESTS,
+            confining::terms::TESTS,
+            confining::embedded::TESTS,
             disks::TESTS,
             hosts::TESTS,
             identity::TESTS,
@@ -27,6 +34,7 @@ fn main() -> std::process::ExitCode {
         ],
         &[
             commands::PROGRAMS,
+            sites::PROGRAMS,
             confining::PROGRAMS,
             disks::PROGRAMS,
             hosts::PROGRAMS,

@@ -2,11 +2,15 @@
 //!
 //! A program that is missing fails its tests.
 
+mod confined;
 #[allow(dead_code, reason = "each suite uses a part of it")]
 #[path = "../machine/harness.rs"]
 mod harness;
 mod screens;
 mod shells;
+#[allow(dead_code, reason = "each suite uses a part of it")]
+#[path = "../machine/sites/mod.rs"]
+mod sites;
 #[allow(dead_code, unused_imports, reason = "each suite uses a part of it")]
 #[path = "../cli/support/mod.rs"]
 mod support;
@@ -14,5 +18,8 @@ mod tmux;
 mod words;
 
 fn main() -> std::process::ExitCode {
-    harness::main(&[screens::TESTS, shells::TESTS, words::TESTS], &[])
+    harness::main(
+        &[confined::TESTS, screens::TESTS, shells::TESTS, words::TESTS],
+        &[sites::PROGRAMS],
+    )
 }

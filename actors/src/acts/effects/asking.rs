@@ -6,15 +6,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use stepin_host::protocol::{Ask, Stream};
-use tokio::sync::{Semaphore, mpsc};
+use stepin_host::protocol::{Ask, Confinement, Destination, Stream};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::answer::{EffectAnswer, Progress};
 use super::carry::{Carried, Carry};
-use super::ready::{AnyEffect, Ready, Unstored};
+use super::connection::Connection;
+use super::http::Consent;
+use super::ready::{Action, AnyEffect, Ready, Unstored};
+use super::resolution::Resolved;
 use crate::acts::Brackets;
 use crate::acts::grants::{candidates, covering};
+use crate::acts::projects::Projects;
 use crate::model::commands::{Draft, RequestEffect, Standing, Stored};
 use crate::model::records::{Body, EffectReconciliation, Lapse};
 use crate::model::state::{Phase, Stage};
@@ -22,6 +26,7 @@ use crate::model::view::agent_view;
 use crate::model::{AgentId, Code, Digest, EffectRef, GrantRef, Name, Refusal, State};
 use crate::otp::Work;
 use crate::participants::shared_ledger::PayloadHold;
+use crate::participants::workers::WorkerHandle;
 use crate::participants::{Coordinator, Deadlines, SharedLedger, WorkerList};
 use crate::views::{Performed, Stories};
 
@@ -51,6 +56,7 @@ pub struct EffectRunner {
     pub(crate) brackets: Arc<Brackets>,
     pub(crate) coordinator: Arc<Coordinator>,
     pub(crate) stories: Arc<Stories>,
+    pub(crate) projects: Arc<Projects>,
     pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,
@@ -69,12 +75,71 @@ impl EffectRunner {
         progress: Option<mpsc::Sender<Progress>>,
     ) -> Result<EffectAnswer, Refusal> {
         let ready = self.prepare(&agent.name, effect).await?;
+        let worker =
+            self.workers.get(&agent.name).filter(|it| it.launch.confinement != Confinement::None);
+        let (Some(worker), Action::Http(_)) = (worker, &ready.action) else {
+            return self.see_through(agent, ready, progress, None).await;
+        };
+        let (consent, mut asked) = mpsc::channel::<(_, oneshot::Sender<_>)>(1);
+        let decide = async {
+            if let Some((destination, answer)) = asked.recv().await {
+                let _ =
+                    answer.send(self.allow_address(&worker, destination, progress.clone()).await);
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            answer = self.see_through(agent, ready, progress.clone(), Some(consent)) => answer,
+            never = decide => never,
+        }
+    }
+
+    /// A request for `destination`, which knows whether the worker's terms or the settings allow
+    /// it.
+    pub(crate) async fn connection(
+        &self,
+        worker: &WorkerHandle,
+        id: String,
+        destination: Destination,
+    ) -> Result<Connection, Refusal> {
+        let recipe = self.ledger.recipe(&worker.launch).await?;
+        let settings =
+            self.projects.of_project(recipe.project.unwrap_or_default().as_path().into()).await?;
+        Ok(Connection::new(id, destination, &recipe.terms.unwrap_or_default(), &settings.terms()))
+    }
+
+    /// Asks whether an HTTP request may go to the local address that its host has turned out to
+    /// have.
+    async fn allow_address(
+        &self,
+        worker: &WorkerHandle,
+        destination: Destination,
+        progress: Option<mpsc::Sender<Progress>>,
+    ) -> Result<(), Refusal> {
+        let id = format!("net-{:016x}", crate::entropy());
+        let connection =
+            Connection { pass: None, ..self.connection(worker, id, destination).await? };
+        self.see_through(&worker.launch.agent(), Ready::connection(connection)?, progress, None)
+            .await
+            .map(drop)
+    }
+
+    async fn see_through(
+        &self,
+        agent: &AgentId,
+        ready: Ready,
+        progress: Option<mpsc::Sender<Progress>>,
+        consent: Option<Consent>,
+    ) -> Result<EffectAnswer, Refusal> {
         let draft = Draft {
             agent: agent.clone(),
             id: ready.id,
             executor: ready.action.executor(),
             class: ready.class,
             payload_hash: ready.hash,
+            asked: ready.asked,
+            text_version: ready.text_version,
+            standing: ready.standing,
             joins_by_payload: ready.joins_by_payload,
             expiry: self.validity.approval,
             report_time: self.validity.report,
@@ -97,6 +162,7 @@ impl EffectRunner {
                 agent: agent.clone(),
                 action: action.clone(),
                 progress: progress.clone(),
+                consent: consent.clone(),
                 new_payloads,
                 workers: self.workers.clone(),
                 ledger: self.ledger.clone(),
@@ -146,25 +212,37 @@ impl EffectRunner {
 
     /// Checks an effect, and brings up to date what its decision will look at.
     async fn prepare(&self, actor: &Name, effect: AnyEffect) -> Result<Ready, Refusal> {
+        let worker = self.workers.get(actor);
+        if let Some(worker) = &worker {
+            let phase = self.ledger.state(|state| state.workers.get(actor).map(|it| it.phase));
+            if phase == Some(Phase::Starting) {
+                // A worker has authority only once its start is on record.
+                worker.until(self.deadlines.participant, |status| status.offered).await;
+            }
+            // A command that an earlier runtime began may have ended since its host was last asked.
+            if worker.status().facts().is_some_and(|host| !host.commands.is_empty()) {
+                worker.glance().await;
+            }
+        }
+        let check: Box<dyn FnOnce() -> _ + Send> = match effect {
+            AnyEffect::Exec(exec) => {
+                let command =
+                    Resolved::find(exec, worker.as_ref(), &self.ledger, &self.deadlines).await?;
+                Box::new(|| Ready::command(command))
+            }
+            AnyEffect::Http(http) => Box::new(|| Ready::http(http)),
+            AnyEffect::Proposal(proposal) => Box::new(|| Ready::proposal(proposal, None)),
+            AnyEffect::Own(own) => Box::new(|| Ready::proposal(own.proposal, Some(own.performer))),
+            AnyEffect::Connection(connection) => Box::new(|| Ready::connection(connection)),
+        };
         let turn = self.parsers.clone().acquire_owned().await;
         let ready = self.ledger.read(move |ledger| {
             let _turn = turn;
             // Space may have been freed since the disk was full, with nothing written to notice it.
             ledger.restore_reserve();
-            effect.check()
+            check()
         });
-        let ready = ready.await?;
-        let Some(worker) = self.workers.get(actor) else { return Ok(ready) };
-        let phase = self.ledger.state(|state| state.workers.get(actor).map(|it| it.phase));
-        if phase == Some(Phase::Starting) {
-            // A worker has authority only once its start is on record.
-            worker.until(self.deadlines.participant, |status| status.offered).await;
-        }
-        // A command that an earlier runtime began may have ended since its host was last asked.
-        if worker.status().facts().is_some_and(|host| !host.commands.is_empty()) {
-            worker.glance().await;
-        }
-        Ok(ready)
+        ready.await
     }
 
     async fn store(
@@ -192,7 +270,7 @@ impl EffectRunner {
         let time_left = |state: &State| {
             let (effect, now) = (state.effects.waiting_for(reference)?, self.ledger.now());
             let unchanged = effect.stage == Stage::Pending
-                && state.authority.allows(effect, covering, now).is_none()
+                && state.authority.allows(effect, (covering, None), now).is_none()
                 && candidates(state, draft, now).iter().all(|grant| grants.contains(grant));
             effect.request.expires_at.duration_since(now).try_into().ok().filter(|_| unchanged)
         };

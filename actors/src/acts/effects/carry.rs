@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use super::answer::{EffectAnswer, Progress};
 use super::ready::Action;
 use super::sink::Sink;
-use super::{command, http};
+use super::{command, connection, http};
 use crate::acts::bracket::{Act, Permit};
 use crate::model::commands::{Go, RequestEffect, SettleEffect, Standing};
 use crate::model::records::EffectReceipt;
@@ -20,6 +20,8 @@ pub(super) struct Carry {
     pub agent: AgentId,
     pub action: Arc<Action>,
     pub progress: Option<mpsc::Sender<Progress>>,
+    /// For a confined agent's HTTP request.
+    pub consent: Option<http::Consent>,
     /// Keeps a new request's payloads from being pruned before it is in the ledger.
     pub new_payloads: Option<PayloadHold>,
     pub workers: WorkerList,
@@ -54,7 +56,8 @@ impl Act for Carry {
 
     fn label(&self) -> (&Name, &'static str) {
         let word = match *self.action {
-            Action::Command(..) => "exec",
+            Action::Command(_) => "exec",
+            Action::Open(..) => "connect",
             Action::Http(_) => "http",
             Action::ByAgent => "request",
             Action::ByEmbedder(..) => "perform",
@@ -63,16 +66,22 @@ impl Act for Carry {
     }
 
     async fn perform(self, permit: Permit<'_, Go>) -> Option<Measured> {
-        let Self { agent, action, progress, new_payloads, workers, ledger, deadlines } = self;
+        let Self { agent, action, progress, consent, new_payloads, workers, ledger, deadlines } =
+            self;
         drop(new_payloads);
         let _ = progress.as_ref().map(|progress| progress.try_send(Progress::Started));
         let (output, clock) = (SavedOutput::default(), permit.clock);
         let mut sink = Sink { output, progress, clock, patience: deadlines.host };
         let ending = match &*action {
-            Action::Command(program, timeout) => {
-                command::run(&workers, &deadlines, &permit, program, *timeout, &mut sink).await
+            Action::Command(command) => {
+                command::run((&workers, &ledger), &deadlines, &permit, command, &mut sink).await
             }
-            Action::Http(outgoing) => http::send(&ledger, &permit, outgoing, &mut sink).await,
+            Action::Open(destination, pass) => {
+                connection::open(&workers, &deadlines, &permit, (destination, *pass)).await
+            }
+            Action::Http(outgoing) => {
+                http::send(&ledger, &permit, outgoing, consent, &mut sink).await
+            }
             Action::ByEmbedder(performer, payload) => {
                 performer.run(&permit, payload, &mut sink).await
             }

@@ -1,33 +1,33 @@
 //! Has a worker's host run an approved command.
 
-use std::time::Duration;
+use stepin_host::protocol::{Act, Ask, Executed, Exit, Reply};
 
-use stepin_host::protocol::{Act, Ask, Executed, Exit, Program, Reply};
-
+use super::resolution::Resolved;
 use super::sink::{Ending, Sink};
 use crate::acts::bracket::Permit;
-use crate::acts::host_call::{HostCall, INVALID_REPLY, NOT_ATTACHED};
+use crate::acts::host_call::{HostCall, INVALID_REPLY};
 use crate::model::Code;
 use crate::model::commands::Go;
 use crate::model::records::{Attester, Reason, Verdict};
-use crate::participants::{Deadlines, WorkerList};
+use crate::participants::{Deadlines, SharedLedger, WorkerList};
 
 pub(super) async fn run(
-    workers: &WorkerList,
+    (workers, ledger): (&WorkerList, &SharedLedger),
     deadlines: &Deadlines,
     permit: &Permit<'_, Go>,
-    program: &Program,
-    timeout: Option<Duration>,
+    command: &Resolved,
     sink: &mut Sink<'_>,
 ) -> Ending {
+    let worker = workers.get(&permit.instructions.of.actor);
+    let program = match command.program(worker.as_ref(), ledger, deadlines).await {
+        Ok(program) => Box::new(program),
+        Err(cause) => return not_started(Attester::Runtime, cause),
+    };
     let executed = async {
-        let worker = workers.get(&permit.instructions.of.actor);
-        let (basis, worker) =
-            permit.instructions.attachment.clone().zip(worker).ok_or(NOT_ATTACHED)?;
-        let timeout_ms = timeout.map(|timeout| timeout.as_millis().try_into().unwrap_or(u64::MAX));
-        let act = Act::Execute { program: Box::new(program.clone()), timeout_ms };
-        let ask = Ask::Act { seq: permit.seq, basis, act };
-        let mut call = HostCall::send(&worker, ask, None, deadlines, Some(permit.clock)).await?;
+        let timeout_ms =
+            command.exec.timeout.map(|it| it.as_millis().try_into().unwrap_or(u64::MAX));
+        let act = Act::Execute { program, timeout_ms, outside: command.exec.outside };
+        let (mut call, worker) = HostCall::for_effect(workers, deadlines, permit, act).await?;
         loop {
             match call.reply().await? {
                 Reply::Output(stream, bytes) => {
@@ -48,10 +48,11 @@ pub(super) async fn run(
             ..Verdict::Indeterminate(Attester::Host, Reason::Signalled).into()
         },
         Ok(Executed::TimedOut) => Verdict::Indeterminate(Attester::Host, Reason::TimedOut).into(),
-        Ok(Executed::NotStarted(cause)) => Ending {
-            cause: Some(cause),
-            ..Verdict::Refused(Attester::Host, Code::ProgramNotStarted).into()
-        },
+        Ok(Executed::NotStarted(cause)) => not_started(Attester::Host, cause),
         Err(verdict) => verdict.into(),
     }
+}
+
+fn not_started(by: Attester, cause: String) -> Ending {
+    Ending { cause: Some(cause), ..Verdict::Refused(by, Code::ProgramNotStarted).into() }
 }

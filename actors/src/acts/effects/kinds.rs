@@ -8,15 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use stepin_host::protocol::{Bytes, Program};
 
-use crate::acts::lifecycle::{inheriting, set_variable};
+use crate::acts::lifecycle::inheriting;
 use crate::views::Claim;
 
 pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A command, to be run among the worker's processes with no input.
 ///
-/// Its arguments and directory are what is approved. Its environment is this process's, and is
-/// neither shown nor stored.
+/// Its arguments, its directory and the program that its name leads to are what is approved. Its
+/// environment is this process's, and is neither shown nor stored.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Exec {
@@ -24,6 +24,7 @@ pub struct Exec {
     pub(super) claim: Claim,
     pub(super) program: Program,
     pub(super) timeout: Option<Duration>,
+    pub(super) outside: bool,
 }
 
 /// An HTTP request. It is never retried, and no redirect is followed.
@@ -59,6 +60,7 @@ impl Exec {
             claim: Claim::default(),
             program: inheriting(argv),
             timeout: None,
+            outside: false,
         }
     }
 
@@ -70,8 +72,14 @@ impl Exec {
 
     /// Sets a variable.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-        set_variable(&mut self.program, name, value);
+        self.program.set_variable(name.into(), value.into());
         self
+    }
+
+    /// Has it run outside the worker's boundary: with the person's files, keys and network, and
+    /// with their environment at the launch in place of this one. Its class is then `Outside`.
+    pub fn outside(self) -> Self {
+        Self { outside: true, ..self }
     }
 
     /// Kills it after this long, which leaves its outcome INDETERMINATE.

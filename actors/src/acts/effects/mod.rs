@@ -4,12 +4,14 @@ mod answer;
 mod asking;
 mod carry;
 mod command;
+mod connection;
 mod decisions;
 mod http;
 mod kinds;
 mod own;
 mod ready;
 mod report;
+mod resolution;
 mod sink;
 
 pub use self::answer::{EffectAnswer, Progress};

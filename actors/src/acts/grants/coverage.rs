@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::links::resolve;
-use super::protected::{is_protected, protected};
+use crate::boundary::links::resolve;
+use crate::boundary::protected::{is_protected, protected};
 use crate::model::approval::Subject;
 use crate::model::commands::Draft;
 use crate::model::scope::{Protected, Rules, Scope, covers};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::coverage::locate;
-use super::protected::protected;
+use crate::boundary::protected::protected;
 use crate::ledger::Home;
 use crate::model::EffectRef;
 use crate::model::approval::{Class, Payload};

@@ -2,9 +2,7 @@
 
 mod coverage;
 mod granting;
-mod links;
 mod making;
-mod protected;
 
 pub(super) use self::coverage::{candidates, covering};
 pub use self::granting::Granting;

@@ -43,6 +43,7 @@ impl Act for Intervene {
             wire::Act::Freeze => "freeze",
             wire::Act::Thaw => "thaw",
             wire::Act::Execute { .. } => "exec",
+            wire::Act::Open(..) => "connect",
         };
         (&self.worker, word)
     }

@@ -4,10 +4,10 @@
 //! restart must never run a program again. From then on the run is its terminal's.
 
 mod doubts;
-mod preparation;
+mod plan;
 mod run;
 mod start;
 
-pub use self::run::Run;
-pub(super) use self::run::{inheriting, set_variable};
+pub(super) use self::run::inheriting;
+pub use self::run::{Run, with_absolute_paths};
 pub use self::start::Lifecycle;

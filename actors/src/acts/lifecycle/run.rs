@@ -1,12 +1,18 @@
 //! What to run as a worker.
 
 use std::ffi::OsString;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use stepin_host::protocol::{Bytes, Program, Size};
+use stepin_host::protocol::{Bytes, HostPattern, Program, Size};
 use stepin_host::sys::process;
 
+use crate::model::Terms;
+
 /// A program to run as a worker. It inherits this process's directory and environment.
+///
+/// It is confined unless this, or the world's builder, says otherwise. Any of the terms below
+/// confines it whatever the builder says.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use]
 pub struct Run {
@@ -14,8 +20,9 @@ pub struct Run {
     pub(super) program: Program,
     pub(super) size: Option<Size>,
     pub(super) await_viewer: bool,
-    /// Further paths that it may write to, if it is confined.
-    pub(super) confined: Option<Vec<Bytes>>,
+    /// `None` leaves it to the world.
+    pub(super) confined: Option<bool>,
+    pub(super) terms: Terms,
 }
 
 impl Run {
@@ -27,6 +34,7 @@ impl Run {
             size: None,
             await_viewer: false,
             confined: None,
+            terms: Terms::default(),
         }
     }
 
@@ -41,14 +49,16 @@ impl Run {
     }
 
     /// Sets the working directory.
-    pub fn directory(mut self, directory: impl AsRef<std::path::Path>) -> Self {
+    pub fn directory(mut self, directory: impl AsRef<Path>) -> Self {
         self.program.directory = self.program.directory.as_path().join(directory).into();
         self
     }
 
-    /// Sets a variable. The environment is never stored.
+    /// Sets a variable, which even a confined program then has. Its value is never stored.
     pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
-        set_variable(&mut self.program, name, value);
+        let name = Bytes::from(name);
+        self.terms.passed.insert(name.clone());
+        self.program.set_variable(name, value.into());
         self
     }
 
@@ -57,54 +67,49 @@ impl Run {
         Self { await_viewer: true, ..self }
     }
 
-    /// Confines the program with Landlock. It can then write only to its directory, a temporary
-    /// one and `writable`, and cannot read the home's files.
-    pub fn confine(self, writable: impl IntoIterator<Item = impl AsRef<std::path::Path>>) -> Self {
-        let here = std::env::current_dir().unwrap_or_default();
-        Self {
-            confined: Some(writable.into_iter().map(|path| here.join(path).into()).collect()),
-            ..self
-        }
+    /// Confines the program, and lets it write below `writable` too.
+    pub fn confine(self, writable: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        self.allow(Terms {
+            writable: writable.into_iter().map(|it| it.as_ref().into()).collect(),
+            ..Terms::default()
+        })
     }
 
-    /// Fixes where a confined program may write, so that no link it leaves can widen a restart.
-    pub(super) fn with_links_resolved(mut self) -> Self {
-        let Some(writable) = &mut self.confined else { return self };
-        for path in writable.iter_mut().chain([&mut self.program.directory]) {
-            if let Ok(real) = path.as_path().canonicalize() {
-                *path = real.into();
-            }
-        }
-        self
+    /// Lets it reach `host` with no decision. The first connection is recorded all the same.
+    pub fn allow_host(self, host: HostPattern) -> Self {
+        self.allow(Terms { hosts: [host].into(), ..Terms::default() })
+    }
+
+    /// Confines the program, and adds these terms. A relative path starts at this process's
+    /// directory.
+    pub fn allow(mut self, terms: Terms) -> Self {
+        self.terms.add(&with_absolute_paths(terms));
+        Self { confined: Some(true), ..self }
+    }
+
+    /// Runs it with all the rights of this process. It can then pass for a person, if it tries.
+    pub fn unconfined(self) -> Self {
+        Self { confined: Some(false), ..self }
     }
 }
 
-/// What the payload store keeps of a run, so that it can be run again.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Recipe {
-    pub argv: Vec<Bytes>,
-    pub directory: Bytes,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub writable: Option<Vec<Bytes>>,
+/// `terms`, with each relative path joined to this process's directory.
+pub fn with_absolute_paths(mut terms: Terms) -> Terms {
+    let here = std::env::current_dir().unwrap_or_default();
+    for list in [&mut terms.writable, &mut terms.readable, &mut terms.protected] {
+        *list = list.iter().map(|path| here.join(path.as_path()).into()).collect();
+    }
+    terms
 }
 
 /// A command with all that it would inherit from this process.
 pub(crate) fn inheriting(argv: impl IntoIterator<Item = impl Into<OsString>>) -> Program {
     Program {
         argv: argv.into_iter().map(Bytes::from).collect(),
+        called: None,
         directory: std::env::current_dir().unwrap_or_default().into(),
         environment: std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect(),
         umask: process::current_umask(),
         open_files: process::open_files(),
     }
-}
-
-pub(crate) fn set_variable(
-    program: &mut Program,
-    name: impl Into<OsString>,
-    value: impl Into<OsString>,
-) {
-    let name = Bytes::from(name);
-    program.environment.retain(|(other, _)| *other != name);
-    program.environment.push((name, value.into().into()));
 }

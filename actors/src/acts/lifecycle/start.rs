@@ -9,8 +9,9 @@ use stepin_host::sys::identity::Mark;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
-use super::preparation::prepare;
-use super::run::{Recipe, Run};
+use super::plan::Plan;
+use super::run::Run;
+use crate::acts::watch::Watch;
 use crate::model::commands::{RemoveRun, StartRun};
 use crate::model::records::{End, Launch};
 use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown, WorkerRef};
@@ -31,6 +32,9 @@ pub struct Lifecycle {
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,
     pub(crate) deadlines: Deadlines,
+    pub(crate) watch: Arc<Watch>,
+    /// Whether a run that does not say is confined.
+    pub(crate) confines: bool,
     /// The names whose last start or removal may or may not be on record.
     pub(crate) doubted: watch::Sender<BTreeSet<Name>>,
 }
@@ -42,8 +46,10 @@ impl Lifecycle {
         person: &PersonConnection,
         run: Run,
     ) -> Result<WorkerInfo, Refusal> {
-        let run = self.ledger.read(|_| Ok(run.with_links_resolved())).await.map_err(not_applied)?;
-        self.run_as_given(person, run, None).await
+        let (confined, hosts) = (run.confined.unwrap_or(self.confines), self.hosts.clone());
+        let plan =
+            self.ledger.read(move |ledger| Plan::new(run, confined, ledger, hosts.program()));
+        self.run_as_planned(person, plan.await.map_err(not_applied)?, None).await
     }
 
     /// Runs an ended worker's command again, as the same agent, in its directory, with the rest
@@ -58,14 +64,16 @@ impl Lifecycle {
         if worker.status().end.is_none() {
             return Err(Refusal::new(Code::WorkerRunning, format!("{name} is still running")));
         }
-        let (hash, last_size) = (worker.launch.command_hash, worker.status().size());
-        let stored = self.ledger.read(move |ledger| ledger.payloads().get(hash)).await?;
-        let recipe: Recipe = serde_json::from_slice(&stored).map_err(|_| Code::PayloadMissing)?;
-        (like.program.argv, like.program.directory, like.confined) =
-            (recipe.argv, recipe.directory, recipe.writable);
+        let (recipe, last_size) =
+            (self.ledger.recipe(&worker.launch).await?, worker.status().size());
         worker.glance().await;
         like.size = like.size.or(worker.status().size()).or(last_size.map(|it| it.clamped()));
-        self.run_as_given(person, like.name(name), Some(worker.launch.worker_ref.clone())).await
+        let (before, like, hosts) = (worker.launch.clone(), like.name(name), self.hosts.clone());
+        let plan = self
+            .ledger
+            .read(move |ledger| Plan::again(&before, recipe, like, ledger, hosts.program()));
+        let continues = Some(worker.launch.worker_ref.clone());
+        self.run_as_planned(person, plan.await.map_err(not_applied)?, continues).await
     }
 
     /// Takes an ended worker off the list, and ends its host with whatever is left in it.
@@ -86,31 +94,26 @@ impl Lifecycle {
         self.work.see_through(remove).await
     }
 
-    async fn run_as_given(
+    async fn run_as_planned(
         self: &Arc<Self>,
         person: &PersonConnection,
-        run: Run,
+        plan: Plan,
         continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
-        let not_started = |why: &str| Refusal::new(Code::ProgramNotStarted, why);
+        let run = &plan.run;
         if run.size.is_some_and(|size| !size.is_valid()) {
             return Err(Code::TerminalResizeDegenerate.into());
         } else if run.program.argv.is_empty() {
-            return Err(not_started("the command is empty"));
+            return Err(Refusal::new(Code::ProgramNotStarted, "the command is empty"));
         }
         Mark::check_settable()
             .map_err(|cause| Refusal::new(Code::CallerUnidentified, cause.to_string()))?;
-        let directory = run.program.directory.as_path().to_owned();
-        let missing =
-            not_started("the working directory does not exist").with_detail(directory.display());
-        let exists = self.ledger.read(move |_| directory.is_dir().then_some(()).ok_or(missing));
-        exists.await.map_err(not_applied)?;
         let (peer, this) = (person.peer().await?, self.clone());
         let claim = match &run.name {
             Some(name) => self.workers.claim(Name::new(name)?)?,
-            None => self.claim_name_for(&run)?,
+            None => self.claim_name_for(run)?,
         };
-        self.work.see_through(async move { this.start(&peer, &claim, run, continues).await }).await
+        self.work.see_through(async move { this.start(&peer, &claim, plan, continues).await }).await
     }
 
     /// The program's own name, numbered if a running worker has that.
@@ -133,11 +136,11 @@ impl Lifecycle {
         &self,
         peer: &Peer,
         claim: &NameClaim,
-        run: Run,
+        plan: Plan,
         continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
         self.await_record(claim).await;
-        let launch = self.record_attempt(peer, claim, &run, continues).await?;
+        let launch = self.record_attempt(peer, claim, &plan, continues).await?;
         // The run before keeps its host, and so its screen, until this one has started.
         let before = claim.current();
         let cleared = match &before {
@@ -147,8 +150,8 @@ impl Lifecycle {
             ),
             _ => false,
         };
-        let program = run.program.argv[0].as_path().display().to_string();
-        if let Err(cause) = self.launch(&launch, run).await {
+        let program = plan.run.program.argv[0].as_path().display().to_string();
+        if let Err(cause) = self.launch(&launch, plan).await {
             let message = format!("{program} could not be started: {cause}");
             let refusal = Refusal::new(Code::ProgramNotStarted, message);
             return Err(self.abandon(&launch, refusal, cleared).await);
@@ -172,18 +175,16 @@ impl Lifecycle {
         &self,
         peer: &Peer,
         claim: &NameClaim,
-        run: &Run,
+        Plan { recipe, level, .. }: &Plan,
         continues: Option<WorkerRef>,
     ) -> Result<Launch, Refusal> {
-        let (argv, directory) = (run.program.argv.clone(), run.program.directory.clone());
-        let recipe = Recipe { argv, directory, writable: run.confined.clone() };
         let payloads = self.ledger.hold_payloads().await;
         let start = StartRun {
             peer: peer.id,
             name: claim.name.clone(),
             directory: Digest::of(&recipe.directory.0),
-            command_hash: payloads.put(serde_json::to_vec(&recipe).expect("it serialises")).await?,
-            confined: run.confined.is_some(),
+            command_hash: payloads.put(serde_json::to_vec(recipe).expect("it serialises")).await?,
+            confinement: *level,
             continues,
         };
         self.commit(peer, claim, start).await
@@ -214,9 +215,9 @@ impl Lifecycle {
         self.end_quotas().await;
     }
 
-    async fn launch(&self, launch: &Launch, run: Run) -> io::Result<()> {
+    async fn launch(&self, launch: &Launch, plan: Plan) -> io::Result<()> {
         let (ledger, prepared) = (self.ledger.clone(), launch.clone());
-        let start = spawn_blocking(move || prepare(&ledger, &prepared, run)).await??;
+        let start = spawn_blocking(move || plan.prepare(&ledger, &prepared)).await??;
         self.hosts.launch(launch, start).await
     }
 
@@ -241,6 +242,8 @@ impl Lifecycle {
         self.resolve_doubt(claim).await;
         if let Some(worker) = claim.current() {
             worker.until(self.deadlines.witness, |status| status.offered).await;
+            // Its last changes would otherwise be forgotten with it.
+            self.watch.check(&worker).await;
         }
     }
 

@@ -8,7 +8,7 @@ use crate::ledger::Payloads;
 use crate::model::approval::{Class, Payload, TEXT_VERSION};
 use crate::model::records::{Body, Decider, EffectAttempt, EffectRecord};
 use crate::model::scope::{Rules, Scope, covers};
-use crate::model::{Digest, State};
+use crate::model::{Digest, Recipe, State};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Derived {
@@ -16,6 +16,8 @@ pub(super) enum Derived {
     Text(Class, u32, Digest),
     /// The scopes in this other payload reach it, by these rules.
     Within(Digest, Rules),
+    /// The terms in this other payload allow it.
+    InTerms(Digest),
 }
 
 impl Derived {
@@ -41,6 +43,11 @@ impl Derived {
                 let rules = if state.format() == 1 { Rules::Format1 } else { Rules::Current };
                 Some((*payload_hash, Self::Within(grant.terms.scope_hash, rules)))
             }
+            E::Attempt(EffectAttempt { payload_hash, decided_by: Decider::Terms, of, .. }) => {
+                // With no worker there are no terms, and its own payload has none.
+                let launch = state.workers.holder(&of.actor).map(|it| it.launch.command_hash);
+                Some((*payload_hash, Self::InTerms(launch.unwrap_or(*payload_hash))))
+            }
             E::Attempt(_) | E::Vote(_) | E::Decision(_) | E::Lapse(_) => None,
             E::Receipt(_) | E::Overdue(_) | E::Observation(_) | E::Reconciliation(_) => None,
         }
@@ -52,21 +59,30 @@ impl Derived {
         let flaws = claims.iter().filter_map(|(claim, seq)| {
             let what = match (*claim, &payload) {
                 (_, None) => "its payload is not canonical JSON".to_owned(),
-                (Self::Text(_, version, _), _) if version != TEXT_VERSION => {
+                (Self::Text(_, version, _), _) if !(1..=TEXT_VERSION).contains(&version) => {
                     format!("this version does not know approval text {version}")
                 }
-                (Self::Text(class, _, hash), Some(payload))
-                    if (payload.class(), payload.display_hash()) != (class, hash) =>
-                {
-                    "its class and display hash do not derive from its payload".to_owned()
+                (Self::Text(class, version, hash), Some(payload)) => {
+                    let payload = payload.clone().at_version(version);
+                    ((payload.class(), payload.display_hash()) != (class, hash)).then(|| {
+                        "its class and display hash do not derive from its payload".to_owned()
+                    })?
+                }
+                (Self::InTerms(launch), Some(_)) => {
+                    let recipe = serde_json::from_slice::<Recipe>(&store.get(launch).ok()?).ok();
+                    let both =
+                        recipe.and_then(|it| it.terms).zip(serde_json::from_slice(bytes).ok());
+                    (!both.is_some_and(|(terms, destination)| terms.allow(&destination)))
+                        .then(|| "its launch's terms do not allow its host".to_owned())?
                 }
                 (Self::Within(scopes, rules), Some(payload)) => {
                     let scopes: Vec<Scope> =
                         serde_json::from_slice(&store.get(scopes).ok()?).unwrap_or_default();
-                    (!covers(&scopes, &payload.subject(), rules, |_: &Path| None))
+                    // The later version differs only on payloads that no scope reached before.
+                    let subject = payload.clone().at_version(TEXT_VERSION).subject();
+                    (!covers(&scopes, &subject, rules, |_: &Path| None))
                         .then(|| "its grant's scopes do not reach its payload".to_owned())?
                 }
-                (Self::Text(..), Some(_)) => return None,
             };
             Some(Flaw::new(what).at(*seq))
         });

@@ -30,6 +30,20 @@ impl Payload {
         Self::canonicalize(json::normalize(value)?)
     }
 
+    /// The same payload, as a request with this `text_version` has it.
+    ///
+    /// Version 2 adds structures that only stepin's own requests have: a resolved command, one that
+    /// runs outside, and a host. An agent's JSON stays at 1, and so cannot pass for one of those.
+    #[must_use]
+    pub fn at_version(self, text_version: u32) -> Self {
+        Self { structure: Structure::of(&self.value, text_version), ..self }
+    }
+
+    /// The version that its text names.
+    pub fn text_version(&self) -> u32 {
+        self.structure.since()
+    }
+
     /// The RFC 8785 form. Parsing it gives an equal payload.
     pub fn canonical(&self) -> &[u8] {
         &self.canonical
@@ -77,7 +91,7 @@ impl Payload {
         check_size(&canonical)?;
         Ok(Self {
             hash: Digest::of(&canonical),
-            structure: Structure::of(&value),
+            structure: Structure::of(&value, 1),
             canonical,
             value,
         })

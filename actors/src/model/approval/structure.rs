@@ -13,6 +13,10 @@ pub(super) enum Structure {
     Email,
     Http,
     ToolCall,
+    /// A command, with the program that its name leads to.
+    Exec,
+    Outside,
+    Network,
     Unknown,
 }
 
@@ -36,16 +40,25 @@ pub(super) enum FieldType {
 }
 
 impl Structure {
-    pub(super) fn of(value: &Value) -> Self {
-        [Self::Command, Self::FileChange, Self::Email, Self::Http, Self::ToolCall]
+    /// By the structures that this version of the text knows.
+    pub(super) fn of(value: &Value, version: u32) -> Self {
+        use Structure::*;
+        [Command, FileChange, Email, Http, ToolCall, Exec, Outside, Network]
             .into_iter()
-            .find(|structure| structure.is_complete(value) && structure.admits(value))
-            .unwrap_or(Self::Unknown)
+            .find(|it| it.since() <= version && it.is_complete(value) && it.admits(value))
+            .unwrap_or(Unknown)
+    }
+
+    /// The version of the text that brought it. No later one shows it otherwise.
+    pub(super) fn since(self) -> u32 {
+        if matches!(self, Self::Exec | Self::Outside | Self::Network) { 2 } else { 1 }
     }
 
     pub(super) fn class(self) -> Class {
         match self {
-            Self::Command => Class::Command,
+            Self::Command | Self::Exec => Class::Command,
+            Self::Outside => Class::Outside,
+            Self::Network => Class::Network,
             Self::FileChange => Class::FileChange,
             Self::Email => Class::Email,
             Self::Http => Class::Http,
@@ -97,6 +110,23 @@ impl Structure {
             Self::ToolCall => {
                 &[("tool", FieldType::Exact), ("cwd", FieldType::Exact), ("input", FieldType::Any)]
             }
+            Self::Exec => &[
+                ("cwd", FieldType::Exact),
+                ("program", FieldType::Exact),
+                ("argv", FieldType::Argv),
+            ],
+            Self::Outside => &[
+                ("outside", FieldType::Flag),
+                ("cwd", FieldType::Exact),
+                ("program", FieldType::Exact),
+                ("agent_could_have_written", FieldType::Addresses),
+                ("argv", FieldType::Argv),
+            ],
+            Self::Network => &[
+                ("host", FieldType::Exact),
+                ("port", FieldType::Number),
+                ("address", FieldType::Exact),
+            ],
             Self::Unknown => &[],
         }
     }
@@ -106,7 +136,8 @@ impl Structure {
         let set = |name| value[name] == true;
         let operation = match self {
             Self::Command if set("dangerouslyDisableSandbox") || set("run_in_background") => None,
-            Self::Command => Some(match text("command") {
+            Self::Outside if value.get("agent_could_have_written").is_some() => None,
+            Self::Command | Self::Exec | Self::Outside => Some(match text("command") {
                 Some(line) => Operation::Shell(line),
                 None => Operation::Argv(strings(&value["argv"]).map(String::from).collect()),
             }),
@@ -119,12 +150,13 @@ impl Structure {
             Self::Email | Self::ToolCall => {
                 text("tool").map(|name| Operation::tool(name, &value["input"]))
             }
-            Self::Unknown => None,
+            Self::Network | Self::Unknown => None,
         };
         let exact = match self {
             Self::Command => Exact::of(value, |name| ["command", "argv", "cwd"].contains(&name)),
             Self::Email | Self::Http | Self::ToolCall => Exact::of(value, |name| name != "timeout"),
-            Self::FileChange | Self::Unknown => None,
+            Self::Exec | Self::Outside => Exact::of(value, |_| true),
+            Self::FileChange | Self::Network | Self::Unknown => None,
         };
         Subject {
             operation: operation.unwrap_or(Operation::Unbounded),
@@ -144,6 +176,9 @@ impl Structure {
             Self::Email => has("to") && (has("subject") || has("body")),
             Self::Http => has("method") && has("url") && !(has("body") && has("body_base64")),
             Self::ToolCall => has("tool") && has("input"),
+            Self::Exec => has("argv") && has("program"),
+            Self::Outside => has("argv") && value["outside"] == true,
+            Self::Network => has("host") && has("port"),
             Self::Unknown => true,
         }
     }

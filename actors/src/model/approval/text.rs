@@ -9,14 +9,14 @@ use super::structure::{FieldType, Structure, strings};
 use super::{diff, opaque};
 use crate::model::Digest;
 
-/// The version of the renderer, named in the text's first line.
-pub const TEXT_VERSION: u32 = 1;
+/// The latest version of the renderer. A text's first line names the earliest that gives it.
+pub const TEXT_VERSION: u32 = 2;
 
 pub(super) fn render(structure: Structure, hash: Digest, value: &Value) -> String {
     let class = structure.class().as_str();
     let is_opaque = matches!(structure, Structure::Http | Structure::ToolCall | Structure::Unknown);
     let mut layout = Layout::default();
-    layout.line(&format!("stepin approval text v{TEXT_VERSION}"));
+    layout.line(&format!("stepin approval text v{}", structure.since()));
     layout.line("class: ").words(class);
     layout.line("kind: ").words(if is_opaque { "opaque" } else { class });
     layout.line(&format!("payload_hash: {hash}"));
@@ -24,7 +24,7 @@ pub(super) fn render(structure: Structure, hash: Digest, value: &Value) -> Strin
 
     let names = structure.fields().iter().map(|(name, _)| *name);
     let absent: Vec<_> = names.filter(|name| value.get(name).is_none()).collect();
-    if !absent.is_empty() {
+    if !absent.is_empty() && structure.since() == 1 {
         layout.line("").note("absent").words(" ").words(&absent.join(", "));
     }
     if is_opaque {
@@ -39,6 +39,9 @@ pub(super) fn render(structure: Structure, hash: Digest, value: &Value) -> Strin
     if structure == Structure::FileChange {
         change(&mut layout, value);
     }
+    if let Some(meaning) = meaning(structure, value) {
+        layout.line("").line(meaning);
+    }
     layout.line("").note("end");
     layout.finish()
 }
@@ -51,7 +54,13 @@ pub(super) fn summary(structure: Structure, value: &Value, canonical: &[u8]) -> 
     };
     let line = match structure {
         Structure::Command if value["command"].is_string() => text("command"),
-        Structure::Command => command_line(&value["argv"]).unwrap_or_else(|| text("argv")),
+        Structure::Command | Structure::Exec | Structure::Outside => {
+            command_line(&value["argv"]).unwrap_or_else(|| text("argv"))
+        }
+        Structure::Network if value["address"].is_string() => {
+            format!("{}:{} at {}", text("host"), text("port"), text("address"))
+        }
+        Structure::Network => format!("{}:{}", text("host"), text("port")),
         Structure::FileChange if value["content"].is_string() => format!("write {}", text("file")),
         Structure::FileChange => format!("edit {}", text("file")),
         Structure::Email => format!("to {}: {}", text("to"), text("subject")),
@@ -60,6 +69,18 @@ pub(super) fn summary(structure: Structure, value: &Value, canonical: &[u8]) -> 
         Structure::Unknown => String::from_utf8_lossy(canonical).into_owned(),
     };
     excerpt(&line, Style::Exact)
+}
+
+/// What an approval hands over, where the fields alone would not tell.
+fn meaning(structure: Structure, value: &Value) -> Option<&'static str> {
+    match structure {
+        Structure::Outside => Some("It runs with your files, your keys and your network."),
+        Structure::Network if value["address"].is_string() => {
+            Some("The name leads to this machine, or into its own network.")
+        }
+        Structure::Network => Some("The worker could send it anything that it can read."),
+        _ => None,
+    }
 }
 
 fn field(layout: &mut Layout, name: &str, ty: FieldType, value: &Value) {

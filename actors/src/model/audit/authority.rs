@@ -3,7 +3,7 @@
 use super::breach::{Breach, require};
 use crate::model::State;
 use crate::model::commands::{Green, Red};
-use crate::model::records::{AuthorityRecord, InitiatorKind, Latch, Role};
+use crate::model::records::{AuthorityRecord, Initiator, InitiatorKind, Latch, Role};
 
 pub(super) fn check(record: AuthorityRecord<'_>, state: &State) -> Result<(), Breach> {
     let now = &state.authority;
@@ -13,6 +13,22 @@ pub(super) fn check(record: AuthorityRecord<'_>, state: &State) -> Result<(), Br
             return require(
                 sentinel.as_ref() == Some(initiator) && *authority_epoch == now.epoch + 1,
                 "a RED is not its sentinel's",
+            );
+        }
+        AuthorityRecord::Frozen(Latch {
+            changed_hash: Some(_),
+            worker,
+            authority_epoch,
+            initiator,
+            ..
+        }) => {
+            let worker = worker.as_ref().and_then(|name| state.workers.get(name));
+            return require(
+                *initiator == Initiator::BOUNDARY
+                    && worker.is_some()
+                    && state.format() > 1
+                    && *authority_epoch == now.epoch + 1,
+                "a freeze for a change is not the boundary's, of one listed worker",
             );
         }
         AuthorityRecord::Green(green) => {

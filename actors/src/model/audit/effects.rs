@@ -65,7 +65,7 @@ impl EffectHistory {
             EffectRecord::Request(request) => {
                 let agent = request.target.as_ref().map(|target| &target.worker_ref);
                 let id = (&of.actor, agent, &of.invocation_id);
-                let payload = request.payload_hash.prefix();
+                let payload = request.bound_to().prefix();
                 let bound = self.bound.entry(self.hasher.hash_one(id)).or_insert(payload);
                 require(*bound == payload, "an id is bound to another payload")?;
                 require(
@@ -120,7 +120,9 @@ impl EffectHistory {
                 } else {
                     Vec::new()
                 };
-                let allowed = authority.allows(effect, &covering, attempt.checked_at);
+                // So is whether the launch's terms do.
+                let standing = Some(&attempt.decided_by).filter(|_| state.format() > 1);
+                let allowed = authority.allows(effect, (&covering, standing), attempt.checked_at);
                 require(
                     allowed.as_ref() == Some(&attempt.decided_by),
                     "an attempt lacks the authority that it names",

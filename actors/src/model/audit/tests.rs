@@ -26,6 +26,7 @@ fn audit(format: u32, executor: Executor, verdict: Verdict) -> Result<(), Breach
             class: Class::Other,
             executor,
             payload_hash,
+            asked: None,
             text_version: 1,
             display_hash,
             claim_hash: None,

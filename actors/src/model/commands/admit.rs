@@ -20,6 +20,8 @@ pub enum Asker {
     Person(PeerId),
     /// This sentinel, whose RED is in the ledger.
     Sentinel(Name),
+    /// The boundary, whose latch is in the ledger.
+    Boundary,
 }
 
 /// Records an attempt, or says why there is nothing to send.
@@ -64,7 +66,8 @@ impl Command for Admit {
             Asker::Sentinel(name) if self.intervention == Intervention::Freeze => {
                 Initiator::sentinel(name.clone())
             }
-            Asker::Sentinel(_) => return Err(Code::HumanConsentRequired.into()),
+            Asker::Boundary if self.intervention == Intervention::Freeze => Initiator::BOUNDARY,
+            Asker::Sentinel(_) | Asker::Boundary => return Err(Code::HumanConsentRequired.into()),
         };
         if let Some(answer) = self.repeat(state, facts)? {
             return Decision::new([], Admission::Answered(answer));

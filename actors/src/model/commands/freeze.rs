@@ -1,9 +1,9 @@
 //! Freezing and thawing. A freeze is a latch: it only takes authority away, and it stands until a
 //! person lifts it.
 
-use crate::model::records::{Body, Initiator, Lapse, Latch, Signal};
+use crate::model::records::{Body, Initiator, Lapse, Latch, Launch, Signal};
 use crate::model::state::{SigningContext, Statement};
-use crate::model::{Code, Command, Decision, Facts, Name, PeerId, Refusal, State};
+use crate::model::{Code, Command, Decision, Digest, Facts, Name, PeerId, Refusal, State};
 
 /// A person freezes one worker, or the world.
 #[derive(Debug)]
@@ -25,9 +25,29 @@ impl Command for Freeze {
             .as_ref()
             .map_or(state.authority.frozen, |worker| state.authority.is_frozen(worker));
         Decision::new(
-            if stands { Vec::new() } else { latch(state, self.worker, initiator, None) },
+            if stands { Vec::new() } else { latch(state, self.worker, initiator, None, None) },
             (),
         )
+    }
+}
+
+/// The boundary freezes a run whose protected paths have changed. A latch that stands is set again,
+/// so that the change is on record.
+#[derive(Debug)]
+pub(crate) struct FreezeForChange {
+    pub run: Launch,
+    pub changed_hash: Digest,
+}
+
+impl Command for FreezeForChange {
+    type Answer = ();
+
+    fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
+        if state.workers.listed(&self.run.worker)?.launch.worker_ref != self.run.worker_ref {
+            return Err(Code::WorkerGenerationStale.into());
+        }
+        let worker = Some(self.run.worker);
+        Decision::new(latch(state, worker, Initiator::BOUNDARY, None, Some(self.changed_hash)), ())
     }
 }
 
@@ -41,7 +61,7 @@ impl Command for Red {
 
     fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<bool>, Refusal> {
         let Some(initiator) = self.news(state)? else { return Decision::new([], false) };
-        Decision::new(latch(state, None, initiator, Some(self.0)), true)
+        Decision::new(latch(state, None, initiator, Some(self.0), None), true)
     }
 }
 
@@ -147,7 +167,7 @@ impl Command for Thaw {
         // A freeze that could not be recorded has voided nothing yet, so it is recorded now.
         let unrecorded = self.held.iter().any(|held| !now.is_frozen(held));
         let mut records = if unrecorded {
-            latch(state, self.worker.clone(), initiator.clone(), None)
+            latch(state, self.worker.clone(), initiator.clone(), None, None)
         } else {
             Vec::new()
         };
@@ -162,6 +182,7 @@ impl Command for Thaw {
             authority_epoch,
             initiator,
             red: None,
+            changed_hash: None,
         })));
         Decision::new(records, freed)
     }
@@ -174,13 +195,19 @@ fn latch(
     worker: Option<Name>,
     initiator: Initiator,
     red: Option<Signal>,
+    changed_hash: Option<Digest>,
 ) -> Vec<Body> {
     let voided = state
         .effects
         .waiting()
         .filter(|effect| worker.as_ref().is_none_or(|worker| *worker == effect.request.of.actor));
     let lapses: Vec<_> = voided.map(|effect| effect.lapse(Lapse::Voided)).collect();
-    let latch =
-        Body::Frozen(Latch { worker, authority_epoch: state.authority.epoch + 1, initiator, red });
+    let latch = Body::Frozen(Latch {
+        worker,
+        authority_epoch: state.authority.epoch + 1,
+        initiator,
+        red,
+        changed_hash,
+    });
     [latch].into_iter().chain(lapses).collect()
 }

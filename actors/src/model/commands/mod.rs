@@ -20,6 +20,7 @@ pub use self::answer::Answer;
 pub use self::catch_up::CatchUp;
 pub use self::decide::{Approve, Deny};
 pub use self::enrol::{Enrol, SetMode};
+pub(crate) use self::freeze::FreezeForChange;
 pub use self::freeze::{Freeze, Green, Red, Thaw};
 pub use self::grants::{MAX_GRANTS, MakeGrants, Revoke, Terms};
 pub use self::request_effect::{Draft, Go, MAX_PENDING, RequestEffect, Standing, Stored};

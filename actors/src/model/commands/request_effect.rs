@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use stepin_host::protocol::Attachment;
 
 use super::effect_status::is_running;
-use crate::model::approval::{Class, TEXT_VERSION};
+use crate::model::approval::Class;
 use crate::model::records::{
     Body, Decider, EffectAttempt, EffectDecision, EffectReceipt, EffectReconciliation,
     EffectRequest, Executor, Invocation, Lapse, Outcome, Ruling,
@@ -33,6 +33,12 @@ pub struct Draft {
     pub class: Class,
     /// The payload's hash.
     pub payload_hash: Digest,
+    /// See [`EffectRequest::asked`].
+    pub asked: Option<Digest>,
+    /// The version of the payload's text.
+    pub text_version: u32,
+    /// For a connection, the terms or the settings, if they allow it.
+    pub standing: Option<Decider>,
     /// Whether a new id may take up a waiting request that has the same payload.
     pub joins_by_payload: bool,
     /// How long a new request lasts.
@@ -107,6 +113,14 @@ impl Command for RequestEffect {
         let why = match &effect.stage {
             Stage::Pending | Stage::Approved(_) => {
                 match state.effects.waiting_for(effect.request.of.effect_ref) {
+                    Some(Effect { request, .. })
+                        if request.asked.is_some()
+                            && request.payload_hash != self.draft.payload_hash =>
+                    {
+                        let message =
+                            "the program, or its hooks, are no longer those in the request";
+                        return Err(Refusal::new(Code::InvocationConflict, message));
+                    }
                     Some(live) => return self.proceed(live, Vec::new(), state, facts),
                     None => Lapse::Voided,
                 }
@@ -179,7 +193,8 @@ impl RequestEffect {
     }
 
     fn is_same(&self, Effect { request, .. }: &Effect) -> bool {
-        (request.payload_hash, request.executor) == (self.draft.payload_hash, self.draft.executor)
+        let Draft { asked, payload_hash, executor, .. } = self.draft;
+        (request.bound_to(), request.executor) == (asked.unwrap_or(payload_hash), executor)
     }
 
     /// A waiting request that a retry under a new id may take up, an approved one first.
@@ -190,7 +205,8 @@ impl RequestEffect {
     }
 
     fn request(self, state: &State, facts: &dyn Facts) -> Decided {
-        let Draft { agent, id, executor, class, payload_hash, expiry, .. } = self.draft.clone();
+        let Draft { agent, id, executor, class, payload_hash, asked, text_version, expiry, .. } =
+            self.draft.clone();
         let (actor, now) = (agent.name, facts.now());
         self.check_able(state, facts)?;
         if state.effects.waiting_of(&actor).count() >= MAX_PENDING {
@@ -209,13 +225,16 @@ impl RequestEffect {
             class,
             executor,
             payload_hash,
-            text_version: TEXT_VERSION,
+            asked,
+            text_version,
             display_hash,
             claim_hash,
             expires_at: now.checked_add(expiry).unwrap_or(Timestamp::MAX),
             boot: Some(facts.clock().boot.clone()),
             contested: state.effects.objectors(&actor, payload_hash).is_some(),
-            may_have_run: repaired && worker.is_none_or(|worker| worker.predates_repair),
+            may_have_run: repaired
+                && class != Class::Network
+                && worker.is_none_or(|worker| worker.predates_repair),
             shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
             of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },
         };
@@ -233,7 +252,8 @@ impl RequestEffect {
     ) -> Decided {
         let EffectRequest { of, payload_hash, display_hash, executor, .. } = effect.request.clone();
         let now = facts.now();
-        let Some(decided_by) = state.authority.allows(effect, &self.covering, now) else {
+        let reach = (&self.covering[..], self.draft.standing.as_ref());
+        let Some(decided_by) = state.authority.allows(effect, reach, now) else {
             let waiting = Standing::Waiting(of);
             return Decision::new(records, Admission::Answered(waiting));
         };

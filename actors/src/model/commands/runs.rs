@@ -1,5 +1,7 @@
 //! Starting a worker, seeing it run and end, and removing it.
 
+use stepin_host::protocol::Confinement;
+
 use crate::model::records::{
     Body, End, Group, Lapse, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
 };
@@ -38,8 +40,8 @@ pub struct StartRun {
     pub directory: Digest,
     /// The payload that holds its command.
     pub command_hash: Digest,
-    /// Whether it is to be confined.
-    pub confined: bool,
+    /// How far it is to be confined.
+    pub confinement: Confinement,
     /// For a restart, the `worker_ref` of the agent that it continues.
     pub continues: Option<WorkerRef>,
 }
@@ -82,7 +84,8 @@ impl Command for StartRun {
             worker_generation,
             locus_ref: LocusRef::mint(locus.prefix()),
             command_hash: self.command_hash,
-            confined: self.confined,
+            confined: self.confinement != Confinement::None,
+            confinement: self.confinement,
         };
         Decision::new(
             [Body::WorkerStartAttempt(WorkerStartAttempt { launch: launch.clone(), initiator })],

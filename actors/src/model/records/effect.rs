@@ -22,7 +22,7 @@ pub struct Invocation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Executor {
-    /// The worker's host runs a command.
+    /// The worker's host runs a command, or lets connections through.
     Host,
     /// The runtime sends an HTTP request.
     Runtime,
@@ -44,8 +44,12 @@ pub struct EffectRequest {
     pub class: Class,
     /// Who is to carry it out.
     pub executor: Executor,
-    /// The payload, to which the id is bound for ever.
+    /// The payload. The id is bound to it for ever, unless there is an `asked` hash.
     pub payload_hash: Digest,
+    /// For a command, the hash of what the agent asked, without what stepin then found on the disk.
+    /// The id is bound to that, so that a repeat is known whatever has become of the program.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked: Option<Digest>,
     /// The version of the renderer.
     pub text_version: u32,
     /// The hash of the text that a person approves.
@@ -70,6 +74,18 @@ pub struct EffectRequest {
     pub shadowed_by: Vec<GrantRef>,
 }
 
+impl EffectRequest {
+    /// What its id is bound to.
+    pub fn bound_to(&self) -> Digest {
+        self.asked.unwrap_or(self.payload_hash)
+    }
+
+    /// Whether it asks stepin to let connections through.
+    pub fn is_connection(&self) -> bool {
+        self.class == Class::Network && matches!(self.executor, Executor::Host | Executor::Runtime)
+    }
+}
+
 /// Who made a decision.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -92,6 +108,12 @@ pub enum Decider {
         /// The seats that approved.
         seats: Vec<Name>,
     },
+    /// The terms of the worker's launch. This and the next two are only for a connection.
+    Terms,
+    /// The settings, as they were at that moment.
+    Settings,
+    /// An approval of the same for this agent, with no freeze since.
+    EarlierApproval,
 }
 
 impl From<Initiator> for Decider {

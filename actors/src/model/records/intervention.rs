@@ -27,7 +27,7 @@ pub enum Intervention {
 /// Who asked, as the connection showed it. It allows nothing later.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Initiator {
-    /// A person or a sentinel.
+    /// A person, a sentinel or the boundary.
     pub kind: InitiatorKind,
     /// The person's connection.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,6 +38,9 @@ pub struct Initiator {
 }
 
 impl Initiator {
+    pub(crate) const BOUNDARY: Self =
+        Self { kind: InitiatorKind::Boundary, control_peer_ref: None, label: None };
+
     pub(crate) fn sentinel(name: Name) -> Self {
         Self { kind: InitiatorKind::Sentinel, control_peer_ref: None, label: Some(name) }
     }
@@ -51,6 +54,8 @@ pub enum InitiatorKind {
     HumanControl,
     /// An enrolled sentinel, which can only freeze.
     Sentinel,
+    /// The watch on a confined worker's protected paths, which can only freeze that worker.
+    Boundary,
 }
 
 /// The run of a worker that an act is aimed at.

@@ -90,6 +90,7 @@ impl Body {
             Group::Effect(E::Receipt(it) | E::Observation(it)) => Vec::from_iter(it.result_hash),
             Group::Effect(E::Reconciliation(it)) => vec![it.reason_hash],
             Group::Authority(A::Granted(it)) => vec![it.scope_hash],
+            Group::Authority(A::Frozen(it)) => Vec::from_iter(it.changed_hash),
             Group::World(W::Created(_) | W::Repaired(_) | W::Upgraded(_) | W::ClockChanged(_))
             | Group::Storage(
                 StorageRecord::TailSetAside(_) | StorageRecord::PayloadsForgotten(_),
@@ -98,9 +99,7 @@ impl Body {
             | Group::Intervention(I::Observation(_) | I::Acknowledgement(_))
             | Group::Effect(E::Vote(_) | E::Lapse(_) | E::Attempt(_) | E::Overdue(_))
             | Group::Authority(A::ModeSet(_) | A::Revoked(_) | A::GrantExpired(_))
-            | Group::Authority(A::Frozen(_) | A::Thawed(_) | A::Green(_) | A::Enrolment(_)) => {
-                Vec::new()
-            }
+            | Group::Authority(A::Thawed(_) | A::Green(_) | A::Enrolment(_)) => Vec::new(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Records of a worker's life.
 
 use serde::{Deserialize, Serialize};
-use stepin_host::protocol::Exit;
+use stepin_host::protocol::{Confinement, Exit};
 
 use super::{Initiator, Target};
 use crate::model::{Digest, LocusRef, Name, WorkerRef};
@@ -17,10 +17,13 @@ pub struct Launch {
     pub worker_generation: u64,
     /// An opaque name for the working directory.
     pub locus_ref: LocusRef,
-    /// The payload that holds the command and directory.
+    /// The payload that holds the command, the directory and the terms.
     pub command_hash: Digest,
-    /// Whether it runs under Landlock.
+    /// Whether it is confined.
     pub confined: bool,
+    /// How far. Format 1 does not say, and what it calls confined is less than `basic`.
+    #[serde(default)]
+    pub confinement: Confinement,
 }
 
 impl Launch {

@@ -9,6 +9,9 @@ pub enum ScopeError {
     /// Not a [`UrlPrefix`](super::UrlPrefix).
     #[error("an http scope is a plain http or https URL, without a user, a query or `..`")]
     Url,
+    /// Hosts are allowed in other ways.
+    #[error("no grant is for the network: use `stepin run --allow-host`, or `stepin project`")]
+    Network,
     /// Not a tool's name.
     #[error("an email or other scope is one tool's name, without spaces or wildcards")]
     Tool,

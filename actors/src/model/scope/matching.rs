@@ -35,7 +35,8 @@ impl Scope {
         match class {
             Class::FileChange => text.try_into().map(Self::Directory),
             Class::Http => text.try_into().map(Self::Url),
-            Class::Command => text.try_into().map(Self::Command),
+            Class::Command | Class::Outside => text.try_into().map(Self::Command),
+            Class::Network => Err(ScopeError::Network),
             _ if !text.is_empty() && text.chars().all(in_name) => Ok(Self::Tool(text)),
             Class::Email | Class::Other => Err(ScopeError::Tool),
         }

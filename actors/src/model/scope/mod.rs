@@ -14,6 +14,7 @@ pub use directory::Directory;
 pub use error::ScopeError;
 pub use exact::Exact;
 pub use matching::{Rules, Scope, covers};
+pub(crate) use protected::IN_GIT;
 pub use protected::{Owner, Protected};
 pub use shell::LeadingWords;
 pub(crate) use subject::Operation;

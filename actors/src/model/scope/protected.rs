@@ -18,7 +18,7 @@ const NAMES: &[(Owner, &[&str])] = &[
 ];
 
 /// Protected in `.git`, and in the git directories of submodules and worktrees below that.
-const IN_GIT: &[&str] = &["hooks", "config", "config.worktree", "commondir", "gitdir"];
+pub(crate) const IN_GIT: &[&str] = &["hooks", "config", "config.worktree", "commondir", "gitdir"];
 
 /// The variables that move a protected path, and what lies below their value.
 const VARIABLES: &[(Owner, &str, &str)] = &[
@@ -48,6 +48,8 @@ pub enum Owner {
     GeminiCli,
     Opencode,
     Stepin,
+    /// Whichever a person had in mind.
+    Unknown,
 }
 
 impl fmt::Display for Owner {
@@ -59,6 +61,7 @@ impl fmt::Display for Owner {
             GeminiCli => "Gemini CLI",
             Opencode => "opencode",
             Self::Stepin => "stepin",
+            Self::Unknown => "another program",
         })
     }
 }
@@ -95,6 +98,12 @@ impl Protected {
     pub fn names() -> impl Iterator<Item = (Owner, PathBuf)> {
         let in_git = IN_GIT.iter().map(|name| (Git, Path::new(".git").join(name)));
         listed().map(|(owner, name)| (owner, name.into())).chain(in_git)
+    }
+
+    /// The directories among those that an agent program reads in a project.
+    pub fn agents_directories() -> impl Iterator<Item = &'static str> {
+        let is_one = |name: &str| name.starts_with('.') && !name[1..].contains(['.', '/']);
+        listed().filter(move |(owner, name)| *owner != Git && is_one(name)).map(|(_, name)| name)
     }
 
     /// Whose it is, if `path` is protected. `.git` itself is, since a file there leads git on.

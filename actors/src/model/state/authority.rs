@@ -10,7 +10,7 @@ use crate::model::class::Class;
 use crate::model::records::{
     AuthorityRecord, Decider, EffectRecord, Member, Mode, Role, Ruling, WorldRecord,
 };
-use crate::model::{GrantRef, Name};
+use crate::model::{Digest, GrantRef, Name};
 
 /// Who may decide, now.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,12 @@ pub struct Authority {
     pub seats: BTreeMap<Name, Member>,
     /// The sentinels, by name.
     pub sentinels: BTreeMap<Name, Sentinel>,
+    /// For each agent, the payloads of the connections that have been approved for it.
+    #[serde(default)]
+    pub connections: BTreeMap<Name, BTreeSet<Digest>>,
+    /// The workers that the boundary has frozen, each with the payload that says what changed.
+    #[serde(default)]
+    pub changed: BTreeMap<Name, Digest>,
 }
 
 /// An enrolled sentinel.
@@ -51,17 +57,24 @@ impl Authority {
     }
 
     /// What allows a waiting effect to be spent at `now`, if anything does. `covering` are the
-    /// grants whose scopes reach its payload. Admission and verification both ask this.
+    /// grants whose scopes reach its payload, and `standing` the terms or settings if they do.
+    /// Admission and verification both ask this.
     pub fn allows(
         &self,
         effect: &Effect,
-        covering: &[GrantRef],
+        (covering, standing): (&[GrantRef], Option<&Decider>),
         now: Timestamp,
     ) -> Option<Decider> {
         let (request, actor) = (&effect.request, &effect.request.of.actor);
+        let was_approved =
+            || self.connections.get(actor).is_some_and(|it| it.contains(&request.payload_hash));
+        let standing = standing.filter(|it| matches!(it, Decider::Terms | Decider::Settings));
+        let is_connection = request.is_connection() && !effect.contested;
         match &effect.stage {
             _ if self.is_frozen(actor) || effect.has_expired(now) => None,
             Stage::Approved(person) => Some(person.clone()),
+            Stage::Pending if is_connection && standing.is_some() => standing.cloned(),
+            Stage::Pending if is_connection && was_approved() => Some(Decider::EarlierApproval),
             Stage::Pending
                 if !request.may_have_run && !effect.contested && self.mode > Mode::HumanGated =>
             {
@@ -112,6 +125,7 @@ impl Authority {
             AuthorityRecord::Frozen(latch) => {
                 self.epoch = latch.authority_epoch;
                 self.latch(latch.worker.as_ref());
+                self.changed.extend(latch.worker.clone().zip(latch.changed_hash));
                 if let Some(sentinel) =
                     latch.red.as_ref().and_then(|red| self.sentinels.get_mut(&red.sentinel))
                 {
@@ -123,6 +137,7 @@ impl Authority {
                 self.frozen_workers
                     .retain(|frozen| latch.worker.as_ref().is_some_and(|thawed| thawed != frozen));
                 self.frozen &= latch.worker.is_some();
+                self.changed.retain(|worker, _| self.frozen_workers.contains(worker));
             }
             AuthorityRecord::Green(green) => {
                 if let Some(sentinel) = self.sentinels.get_mut(&green.sentinel) {
@@ -168,7 +183,7 @@ impl Authority {
         }
     }
 
-    /// Counts what an effect's record does to grants. `effects` is as it was before that record.
+    /// Counts what an effect's record does to authority. `effects` is as it was before that record.
     pub(super) fn count_use(&mut self, record: EffectRecord<'_>, effects: &Effects) {
         match record {
             EffectRecord::Request(request) => {
@@ -188,11 +203,21 @@ impl Authority {
                     }
                 });
             }
-            EffectRecord::Attempt(attempt) => {
-                if let Decider::Grant { grant_ref } = &attempt.decided_by {
+            EffectRecord::Attempt(attempt) => match &attempt.decided_by {
+                Decider::Grant { grant_ref } => {
                     self.count(std::slice::from_ref(grant_ref), |grant| grant.used += 1);
                 }
-            }
+                Decider::Person { .. } | Decider::Quorum { .. } => {
+                    let effect = effects.waiting_for(attempt.of.effect_ref);
+                    if effect.is_some_and(|effect| effect.request.is_connection()) {
+                        self.connections
+                            .entry(attempt.of.actor.clone())
+                            .or_default()
+                            .insert(attempt.payload_hash);
+                    }
+                }
+                Decider::Terms | Decider::Settings | Decider::EarlierApproval => {}
+            },
             EffectRecord::Decision(_)
             | EffectRecord::Vote(_)
             | EffectRecord::Lapse(_)
@@ -206,14 +231,16 @@ impl Authority {
     fn latch(&mut self, worker: Option<&Name>) {
         let Some(worker) = worker else {
             (self.frozen, self.mode) = (true, Mode::HumanGated);
+            self.connections.clear();
             return self.grants.clear();
         };
         self.frozen_workers.insert(worker.clone());
         self.dismiss(worker);
     }
 
-    /// Takes an agent out of every grant.
+    /// Takes an agent out of every grant, and its hosts from it.
     pub(super) fn dismiss(&mut self, agent: &Name) {
+        self.connections.remove(agent);
         self.grants.retain(|_, grant| {
             grant.terms.actors.retain(|actor| actor != agent);
             !grant.terms.actors.is_empty()

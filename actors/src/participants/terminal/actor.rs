@@ -182,6 +182,9 @@ impl Terminal {
                 }
             }
             Event::Changed(now) => self.refresh(&now),
+            Event::Wanted(wanted) => {
+                self.publish(|status| _ = status.host.as_mut().map(|host| host.wanted = wanted));
+            }
             Event::Frozen(frozen) => self.note(|status| status.frozen = frozen),
             Event::Exited(exit) => self.record(|status| status.end = Some(End::Exited(exit))),
             Event::Bell(title) => self.publish(|status| status.bells = (status.bells.0 + 1, title)),

@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use crate::boundary::SCRATCH;
 use crate::ledger::Home;
 use crate::model::records::Launch;
 
@@ -16,14 +17,21 @@ pub(crate) struct HostFiles {
     pub tag: PathBuf,
     /// A confined run's own temporary directory.
     pub scratch: Option<PathBuf>,
+    /// What a confined run's protected paths held, for as long as it could change them.
+    pub seen: PathBuf,
 }
 
 impl HostFiles {
     pub fn of(launch: &Launch, home: &Home) -> Self {
         let run = format!("{}-{}", launch.worker_ref, launch.worker_generation);
         let socket = home.hosts().join(format!("{run}.sock"));
-        let scratch = launch.confined.then(|| format!("/tmp/stepin-{run}").into());
-        Self { tag: socket.with_extension("json"), socket, scratch }
+        let scratch = launch.confined.then(|| format!("{SCRATCH}{run}").into());
+        Self {
+            tag: socket.with_extension("json"),
+            seen: socket.with_extension("seen"),
+            socket,
+            scratch,
+        }
     }
 
     /// Makes `hosts/` if it is gone, and never the home.
@@ -47,7 +55,7 @@ impl HostFiles {
     }
 
     pub fn delete(&self) {
-        let _ = (fs::remove_file(&self.socket), fs::remove_file(&self.tag));
+        let _ = [&self.socket, &self.tag, &self.seen].map(fs::remove_file);
         let _ = self.scratch.as_deref().map(remove_tree);
     }
 }

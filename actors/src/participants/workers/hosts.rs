@@ -1,6 +1,7 @@
 //! Launching hosts, linking to them, keeping them reachable, and closing them.
 
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -35,6 +36,11 @@ impl Hosts {
 
     pub fn files(&self, launch: &Launch) -> HostFiles {
         HostFiles::of(launch, &self.ledger.home())
+    }
+
+    /// The program that hosts run, if they are processes. It blocks.
+    pub fn program(&self) -> Option<PathBuf> {
+        self.launcher().ok()?.program()
     }
 
     /// Starts a host and gives it its program. It fails only if that provably never ran.

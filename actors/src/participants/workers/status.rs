@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use stepin_host::protocol::{Attached, Size};
+use stepin_host::protocol::{Attached, Confinement, Destination, Size};
 
 use crate::model::TerminalFacts;
 use crate::model::records::{End, Launch};
@@ -56,6 +56,17 @@ impl HostStatus {
     /// Whether the host holds the processes still.
     pub fn is_held(&self) -> bool {
         self.host.as_ref().is_some_and(|host| host.status.frozen)
+    }
+
+    /// The places that the worker's connections wait to reach.
+    pub fn wanted(&self) -> &[Destination] {
+        self.host.as_ref().map_or(&[], |host| &host.wanted)
+    }
+
+    /// Whether a confined process of this run may still be running.
+    pub fn may_be_enclosed(&self) -> bool {
+        let is_unheard = !self.gone && self.launch.confinement != Confinement::None;
+        self.host.as_ref().map_or(is_unheard, |host| host.status.enclosed)
     }
 
     pub fn size(&self) -> Option<Size> {

@@ -1,6 +1,5 @@
 //! The soak: a real runtime process is killed at random under load, while its hosts live on.
 
-mod orphans;
 pub mod repairer;
 mod setup;
 pub mod victim;
@@ -11,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use fastrand::Rng;
 
-use self::orphans::Orphans;
 use self::setup::LIMITS;
+use super::orphans::Orphans;
 use super::repair;
 use crate::accounts::diary::{Condition, DiaryEvent};
 use crate::accounts::journal;

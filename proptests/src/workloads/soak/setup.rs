@@ -24,6 +24,7 @@ pub fn builder(home: &Path, shifts: &str, diary: &Diary) -> Result<(Builder, Sou
         diary.follow(shift);
         sources.follow(shift);
     }
-    let builder = World::builder(home).limits(LIMITS).launcher(Launcher::this_program());
+    let builder =
+        World::builder(home).confine(false).limits(LIMITS).launcher(Launcher::this_program());
     Ok((sources.fit(builder), sources))
 }

@@ -7,11 +7,11 @@ use stepin_actors::model::commands::{Acknowledge, Approve, Enrol, Revoke, SetMod
 use crate::api::handles::Person;
 use crate::api::request::Request;
 use crate::api::requests::{
-    AcknowledgeAll, AcknowledgeThese, ApproveRequest, ChangeMode, CheckPerson, DenyRequest,
-    EnrolSeat, EnrolSentinel, ForgetPayloads, FreezeUnrecorded, FreezeWorkers, MakeGrant, OpenSpan,
-    PrunePayloads, ReconcileEffect, RemoveSeat, RemoveSentinel, RemoveWorker, RepairWorld, Resize,
-    RestartWorker, RevokeAll, RevokeGrants, SendText, StartWorker, StopUnrecorded, StopWorker,
-    ThawWorkers,
+    AcknowledgeAll, AcknowledgeThese, ApproveRequest, ChangeMode, ChangeProject, CheckPerson,
+    DenyRequest, EnrolSeat, EnrolSentinel, ForgetPayloads, FreezeUnrecorded, FreezeWorkers,
+    KeepHost, MakeGrant, OpenSpan, PrunePayloads, ReconcileEffect, RemoveSeat, RemoveSentinel,
+    RemoveWorker, RepairWorld, Resize, RestartWorker, RevokeAll, RevokeGrants, SendText,
+    StartWorker, StopUnrecorded, StopWorker, ThawWorkers,
 };
 use crate::records::{Member, Role};
 use crate::{Name, PeerId, Refusal};
@@ -91,6 +91,22 @@ impl Request for AcknowledgeAll {
 impl Request for ApproveRequest {
     async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
         commit(person, |peer| Approve { peer, reference: self.reference, hash: self.hash }).await
+    }
+}
+
+impl Request for KeepHost {
+    async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
+        person
+            .world
+            .projects
+            .keep_host(&person.connection, self.reference, self.hash, self.holds)
+            .await
+    }
+}
+
+impl Request for ChangeProject {
+    async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
+        person.world.projects.change(self.directory, self.holds, self.add, self.remove).await
     }
 }
 

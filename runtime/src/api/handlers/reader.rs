@@ -5,9 +5,9 @@ use stepin_actors::ledger::Ledger;
 use crate::api::handles::Reader;
 use crate::api::request::{Request, Topic};
 use crate::api::requests::{
-    Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetScreen,
-    GetStatus, GetStory, ListGrants, ListPending, ListRecords, ListStories, ListUnresolved,
-    ListWorkers, LocateWorker, PlanRepair, ShowEffect,
+    Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetBoundary,
+    GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending, ListRecords, ListStories,
+    ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowEffect,
 };
 use crate::{Refusal, Subscription};
 
@@ -106,6 +106,18 @@ impl Request for LocateWorker {
 impl Request for GetScreen {
     async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
         reader.world.roster.screen(&self.worker).await
+    }
+}
+
+impl Request for GetBoundary {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.roster.boundary(&self.worker).await
+    }
+}
+
+impl Request for GetProject {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.projects.settings(self.directory).await
     }
 }
 

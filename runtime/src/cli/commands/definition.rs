@@ -3,8 +3,8 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    attach, completions, daemon, deciding, demo, effects, evidence, freeze, grants, hook, inbox,
-    intervene, log, man, mode, review, signers, status, worker_list, workers,
+    attach, completions, daemon, deciding, demo, doctor, effects, evidence, freeze, grants, hook,
+    inbox, intervene, log, man, mode, project, review, run, signers, status, worker_list, workers,
 };
 use crate::cli::exit::Ended;
 use crate::cli::print::output::Output;
@@ -32,8 +32,8 @@ pub struct Cli {
 pub enum CliCommand {
     /// Play with a private world: resize, break things, and read the record
     Demo(demo::DemoArgs),
-    /// Start a program as a worker, and attach to it
-    Run(workers::RunArgs),
+    /// Start a program as a confined worker, and attach to it
+    Run(run::RunArgs),
     /// Sit at a worker's terminal. Ctrl-\ detaches
     Attach(attach::AttachArgs),
     /// List the workers, and which of them want attention
@@ -59,6 +59,10 @@ pub enum CliCommand {
     Ack(intervene::AckArgs),
     /// Show the daemon, the ledger and recent refusals
     Status,
+    /// Show how far this machine confines a worker, and how to take that further
+    Doctor,
+    /// Show or change what confined workers may do in this project
+    Project(project::ProjectArgs),
     /// Show each request as it comes, and ask
     Review,
     /// List the requests that await a decision
@@ -146,6 +150,7 @@ impl CliCommand {
                 | Log(_)
                 | Screen(_)
                 | Status
+                | Doctor
                 | Pending
                 | Show(_)
                 | Grants
@@ -172,6 +177,8 @@ impl CliCommand {
             Self::Rm(worker) => worker.remove(out),
             Self::Ack(ack) => ack.run(out),
             Self::Status => status::show(out),
+            Self::Doctor => doctor::run(out),
+            Self::Project(project) => project.run(out),
             Self::Review => review::run(out),
             Self::Pending => deciding::pending(out),
             Self::Show(show) => show.run(out),

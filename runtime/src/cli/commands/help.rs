@@ -21,7 +21,7 @@ const HEADINGS: [(&str, &[&str]); 7] = [
     ),
     ("The record", &["status", "ack", "verify", "export", "key", "repair", "forget", "prune"]),
     ("Inside a worker", &["inbox", "receipts", "exec", "http", "request", "report"]),
-    ("Set-up", &["hook", "daemon", "completions", "man"]),
+    ("Set-up", &["doctor", "project", "hook", "daemon", "completions", "man"]),
 ];
 
 /// The command, or the status to exit with once the help or a mistake has been printed.

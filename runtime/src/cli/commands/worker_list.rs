@@ -1,16 +1,34 @@
 //! `ls`: the workers, and which of them want attention.
 
-use stepin::requests::ListWorkers;
+use stepin::requests::{GetBoundary, ListWorkers};
 use stepin::words::{counted, listed, roughly};
-use stepin::{WorkerInfo, WorkerState, escape};
+use stepin::{Confinement, WorkerInfo, WorkerState, escape};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
-use crate::cli::print::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN};
+use crate::cli::print::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, path_in_words};
 
 pub fn list(out: &mut Output) -> Ended {
-    let workers = Session::person()?.call(ListWorkers {})?;
+    let mut session = Session::person()?;
+    let workers = session.call(ListWorkers {})?;
     print_list(&workers, out)?;
+    for WorkerInfo { name, .. } in workers.iter().filter(|it| it.protected_path_changed) {
+        let changed = session.call(GetBoundary { worker: name.to_string() })?.changed;
+        let paths: String = changed
+            .iter()
+            .map(|path| {
+                format!(
+                    "
+  {}",
+                    path_in_words(path)
+                )
+            })
+            .collect();
+        out.remark(format_args!(
+            "{name} is frozen, because these changed while it ran, and can make something run unasked:{paths}\n\
+             Read them before you run git or an agent there, and then `stepin thaw {name}`."
+        ));
+    }
     Ok(ExitAs::Done)
 }
 
@@ -22,7 +40,7 @@ pub fn print_list(workers: &[WorkerInfo], out: &mut Output) -> std::io::Result<(
         return Ok(());
     }
     let rows: Vec<_> = workers.iter().map(row).collect();
-    out.table(&["NAME", "STATE", "GEN", "SIZE", "IDLE", "WANTS", "TITLE"], &rows)
+    out.table(&["NAME", "STATE", "GEN", "SIZE", "CONFINED", "IDLE", "WANTS", "TITLE"], &rows)
 }
 
 fn row(worker: &WorkerInfo) -> Vec<Cell> {
@@ -34,6 +52,7 @@ fn row(worker: &WorkerInfo) -> Vec<Cell> {
         _ => (DOUBT, worker.state.to_string()),
     };
     let wants = [
+        worker.protected_path_changed.then(|| "a look".into()),
         (worker.pending > 0).then(|| counted(worker.pending, "approval")),
         worker.bell.then(|| "bell".into()),
     ];
@@ -42,6 +61,10 @@ fn row(worker: &WorkerInfo) -> Vec<Cell> {
         state,
         (PLAIN, worker.generation.to_string()),
         (PLAIN, worker.size().map_or("-".into(), |size| size.to_string())),
+        (
+            if worker.confinement == Confinement::None { DOUBT } else { PLAIN },
+            worker.confinement.to_string(),
+        ),
         (PLAIN, worker.idle_s.map_or("-".into(), roughly)),
         (DOUBT, listed(wants.into_iter().flatten())),
         (PLAIN, escape(&worker.title)),

@@ -1,70 +1,14 @@
-//! Starting workers, looking at them, and removing them.
-
-use std::ffi::OsString;
-use std::path::PathBuf;
+//! Looking at one worker, waiting for it, running it again, and removing it.
 
 use clap::Args;
 use serde_json::json;
-use stepin::requests::{FollowRun, GetScreen, RemoveWorker, RestartWorker, StartWorker};
-use stepin::{Protections, Size, WorkerState};
+use stepin::WorkerState;
+use stepin::requests::{FollowRun, GetScreen, RemoveWorker, RestartWorker};
 
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
-use crate::cli::config::Config;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
-use crate::cli::screens::attach::{self, AttachAs, Attaching};
-
-#[derive(Args)]
-pub struct RunArgs {
-    /// The worker's name, by default the program's
-    #[arg(long, short)]
-    name: Option<String>,
-    /// Start it, print its name, and do not attach
-    #[arg(long, short)]
-    detach: bool,
-    /// The terminal's size until your window changes, by default this terminal's or 24x80
-    #[arg(long, value_name = "ROWSxCOLS")]
-    size: Option<Size>,
-    /// Let it write only to this directory and a temporary one, and hide the home from it
-    #[arg(long)]
-    confine: bool,
-    /// A further path that a confined worker may write to. May be repeated
-    #[arg(long, value_name = "PATH", requires = "confine")]
-    writable: Vec<PathBuf>,
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
-    command: Vec<OsString>,
-}
-
-impl RunArgs {
-    pub fn run(self, out: &mut Output) -> Ended {
-        let mut session = Session::person()?;
-        let mut run = stepin::Run::new(self.command)
-            .size(self.size.or_else(attach::window_size).unwrap_or_default());
-        if let Some(name) = self.name {
-            run = run.name(name);
-        }
-        if self.confine {
-            run = run.confine(self.writable);
-            out.remark(protections_in_words(Protections::of_this_kernel()));
-        }
-        if self.detach {
-            let worker = session.call(StartWorker { run })?;
-            let mut object = json!(worker);
-            if self.confine {
-                object["protections"] = json!(Protections::of_this_kernel());
-            }
-            out.either(&object, &worker.name)?;
-            return Ok(ExitAs::Done);
-        }
-        // A mistake in the settings must not come to light once the program is running.
-        let config = Config::load(&session.home)?;
-        let worker = session.call(StartWorker { run: run.await_viewer() })?;
-        let role = AttachAs::Starter { keeps_size: self.size.is_some() };
-        Attaching { session, config, role }.attach(worker.name.as_str(), out)
-    }
-}
 
 #[derive(Args)]
 pub struct WorkerArgs {
@@ -120,13 +64,4 @@ impl WorkerArgs {
         )?;
         Ok(ExitAs::Done)
     }
-}
-
-fn protections_in_words(Protections { abi, files, tracing, signals }: Protections) -> String {
-    let word = |protected| if protected { "yes" } else { "NO" };
-    let (files, tracing, signals) = (word(files), word(tracing), word(signals));
-    format!(
-        "Landlock {abi} protects files: {files}; against tracing: {tracing}; \
-         against signals: {signals}. The network stays open."
-    )
 }

@@ -168,6 +168,10 @@ pub fn explain(refusal: &Refusal) -> String {
 }
 
 /// Makes each column wide enough for `row`.
+pub fn path_in_words(path: &stepin::Bytes) -> String {
+    escape(&path.as_path().to_string_lossy())
+}
+
 pub fn widen(widths: &mut Vec<usize>, row: &[Cell]) {
     widths.resize(widths.len().max(row.len()), 0);
     widths.iter_mut().zip(row).for_each(|(width, (_, text))| *width = text.width().max(*width));

@@ -49,10 +49,10 @@ impl World {
         command
     }
 
-    /// `stepin` with these words as its first arguments.
+    /// `stepin` with these words as its first arguments. See [`unconfined`].
     pub fn command(&self, words: &str) -> Command {
         let mut command = self.program(STEPIN);
-        command.args(words.split_whitespace());
+        command.args(unconfined(&format!("stepin {words}")).split_whitespace().skip(1));
         command
     }
 
@@ -75,7 +75,7 @@ impl World {
     /// A shell script, in which `stepin` is this world's.
     pub fn sh(&self, script: &str) -> Command {
         let mut command = self.program("sh");
-        command.args(["-c", script]);
+        command.args(["-c", &unconfined(script)]);
         command
     }
 
@@ -213,6 +213,18 @@ impl World {
 #[track_caller]
 pub fn reference(request: &Value) -> &str {
     request["ref"].as_str().unwrap()
+}
+
+/// Most tests must pass where nothing can be confined. So each `run` in `commands` is unconfined,
+/// unless they have `--confine`.
+fn unconfined(commands: &str) -> String {
+    if commands.contains("confine") {
+        return commands.into();
+    }
+    let runs = ["stepin run ", "stepin --json run "];
+    runs.iter().fold(commands.into(), |commands, run| {
+        commands.replace(run, &format!("{run}--unconfined "))
+    })
 }
 
 fn every_file(directory: &Path) -> Vec<u8> {

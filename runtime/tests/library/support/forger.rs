@@ -15,7 +15,7 @@ use super::{Files, contents, json, old_home, patiently};
 pub fn exported(home: TempDir) -> Files {
     let export = tempfile::tempdir().unwrap();
     patiently(async {
-        let world = World::builder(&home).start().await.unwrap();
+        let world = World::builder(&home).confine(false).start().await.unwrap();
         world.reader().export(&export).await.unwrap();
         world.shutdown().await;
     });

@@ -44,6 +44,7 @@ pub fn in_world_with(adjust: impl FnOnce(Builder) -> Builder, body: impl AsyncFn
         let (storage, link, probe) = (Storage::new(), HostLink::new(), Probe::new());
         let (launcher, clock) = (Launcher::in_process(), Clock::new());
         let builder = World::builder(&home)
+            .confine(false)
             .launcher(launcher.clone())
             .deadlines(generous())
             .clock(clock.clone())

@@ -65,7 +65,7 @@ pub const EMBEDDER: Program = Program {
     name: "embedder",
     main: |_| {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let world = stepin::World::builder("embedded").start().await.unwrap();
+            let world = stepin::World::builder("embedded").confine(false).start().await.unwrap();
             let person = world.person();
             let worker = person.run(Run::new(["./undumpable", "pid"])).await.unwrap();
             until("it is hidden", || state(worker.pid.unwrap()).is_none());

@@ -49,7 +49,8 @@ pub fn a_slow_start_does_not_delay_the_freeze_of_another_embedded_worker() {
     let lease = Lease::on(&files, "true").unwrap();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-    let world = runtime.block_on(stepin::World::builder(files.home()).start()).unwrap();
+    let world =
+        runtime.block_on(stepin::World::builder(files.home()).confine(false).start()).unwrap();
     let (person, starter) = (world.person(), world.person());
     runtime.block_on(person.run(Run::new(["cat"]))).unwrap();
     let slow = Run::new([files.path("slow")]);

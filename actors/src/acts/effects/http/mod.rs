@@ -1,11 +1,12 @@
 //! Sends an approved HTTP request, once.
 
-use std::io::Read;
+mod addresses;
 mod head;
 mod milestones;
 mod tcp;
 mod transport;
 
+use std::io::Read;
 use std::time::Duration;
 
 use base64::Engine;
@@ -16,8 +17,9 @@ use serde_json::{Value, json};
 use stepin_host::protocol::{Bytes, Stream};
 use tokio::sync::{mpsc, oneshot};
 use ureq::tls::{RootCerts, TlsConfig};
-use ureq::unversioned::resolver::DefaultResolver;
 
+use self::addresses::Addresses;
+pub(super) use self::addresses::Consent;
 use self::milestones::Milestones;
 use super::kinds::Http;
 use super::sink::{Ending, Sink};
@@ -146,6 +148,7 @@ impl Outgoing {
     fn exchange(
         &self,
         proof: &Proof,
+        addresses: Addresses,
         milestones: &Milestones,
         body: &mpsc::Sender<Bytes>,
     ) -> Result<u16, ureq::Error> {
@@ -159,11 +162,8 @@ impl Outgoing {
             .allow_non_standard_methods(true)
             .user_agent(concat!("stepin/", env!("CARGO_PKG_VERSION")))
             .timeout_global(Some(self.0.timeout));
-        let agent = ureq::Agent::with_parts(
-            config.build(),
-            transport::connector(milestones),
-            DefaultResolver::default(),
-        );
+        let agent =
+            ureq::Agent::with_parts(config.build(), transport::connector(milestones), addresses);
 
         let request = Request::builder().method(self.0.method.as_str()).uri(&self.0.url);
         let request =
@@ -208,11 +208,22 @@ pub(super) async fn send(
     ledger: &SharedLedger,
     permit: &Permit<'_, Go>,
     outgoing: &Outgoing,
+    consent: Option<Consent>,
     sink: &mut Sink<'_>,
 ) -> Ending {
     let refused = |code, cause: String| Ending {
         cause: Some(cause),
         ..Verdict::Refused(Attester::Runtime, code).into()
+    };
+    let addresses = match &consent {
+        Some(consent) => {
+            Addresses::checked(&outgoing.0.url, outgoing.0.timeout, consent, permit.clock).await
+        }
+        None => Ok(Addresses(None)),
+    };
+    let addresses = match addresses {
+        Ok(addresses) => addresses,
+        Err(refusal) => return refused(refusal.code, refusal.message),
     };
     let milestones = Milestones::default();
     let (chunks, mut body) = mpsc::channel(1);
@@ -227,7 +238,7 @@ pub(super) async fn send(
             done.send(
                 outgoing
                     .prove(&ledger, &of, seq)
-                    .map(|proof| outgoing.exchange(&proof, &milestones, &chunks)),
+                    .map(|proof| outgoing.exchange(&proof, addresses, &milestones, &chunks)),
             )
         }
     };

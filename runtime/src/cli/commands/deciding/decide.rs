@@ -1,8 +1,9 @@
 //! `approve` and `deny`: a person's decision on one request.
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use serde_json::json;
-use stepin::requests::{ApproveRequest, DenyRequest};
+use stepin::Holds;
+use stepin::requests::{ApproveRequest, DenyRequest, KeepHost};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -16,12 +17,30 @@ pub struct ApproveArgs {
     /// The display hash that `stepin show` gives, or at least its first 8 digits
     #[arg(long, value_name = "H")]
     hash: String,
+    /// For a host: also keep it in the settings, so that no worker asks again
+    #[arg(long, value_name = "WHERE")]
+    keep: Option<Keep>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Keep {
+    Project,
+    Everywhere,
 }
 
 impl ApproveArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let reference = self.reference.parse()?;
-        Session::person()?.call(ApproveRequest { reference, hash: self.hash })?;
+        let (mut session, hash) = (Session::person()?, self.hash);
+        match self.keep {
+            None => session.call(ApproveRequest { reference, hash }),
+            Some(Keep::Project) => {
+                session.call(KeepHost { reference, hash, holds: Holds::InProject })
+            }
+            Some(Keep::Everywhere) => {
+                session.call(KeepHost { reference, hash, holds: Holds::Everywhere })
+            }
+        }?;
         out.either(
             &json!({ "ref": reference, "decision": "approved" }),
             format_args!("Approved {reference}."),

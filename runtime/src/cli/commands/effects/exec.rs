@@ -18,6 +18,9 @@ pub struct ExecArgs {
     /// Kill it after this long, which leaves its outcome unknown
     #[arg(long, value_name = "SECS", value_parser = parse_time)]
     timeout: Option<Duration>,
+    /// Run it with the person's files, keys and network, as for `git push`
+    #[arg(long)]
+    outside: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -29,6 +32,9 @@ impl ExecArgs {
         let mut exec = stepin::Exec::new(&id, self.command).claim(claim);
         if let Some(timeout) = self.timeout {
             exec = exec.timeout(timeout);
+        }
+        if self.outside {
+            exec = exec.outside();
         }
         ask(&id, &AskExec { exec }, out)
     }

@@ -81,7 +81,7 @@ impl DemoStage {
         };
         // However fast a person kills, the world is to stay.
         let limit = RestartLimit { restarts: usize::MAX, ..RestartLimit::default() };
-        let builder = World::builder(home).deadlines(deadlines).restart_limit(limit);
+        let builder = World::builder(home).confine(false).deadlines(deadlines).restart_limit(limit);
         let builder = builder.storage(storage.clone()).host_link(link.clone()).probe(probe.clone());
         let world = builder.start().await?;
 

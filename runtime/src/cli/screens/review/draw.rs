@@ -10,7 +10,7 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
 use stepin::words::counted;
-use stepin::{RequestInfo, escape};
+use stepin::{Class, Holds, RequestInfo, escape};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -191,6 +191,21 @@ fn offered_keys(state: &Review, now: Instant) -> Line<'static> {
                 if offer.raises_the_mode() { "grant, and set the mode to policy" } else { "grant" };
             vec![yes(does), key("Esc", "back"), key("q", "quit")]
         }
+        Some(Current { step: ReviewStep::Keeping(holds), .. }) => {
+            let does = match holds {
+                Holds::InProject => "allow it for good, to every worker in this project",
+                Holds::Everywhere => "allow it for good, to every worker in every project",
+            };
+            vec![yes(does), key("Esc", "back"), key("q", "quit")]
+        }
+        Some(current) if current.request.class == Class::Network => vec![
+            yes("this worker"),
+            key("p", "this project"),
+            key("e", "everywhere"),
+            key("n", "deny"),
+            key("s", "skip"),
+            key("q", "quit"),
+        ],
         Some(_) => vec![
             yes("approve"),
             key("n", "deny"),

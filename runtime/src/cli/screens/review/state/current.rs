@@ -1,7 +1,7 @@
 //! The request in hand, and how far the person has come with it.
 
 use stepin::offer::{Offer, RepeatGrant};
-use stepin::{Claim, Digest, RequestInfo};
+use stepin::{Claim, Digest, Holds, RequestInfo};
 
 use crate::cli::screens::review::pager::Pager;
 
@@ -26,6 +26,8 @@ pub enum ReviewStep {
     /// With the reason so far.
     Denying(String),
     Granting(Box<Offer>, Pager),
+    /// About to approve a host, and keep it in the settings.
+    Keeping(Holds),
 }
 
 impl Current {

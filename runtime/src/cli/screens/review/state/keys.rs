@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use stepin::requests::DenyRequest;
+use stepin::{Class, Holds};
 
 use super::{Current, Details, Review, ReviewStep, named};
 
@@ -43,6 +44,8 @@ impl Review {
     fn command(&mut self, code: KeyCode, at: Instant) {
         let is_granting =
             matches!(self.current, Some(Current { step: ReviewStep::Granting(..), .. }));
+        let is_keeping = matches!(self.current, Some(Current { step: ReviewStep::Keeping(_), .. }));
+        let is_a_host = self.current.as_ref().is_some_and(|it| it.request.class == Class::Network);
         let place = self.place().unwrap_or(0);
         let length = self.queue.len();
         match (code, self.current.as_mut().and_then(Current::pager)) {
@@ -56,8 +59,17 @@ impl Review {
             (KeyCode::Esc | KeyCode::Char('n'), _) if is_granting => {
                 self.step_to(ReviewStep::Reading);
             }
+            (KeyCode::Esc | KeyCode::Char('n'), _) if is_keeping => {
+                self.step_to(ReviewStep::Reading);
+            }
+            (KeyCode::Char('p'), _) if is_a_host => {
+                self.step_to(ReviewStep::Keeping(Holds::InProject));
+            }
+            (KeyCode::Char('e'), _) if is_a_host => {
+                self.step_to(ReviewStep::Keeping(Holds::Everywhere));
+            }
             (KeyCode::Char('n'), _) => self.step_to(ReviewStep::Denying(String::new())),
-            (KeyCode::Char('g'), _) if !is_granting => self.offer(),
+            (KeyCode::Char('g'), _) if !is_granting && !is_a_host => self.offer(),
             (KeyCode::Tab | KeyCode::BackTab | KeyCode::Char('s'), _) if length < 2 => {
                 self.notice = Some(Err("No other request is waiting.".into()));
             }

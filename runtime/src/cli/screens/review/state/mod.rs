@@ -6,7 +6,7 @@ mod keys;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use stepin::requests::ApproveRequest;
+use stepin::requests::{ApproveRequest, KeepHost};
 use stepin::{Authority, Class, Code, EffectRef, Refusal, RequestInfo, escape};
 
 use self::current::Details;
@@ -111,7 +111,7 @@ impl Review {
             details.end_was_shown |= details.pager.shows_its_end();
         }
         let was_read = current.details.as_ref().is_some_and(|details| details.end_was_shown);
-        let is_reading = matches!(current.step, ReviewStep::Reading);
+        let is_reading = matches!(current.step, ReviewStep::Reading | ReviewStep::Keeping(_));
         match current.pager() {
             Some(pager) if pager.is_shown() => {
                 self.arming.drawn(at, pager.shows_its_end() || is_reading && was_read);
@@ -135,6 +135,14 @@ impl Review {
             ReviewStep::Reading => self.calls.decide(
                 ApproveRequest { reference: request.reference, hash: details.hash.to_string() },
                 format!("Approved {}.", named(request)),
+            ),
+            ReviewStep::Keeping(holds) => self.calls.decide(
+                KeepHost {
+                    reference: request.reference,
+                    hash: details.hash.to_string(),
+                    holds: *holds,
+                },
+                format!("Kept {}. `stepin project` shows what is kept.", request.summary),
             ),
             ReviewStep::Granting(offer, _) => self.calls.grant((**offer).clone()),
             ReviewStep::Denying(_) => return,
@@ -220,5 +228,7 @@ impl Review {
 }
 
 fn named(request: &RequestInfo) -> String {
-    format!("{} of {}", request.id, request.actor)
+    // A host's id is stepin's own, and means nothing to a person.
+    let what = if request.class == Class::Network { &request.summary } else { request.id.as_str() };
+    format!("{what} of {}", request.actor)
 }

@@ -1,0 +1,129 @@
+//! Git's repositories, found as git finds them, but with no trust in files that a worker can write.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::libc::O_NONBLOCK;
+use stepin_host::sys::identity::own_uid;
+
+const MAX_TEXT: u64 = 1 << 20;
+/// A submodule's name is a path, and submodules nest.
+const MAX_DEPTH: usize = 12;
+const MAX_DIRECTORIES: usize = 2048;
+
+/// One checkout, and where its files say that its git data are.
+pub(super) struct Checkout {
+    pub top: PathBuf,
+    /// Its own git directory.
+    pub git: PathBuf,
+    /// The one that it shares with the repository's other worktrees.
+    pub common: PathBuf,
+}
+
+impl Checkout {
+    /// Each that holds `directory`, the nearest first.
+    pub fn all_around(directory: &Path) -> impl Iterator<Item = Self> {
+        directory.ancestors().filter_map(|top| {
+            let mut git = top.join(".git");
+            if let Some(elsewhere) = text_of(&git).strip_prefix("gitdir:") {
+                git = top.join(elsewhere.trim());
+            }
+            let git = git.canonicalize().ok()?;
+            let common = git.join(text_of(&git.join("commondir")).trim()).canonicalize().ok()?;
+            Some(Self { top: top.into(), git, common })
+        })
+    }
+
+    /// The nearest, if its git data are the user's and agree that they are that checkout's. A
+    /// worker could otherwise name another repository, and be given that at its next run.
+    pub fn trusted(directory: &Path, user_home: Option<&Path>) -> Option<Self> {
+        let Self { top, git, common } = &Self::all_around(directory).next()?;
+        let leads_to =
+            |from: &str, place: &Path| git.join(from).canonicalize().is_ok_and(|it| it == place);
+        let is_own = *git == top.join(".git") && git == common;
+        let is_worktree = git.parent() == Some(&common.join("worktrees"))
+            && leads_to(text_of(&git.join("gitdir")).trim(), &top.join(".git"));
+        let is_submodule = git == common && submodule_checkout(git).is_some_and(|it| it == *top);
+        // Settings kept in git under the home directory do not make all below it one project.
+        let is_home = user_home.is_some_and(|home| home.starts_with(top));
+        let is_users = own_uid() == 0 || common.metadata().is_ok_and(|it| it.uid() == own_uid());
+        let is_sound = (is_own || is_worktree || is_submodule) && is_git_directory(common);
+        (is_sound && is_users && !is_home).then(|| Self {
+            top: top.clone(),
+            git: git.clone(),
+            common: common.clone(),
+        })
+    }
+}
+
+/// The name of the project that `directory` is in: its repository's first checkout, or else itself.
+pub(crate) fn project_of(directory: &Path, user_home: Option<&Path>) -> PathBuf {
+    match Checkout::trusted(directory, user_home) {
+        Some(Checkout { common, .. }) if common.ends_with(".git") => {
+            common.parent().unwrap_or(&common).into()
+        }
+        Some(Checkout { common, .. }) => submodule_checkout(&common).unwrap_or(common),
+        None => directory.into(),
+    }
+}
+
+/// A bare repository, or one that a `.git` file leads to, may have any name.
+pub(super) fn is_git_directory(directory: &Path) -> bool {
+    let has = |name| directory.join(name).symlink_metadata().is_ok();
+    has("HEAD") && (has("objects") || has("commondir"))
+}
+
+/// `git` itself, and the git directories of the worktrees and submodules in it.
+pub(super) fn git_directories(git: &Path) -> Vec<PathBuf> {
+    let (mut found, mut left) = (Vec::new(), vec![(git.to_owned(), 0)]);
+    for _ in 0..MAX_DIRECTORIES {
+        let Some((directory, depth)) = left.pop() else { break };
+        let within = if depth == 0 || is_git_directory(&directory) {
+            found.push(directory.clone());
+            vec![directory.join("worktrees"), directory.join("modules")]
+        } else {
+            vec![directory]
+        };
+        let entries = within.iter().flat_map(|it| it.read_dir()).flatten().flatten();
+        let below =
+            entries.filter(|it| depth < MAX_DEPTH && it.file_type().is_ok_and(|it| it.is_dir()));
+        left.extend(below.map(|it| (it.path(), depth + 1)));
+    }
+    found
+}
+
+/// Where a submodule's git directory says that its files are.
+pub(super) fn submodule_checkout(git: &Path) -> Option<PathBuf> {
+    let config = text_of(&git.join("config"));
+    let (_, path) = config.lines().filter_map(setting).find(|(key, _)| *key == "worktree")?;
+    git.join(path).canonicalize().ok()
+}
+
+/// The key and the value in a line of git's settings.
+pub(super) fn setting(line: &str) -> Option<(&str, &str)> {
+    let (key, value) = line.split_once('=')?;
+    let value = match value.trim().strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next()?,
+        None => value.split(['#', ';']).next()?.trim(),
+    };
+    Some((key.rsplit(']').next()?.trim(), value)).filter(|_| !value.is_empty())
+}
+
+/// What can be read of a file, as text.
+pub(super) fn text_of(path: &Path) -> String {
+    String::from_utf8_lossy(&bytes_of(path).unwrap_or_default()).into_owned()
+}
+
+/// A whole file, if it is small. An agent may have put anything there, so no pipe is waited for.
+pub(super) fn bytes_of(path: &Path) -> Option<Vec<u8>> {
+    path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_TEXT)?;
+    let (file, mut bytes) =
+        (File::options().read(true).custom_flags(O_NONBLOCK).open(path).ok()?, Vec::new());
+    file.take(MAX_TEXT + 1)
+        .read_to_end(&mut bytes)
+        .ok()
+        .filter(|length| *length as u64 <= MAX_TEXT)?;
+    Some(bytes)
+}

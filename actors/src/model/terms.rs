@@ -1,0 +1,88 @@
+//! A launch's terms: what a confined worker may do beyond what every one may.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use stepin_host::protocol::{Bytes, Destination, HostPattern};
+
+/// What a person allows, at one launch or in the settings.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Terms {
+    /// The hosts that it may reach.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub hosts: BTreeSet<HostPattern>,
+    /// The same, for those that an agent named and a person kept. None may have a local address.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub kept_hosts: BTreeSet<HostPattern>,
+    /// Where it may write.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub writable: BTreeSet<Bytes>,
+    /// What it may read of all that is otherwise hidden.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub readable: BTreeSet<Bytes>,
+    /// Further paths that it must not change.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub protected: BTreeSet<Bytes>,
+    /// The variables that it inherits though they look like credentials.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub passed: BTreeSet<Bytes>,
+    /// Its ports that the person can reach.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub published: BTreeSet<u16>,
+}
+
+macro_rules! for_each_list {
+    ($these:ident, $those:ident, $change:expr) => {
+        for_each_list!($these, $those, $change, hosts kept_hosts writable readable protected passed published)
+    };
+    ($these:ident, $those:ident, $change:expr, $($list:ident)*) => {
+        $($change(&mut $these.$list, &$those.$list);)*
+    };
+}
+
+impl Terms {
+    /// Whether they allow a connection to `destination`.
+    pub fn allow(&self, destination: &Destination) -> bool {
+        let kept = self.kept_hosts.iter().filter(|_| destination.address.is_none());
+        self.hosts.iter().chain(kept).any(|host| host.allows(destination))
+    }
+
+    /// Whether a person gave that very name, so that it may have a local address.
+    pub fn name(&self, destination: &Destination) -> bool {
+        self.hosts.iter().any(|host| host.names(destination))
+    }
+
+    /// Adds all that `more` has.
+    pub fn add(&mut self, more: &Self) {
+        fn add<T: Ord + Clone>(list: &mut BTreeSet<T>, more: &BTreeSet<T>) {
+            list.extend(more.iter().cloned());
+        }
+        for_each_list!(self, more, add);
+    }
+
+    /// Takes out all that `gone` has. A host goes from both lists of hosts.
+    pub fn remove(&mut self, gone: &Self) {
+        fn remove<T: Ord>(list: &mut BTreeSet<T>, gone: &BTreeSet<T>) {
+            list.retain(|item| !gone.contains(item));
+        }
+        for_each_list!(self, gone, remove);
+        remove(&mut self.kept_hosts, &gone.hosts);
+    }
+}
+
+/// What the payload store keeps of a run, so that it can be run again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub argv: Vec<Bytes>,
+    pub directory: Bytes,
+    /// If it is confined: all that it was allowed, by the person, the settings and its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
+    /// The project whose settings hold for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<Bytes>,
+    /// What format 1 has in place of those, for a confined run: its further writable paths.
+    #[serde(default, skip_serializing)]
+    pub writable: Option<BTreeSet<Bytes>>,
+}

@@ -1,0 +1,83 @@
+//! `project`: what confined workers are allowed for good, here or everywhere.
+
+use clap::Args;
+use stepin::requests::{ChangeProject, GetProject};
+use stepin::{Bytes, Holds, ProjectSettings, Terms, escape};
+
+use super::terms::TermsArgs;
+use crate::cli::client::session::Session;
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::output::{BOLD, Cell, DIM, Output, PLAIN, path_in_words};
+
+#[derive(Args)]
+pub struct ProjectArgs {
+    /// Change the settings of every project, and not only this one's
+    #[arg(long, requires = "TermsArgs")]
+    everywhere: bool,
+    /// Take these terms out, and do not add them
+    #[arg(long, requires = "TermsArgs")]
+    remove: bool,
+    #[command(flatten)]
+    terms: TermsArgs,
+}
+
+impl ProjectArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let (directory, terms) = (Bytes::from(std::env::current_dir()?), self.terms.terms()?);
+        let mut session = Session::person()?;
+        let before = session.call(GetProject { directory: directory.clone() })?;
+        if terms == Terms::default() {
+            return print(&before, out);
+        }
+        let holds = if self.everywhere { Holds::Everywhere } else { Holds::InProject };
+        let (add, remove) =
+            if self.remove { (Terms::default(), terms) } else { (terms, Terms::default()) };
+        let after = session.call(ChangeProject { directory, holds, add, remove })?;
+        if (&before.here, &before.everywhere) == (&after.here, &after.everywhere) {
+            out.remark(if self.remove {
+                "None of that was in these settings."
+            } else {
+                "All of that was there already."
+            });
+        } else if self.remove {
+            out.remark("A worker keeps what it was given, until it is run anew.");
+        } else {
+            out.remark("A host counts at once. All else counts from a worker's next `run`.");
+        }
+        print(&after, out)
+    }
+}
+
+fn print(settings: &ProjectSettings, out: &mut Output) -> Ended {
+    if out.json {
+        out.object(settings)?;
+        return Ok(ExitAs::Done);
+    }
+    out.line(out.paint(BOLD, path_in_words(&settings.project)))?;
+    let rows = [rows(&settings.here, "here"), rows(&settings.everywhere, "everywhere")].concat();
+    if rows.is_empty() {
+        out.remark("It has no settings. `stepin project --help` shows how to add some.");
+    }
+    out.table(&[], &rows)?;
+    Ok(ExitAs::Done)
+}
+
+fn rows(terms: &Terms, holds: &str) -> Vec<Vec<Cell>> {
+    let hosts = terms
+        .hosts
+        .union(&terms.kept_hosts)
+        .map(|host| ("--allow-host", escape(&host.to_string())));
+    let lists = [
+        ("--writable", &terms.writable),
+        ("--readable", &terms.readable),
+        ("--protect", &terms.protected),
+        ("--pass-env", &terms.passed),
+    ];
+    let others = lists
+        .into_iter()
+        .flat_map(|(option, list)| list.iter().map(move |it| (option, path_in_words(it))));
+    hosts
+        .chain(others)
+        .map(|(option, value)| vec![(DIM, holds.into()), (PLAIN, option.into()), (PLAIN, value)])
+        .collect()
+}

@@ -1,0 +1,98 @@
+//! `run`: starts a worker, and attaches to it.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+
+use clap::Args;
+use stepin::requests::{GetBoundary, StartWorker};
+use stepin::words::listed;
+use stepin::{Boundary, Bytes, Size, Terms, is_credential};
+
+use super::terms::TermsArgs;
+use crate::cli::client::session::Session;
+use crate::cli::config::Config;
+use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::output::{Output, path_in_words};
+use crate::cli::screens::attach::{self, AttachAs, Attaching};
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// The worker's name, by default the program's
+    #[arg(long, short)]
+    name: Option<String>,
+    /// Start it, print its name, and do not attach
+    #[arg(long, short)]
+    detach: bool,
+    /// The terminal's size until your window changes, by default this terminal's or 24x80
+    #[arg(long, value_name = "ROWSxCOLS")]
+    size: Option<Size>,
+    /// Give it all your rights. It can then pass for you, and approve its own requests
+    #[arg(long, conflicts_with_all = ["confine", "TermsArgs", "publish"])]
+    unconfined: bool,
+    /// Confine it even if config.toml has `confine = false`, as each of the terms does
+    #[arg(long)]
+    confine: bool,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    terms: TermsArgs,
+    /// A port of its own that you can reach at localhost
+    #[arg(long, value_name = "PORT", value_parser = clap::value_parser!(u16).range(1..))]
+    publish: Vec<u16>,
+}
+
+impl RunArgs {
+    pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
+        // A mistake in the settings must not come to light once the program is running.
+        let config = Config::load(&session.home)?;
+        let terms = Terms { published: self.publish.into_iter().collect(), ..self.terms.terms()? };
+        let is_confined =
+            self.confine || terms != Terms::default() || config.confines() && !self.unconfined;
+        let mut run = stepin::Run::new(self.command)
+            .size(self.size.or_else(attach::window_size).unwrap_or_default());
+        run = if is_confined { run.allow(terms) } else { run.unconfined() };
+        if let Some(name) = self.name {
+            run = run.name(name);
+        }
+        let worker = session
+            .call(StartWorker { run: if self.detach { run } else { run.await_viewer() } })?;
+        // It runs by now, so nothing here may fail the command.
+        if is_confined
+            && let Ok(boundary) = session.call(GetBoundary { worker: worker.name.to_string() })
+        {
+            remark_on(&boundary, out);
+        }
+        if self.detach {
+            out.either(&worker, &worker.name)?;
+            return Ok(ExitAs::Done);
+        }
+        let role = AttachAs::Starter { keeps_size: self.size.is_some() };
+        Attaching { session, config, role }.attach(worker.name.as_str(), out)
+    }
+}
+
+/// Says what a person would not expect of it.
+fn remark_on(boundary: &Boundary, out: &mut Output) {
+    if !boundary.can_write_its_directory() {
+        out.remark(format_args!(
+            "It cannot write to {}, which is shared, or holds your home, credentials or stepin's own \
+             files. Start it in a project's directory.",
+            path_in_words(&boundary.directory)
+        ));
+    }
+    let is_passed = |name: &Bytes| boundary.terms.iter().any(|terms| terms.passed.contains(name));
+    let credentials = std::env::vars_os().filter(|(name, value)| is_credential(name, value));
+    // A key agent's socket is out of reach whatever the variable says.
+    let names = credentials
+        .map(|(name, _)| Bytes::from(name))
+        .filter(|it| !is_passed(it) && !it.0.ends_with(b"_SOCK"));
+    let names: Vec<_> = names.map(|name| path_in_words(&name)).collect();
+    if !names.is_empty() && std::io::stderr().is_terminal() {
+        out.remark(format_args!(
+            "It does not inherit {}. --pass-env NAME passes one.",
+            listed(names)
+        ));
+    }
+}
