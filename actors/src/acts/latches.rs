@@ -92,7 +92,8 @@ impl Latches {
             (self.clone(), serde_json::to_vec(changed).expect("paths serialise"));
         let freeze = async move {
             let (payloads, name) = (latches.ledger.hold_payloads().await, run.worker.clone());
-            let changed_hash = payloads.put(changed).await?;
+            // A latch without the list is worth more than none.
+            let changed_hash = payloads.put(changed).await.ok();
             let _freezing = latches.freezing.read().await;
             latches.latch(FreezeForChange { run, changed_hash }, None).await?;
             drop(payloads);

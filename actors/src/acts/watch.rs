@@ -20,7 +20,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::latches::Latches;
 use crate::boundary::triggers::{Trigger, Triggers};
-use crate::model::Name;
+use crate::model::{Name, Recipe};
 use crate::participants::workers::{HostFiles, ListChange, WorkerHandle};
 use crate::participants::{Deadlines, SharedLedger, WorkerList};
 
@@ -61,57 +61,74 @@ impl Seen {
     }
 }
 
+/// The last look at each run that is watched.
+#[derive(Default)]
+struct Watched {
+    runs: HashMap<Name, Triggers>,
+    /// Made for the first, since a user can have only so many.
+    watcher: Option<DirectoryWatcher>,
+}
+
+impl Watched {
+    /// Says whether the look has brought a directory that was not watched.
+    fn note(&mut self, name: &Name, look: Option<Triggers>) -> bool {
+        let before = self.runs.remove(name).map(|it| it.directories).unwrap_or_default();
+        self.runs.extend(look.map(|look| (name.clone(), look)));
+        let is_kept = |it: &Path| {
+            !before.contains(it) || self.runs.values().any(|run| run.directories.contains(it))
+        };
+        self.watcher.iter_mut().for_each(|watcher| watcher.retain(is_kept));
+        let Some(look) = self.runs.get(name) else { return false };
+        let watcher = self.watcher.get_or_insert_with(DirectoryWatcher::start);
+        look.directories.iter().filter(|it| watcher.watch(it)).count() > 0
+    }
+
+    /// Waits for changes, and gives the runs that they may concern.
+    async fn changed(&mut self) -> Vec<Name> {
+        let Some(watcher) = &mut self.watcher else { return std::future::pending().await };
+        let paths = watcher.changed().await;
+        let concerned =
+            self.runs.iter().filter(|(_, run)| paths.iter().any(|it| concerns(it, run)));
+        concerned.map(|(name, _)| name.clone()).collect()
+    }
+}
+
 impl Watch {
     /// Runs for as long as the world does.
     pub async fn keep(self: Arc<Self>) {
         let (_, mut changes) = self.workers.subscribe();
-        let (mut watcher, mut watched) =
-            (None::<DirectoryWatcher>, HashMap::<Name, Triggers>::new());
-        let (mut due, mut next_look) = (self.workers.all(), Instant::now() + LOOK_ANYWAY);
+        let (mut watched, mut due) = (Watched::default(), self.workers.all());
+        let mut next_look = Instant::now() + LOOK_ANYWAY;
         loop {
-            let looks = join_all(due.iter().map(|worker| self.check(worker))).await;
-            for (worker, look) in std::mem::take(&mut due).into_iter().zip(looks) {
-                let Some(triggers) = look else {
-                    watched.remove(worker.name());
-                    continue;
+            // What changed between a look and the start of its watch would go unheard.
+            for _twice_at_most in 0..2 {
+                let mut looks = join_all(due.iter().map(|it| self.check(it))).await.into_iter();
+                due.retain(|worker| watched.note(worker.name(), looks.next().flatten()));
+            }
+            let names = loop {
+                let is_any = !watched.runs.is_empty();
+                let change = tokio::select! {
+                    names = watched.changed() => break names,
+                    () = sleep_until(next_look), if is_any => {
+                        next_look = Instant::now() + LOOK_ANYWAY;
+                        break watched.runs.keys().cloned().collect();
+                    }
+                    change = changes.recv() => change,
                 };
-                let watcher = watcher.get_or_insert_with(DirectoryWatcher::start);
-                // What changed between that look and the start of its watch would go unheard.
-                if triggers.directories.iter().filter(|it| watcher.watch(it)).count() > 0 {
-                    due.push(worker.clone());
+                match change {
+                    Ok(ListChange::Changed(status)) => {
+                        let name = &status.launch.worker;
+                        if status.may_be_enclosed() != watched.runs.contains_key(name) {
+                            break vec![name.clone()];
+                        }
+                    }
+                    Ok(ListChange::Removed(name)) => _ = watched.note(&name, None),
+                    Err(_) => {
+                        break self.workers.all().iter().map(|it| it.name().clone()).collect();
+                    }
                 }
-                watched.insert(worker.name().clone(), triggers);
-            }
-            if let Some(watcher) = &mut watcher {
-                watcher.retain(|directory| {
-                    watched.values().any(|it| it.directories.contains(directory))
-                });
-            }
-            while due.is_empty() {
-                let heard = async { Some(watcher.as_mut()?.changed().await) };
-                let names: Vec<Name> = tokio::select! {
-                                    Some(paths) = heard => {
-                                        let concerned = watched.iter().filter(|(_, it)| paths.iter().any(|path| concerns(path, &it.paths)));
-                                        concerned.map(|(name, _)| name.clone()).collect()
-                                    }
-                                    () = sleep_until(next_look), if !watched.is_empty() => {
-                                        next_look = Instant::now() + LOOK_ANYWAY;
-                                        watched.keys().cloned().collect()
-                                    }
-                                    change = changes.recv() => match change {
-                                        Ok(ListChange::Changed(status)) => {
-                                            let name = &status.launch.worker;
-                                            Vec::from_iter((status.may_be_enclosed() != watched.contains_key(name)).then(|| name.clone()))
-                                        }
-                                        Ok(ListChange::Removed(name)) => {
-                watched.remove(&name);
-                Vec::new()
-                }
-                                        Err(_) => self.workers.all().iter().map(|it| it.name().clone()).collect(),
-                                    },
-                                };
-                due.extend(names.iter().filter_map(|name| self.workers.get(name)));
-            }
+            };
+            due = names.iter().filter_map(|name| self.workers.get(name)).collect();
         }
     }
 
@@ -131,18 +148,24 @@ impl Watch {
             !worker.status().may_be_enclosed(),
             HostFiles::of(&worker.launch, &self.ledger.home()).seen,
         );
-        let stored = tokio::fs::read(&file).await.ok();
-        if is_last && stored.is_none() {
-            return None;
-        }
-        let before: Seen =
-            stored.and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default();
-        let look = async {
-            let recipe = self.ledger.recipe(&worker.launch).await.ok()?;
-            let terms = recipe.terms?;
-            spawn_blocking(move || Triggers::within(&terms, recipe.directory.as_path())).await.ok()
+        let stored = match tokio::fs::read(&file).await {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && is_last => return None,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            stored => stored,
         };
-        let Some(triggers) = look.await else { return Some(Triggers::default()) };
+        let look = async {
+            let before: Seen = serde_json::from_slice(&stored.ok()?).unwrap_or_default();
+            let Recipe { terms, directory, .. } = self.ledger.recipe(&worker.launch).await.ok()?;
+            let look = move || Some(Triggers::within(&terms?, directory.as_path()));
+            Some((before, spawn_blocking(look).await.ok()??))
+        };
+        let Some((before, triggers)) = look.await else {
+            // At `basic` the worker could have brought that about, by the modes of the home's files.
+            if !self.ledger.state(|state| state.authority.is_frozen(worker.name())) {
+                let _ = self.latches.freeze_for_change((*worker.launch).clone(), &[]).await;
+            }
+            return Some(Triggers::default());
+        };
         // Asked after the look, so that what was intact then was so during it.
         let Some(intact) = self.intact(worker).await else { return Some(triggers) };
 
@@ -183,9 +206,10 @@ impl Watch {
     }
 }
 
-fn concerns(changed: &Path, protected: &[PathBuf]) -> bool {
-    let is_new_git_directory =
-        || changed.parent().is_some_and(|it| it.ends_with("worktrees") || it.ends_with("modules"));
-    protected.iter().any(|path| path.starts_with(changed) || changed.starts_with(path))
-        || is_new_git_directory()
+fn concerns(changed: &Path, run: &Triggers) -> bool {
+    let Some(directory) = changed.parent() else { return true };
+    // A new worktree or submodule brings protected paths of its own.
+    let is_new_git = directory.ends_with("worktrees") || directory.ends_with("modules");
+    let is_near = |path: &PathBuf| path.starts_with(changed) || changed.starts_with(path);
+    is_new_git && run.directories.contains(directory) || run.paths.iter().any(is_near)
 }

@@ -58,7 +58,7 @@ impl Surroundings {
                 .readable
                 .iter()
                 .cloned()
-                .chain(self.needed(program).map(Bytes::from))
+                .chain(self.needed(program, terms).map(Bytes::from))
                 .collect(),
             hidden: hidden.map(Bytes::from).collect(),
             protected: protected
@@ -113,14 +113,16 @@ impl Surroundings {
     }
 
     /// What it must be able to read, even if that lies in `/tmp` or among credentials.
-    fn needed(&self, program: &Program) -> impl Iterator<Item = PathBuf> {
+    fn needed(&self, program: &Program, terms: &Terms) -> impl Iterator<Item = PathBuf> {
         let directory = program.directory.as_path();
         let search = std::env::split_paths(program.variable("PATH").unwrap_or_default());
+        // In what it can write, the worker could have left a link to anything.
+        let is_fixed =
+            |path: &PathBuf| !terms.writable.iter().any(|it| path.starts_with(it.as_path()));
         let own = program.argv.first().map(Bytes::as_path).filter(|it| it.components().count() > 1);
+        let own = own.map(|it| directory.join(it)).filter(is_fixed);
         let checkout = Checkout::trusted(directory, self.user_home.as_deref()).map(|it| it.top);
-        let all = search
-            .filter(|it| it.is_absolute())
-            .chain(own.and_then(|it| resolve(&directory.join(it)).ok()));
+        let all = search.filter(|it| it.is_absolute()).filter(is_fixed).chain(own);
         let all = all.chain(checkout).chain([directory.into()]).chain(self.stepin.clone());
         Vec::from_iter(all.filter(|path| !self.private.iter().any(|own| path.starts_with(own))))
             .into_iter()

@@ -9,9 +9,9 @@ use stepin_host::protocol::{Bytes, Program};
 
 use super::caches::is_a_projects_cache;
 use super::policy::SCRATCH;
-use super::repository::bytes_of;
+
 use super::triggers::{Trigger, Triggers};
-use crate::model::{Digest, Terms};
+use crate::model::Terms;
 
 /// What `execvp` searches when there is no `PATH`.
 const USUAL_PATH: &str = "/bin:/usr/bin";
@@ -44,12 +44,11 @@ pub(crate) struct Writable {
 
 impl Writable {
     /// Those among the program at `file` and git's hooks and settings that the worker could have
-    /// written. Each has the start of its hash, so that a change to it changes the list.
+    /// written. Each has a hash, so that a change to it changes the list.
     pub fn among(&self, file: &Path, program: &Program) -> Vec<String> {
-        let own = self
-            .terms
-            .as_ref()
-            .map(|_| Trigger(file.into(), Digest::of(&bytes_of(file).unwrap_or_default())));
+        let names =
+            self.terms.iter().flat_map(|_| [Some(file.to_owned()), file.canonicalize().ok()]);
+        let own = Triggers::of(names.flatten()).found;
         let is_git = file.file_name().is_some_and(|name| name == "git" || name == "gh");
         let hooks = if is_git {
             Triggers::of_git(&git_directory(program)).found
@@ -58,8 +57,7 @@ impl Writable {
         };
         let listed =
             own.into_iter().chain(hooks).filter(|Trigger(path, _)| self.holds(path.as_path()));
-        let line =
-            |Trigger(path, hash)| format!("{} ({:.8})", path.as_path().display(), hash.to_string());
+        let line = |Trigger(path, hash)| format!("{} {hash}", path.as_path().display());
         Vec::from_iter(listed.map(line).collect::<BTreeSet<_>>())
     }
 

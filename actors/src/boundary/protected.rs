@@ -1,6 +1,6 @@
 //! Finding the protected paths on the disk: by name, through links, and through git's settings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -16,6 +16,11 @@ use crate::model::scope::{IN_GIT, Owner, Protected};
 /// The directories, within a protected one, whose entries people often link to files of their own.
 const LINKED: [&str; 8] =
     ["agents", "commands", "extensions", "hooks", "plugin", "plugins", "rules", "skills"];
+
+/// The files there that say what runs.
+const SETTINGS: [&str; 4] = ["settings.json", "settings.local.json", "config.toml", "hooks.json"];
+
+type Places = BTreeMap<PathBuf, Option<Placeholder>>;
 
 /// The protected paths for this process's environment, and stepin's `own`.
 pub fn protected(own: impl IntoIterator<Item = impl Into<PathBuf>>) -> Protected {
@@ -33,50 +38,59 @@ pub fn is_protected(file: &Path, protected: &Protected) -> bool {
 
 /// The protected paths within what `terms` make writable, whether or not they exist, each with what
 /// could hold its place. Those deeper in a project are left out: no program reads them from here.
-pub(crate) fn within(terms: &Terms, directory: &Path) -> BTreeMap<PathBuf, Option<Placeholder>> {
-    let tops = || terms.writable.iter().map(Bytes::as_path).filter(|top| top.is_dir());
-    let mut found = BTreeMap::new();
-    let mut known = protected([""; 0]);
+pub(crate) fn within(terms: &Terms, directory: &Path) -> Places {
+    let tops: Vec<_> = terms.writable.iter().map(Bytes::as_path).filter(|it| it.is_dir()).collect();
+    // A worktree's git data are writable by themselves, and have only git's own names.
+    let checkout = Checkout::all_around(directory).next();
+    let own = [directory].into_iter().chain(checkout.as_ref().map(|it| it.top.as_path()));
+    let projects: BTreeSet<_> =
+        tops.iter().copied().filter(|top| !top.ends_with(".git")).chain(own).collect();
+
+    let mut known = protected(None::<PathBuf>);
     terms.protected.iter().for_each(|path| known.add(Owner::Unknown, path.as_path()));
-    let holders = tops().filter(|top| !top.ends_with(".git")).chain([directory]);
-    let places = under_all_names(&known, Vec::from_iter(holders).into_iter());
-    found.extend(places.places().map(|(_, place)| (place.to_owned(), None)));
-    for top in tops() {
-        let git = top.join(".git");
-        let is_repository = git.symlink_metadata().is_ok_and(|it| it.is_dir());
-        let names = Protected::names()
-            .filter(|(_, name)| !name.starts_with(".git") && !top.ends_with(".git"));
+    let known = under_all_names(&known, projects.iter().copied());
+    let mut found: Places = known.places().map(|(_, place)| (place.to_owned(), None)).collect();
+    // A `HEAD` there would make git take the directory itself for a repository.
+    found.insert(directory.join("HEAD"), None);
+    for top in projects.into_iter().chain(std::env::home_dir().as_deref()) {
+        let names = Protected::names().filter(|(_, name)| !name.starts_with(".git"));
         found.extend(names.map(|(_, name)| (top.join(name), None)));
-        // A `HEAD` there would make git take the directory itself for a repository.
-        found.extend(
-            [
-                (git.clone(), !is_repository),
-                (top.join("HEAD"), !top.ends_with(".git") && top == directory),
-            ]
-            .into_iter()
-            .filter_map(|(path, is_protected)| is_protected.then_some((path, None))),
-        );
-        let repositories = [(git, is_repository), (top.into(), is_git_directory(top))];
-        for git in repositories
-            .iter()
-            .filter(|(_, is_one)| *is_one)
-            .flat_map(|(it, _)| git_directories(it))
-        {
-            found
-                .extend(IN_GIT.iter().map(|name| (git.join(name), in_git_placeholder(&git, name))));
-            found.extend(submodule_checkout(&git).map(|checkout| (checkout.join(".git"), None)));
+        match top.join(".git") {
+            git if git.symlink_metadata().is_ok_and(|it| it.is_dir()) => add_git(&mut found, &git),
+            // As a file or a link, it leads git elsewhere.
+            git => drop(found.insert(git, None)),
         }
+    }
+    let repositories = tops.iter().copied().chain(checkout.as_ref().map(|it| it.common.as_path()));
+    repositories.filter(|it| is_git_directory(it)).for_each(|git| add_git(&mut found, git));
+    // A person who opens an agent program's directory means its state.
+    for top in
+        tops.iter().filter(|top| Protected::agents_directories().any(|name| top.ends_with(name)))
+    {
+        found.extend(LINKED.iter().chain(&SETTINGS).map(|name| (top.join(name), None)));
     }
     // Programs that make a new project refuse a directory that is not empty.
     if directory.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
         let agents = Protected::agents_directories().map(|name| directory.join(name));
         found.extend(agents.map(|path| (path, Some(Placeholder::Directory))));
     }
+    // One that a person has named as writable is so.
     found.retain(|path, _| {
-        let is_named = || terms.writable.iter().any(|top| top.as_path() == path);
-        tops().any(|top| path.starts_with(top)) && !is_named()
+        tops.iter().any(|top| path.starts_with(top)) && !terms.writable.contains(&path.into())
     });
     found
+}
+
+fn add_git(found: &mut Places, repository: &Path) {
+    if found.contains_key(&repository.join("gitdir")) {
+        return;
+    }
+    let (directories, unseen) = git_directories(repository);
+    found.extend(unseen.into_iter().map(|path| (path, None)));
+    for git in directories {
+        found.extend(IN_GIT.iter().map(|name| (git.join(name), in_git_placeholder(&git, name))));
+        found.extend(submodule_checkout(&git).map(|checkout| (checkout.join(".git"), None)));
+    }
 }
 
 fn in_git_placeholder(git: &Path, name: &str) -> Option<Placeholder> {
@@ -110,6 +124,7 @@ fn under_all_names<'a>(
     checkouts.dedup_by(|one, other| one.top == other.top);
     for place in checkouts.iter().flat_map(|checkout| named_by_git(checkout, home.as_deref())) {
         add_targets(&mut found, Owner::Git, Path::new("/"), &place);
+        found.add(Owner::Git, follow(Path::new("/"), &place).unwrap_or(place));
     }
     found
 }
@@ -128,9 +143,7 @@ fn add_targets(found: &mut Protected, owner: Owner, directory: &Path, name: &Pat
             found.add(owner, target);
         }
     }
-    if place != directory.join(name)
-        || directory.parent().is_none() && !found.places().any(|(_, it)| it == place)
-    {
+    if place != directory.join(name) {
         found.add(owner, place);
     }
 }

@@ -1,7 +1,7 @@
 //! Git's repositories, found as git finds them, but with no trust in files that a worker can write.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -75,23 +75,28 @@ pub(super) fn is_git_directory(directory: &Path) -> bool {
     has("HEAD") && (has("objects") || has("commondir"))
 }
 
-/// `git` itself, and the git directories of the worktrees and submodules in it.
-pub(super) fn git_directories(git: &Path) -> Vec<PathBuf> {
-    let (mut found, mut left) = (Vec::new(), vec![(git.to_owned(), 0)]);
+/// `git` itself and the git directories of the worktrees and submodules in it, and then the
+/// directories that could hide more: those that cannot be listed, or lie past the limits.
+pub(super) fn git_directories(git: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut found, mut unseen, mut left) = (Vec::new(), Vec::new(), vec![(git.to_owned(), 0)]);
+    let lists = |git: &Path| ["worktrees", "modules"].map(|name| git.join(name));
     for _ in 0..MAX_DIRECTORIES {
-        let Some((directory, depth)) = left.pop() else { break };
-        let within = if depth == 0 || is_git_directory(&directory) {
-            found.push(directory.clone());
-            vec![directory.join("worktrees"), directory.join("modules")]
-        } else {
-            vec![directory]
-        };
-        let entries = within.iter().flat_map(|it| it.read_dir()).flatten().flatten();
-        let below =
-            entries.filter(|it| depth < MAX_DEPTH && it.file_type().is_ok_and(|it| it.is_dir()));
-        left.extend(below.map(|it| (it.path(), depth + 1)));
+        let Some((directory, depth)) = left.pop() else { return (found, unseen) };
+        let is_one = depth == 0 || is_git_directory(&directory);
+        found.extend(is_one.then(|| directory.clone()));
+        for holder in if is_one { lists(&directory).into() } else { vec![directory] } {
+            match holder.read_dir() {
+                Ok(entries) if depth < MAX_DEPTH && !holder.is_symlink() => {
+                    let below =
+                        entries.flatten().filter(|it| it.file_type().is_ok_and(|it| !it.is_file()));
+                    left.extend(below.map(|it| (it.path(), depth + 1)));
+                }
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                _ => unseen.push(holder),
+            }
+        }
     }
-    found
+    (found, lists(git).into())
 }
 
 /// Where a submodule's git directory says that its files are.

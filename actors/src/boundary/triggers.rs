@@ -73,7 +73,12 @@ impl Triggers {
 
     fn look_at(&mut self, path: &Path) {
         let (Ok(about), Some(git)) = (path.symlink_metadata(), path.parent()) else { return };
-        let is_in_git = about.is_file() && is_git_directory(git);
+        // One that git is just making is looked into at the next look.
+        if about.is_dir() && path.ends_with(".git") {
+            return;
+        }
+        let is_in_git =
+            about.is_file() && (git.iter().any(|it| it == ".git") || is_git_directory(git));
         match path.file_name().and_then(|name| name.to_str()).filter(|_| is_in_git) {
             Some("config" | "config.worktree") if bytes_of(path).is_some() => {
                 doubtful_lines(&text_of(path))

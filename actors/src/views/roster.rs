@@ -73,7 +73,7 @@ impl Roster {
     pub async fn boundary(&self, name: &str) -> Result<Boundary, Refusal> {
         let worker = self.workers.named(name)?;
         let Recipe { directory, terms, .. } = self.ledger.recipe(&worker.launch).await?;
-        let hash = self.ledger.state(|state| state.authority.changed.get(worker.name()).copied());
+        let hash = self.ledger.state(|state| *state.authority.changed.get(worker.name())?);
         let changed = self.ledger.text(hash).await.and_then(|it| serde_json::from_str(&it).ok());
         Ok(Boundary { directory, terms, changed: changed.unwrap_or_default() })
     }

@@ -11,8 +11,10 @@ use seccompiler::BpfProgram;
 use tokio::task::JoinSet;
 
 use super::own_listeners::OwnListeners;
+use super::paths::paths;
 use super::placeholders::{HeldPlace, hold_places};
-use super::readable::paths;
+use super::protect::Cover;
+use super::routes::Routes;
 use super::sockets::Sockets;
 use super::supervisor::Supervisor;
 use super::{filter, protect, ruleset, view};
@@ -42,7 +44,7 @@ struct Walls {
     landlock: Option<Arc<OwnedFd>>,
     filter: Arc<BpfProgram>,
     /// The protected paths that were covered at the start.
-    covered: Vec<Bytes>,
+    covered: Vec<Cover>,
     _places: Vec<HeldPlace>,
     /// systemd deletes old files from `/tmp`, but none in a directory that is locked.
     _scratch: File,
@@ -94,13 +96,15 @@ impl Enclosure {
         } else {
             OwnListeners::Files(Default::default())
         };
-        let sockets = Sockets {
-            own,
-            entrance,
-            runtime: policy.socket.as_path().into(),
-            program: OnceLock::new(),
-        };
-        let supervisor = Arc::new(Supervisor { sockets, tree });
+        let sockets = walls
+            .keeper
+            .as_ref()
+            .map_or_else(Sockets::for_basic, |it| Sockets::InNamespace(Arc::downgrade(it)));
+        let (runtime, program) = (policy.socket.as_path().into(), OnceLock::new());
+        let supervisor = Arc::new(Supervisor {
+            routes: Routes { sockets, own, entrance, runtime, program },
+            tree,
+        });
         Ok(Self { walls, supervisor, variables: variables.collect(), network })
     }
 
@@ -125,15 +129,15 @@ impl Enclosure {
     }
 
     pub fn note_program(&self, pid: u32) {
-        let _ = self.supervisor.sockets.program.set(pid);
+        let _ = self.supervisor.routes.program.set(pid);
     }
 
     pub fn gate(&self) -> &Arc<Gate> {
-        &self.supervisor.sockets.entrance.gate
+        &self.supervisor.routes.entrance.gate
     }
 
-    pub fn covered(&self) -> &[Bytes] {
-        &self.walls.covered
+    pub fn covered(&self) -> Vec<Bytes> {
+        self.walls.covered.iter().map(|it| it.path.clone()).collect()
     }
 
     /// Covers again each protected path that has lost its cover, and gives those that had not.

@@ -17,6 +17,7 @@ const SUPERVISE: SeccompAction = SeccompAction::Trace(0);
 const X32: u32 = 0x4000_0000;
 pub(super) const SOCKET_TYPE: i32 = 0xf;
 const SET_OWNER_EXTENDED: i32 = 15;
+const NEW_LISTENER: i32 = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as _;
 /// `FIOSETOWN` and `SIOCSPGRP`.
 const SET_OWNER_BY_IOCTL: [i32; 2] = [0x8901, 0x8902];
 
@@ -101,6 +102,8 @@ fn for_both_levels() -> Vec<Rule> {
         // No namespace holds some families, such as the one that leads to a hypervisor.
         (fail(Errno::EAFNOSUPPORT), libc::SYS_socket, families.map(|it| is_not(0, it)).into()),
         (fail(Errno::EAFNOSUPPORT), libc::SYS_socketpair, vec![is_not(0, libc::AF_UNIX)]),
+        // Once its host had died, a process could otherwise answer its own calls.
+        (fail(Errno::EBUSY), libc::SYS_seccomp, vec![has(1, NEW_LISTENER, NEW_LISTENER)]),
         // A CPU limit of zero kills another process as surely as a signal.
         (fail(Errno::EPERM), libc::SYS_prlimit64, vec![is_not(0, 0), gives_a_limit]),
     ];
@@ -120,6 +123,7 @@ fn for_basic() -> Vec<Rule> {
     let mut rules = vec![
         (SUPERVISE, libc::SYS_socket, vec![is(0, libc::AF_INET)]),
         (SUPERVISE, libc::SYS_socket, vec![is(0, libc::AF_INET6)]),
+        (SUPERVISE, libc::SYS_bind, vec![]),
         (
             fail(Errno::EACCES),
             libc::SYS_socket,

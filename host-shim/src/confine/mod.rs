@@ -4,8 +4,8 @@
 //! |---|---|---|
 //! | files | mounts of its own, in `view` and `protect` | Landlock, in `ruleset` |
 //! | processes | a process namespace | Landlock, or else `signals` |
-//! | the network | a network namespace | `sockets` |
-//! | Unix sockets | `sockets` | `sockets` |
+//! | the network | a network namespace | `routes` |
+//! | Unix sockets | `routes` | `routes` |
 //!
 //! The `filter` hands the `supervisor` each call that the kernel cannot judge by itself. An
 //! `enclosure` has all of that for one worker, and `support` finds what this machine can do.
@@ -13,9 +13,10 @@
 mod enclosure;
 mod filter;
 mod own_listeners;
+mod paths;
 mod placeholders;
 mod protect;
-mod readable;
+mod routes;
 mod ruleset;
 mod signals;
 mod sockets;

@@ -35,11 +35,7 @@ impl OwnListeners {
                 push_within(&mut files, file.into(), MAX_FILES);
             }
             Self::Sockets(sockets, _) => {
-                let link = fs::read_link(call.proc(format_args!("fd/{}", call.int(0))))?;
-                let inode = link
-                    .to_str()
-                    .and_then(|it| it.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok());
-                inode.into_iter().for_each(|it| push_within(&mut sockets.lock(), it, MAX_SOCKETS));
+                push_within(&mut sockets.lock(), call.socket_inode(0)?, MAX_SOCKETS);
             }
         }
         Ok(())
@@ -63,9 +59,9 @@ impl OwnListeners {
         }
     }
 
-    /// Whether only the worker can be listening at `place`.
+    /// Whether the worker listens at `place`, and nobody else. Only `basic` has a use for this.
     pub fn has(&self, place: &ReachedBy) -> io::Result<bool> {
-        let Self::Sockets(own, _) = self else { return Ok(true) };
+        let Self::Sockets(own, _) = self else { return Ok(false) };
         let (found, own) = (listeners(place)?, own.lock());
         Ok(!found.is_empty() && found.iter().all(|socket| own.iter().rev().any(|it| it == socket)))
     }

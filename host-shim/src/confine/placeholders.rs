@@ -44,7 +44,13 @@ fn hold(path: &Path, placeholder: &Placeholder) -> io::Result<Option<HeldPlace>>
     if path.symlink_metadata()?.mode() & STICKY == 0 {
         return Ok(None);
     }
-    let lock = File::options().read(true).custom_flags(O_NOFOLLOW | O_NONBLOCK).open(path)?;
+    // NFS gives the last holder its lock only on a file that is open for writing.
+    let is_file = matches!(placeholder, Placeholder::File(_));
+    let lock = File::options()
+        .read(true)
+        .write(is_file)
+        .custom_flags(O_NOFOLLOW | O_NONBLOCK)
+        .open(path)?;
     lock.try_lock_shared().inspect_err(|_| std::thread::yield_now())?;
     let held = HeldPlace { path: path.into(), placeholder: placeholder.clone(), lock };
     if held.is_in_place() { Ok(Some(held)) } else { Err(io::ErrorKind::NotFound.into()) }

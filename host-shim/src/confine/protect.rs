@@ -8,9 +8,16 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use super::readable::{about, paths};
+use super::paths::{about, paths};
 use crate::protocol::{Bytes, Placeholder, Policy};
 use crate::sys::mounts::{Mount, is_covered, locate};
+
+/// A protected path, and the device and inode of the mount that was put over it.
+#[derive(Clone)]
+pub(super) struct Cover {
+    pub path: Bytes,
+    file: (u64, u64),
+}
 
 /// Keeps each directory above a protected path from being renamed, with all that is in it.
 ///
@@ -34,7 +41,7 @@ pub(super) fn pin_directories(policy: &Policy) -> io::Result<()> {
 }
 
 /// Covers each protected path that exists, and gives them.
-pub(super) fn cover_all(policy: &Policy) -> io::Result<Vec<Bytes>> {
+pub(super) fn cover_all(policy: &Policy) -> io::Result<Vec<Cover>> {
     let mut covered = Vec::new();
     for protected in &policy.protected {
         let path = protected.path.as_path();
@@ -45,22 +52,26 @@ pub(super) fn cover_all(policy: &Policy) -> io::Result<Vec<Bytes>> {
             _ => cover(&place),
         }
         .map_err(about(path))?;
-        covered.push(protected.path.clone());
+        covered.push(Cover { path: protected.path.clone(), file: identity(&locate(path)?)? });
     }
     Ok(covered)
 }
 
-/// Covers again those of `paths` that have lost their cover, and gives the others.
-pub(super) fn renew(paths: &[Bytes]) -> Vec<Bytes> {
-    let is_intact = |path: &&Bytes| {
-        let Ok(place) = locate(path.as_path()) else { return false };
-        let is_intact = is_covered(&place).unwrap_or(false);
-        if !is_intact {
-            let _ = cover(&place);
+/// Covers again the paths that have lost their cover, and gives those that have their first one.
+pub(super) fn renew(covers: &[Cover]) -> Vec<Bytes> {
+    let is_intact = |Cover { path, file }: &Cover| {
+        let place = locate(path.as_path())?;
+        if !is_covered(&place)? {
+            return cover(&place).map(|()| false);
         }
-        is_intact
+        // A mount goes along with a file that is renamed, so it may be another path's.
+        Ok(identity(&place)? == *file)
     };
-    paths.iter().filter(is_intact).cloned().collect()
+    covers.iter().filter(|it| is_intact(it).unwrap_or(false)).map(|it| it.path.clone()).collect()
+}
+
+fn identity(place: &OwnedFd) -> io::Result<(u64, u64)> {
+    Ok(rustix::fs::fstat(place).map(|it| (it.st_dev, it.st_ino))?)
 }
 
 pub(super) fn cover(place: &OwnedFd) -> io::Result<()> {

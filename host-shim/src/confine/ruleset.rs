@@ -3,6 +3,7 @@
 //! Landlock can only allow, so "all but the home" is spelled as a rule for each sibling of the home
 //! and of its ancestors.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::FileTypeExt;
@@ -13,7 +14,7 @@ use landlock::{
     RulesetError, Scope,
 };
 
-use super::readable::{about, paths, readable};
+use super::paths::{about, paths};
 use super::view::DEVICES;
 use crate::protocol::{Bytes, Policy};
 use crate::sys::mounts::locate;
@@ -28,9 +29,10 @@ pub(super) const SIGNALS_SINCE: u32 = 6;
 pub(super) fn for_worker(policy: &Policy, terminal: &Path) -> io::Result<OwnedFd> {
     // Other people's keystrokes can be read from many devices.
     let hidden: Vec<_> = paths(&policy.hidden).chain([Path::new("/dev")]).collect();
-    let opened = readable(policy).map(|(_, real)| real);
-    let opened = opened.filter(|real| !hidden.iter().any(|it| it.starts_with(real)));
-    let readable = all_but(&hidden).into_iter().chain(opened);
+    // A link among these gets a rule of its own, which opens nothing.
+    let opened =
+        paths(&policy.readable).filter(|path| !hidden.iter().any(|it| it.starts_with(path)));
+    let readable = all_but(&hidden).into_iter().chain(opened.map(Path::to_owned));
     let read =
         readable.filter_map(|path| locate(&path).ok()).map(|it| (it, AccessFs::from_read(ABI::V3)));
 
@@ -76,16 +78,15 @@ fn all_but(hidden: &[&Path]) -> Vec<PathBuf> {
     while let Some(directory) = left.pop() {
         let below: Vec<_> =
             hidden.iter().filter_map(|it| it.strip_prefix(&directory).ok()).collect();
+        // These are known by name, since a directory such as `/home` may not be listable.
+        let next: BTreeSet<_> = below.iter().filter_map(|secret| secret.iter().next()).collect();
+        let holders = next.iter().filter(|name| !below.contains(&Path::new(name)));
+        left.extend(holders.map(|name| directory.join(name)).filter(|it| !it.is_symlink()));
         for entry in directory.read_dir().into_iter().flatten().flatten() {
             // A link has the rules of its target. A disk's device holds every file.
             let is_direct =
                 entry.file_type().is_ok_and(|it| !it.is_symlink() && !it.is_block_device());
-            let name = entry.file_name();
-            if !is_direct || below.contains(&Path::new(&name)) {
-                continue;
-            }
-            let holds_a_secret = below.iter().any(|secret| secret.starts_with(&name));
-            if holds_a_secret { &mut left } else { &mut found }.push(entry.path());
+            found.extend((is_direct && !next.contains(&*entry.file_name())).then(|| entry.path()));
         }
     }
     found

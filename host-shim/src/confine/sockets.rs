@@ -1,91 +1,125 @@
-//! Makes and connects a worker's sockets for it.
-//!
-//! An address lies in the worker's memory, where another of its threads could change it after any
-//! check. So it is copied, and the connection is made from the copy.
+//! Makes the sockets that a worker may not make itself, and gets hold of the one that it connects.
 
-use std::ffi::OsStr;
-use std::fs;
+use std::collections::VecDeque;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::os::fd::OwnedFd;
+use std::sync::Weak;
 
 use nix::errno::Errno;
 use nix::libc;
 use nix::sys::socket::{setsockopt, sockopt::BindToDevice};
-use rustix::fs::{Mode, OFlags, ResolveFlags};
-use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
+use parking_lot::Mutex;
+use rustix::net::{AddressFamily, SocketFlags, SocketType, socket_with, socketpair};
 
 use super::filter::SOCKET_TYPE;
-use super::own_listeners::OwnListeners;
-use crate::protocol::Destination;
-use crate::proxy::Entrance;
-use crate::sys::identity::label_for_worker;
-use crate::sys::listening::{ReachedBy, listeners};
-use crate::sys::network::connect_raw;
-use crate::sys::notification::{Answer, Call};
+use crate::sys::keeper::Keeper;
+use crate::sys::notification::{Answer, Call, can_take_descriptors};
 
-pub(super) struct Sockets {
-    pub own: OwnListeners,
-    pub entrance: Arc<Entrance>,
-    /// Where the runtime listens.
-    pub runtime: PathBuf,
-    /// The worker's program, by which the runtime knows it.
-    pub program: OnceLock<u32>,
+/// Sockets that were made and not yet connected, and those that just were.
+const MAX_REMEMBERED: usize = 128;
+
+pub(super) enum Sockets {
+    /// At `full`, where each must be made in the worker's own network.
+    InNamespace(Weak<Keeper>),
+    /// At `basic`.
+    Here,
+    /// The same, where no descriptor can be taken from the worker. By inode number, a copy of each
+    /// new socket, which is given up once that has been connected.
+    Remembered(Mutex<VecDeque<(u32, Option<OwnedFd>)>>),
 }
 
-/// A connection that has been allowed.
-pub(super) struct Connection {
-    socket: OwnedFd,
-    /// If the caller's own socket is out of reach, its flags. This one then takes its place.
+/// The socket of a call to `connect`.
+pub(super) struct CallersSocket {
+    pub socket: OwnedFd,
+    /// If the caller's own is out of reach, its flags. This one then takes its place.
     replaces: Option<i32>,
-    route: Route,
 }
 
-enum Route {
-    AsWritten(Vec<u8>),
-    File(OwnedFd),
-    Runtime,
-    /// With the place that the caller thinks it is connecting to, if that is not the proxy.
-    Proxy(Option<Destination>),
-}
+impl Sockets {
+    pub fn for_basic() -> Self {
+        can_take_descriptors().map_or_else(|_| Self::Remembered(Mutex::default()), |()| Self::Here)
+    }
 
-/// Answers `socket`. For datagrams between processes it gives the nearest sort that must connect.
-pub(super) fn make(call: &Call) -> io::Result<Answer> {
-    let (family, flags) = (call.int(0), call.int(1));
-    let file = match (family, flags & SOCKET_TYPE, call.int(2)) {
-        (libc::AF_UNIX, ..) => new_socket(family, SocketType::SEQPACKET, flags)?,
-        (_, libc::SOCK_STREAM, 0 | libc::IPPROTO_TCP) => {
-            new_socket(family, SocketType::STREAM, flags)?
+    /// Answers `socket`. For datagrams between processes it gives the nearest sort that must connect.
+    pub fn make(&self, call: &Call) -> io::Result<Answer> {
+        let (family, flags) = (call.int(0), call.int(1));
+        let sort = match (family, flags & SOCKET_TYPE, call.int(2)) {
+            (libc::AF_UNIX, ..) => SocketType::SEQPACKET,
+            (_, libc::SOCK_STREAM, 0 | libc::IPPROTO_TCP) => SocketType::STREAM,
+            _ => return Err(Errno::EPROTONOSUPPORT.into()),
+        };
+        let file = self.in_its_network(move || new_socket(family, sort, flags))?;
+        self.remember(&file, true)?;
+        Ok(Answer::Descriptor { file, flags })
+    }
+
+    /// Answers `socketpair` in the same way.
+    pub fn make_pair(&self, call: &Call) -> io::Result<Answer> {
+        let (flags, sort) = (call.int(1), SocketType::SEQPACKET);
+        let make = move || Ok(socketpair(AddressFamily::UNIX, sort, socket_flags(flags), None)?);
+        let (one, other) = self.in_its_network(make)?;
+        let pair = [call.give(one, flags, None)?, call.give(other, flags, None)?];
+        call.write(3, pair.map(i32::to_ne_bytes).as_flattened())?;
+        Ok(Answer::Done)
+    }
+
+    /// Lets go of the socket of a call to `bind` or `listen`. A copy would keep its port taken.
+    pub fn forget(&self, call: &Call) {
+        if let (Self::Remembered(all), Ok(inode)) = (self, call.socket_inode(0)) {
+            all.lock().retain(|(it, _)| *it != inode);
         }
-        _ => return Err(Errno::EPROTONOSUPPORT.into()),
-    };
-    Ok(Answer::Descriptor { file, flags })
-}
+    }
 
-/// Answers `socketpair` in the same way.
-pub(super) fn make_pair(call: &Call) -> io::Result<Answer> {
-    let flags = call.int(1);
-    let (one, other) = rustix::net::socketpair(
-        AddressFamily::UNIX,
-        SocketType::SEQPACKET,
-        socket_flags(flags),
-        None,
-    )?;
-    let pair = [call.give(one, flags, None)?, call.give(other, flags, None)?];
-    call.write(3, pair.map(i32::to_ne_bytes).as_flattened())?;
-    Ok(Answer::Done)
+    /// The socket with which `call` connects to an address of this family.
+    pub fn of(&self, call: &Call, family: i32) -> io::Result<CallersSocket> {
+        let Self::Remembered(all) = self else {
+            return Ok(CallersSocket { socket: call.descriptor(0)?, replaces: None });
+        };
+        let inode = call.socket_inode(0)?;
+        match all.lock().iter().find(|(it, _)| *it == inode) {
+            Some((_, Some(copy))) => {
+                Ok(CallersSocket { socket: copy.try_clone()?, replaces: None })
+            }
+            // Some programs call again, to learn how the first call went.
+            Some((_, None)) => Err(Errno::EISCONN.into()),
+            None => {
+                let flags = call.flags_of(0)?;
+                let socket = new_socket(family, SocketType::STREAM, flags)?;
+                Ok(CallersSocket { socket, replaces: Some(flags) })
+            }
+        }
+    }
+
+    /// Leaves the caller with `connected`, whose connection is made or under way.
+    pub fn hand_back(&self, call: &Call, connected: CallersSocket) -> io::Result<()> {
+        self.remember(&connected.socket, false)?;
+        let give = |flags| call.give(&connected.socket, flags, Some(call.int(0)));
+        connected.replaces.map(give).transpose().map(drop)
+    }
+
+    fn remember(&self, socket: &OwnedFd, with_a_copy: bool) -> io::Result<()> {
+        let Self::Remembered(all) = self else { return Ok(()) };
+        let (inode, mut all) = (rustix::fs::fstat(socket)?.st_ino as u32, all.lock());
+        all.retain(|(it, _)| *it != inode);
+        all.truncate(MAX_REMEMBERED - 1);
+        all.push_front((inode, with_a_copy.then(|| socket.try_clone()).transpose()?));
+        Ok(())
+    }
+
+    fn in_its_network<T: Send + 'static>(
+        &self,
+        make: impl FnOnce() -> io::Result<T> + Send + 'static,
+    ) -> io::Result<T> {
+        match self {
+            Self::InNamespace(keeper) => keeper.upgrade().ok_or(Errno::ESRCH)?.run(make),
+            Self::Here | Self::Remembered(_) => make(),
+        }
+    }
 }
 
 fn new_socket(family: i32, sort: SocketType, flags: i32) -> io::Result<OwnedFd> {
-    let socket = rustix::net::socket_with(
-        AddressFamily::from_raw(family as _),
-        sort,
-        socket_flags(flags),
-        None,
-    )?;
+    let socket =
+        socket_with(AddressFamily::from_raw(family as _), sort, socket_flags(flags), None)?;
     if family != libc::AF_UNIX {
         // Only a capability undoes this, so no server of the worker's is open to the network.
         setsockopt(&socket, BindToDevice, &"lo".into())?;
@@ -95,184 +129,4 @@ fn new_socket(family: i32, sort: SocketType, flags: i32) -> io::Result<OwnedFd> 
 
 fn socket_flags(flags: i32) -> SocketFlags {
     SocketFlags::from_bits_truncate((flags & libc::SOCK_NONBLOCK) as _) | SocketFlags::CLOEXEC
-}
-
-impl Sockets {
-    /// Decides a call to `connect`.
-    pub fn allow(&self, call: &Call) -> io::Result<Connection> {
-        let length = usize::try_from(call.int(2))
-            .ok()
-            .filter(|it| *it <= size_of::<libc::sockaddr_storage>());
-        let address = call.read(1, length.ok_or(Errno::EINVAL)?)?;
-        let (family, rest) = address.split_first_chunk().ok_or(Errno::EINVAL)?;
-        let family = i32::from(u16::from_ne_bytes(*family));
-        let route = match (family, rest) {
-            (libc::AF_UNIX, [1..=255, ..]) => {
-                let path = rest.split(|byte| *byte == 0).next().unwrap_or_default();
-                self.route_to_path(call, Path::new(OsStr::from_bytes(path)))?
-            }
-            (libc::AF_UNIX, _) => {
-                self.route_if_own(&ReachedBy::AbstractName(rest.into()), address)?
-            }
-            (libc::AF_INET | libc::AF_INET6, _) => {
-                self.route_to_port(socket_address(family, rest).ok_or(Errno::EINVAL)?, address)?
-            }
-            _ => Route::AsWritten(address),
-        };
-        let is_refused =
-            |error: &io::Error| matches!(error.raw_os_error(), Some(libc::EPERM | libc::ENOSYS));
-        match call.descriptor(0) {
-            // Docker's own filter refuses to hand it over.
-            Err(error) if is_refused(&error) && self.entrance.is_shared => {
-                let flags = call.flags_of(0)?;
-                let socket = new_socket(family, SocketType::STREAM, flags)?;
-                Ok(Connection { socket, replaces: Some(flags), route })
-            }
-            socket => Ok(Connection { socket: socket?, replaces: None, route }),
-        }
-    }
-
-    /// Makes the connection. It blocks if the caller would have.
-    pub fn connect(&self, call: &Call, connection: Connection) -> io::Result<Answer> {
-        let Connection { socket, replaces, route } = connection;
-        let to_file = |file: OwnedFd| {
-            let address = SocketAddrUnix::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
-            Ok(rustix::net::connect(&socket, &address)?)
-        };
-        let connected = match route {
-            Route::AsWritten(address) => connect_raw(&socket, &address),
-            Route::File(file) => to_file(file),
-            Route::Runtime => {
-                label_for_worker(&socket, *self.program.wait())?;
-                to_file(rustix::fs::open(
-                    &self.runtime,
-                    OFlags::PATH | OFlags::CLOEXEC,
-                    Mode::empty(),
-                )?)
-            }
-            Route::Proxy(to) => self.connect_to_proxy(&socket, to),
-        };
-        if let Some(flags) = replaces.filter(|_| is_under_way(&connected)) {
-            call.give(socket, flags, Some(call.int(0)))?;
-        }
-        connected.map(|()| Answer::Done)
-    }
-
-    fn route_to_path(&self, call: &Call, path: &Path) -> io::Result<Route> {
-        let is_runtimes = || {
-            let directory = open_as(call, &Path::new(".").join(path.parent()?)).ok()?;
-            let directory =
-                fs::read_link(format!("/proc/self/fd/{}", directory.as_raw_fd())).ok()?;
-            Some(directory == self.runtime.parent()?)
-        };
-        if path.file_name() == self.runtime.file_name() && is_runtimes() == Some(true) {
-            return Ok(Route::Runtime);
-        }
-        let file = open_as(call, path)?;
-        if self.own.has_file(&file)? {
-            return Ok(Route::File(file));
-        }
-        // A program deletes a socket that refuses it, as left behind. So a live one must not.
-        let place = ReachedBy::File(rustix::fs::fstat(file)?.st_ino as u32);
-        let is_dead = listeners(&place).is_ok_and(|found| found.is_empty());
-        Err(if is_dead { Errno::ECONNREFUSED } else { Errno::EACCES }.into())
-    }
-
-    fn route_to_port(&self, to: SocketAddr, written: Vec<u8>) -> io::Result<Route> {
-        if let Some(allowed) = self.entrance.allowed_at(to).filter(|_| to.ip().is_loopback()) {
-            Ok(Route::Proxy(Some(allowed)))
-        } else if !self.entrance.is_shared {
-            Ok(Route::AsWritten(written))
-        } else if to == self.entrance.address {
-            Ok(Route::Proxy(None))
-        } else if to.ip().is_loopback() || to.ip().is_unspecified() {
-            self.route_if_own(&ReachedBy::Port(to.port()), written)
-        } else {
-            Err(Errno::ENETUNREACH.into())
-        }
-    }
-
-    fn route_if_own(&self, place: &ReachedBy, written: Vec<u8>) -> io::Result<Route> {
-        if self.own.has(place)? {
-            Ok(Route::AsWritten(written))
-        } else {
-            Err(Errno::ECONNREFUSED.into())
-        }
-    }
-
-    /// The proxy knows a connection by where it comes from, and is told of that first.
-    fn connect_to_proxy(&self, socket: &OwnedFd, to: Option<Destination>) -> io::Result<()> {
-        let is_v6 = sockopt::socket_domain(socket)? == AddressFamily::INET6;
-        let loopback = Ipv4Addr::LOCALHOST;
-        let at = |port| {
-            SocketAddr::new(
-                if is_v6 { loopback.to_ipv6_mapped().into() } else { loopback.into() },
-                port,
-            )
-        };
-        let connect = || Ok(rustix::net::connect(socket, &at(self.entrance.address.port()))?);
-        if sockopt::socket_type(socket)? != SocketType::STREAM {
-            return Err(Errno::ECONNREFUSED.into());
-        } else if rustix::net::getpeername(socket).is_ok() {
-            // Some programs call again, to learn how the first call went.
-            return connect();
-        }
-        // The caller may have bound it already.
-        let _ = rustix::net::bind(socket, &at(0));
-        let from = SocketAddr::try_from(rustix::net::getsockname(socket)?)?;
-        let from = SocketAddr::new(loopback.into(), from.port());
-        self.entrance.expect(from, to);
-        let connected = connect();
-        if !is_under_way(&connected) {
-            self.entrance.take(from);
-        }
-        connected
-    }
-}
-
-impl Connection {
-    /// Whether making it could take long, as it does while a server's queue is full.
-    pub fn may_block(&self, entrance: &Entrance) -> bool {
-        let is_to_proxy = match &self.route {
-            Route::Proxy(_) => true,
-            Route::AsWritten(address) => {
-                address.get(2..4) == Some(&entrance.address.port().to_be_bytes())
-            }
-            Route::File(_) | Route::Runtime => false,
-        };
-        !is_to_proxy
-            && rustix::fs::fcntl_getfl(&self.socket).is_ok_and(|it| !it.contains(OFlags::NONBLOCK))
-    }
-}
-
-fn is_under_way(connected: &io::Result<()>) -> bool {
-    let error = connected.as_ref().err().map(io::Error::raw_os_error);
-    matches!(error, None | Some(Some(libc::EINPROGRESS | libc::EALREADY)))
-}
-
-/// Reads a `sockaddr_in` or a `sockaddr_in6`, after its family.
-fn socket_address(family: i32, bytes: &[u8]) -> Option<SocketAddr> {
-    let (port, rest) = bytes.split_first_chunk()?;
-    let address = match family {
-        libc::AF_INET => IpAddr::from(*rest.first_chunk::<4>()?),
-        _ => IpAddr::from(*rest.get(4..)?.first_chunk::<16>()?),
-    };
-    Some(SocketAddr::new(address.to_canonical(), u16::from_be_bytes(*port)))
-}
-
-/// Finds `path` as the caller would. Any mistake in that is harmless: what is found is checked.
-fn open_as(call: &Call, path: &Path) -> io::Result<OwnedFd> {
-    let flags = OFlags::PATH | OFlags::CLOEXEC;
-    let open = |path: PathBuf| rustix::fs::open(path, flags, Mode::empty());
-    Ok(match path.strip_prefix("/proc/self") {
-        Ok(rest) => open(call.proc("").join(rest)),
-        Err(_) if path.is_relative() => open(call.proc("cwd").join(path)),
-        Err(_) => rustix::fs::openat2(
-            open(call.proc("root"))?,
-            path,
-            flags,
-            Mode::empty(),
-            ResolveFlags::IN_ROOT,
-        ),
-    }?)
 }

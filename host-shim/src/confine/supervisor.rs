@@ -9,14 +9,17 @@ use nix::errno::Errno;
 use nix::libc;
 
 use super::filter::{OPENING, SIGNALLING};
-use super::sockets::{self, Sockets};
+use super::routes::Routes;
 use super::{signals, terminals};
 use crate::sys::notification::{Answer, Call, Calls};
 use crate::sys::socket::take_descriptors;
 use crate::sys::tree::ProcessTree;
 
+/// Each call that may block has a thread, as has each command that runs.
+const MAX_THREADS: usize = 512;
+
 pub(super) struct Supervisor {
-    pub sockets: Sockets,
+    pub routes: Routes,
     pub tree: Arc<ProcessTree>,
 }
 
@@ -37,11 +40,14 @@ impl Supervisor {
         let opening = OPENING.iter().find(|(number, _)| *number == call.number);
         let answer = match (call.number, opening) {
             (libc::SYS_connect, _) => return self.connect(call),
-            (libc::SYS_socket, _) => sockets::make(&call),
-            (libc::SYS_socketpair, _) => sockets::make_pair(&call),
-            (libc::SYS_listen, _) => {
-                // Most sockets have no file to note.
-                let _ = self.sockets.own.note(&call);
+            (libc::SYS_socket, _) => self.routes.sockets.make(&call),
+            (libc::SYS_socketpair, _) => self.routes.sockets.make_pair(&call),
+            (libc::SYS_bind | libc::SYS_listen, _) => {
+                self.routes.sockets.forget(&call);
+                if call.number == libc::SYS_listen {
+                    // Most sockets have no file to note.
+                    let _ = self.routes.own.note(&call);
+                }
                 Ok(Answer::Proceed)
             }
             (libc::SYS_fcntl, _) => signals::allow(call.int(2), &self.tree),
@@ -53,15 +59,19 @@ impl Supervisor {
     }
 
     fn connect(self: &Arc<Self>, call: Call) {
-        let connection = match self.sockets.allow(&call) {
+        let connection = match self.routes.allow(&call) {
             Ok(connection) => connection,
             Err(error) => return call.answer(Err(error)),
         };
-        let (may_block, supervisor) = (connection.may_block(&self.sockets.entrance), self.clone());
+        let (may_block, supervisor) = (connection.may_block(&self.routes.entrance), self.clone());
         let connect = move || {
-            let answer = supervisor.sockets.connect(&call, connection);
+            let answer = supervisor.routes.connect(&call, connection);
             call.answer(answer);
         };
-        if may_block { drop(thread::Builder::new().spawn(connect)) } else { connect() }
+        if !may_block {
+            connect();
+        } else if Arc::strong_count(self) <= MAX_THREADS {
+            drop(thread::Builder::new().spawn(connect));
+        }
     }
 }

@@ -2,13 +2,11 @@
 
 use std::fs;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::sync::OnceLock;
 
 use nix::libc;
 use procfs::KernelVersion;
-use rustix::process::{PidfdGetfdFlags, pidfd_getfd};
 use serde::Serialize;
 
 use super::ruleset::FILES_SINCE;
@@ -16,7 +14,7 @@ use super::{filter, view};
 use crate::protocol::Confinement;
 use crate::sys::keeper::Keeper;
 use crate::sys::mounts::Mount;
-use crate::sys::process::Watch;
+use crate::sys::notification::can_take_descriptors;
 use crate::sys::restrictions::{apply_filter, landlock_version};
 
 /// What was found by trying each level.
@@ -103,9 +101,7 @@ fn try_full() -> Result<(), Hindrance> {
     let tried = || {
         let keeper = Keeper::start()?;
         keeper.run(|| Mount::root()?.isolate().and_then(|()| view::processes()).map(drop))?;
-        let own = OwnedFd::from(Watch::new(std::process::id())?);
-        pidfd_getfd(&own, own.as_raw_fd(), PidfdGetfdFlags::empty())?;
-        io::Result::Ok(())
+        can_take_descriptors()
     };
     tried().map_err(|error| (format!("namespaces were refused: {error}"), remedy_for_namespaces()))
 }
@@ -148,7 +144,8 @@ fn remedy_for_namespaces() -> String {
 }
 
 fn remedy(setting: impl Fn(&str) -> Option<u32>, is_container: bool, program: &Path) -> String {
-    let limits = ["user", "mnt", "pid", "net", "ipc"].map(|it| format!("user.max_{it}_namespaces"));
+    let limits = ["user", "mnt", "pid", "net", "ipc", "cgroup"]
+        .map(|it| format!("user.max_{it}_namespaces"));
     if let Some(limit) = limits.iter().find(|it| setting(it) == Some(0)) {
         set(limit, 16384)
     } else if setting("kernel.unprivileged_userns_clone") == Some(0) {

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{Dir, FileType, Mode, OFlags, readlinkat, symlinkat};
 
-use super::protect;
-use super::readable::{about, paths, readable};
-use crate::protocol::{Bytes, Policy};
+use super::paths::{about, paths};
+use super::protect::{self, Cover};
+use crate::protocol::Policy;
 use crate::sys::mounts::{Mount, locate};
 
 /// Those that ordinary programs use.
@@ -41,7 +41,7 @@ type Layers = BTreeMap<PathBuf, Layer>;
 
 /// Builds the view for a worker whose own terminal is `terminal`. Gives the protected paths that
 /// it has covered.
-pub(super) fn build(policy: &Policy, terminal: &Path) -> io::Result<Vec<Bytes>> {
+pub(super) fn build(policy: &Policy, terminal: &Path) -> io::Result<Vec<Cover>> {
     let root = Mount::root()?;
     root.isolate()?;
     let mut layers = Layers::new();
@@ -139,11 +139,19 @@ fn private_copy(cache: &Path, changes: &Path) -> io::Result<Mount> {
 }
 
 fn add_readable(layers: &mut Layers, policy: &Policy) -> io::Result<()> {
-    for (path, real) in readable(policy) {
-        let is_in = |other: &Path| path.starts_with(other);
-        if (is_private(path) || paths(&policy.hidden).any(is_in))
-            && !paths(&policy.writable).any(is_in)
-        {
+    let hidden = || paths(&policy.hidden);
+    for path in paths(&policy.readable) {
+        let is_out_of_sight = is_private(path) || hidden().any(|it| path.starts_with(it));
+        let is_writable = paths(&policy.writable).any(|it| path.starts_with(it));
+        let Some(real) = path.canonicalize().ok().filter(|_| is_out_of_sight && !is_writable)
+        else {
+            continue;
+        };
+        // The covers that come next know a hidden path only by its own name.
+        let shows = |it: &Path| {
+            if real == path { it == path } else { it.starts_with(&real) || real.starts_with(it) }
+        };
+        if !hidden().any(shows) {
             layers.entry(path.into()).or_insert(Layer::Real(locate(&real).map_err(about(path))?));
         }
     }

@@ -53,7 +53,7 @@ impl Boundary {
         };
         let gate = enclosure.as_ref().map(|it| it.gate().clone()).unwrap_or_default();
         let intact =
-            Arc::new(enclosure.as_ref().map(|it| it.covered().to_vec()).unwrap_or_default().into());
+            Arc::new(enclosure.as_ref().map(Enclosure::covered).unwrap_or_default().into());
         Ok(Self {
             mark,
             launched,

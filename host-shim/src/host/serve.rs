@@ -78,31 +78,33 @@ async fn serve(
     host.processes.keep_reaping_orphans()?;
     while host.closing.is_none() {
         let (needs_clock, may_end) = (host.needs_clock(), host.relay.may_end());
-        let has_stragglers = host.has_stragglers();
+        let (is_enclosed, has_stragglers) = (host.boundary.is_enclosed(), host.has_stragglers());
         tokio::select! {
-                    biased;
-                    () = &mut end => break,
-                    Some((number, message)) = inbox.recv() => {
-                        host.on_message(number, message, &mut listener).await;
-                    }
-                    arrival = listener.next() => match arrival {
-                        Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
-                            count += 1;
-                            connections.spawn(connection::serve(arrival, count, mark, to_host.clone()));
-                        }
-                        Ok(_) => {}
-                        // Out of descriptors: the connection stays queued, so do not spin on it.
-                        Err(_) => sleep(TICK).await,
-                    },
-                    exit = &mut ended, if may_end => host.on_exit(exit.ok_or(io::ErrorKind::NotFound)?).await,
-        () = &mut wants_more => {
-        wants_more.set(gate.wants_more());
-        host.tell_wanted();
-        }
-                    _ = clock.tick(), if needs_clock => host.relay.on_tick(),
-                    _ = slow_clock.tick(), if has_stragglers => host.close_boundary().await,
-        () = poll_fn(|cx| host.relay.poll(cx)) => {}
+            biased;
+            () = &mut end => break,
+            Some((number, message)) = inbox.recv() => {
+                host.on_message(number, message, &mut listener).await;
+            }
+            arrival = listener.next() => match arrival {
+                Ok(arrival) if connections.len() < MAX_CONNECTIONS => {
+                    count += 1;
+                    connections.spawn(connection::serve(arrival, count, mark, to_host.clone()));
                 }
+                Ok(_) => {}
+                // Out of descriptors: the connection stays queued, so do not spin on it.
+                Err(_) => sleep(TICK).await,
+            },
+            exit = &mut ended, if may_end => {
+                host.on_exit(exit.ok_or(io::ErrorKind::NotFound)?).await;
+            }
+            () = &mut wants_more, if is_enclosed => {
+                wants_more.set(gate.wants_more());
+                host.tell_wanted();
+            }
+            _ = clock.tick(), if needs_clock => host.relay.on_tick(),
+            _ = slow_clock.tick(), if has_stragglers => host.close_boundary().await,
+            () = poll_fn(|cx| host.relay.poll(cx)) => {}
+        }
         while connections.try_join_next().is_some() {}
         host.publish();
     }

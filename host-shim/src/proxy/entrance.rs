@@ -15,8 +15,17 @@ pub(crate) struct Entrance {
     pub is_shared: bool,
     pub gate: Arc<Gate>,
     hosts: Vec<HostPattern>,
-    /// By the address that each will come from: where it is going, unless it will say so itself.
-    expected: Mutex<HashMap<SocketAddr, Option<Destination>>>,
+    /// By the address that each will come from.
+    expected: Mutex<HashMap<SocketAddr, Expected>>,
+}
+
+/// What a connection to the proxy is.
+#[derive(PartialEq)]
+pub(crate) enum Expected {
+    /// It will say where it is going.
+    Asking,
+    /// Its program thinks that it has connected to this place itself.
+    Direct(Destination),
 }
 
 impl Entrance {
@@ -31,12 +40,12 @@ impl Entrance {
             .find(|it| self.gate.is_open(it) || self.hosts.iter().any(|host| host.allows(it)))
     }
 
-    pub fn expect(&self, from: SocketAddr, to: Option<Destination>) {
+    pub fn expect(&self, from: SocketAddr, to: Expected) {
         self.expected.lock().insert(from, to);
     }
 
     /// Takes back what [`Self::expect`] was told.
-    pub fn take(&self, from: SocketAddr) -> Option<Option<Destination>> {
+    pub fn take(&self, from: SocketAddr) -> Option<Expected> {
         self.expected.lock().remove(&from)
     }
 }

@@ -18,7 +18,7 @@ mod serve;
 mod tunnel;
 mod upstream;
 
-pub(crate) use self::entrance::Entrance;
+pub(crate) use self::entrance::{Entrance, Expected};
 pub(crate) use self::gate::Gate;
 pub(crate) use self::publish::publish;
 pub(crate) use self::serve::Proxy;

@@ -10,13 +10,12 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::entrance::Entrance;
+use super::entrance::{Entrance, Expected};
 use super::outbound::Outbound;
 use super::refusal::ProxyRefusal;
 use super::request::ProxyRequest;
 use super::tunnel::Tunnel;
 use super::upstream::Upstream;
-use crate::protocol::Destination;
 
 const MAX_CONNECTIONS: usize = 512;
 /// How long a refused client may go on sending. Closing on unread input could lose it the answer.
@@ -32,8 +31,11 @@ impl Proxy {
     pub async fn serve(self, listener: TcpListener) {
         let proxy = Arc::new(self);
         accept(listener, |client, from, has_room| {
-            let to = proxy.entrance.take(from).or((!proxy.entrance.is_shared).then_some(None))?;
-            if !has_room && to.is_none() {
+            let to = proxy
+                .entrance
+                .take(from)
+                .or((!proxy.entrance.is_shared).then_some(Expected::Asking))?;
+            if !has_room && to == Expected::Asking {
                 let why = format!("this worker has {MAX_CONNECTIONS} connections open already");
                 let response = ProxyRefusal::overloaded(why).response();
                 let _ = rustix::net::send(&client, response.as_bytes(), SendFlags::NOSIGNAL);
@@ -43,42 +45,48 @@ impl Proxy {
         .await;
     }
 
-    /// With `direct`, the client thinks that it has reached that place itself.
-    async fn carry(self: Arc<Self>, mut client: TcpStream, direct: Option<Destination>) {
-        let is_direct = direct.is_some();
-        let opened = async {
-            let request = match direct {
-                Some(destination) => ProxyRequest { destination, plain: None, early: Vec::new() },
-                None => ProxyRequest::read(&mut client).await?,
-            };
-            let may_wait = !is_direct && !self.entrance.gate.is_open(&request.destination);
-            tokio::select! {
-                biased;
-                outbound = Outbound::open(&request, &self.entrance.gate, &self.upstream) => Ok(Some((outbound?, request))),
-                () = has_left(&client), if may_wait => Ok::<_, ProxyRefusal>(None),
-            }
-        };
-        match opened.await {
-            Ok(Some((
-                Outbound { server, head, limit, closed },
-                ProxyRequest { plain, mut early, .. },
-            ))) => {
-                if plain.is_none() && !is_direct {
+    async fn carry(self: Arc<Self>, mut client: TcpStream, expected: Expected) {
+        let is_asking = expected == Expected::Asking;
+        match self.open(&mut client, expected).await {
+            Ok((request, outbound)) => {
+                if is_asking && request.plain.is_none() {
                     let _ = client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await;
                 }
+                let (Outbound { server, head, limit, closed }, mut early) =
+                    (outbound, request.early);
                 early.truncate(limit.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX));
                 let limit = limit.map(|limit| limit - early.len() as u64);
                 let first = [head, early].concat();
                 closed.run_until_cancelled(Tunnel::new(client, server).run(&first, limit)).await;
             }
-            Ok(None) => {}
-            Err(_) if is_direct => drop(client.set_zero_linger()),
-            Err(refusal) => {
+            Err(refusal) if is_asking => {
                 let _ = client.write_all(refusal.response().as_bytes()).await;
                 let _ = client.shutdown().await;
                 let _ = timeout(LINGER, tokio::io::copy(&mut client, &mut tokio::io::sink())).await;
             }
+            Err(_) => drop(client.set_zero_linger()),
         }
+    }
+
+    async fn open(
+        &self,
+        client: &mut TcpStream,
+        expected: Expected,
+    ) -> Result<(ProxyRequest, Outbound), ProxyRefusal> {
+        let (gate, is_asking) = (&self.entrance.gate, expected == Expected::Asking);
+        let request = match expected {
+            Expected::Asking => ProxyRequest::read(client).await?,
+            Expected::Direct(destination) => {
+                ProxyRequest { destination, plain: None, early: Vec::new() }
+            }
+        };
+        let may_wait = is_asking && !gate.is_open(&request.destination);
+        let outbound = tokio::select! {
+            biased;
+            outbound = Outbound::open(&request, gate, &self.upstream) => outbound?,
+            () = has_left(client), if may_wait => return Err(ProxyRefusal::invalid("it has left")),
+        };
+        Ok((request, outbound))
     }
 }
 

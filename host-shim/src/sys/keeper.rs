@@ -27,7 +27,8 @@ pub(super) const NAMESPACES: c_int = libc::CLONE_NEWUSER
     | libc::CLONE_NEWNS
     | libc::CLONE_NEWPID
     | libc::CLONE_NEWNET
-    | libc::CLONE_NEWIPC;
+    | libc::CLONE_NEWIPC
+    | libc::CLONE_NEWCGROUP;
 
 /// Only the pages that are used take memory.
 const STACK: usize = 1 << 20;

@@ -3,6 +3,7 @@
 //! `/proc/net` would not do: it has no socket's file, and walks every connection of the machine.
 
 use std::io;
+use std::net::{IpAddr, SocketAddr};
 
 use nix::libc;
 use rustix::net::{AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
@@ -15,34 +16,32 @@ const HEADER: usize = 16;
 /// What a listening socket can be reached by.
 #[derive(Debug, PartialEq)]
 pub(crate) enum ReachedBy {
-    Port(u16),
+    Address(SocketAddr),
     /// The low half of its file's inode number.
     File(u32),
-    /// With its leading zero.
-    AbstractName(Vec<u8>),
+    /// With its leading zero, and the type of socket. Each type has names of its own.
+    AbstractName(Vec<u8>, u8),
 }
 
 /// The inode number of each socket that listens at `place`.
 pub(crate) fn listeners(place: &ReachedBy) -> io::Result<Vec<u32>> {
     let mut found = Vec::new();
-    if let ReachedBy::Port(port) = place {
+    if let ReachedBy::Address(to) = place {
         for family in [libc::AF_INET, libc::AF_INET6] {
-            let request = request(family, libc::IPPROTO_TCP, [0; 12]);
-            // An `inet_diag_msg` has its own port at 4, and its inode at 68.
-            dump(&request, |socket| {
-                found.extend(word(socket, 68).filter(|_| socket[4..6] == port.to_be_bytes()));
+            dump(&request(family, libc::IPPROTO_TCP, [0; 12]), |socket| {
+                found.extend(word(socket, 68).filter(|_| takes(socket, *to) == Some(true)));
             })?;
         }
         return Ok(found);
     }
     let name_and_file = 0b11;
-    // A `unix_diag_msg` has its inode at 4, and attributes from 16.
+    // A `unix_diag_msg` has its type at 1, its inode at 4, and attributes from 16.
     dump(&request(libc::AF_UNIX, 0, [0, name_and_file, 0, 0]), |socket| {
-        let attributes =
-            items(socket.get(16..).unwrap_or_default(), |it| half(it, 0).map(u32::from));
-        for attribute in attributes {
+        for attribute in attributes(socket, 16) {
             let is_there = match (half(attribute, 2), place) {
-                (Some(0), ReachedBy::AbstractName(name)) => attribute[4..] == name[..],
+                (Some(0), ReachedBy::AbstractName(name, sort)) => {
+                    attribute[4..] == name[..] && socket[1] == *sort
+                }
                 (Some(1), ReachedBy::File(inode)) => word(attribute, 4) == Some(*inode),
                 _ => false,
             };
@@ -50,6 +49,29 @@ pub(crate) fn listeners(place: &ReachedBy) -> io::Result<Vec<u32>> {
         }
     })?;
     Ok(found)
+}
+
+/// Whether the listener that an `inet_diag_msg` tells of could take a connection to `to`. That has
+/// its family at 0, its port at 4, its address at 8, its inode at 68, and attributes from 72.
+fn takes(socket: &[u8], to: SocketAddr) -> Option<bool> {
+    const ONLY_V6: u16 = 11;
+    let bound = match i32::from(*socket.first()?) {
+        libc::AF_INET => IpAddr::from(*socket.get(8..)?.first_chunk::<4>()?),
+        _ => IpAddr::from(*socket.get(8..)?.first_chunk::<16>()?).to_canonical(),
+    };
+    let is_dual =
+        || attributes(socket, 72).any(|it| half(it, 2) == Some(ONLY_V6) && it.get(4) == Some(&0));
+    let wanted = match to.ip() {
+        IpAddr::V4(any) if any.is_unspecified() => std::net::Ipv4Addr::LOCALHOST.into(),
+        IpAddr::V6(any) if any.is_unspecified() => std::net::Ipv6Addr::LOCALHOST.into(),
+        address => address,
+    };
+    let takes_any = bound.is_unspecified() && (bound.is_ipv4() == wanted.is_ipv4() || is_dual());
+    Some(socket.get(4..6)? == to.port().to_be_bytes() && (bound == wanted || takes_any))
+}
+
+fn attributes(message: &[u8], from: usize) -> impl Iterator<Item = &[u8]> {
+    items(message.get(from..).unwrap_or_default(), |it| half(it, 0).map(u32::from))
 }
 
 fn request<const N: usize>(family: i32, protocol: i32, rest: [u32; N]) -> Vec<u8> {
@@ -112,8 +134,9 @@ mod tests {
     fn each_sort_of_listener_is_found_by_its_place() {
         let inode = |socket: &dyn AsFd| vec![rustix::fs::fstat(socket).unwrap().st_ino as u32];
         let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
-        let port = ReachedBy::Port(tcp.local_addr().unwrap().port());
-        assert!(listeners(&port).unwrap().contains(&inode(&tcp)[0]));
+        let at = |ip: [u8; 4]| ReachedBy::Address((ip, tcp.local_addr().unwrap().port()).into());
+        assert_eq!(listeners(&at([127, 0, 0, 1])).unwrap(), inode(&tcp));
+        assert!(!listeners(&at([127, 0, 0, 2])).unwrap().contains(&inode(&tcp)[0]));
 
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("socket");
@@ -124,7 +147,8 @@ mod tests {
         let name = path.into_os_string().into_encoded_bytes();
         let by_name =
             UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()).unwrap();
-        let name = ReachedBy::AbstractName([&[0], &name[..]].concat());
-        assert_eq!(listeners(&name).unwrap(), inode(&by_name));
+        let named = |sort| ReachedBy::AbstractName([&[0], &name[..]].concat(), sort as u8);
+        assert_eq!(listeners(&named(libc::SOCK_STREAM)).unwrap(), inode(&by_name));
+        assert_eq!(listeners(&named(libc::SOCK_SEQPACKET)).unwrap().len(), 0);
     }
 }

@@ -114,6 +114,13 @@ impl Call {
         Ok(file)
     }
 
+    /// The inode number of the socket that an argument names.
+    pub fn socket_inode(&self, nth: usize) -> io::Result<u32> {
+        let link = fs::read_link(self.proc(format_args!("fd/{}", self.int(nth))))?;
+        let number = link.to_str().and_then(|it| it.strip_prefix("socket:[")?.strip_suffix(']'));
+        Ok(number.and_then(|it| it.parse().ok()).ok_or(Errno::ENOTSOCK)?)
+    }
+
     /// The flags with which the file that an argument names is open.
     pub fn flags_of(&self, nth: usize) -> io::Result<i32> {
         let about = fs::read_to_string(self.proc(format_args!("fdinfo/{}", self.int(nth))))?;
@@ -179,6 +186,13 @@ impl Drop for Call {
             self.respond(Err(Errno::EAGAIN.into()));
         }
     }
+}
+
+/// Whether [`Call::descriptor`] can work. Docker's own filter refuses it.
+pub(crate) fn can_take_descriptors() -> io::Result<()> {
+    let own = OwnedFd::from(Watch::new(std::process::id())?);
+    pidfd_getfd(&own, own.as_raw_fd(), PidfdGetfdFlags::empty())?;
+    Ok(())
 }
 
 /// The value in the line `name: value` of a file in `/proc`.

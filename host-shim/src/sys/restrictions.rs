@@ -109,6 +109,8 @@ impl Entrant {
         let (hear, tell) = UnixStream::pair()?;
         hear.set_nonblocking(true)?;
         let enter = move || {
+            // Until its `exec` it has the host's memory and descriptors, within the worker's sight.
+            prctl::set_dumpable(false)?;
             // SAFETY: these calls take no pointers, and this `clone` is a `fork`.
             unsafe {
                 Errno::result(libc::setns(keeper.as_fd().as_raw_fd(), NAMESPACES))?;

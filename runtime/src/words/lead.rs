@@ -1,7 +1,7 @@
 //! What a story is about, by its first record.
 
 use super::phrases::{counted, listed, roughly};
-use crate::records::{Body, EffectRequest, End, Granted, InterventionAttempt};
+use crate::records::{Body, EffectRequest, End, Granted, InitiatorKind, InterventionAttempt};
 use crate::{Confinement, Exit};
 
 pub enum Lead<'a> {
@@ -61,7 +61,7 @@ pub fn of(body: &Body) -> Lead<'_> {
         ),
         Body::Frozen(latch) => match &latch.red {
             Some(red) => ("frozen", format!("on the RED of {}", red.sentinel)),
-            None if latch.changed_hash.is_some() => {
+            None if latch.initiator.kind == InitiatorKind::Boundary => {
                 ("frozen", "a protected path has changed".into())
             }
             None => ("frozen", String::new()),

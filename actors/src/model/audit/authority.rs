@@ -15,20 +15,13 @@ pub(super) fn check(record: AuthorityRecord<'_>, state: &State) -> Result<(), Br
                 "a RED is not its sentinel's",
             );
         }
-        AuthorityRecord::Frozen(Latch {
-            changed_hash: Some(_),
-            worker,
-            authority_epoch,
-            initiator,
-            ..
-        }) => {
+        AuthorityRecord::Frozen(Latch { worker, authority_epoch, initiator, .. })
+            if *initiator == Initiator::BOUNDARY =>
+        {
             let worker = worker.as_ref().and_then(|name| state.workers.get(name));
             return require(
-                *initiator == Initiator::BOUNDARY
-                    && worker.is_some()
-                    && state.format() > 1
-                    && *authority_epoch == now.epoch + 1,
-                "a freeze for a change is not the boundary's, of one listed worker",
+                worker.is_some() && state.format() > 1 && *authority_epoch == now.epoch + 1,
+                "the boundary freezes only one listed worker",
             );
         }
         AuthorityRecord::Green(green) => {

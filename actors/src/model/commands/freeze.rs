@@ -36,7 +36,7 @@ impl Command for Freeze {
 #[derive(Debug)]
 pub(crate) struct FreezeForChange {
     pub run: Launch,
-    pub changed_hash: Digest,
+    pub changed_hash: Option<Digest>,
 }
 
 impl Command for FreezeForChange {
@@ -47,7 +47,7 @@ impl Command for FreezeForChange {
             return Err(Code::WorkerGenerationStale.into());
         }
         let worker = Some(self.run.worker);
-        Decision::new(latch(state, worker, Initiator::BOUNDARY, None, Some(self.changed_hash)), ())
+        Decision::new(latch(state, worker, Initiator::BOUNDARY, None, self.changed_hash), ())
     }
 }
 

@@ -83,7 +83,8 @@ pub struct Latch {
     /// The RED, if a sentinel set it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub red: Option<Signal>,
-    /// If the boundary set it, the payload that lists the protected paths which had changed.
+    /// If the boundary set it, the payload that lists the protected paths which had changed, unless
+    /// those could not be looked at or stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_hash: Option<Digest>,
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Effect, Effects, Grant, Stage, quorum};
 use crate::model::class::Class;
 use crate::model::records::{
-    AuthorityRecord, Decider, EffectRecord, Member, Mode, Role, Ruling, WorldRecord,
+    AuthorityRecord, Decider, EffectRecord, Initiator, Member, Mode, Role, Ruling, WorldRecord,
 };
 use crate::model::{Digest, GrantRef, Name};
 
@@ -34,7 +34,7 @@ pub struct Authority {
     pub connections: BTreeMap<Name, BTreeSet<Digest>>,
     /// The workers that the boundary has frozen, each with the payload that says what changed.
     #[serde(default)]
-    pub changed: BTreeMap<Name, Digest>,
+    pub changed: BTreeMap<Name, Option<Digest>>,
 }
 
 /// An enrolled sentinel.
@@ -125,7 +125,11 @@ impl Authority {
             AuthorityRecord::Frozen(latch) => {
                 self.epoch = latch.authority_epoch;
                 self.latch(latch.worker.as_ref());
-                self.changed.extend(latch.worker.clone().zip(latch.changed_hash));
+                if let Some(worker) =
+                    latch.worker.clone().filter(|_| latch.initiator == Initiator::BOUNDARY)
+                {
+                    self.changed.insert(worker, latch.changed_hash);
+                }
                 if let Some(sentinel) =
                     latch.red.as_ref().and_then(|red| self.sentinels.get_mut(&red.sentinel))
                 {

@@ -13,20 +13,17 @@ pub fn list(out: &mut Output) -> Ended {
     let workers = session.call(ListWorkers {})?;
     print_list(&workers, out)?;
     for WorkerInfo { name, .. } in workers.iter().filter(|it| it.protected_path_changed) {
-        let changed = session.call(GetBoundary { worker: name.to_string() })?.changed;
-        let paths: String = changed
-            .iter()
-            .map(|path| {
-                format!(
-                    "
-  {}",
-                    path_in_words(path)
-                )
-            })
-            .collect();
+        let boundary = session.call(GetBoundary { worker: name.to_string() });
+        let changed = boundary.map(|it| it.changed).unwrap_or_default();
+        let why =
+            match changed.iter().map(|it| format!("\n  {}", path_in_words(it))).collect::<String>()
+            {
+                none if none.is_empty() => "its protected paths could not be checked.".into(),
+                paths => format!("these changed while it ran, and can make something run:{paths}"),
+            };
         out.remark(format_args!(
-            "{name} is frozen, because these changed while it ran, and can make something run unasked:{paths}\n\
-             Read them before you run git or an agent there, and then `stepin thaw {name}`."
+            "{name} is frozen, because {why}\n\
+             Look before you run git or an agent there, and then `stepin thaw {name}`."
         ));
     }
     Ok(ExitAs::Done)

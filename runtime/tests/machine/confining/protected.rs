@@ -8,7 +8,8 @@ use crate::support::{Launch, pid, state, until};
 
 pub const TESTS: &[Test] = at_each_level![
     a_change_that_would_make_something_run_freezes_it_and_is_shown: [],
-    a_change_while_the_daemon_is_away_is_found_even_after_the_worker_has_ended: [];
+    a_change_while_the_daemon_is_away_is_found_even_after_the_worker_has_ended: [],
+    an_empty_directory_stays_empty_and_a_new_repository_in_it_is_watched: [];
     at_full_they_cannot_be_changed_nor_git_be_led_elsewhere: [FULL],
     at_full_the_persons_own_changes_freeze_nothing_and_stay_covered: [FULL],
     at_full_a_placeholder_lasts_until_its_last_worker_ends: [FULL],
@@ -92,6 +93,17 @@ fn a_change_while_the_daemon_is_away_is_found_even_after_the_worker_has_ended(si
     until("it has ended", || state(pid(&worker["pid"])).is_none());
     site.stepin("restart a --json").refused(1, "worker-frozen");
     assert!(site.stepin("ls").stderr.contains(".mcp.json"));
+}
+
+fn an_empty_directory_stays_empty_and_a_new_repository_in_it_is_watched(site: &Site) {
+    std::fs::create_dir(site.path("empty")).unwrap();
+    let script = "for n in 1 2 3 4 5 6 7 8; do rm -rf .git one; test -z $(ls -A) && git init -q && git pull -q ~/work || exit 1; done
+        echo cloned; read go; echo x >.git/hooks/post-commit; cat";
+    site.worker_command("a", "", script).current_dir(site.path("empty")).finish().exits(0);
+    site.shows("a", "cloned");
+    site.stepin("send a --enter go").exits(0);
+    site.worker_has("a", json!({ "state": "frozen" }));
+    assert!(site.stepin("ls").stderr.contains("post-commit"));
 }
 
 fn at_full_the_persons_own_changes_freeze_nothing_and_stay_covered() {
