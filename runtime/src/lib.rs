@@ -51,7 +51,7 @@ pub use stepin_actors::acts::{
     GrantInfo, Granting, Holds, Http, MAX_TEXT, Measurement, OwnAct, Progress, Proposal, Run,
     Swept, Validity,
 };
-pub use stepin_actors::boundary::{ProjectSettings, is_credential};
+pub use stepin_actors::boundary::{ProjectSettings, ProtectedItem, is_credential};
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
     Story, Verification, Verify, storage,

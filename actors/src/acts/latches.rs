@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use stepin_host::protocol::Bytes;
 use tokio::sync::{RwLock, watch};
 use tokio::time::{sleep, timeout};
 
 use super::interventions::{InterventionRunner, Swept};
+use crate::boundary::ProtectedItem;
 use crate::model::commands::{Answer, Asker, CatchUp, Freeze, FreezeForChange, Red, Thaw};
 use crate::model::records::{Launch, Signal};
 use crate::model::{Code, Command, Component, Happened, Name, Refusal};
@@ -86,7 +86,7 @@ impl Latches {
     pub(crate) async fn freeze_for_change(
         self: &Arc<Self>,
         run: Launch,
-        changed: &[Bytes],
+        changed: &[ProtectedItem],
     ) -> Result<(), Refusal> {
         let (latches, changed) =
             (self.clone(), serde_json::to_vec(changed).expect("paths serialise"));

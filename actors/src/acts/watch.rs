@@ -170,7 +170,7 @@ impl Watch {
         let Some(intact) = self.intact(worker).await else { return Some(triggers) };
 
         let is_intact =
-            |it: &Trigger| intact.iter().any(|top| it.0.as_path().starts_with(top.as_path()));
+            |it: &Trigger| intact.iter().any(|top| it.0.path.as_path().starts_with(top.as_path()));
         let (persons, reported): (BTreeSet<_>, _) =
             triggers.found.difference(&before.accepted).cloned().partition(is_intact);
         let now = Seen { accepted: &before.accepted | &persons, reported };

@@ -86,6 +86,8 @@ impl Surroundings {
             let real = path.canonicalize().map_err(|error| invalid(path, error))?;
             if real != path {
                 return Err(invalid(path, format_args!("it is a link to {}", real.display())));
+            } else if path.starts_with("/proc") {
+                return Err(invalid(path, "that would expose other processes"));
             } else if let Some(own) =
                 self.private.iter().find(|own| own.starts_with(path) || path.starts_with(own))
             {

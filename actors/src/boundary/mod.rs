@@ -27,3 +27,5 @@ pub(crate) use self::repository::project_of;
 pub use self::secrets::is_credential;
 pub use self::settings::ProjectSettings;
 pub(crate) use self::settings::SettingsFile;
+
+pub use self::triggers::ProtectedItem;

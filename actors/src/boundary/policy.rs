@@ -1,6 +1,6 @@
 //! Turns a launch's terms into the policy that its host enforces.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use stepin_host::sys::path::resolve;
 use super::caches::Caches;
 use super::launch::Surroundings;
 use super::protected::within;
-use super::repository::Checkout;
+use super::repository::{Checkout, users_settings};
 use super::secrets::is_credential;
 use crate::model::Terms;
 
@@ -101,6 +101,9 @@ impl Surroundings {
                 directory.ancestors().map(|it| it.join("Cargo.lock")).find(|it| it.is_file());
             caches.iter().for_each(|it| it.lend_to_cargo(&own, &lock.clone().unwrap_or_default()));
             set.extend(Caches::variables(&own));
+            set.extend(
+                self.lend_to_git(program, &temporary).map(|it| ("GIT_CONFIG_GLOBAL", Some(it))),
+            );
             policy.writable.push(own.into());
         }
         policy.variables.extend(
@@ -110,6 +113,20 @@ impl Surroundings {
         policy.variables.extend(for_git(program, &policy));
         policy.variables.retain(|(name, _)| !terms.passed.contains(name));
         Ok(policy)
+    }
+
+    /// A copy of the person's settings for git. Landlock's rule is for one file, which
+    /// `git config --global` replaces, and git gives up on settings that it may not read.
+    fn lend_to_git(&self, program: &Program, temporary: &Path) -> Option<PathBuf> {
+        let home =
+            self.user_home.as_ref().filter(|_| program.variable("GIT_CONFIG_GLOBAL").is_none())?;
+        let base = program.variable("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from);
+        let (settings, directory) = (users_settings(home, &base)?, temporary.with_file_name("git"));
+        DirBuilder::new().create(&directory).ok()?;
+        fs::write(directory.join("config"), settings).ok()?;
+        // A change would be lost with the copy, so git's lock is taken.
+        fs::write(directory.join("config.lock"), "").ok()?;
+        Some(directory.join("config"))
     }
 
     /// What it must be able to read, even if that lies in `/tmp` or among credentials.

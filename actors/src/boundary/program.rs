@@ -1,6 +1,6 @@
 //! What a command would really run, so that a person approves that and not only its name.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,8 @@ use stepin_host::protocol::{Bytes, Program};
 
 use super::caches::is_a_projects_cache;
 use super::policy::SCRATCH;
-
 use super::triggers::{Trigger, Triggers};
-use crate::model::Terms;
+use crate::model::{Digest, Terms};
 
 /// What `execvp` searches when there is no `PATH`.
 const USUAL_PATH: &str = "/bin:/usr/bin";
@@ -55,10 +54,15 @@ impl Writable {
         } else {
             Default::default()
         };
-        let listed =
-            own.into_iter().chain(hooks).filter(|Trigger(path, _)| self.holds(path.as_path()));
-        let line = |Trigger(path, hash)| format!("{} {hash}", path.as_path().display());
-        Vec::from_iter(listed.map(line).collect::<BTreeSet<_>>())
+        let mut by_file = BTreeMap::<Bytes, String>::new();
+        for Trigger(item, hash) in own.into_iter().chain(hooks) {
+            by_file.entry(item.path).or_default().push_str(&hash.to_string());
+        }
+        by_file.retain(|path, _| self.holds(path.as_path()));
+        let line = |(path, hashes): (Bytes, String)| {
+            format!("{} {}", path.as_path().display(), Digest::of(hashes.as_bytes()))
+        };
+        by_file.into_iter().map(line).collect()
     }
 
     fn holds(&self, path: &Path) -> bool {

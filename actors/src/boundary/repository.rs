@@ -26,11 +26,8 @@ impl Checkout {
     /// Each that holds `directory`, the nearest first.
     pub fn all_around(directory: &Path) -> impl Iterator<Item = Self> {
         directory.ancestors().filter_map(|top| {
-            let mut git = top.join(".git");
-            if let Some(elsewhere) = text_of(&git).strip_prefix("gitdir:") {
-                git = top.join(elsewhere.trim());
-            }
-            let git = git.canonicalize().ok()?;
+            let git = top.join(".git");
+            let git = led_to(&git).or_else(|| git.canonicalize().ok())?;
             let common = git.join(text_of(&git.join("commondir")).trim()).canonicalize().ok()?;
             Some(Self { top: top.into(), git, common })
         })
@@ -99,11 +96,38 @@ pub(super) fn git_directories(git: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
     (found, lists(git).into())
 }
 
+/// The git directory that a `.git` file names.
+pub(super) fn led_to(file: &Path) -> Option<PathBuf> {
+    let named = text_of(file).strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n']).to_owned();
+    file.parent()?.join(named).canonicalize().ok()
+}
+
 /// Where a submodule's git directory says that its files are.
 pub(super) fn submodule_checkout(git: &Path) -> Option<PathBuf> {
     let config = text_of(&git.join("config"));
     let (_, path) = config.lines().filter_map(setting).find(|(key, _)| *key == "worktree")?;
     git.join(path).canonicalize().ok()
+}
+
+/// Both files of a user's settings as one that can lie anywhere, if they have a `.gitconfig`.
+pub(super) fn users_settings(home: &Path, config_home: &Path) -> Option<String> {
+    let path = |file: PathBuf| Some(format!("path = {}", serde_json::to_string(&file).ok()?));
+    let own = String::from_utf8(bytes_of(&home.join(".gitconfig"))?).ok()?;
+    let (mut lines, mut is_include) =
+        (vec!["[include]".into(), path(config_home.join("git/config"))?], false);
+    for line in own.trim_start_matches('\u{feff}').lines() {
+        if line.trim_start().starts_with('[') {
+            is_include = line.trim_start().to_ascii_lowercase().starts_with("[include");
+        }
+        let (heading, rest) = line.split_at(line.rfind(']').map_or(0, |at| at + 1));
+        lines.push(match setting(rest) {
+            Some(("path", file)) if is_include && !file.starts_with('~') => {
+                format!("{heading}{}", path(home.join(file))?)
+            }
+            _ => line.into(),
+        });
+    }
+    Some(lines.join("\n") + "\n")
 }
 
 /// The key and the value in a line of git's settings.

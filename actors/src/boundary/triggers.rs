@@ -8,18 +8,29 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::Bytes;
 
-use super::git_config::doubtful_lines;
+use super::git_config::{Doubtful, doubtful_lines};
 use super::protected::{named_by_git, within};
-use super::repository::{Checkout, bytes_of, is_git_directory, text_of};
+use super::repository::{Checkout, bytes_of, is_git_directory, led_to, text_of};
 use crate::model::scope::Protected;
 use crate::model::{Digest, Terms};
 
 /// Below one protected path. That there are more counts as a trigger itself.
 const MAX_ENTRIES: usize = 4096;
 
-/// A file, or one line of git's settings, by its path and a hash of what it says.
+/// A protected file, or one of git's settings in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Trigger(pub Bytes, pub Digest);
+#[non_exhaustive]
+pub struct ProtectedItem {
+    /// The file.
+    pub path: Bytes,
+    /// Such as `core.editor`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub setting: Option<String>,
+}
+
+/// Something that can make a program run, and a hash of what it says.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Trigger(pub ProtectedItem, pub Digest);
 
 /// One look at some protected paths.
 #[derive(Default)]
@@ -52,12 +63,12 @@ impl Triggers {
     }
 
     pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        let mut triggers = Self::default();
-        for path in paths {
+        let (mut triggers, paths) = (Self::default(), BTreeSet::from_iter(paths));
+        for path in &paths {
             triggers
                 .directories
                 .extend(path.ancestors().skip(1).find(|it| it.is_dir()).map(Path::to_owned));
-            triggers.look_at(&path);
+            triggers.look_at(path, &paths);
             if path.ends_with("commondir") {
                 // A new worktree or submodule brings protected paths of its own.
                 let more = ["worktrees", "modules"].map(|name| path.with_file_name(name).join("?"));
@@ -66,24 +77,27 @@ impl Triggers {
                     .extend(more.iter().filter_map(|it| Some(it.parent()?.to_owned())));
                 triggers.paths.extend(more);
             }
-            triggers.paths.push(path);
         }
+        triggers.paths.extend(paths);
         triggers
     }
 
-    fn look_at(&mut self, path: &Path) {
+    fn look_at(&mut self, path: &Path, all: &BTreeSet<PathBuf>) {
         let (Ok(about), Some(git)) = (path.symlink_metadata(), path.parent()) else { return };
-        // One that git is just making is looked into at the next look.
-        if about.is_dir() && path.ends_with(".git") {
+        // One that git is just making is looked into at the next look, and a submodule's is by itself.
+        let is_watched = |git: PathBuf| all.contains(&git.join("config")) && is_in_module(&git);
+        if path.ends_with(".git") && (about.is_dir() || led_to(path).is_some_and(is_watched)) {
             return;
         }
         let is_in_git =
             about.is_file() && (git.iter().any(|it| it == ".git") || is_git_directory(git));
         match path.file_name().and_then(|name| name.to_str()).filter(|_| is_in_git) {
             Some("config" | "config.worktree") if bytes_of(path).is_some() => {
-                doubtful_lines(&text_of(path))
-                    .iter()
-                    .for_each(|line| self.add(path, line.as_bytes()));
+                for Doubtful { setting, text } in doubtful_lines(&text_of(path)) {
+                    if !names_its_checkout(git, &text) {
+                        self.add(path, Some(setting), text.as_bytes());
+                    }
+                }
             }
             Some("commondir") if leads_home(git, text_of(path).trim_end_matches(['\r', '\n'])) => {}
             // It tells git where a worktree is, and nothing runs by it.
@@ -118,13 +132,13 @@ impl Triggers {
                 || format!("{:?}", (about.ino(), about.ctime(), about.ctime_nsec())).into_bytes();
             let mut says = target().or_else(|| bytes_of(&path)).unwrap_or_else(stamp);
             says.push(u8::from(about.mode() & 0o111 != 0));
-            self.add(&path, &says);
+            self.add(&path, None, &says);
         }
-        self.add(top, b"too many entries");
+        self.add(top, None, b"too many entries");
     }
 
-    fn add(&mut self, path: &Path, says: &[u8]) {
-        self.found.insert(Trigger(path.into(), Digest::of(says)));
+    fn add(&mut self, path: &Path, setting: Option<String>, says: &[u8]) {
+        self.found.insert(Trigger(ProtectedItem { path: path.into(), setting }, Digest::of(says)));
     }
 }
 
@@ -133,4 +147,17 @@ fn leads_home(git: &Path, named: &str) -> bool {
     git.join(named)
         .canonicalize()
         .is_ok_and(|it| it == git || git.parent() == Some(&it.join("worktrees")))
+}
+
+/// Whether `git` lies where a repository keeps the git directories of its submodules.
+fn is_in_module(git: &Path) -> bool {
+    git.ancestors().any(|it| it.ends_with("modules") && it.parent().is_some_and(is_git_directory))
+}
+
+/// Whether this line of a submodule's settings names a checkout that leads back to `git`.
+fn names_its_checkout(git: &Path, line: &str) -> bool {
+    let is_plain =
+        |named: &&str| !named.contains(|it: char| "\"\\#;".contains(it) || it.is_control());
+    let named = line.strip_prefix("[core] worktree = ").filter(is_plain);
+    named.and_then(|it| led_to(&git.join(it.trim()).join(".git"))).is_some_and(|it| it == git)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Ask, Bytes, Reply};
 
 use super::worker_info::WorkerInfo;
+use crate::boundary::ProtectedItem;
 use crate::model::{Code, Recipe, Refusal, Terms};
 use crate::participants::workers::{HostFiles, WorkerHandle};
 use crate::participants::{SharedLedger, WorkerList};
@@ -28,7 +29,7 @@ pub struct Located {
     socket: Bytes,
 }
 
-/// What a worker may do, and what has changed that must not.
+/// What a worker may do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Boundary {
@@ -37,8 +38,6 @@ pub struct Boundary {
     /// The terms of its launch, with those of the settings and its place. `None` if it is not
     /// confined.
     pub terms: Option<Terms>,
-    /// The protected paths for whose change it is frozen.
-    pub changed: Vec<Bytes>,
 }
 
 impl Boundary {
@@ -73,9 +72,15 @@ impl Roster {
     pub async fn boundary(&self, name: &str) -> Result<Boundary, Refusal> {
         let worker = self.workers.named(name)?;
         let Recipe { directory, terms, .. } = self.ledger.recipe(&worker.launch).await?;
-        let hash = self.ledger.state(|state| *state.authority.changed.get(worker.name())?);
-        let changed = self.ledger.text(hash).await.and_then(|it| serde_json::from_str(&it).ok());
-        Ok(Boundary { directory, terms, changed: changed.unwrap_or_default() })
+        Ok(Boundary { directory, terms })
+    }
+
+    /// What one listed worker is frozen for having changed, if it is.
+    pub async fn changes(&self, name: &str) -> Result<Option<Vec<ProtectedItem>>, Refusal> {
+        let worker = self.workers.named(name)?;
+        let latch = self.ledger.state(|state| state.authority.changed.get(worker.name()).copied());
+        let listed = self.ledger.text(latch.flatten()).await;
+        Ok(latch.map(|_| listed.and_then(|it| serde_json::from_str(&it).ok()).unwrap_or_default()))
     }
 
     /// A worker's screen as text. It can be read after the program has ended.

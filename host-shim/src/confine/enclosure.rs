@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -73,8 +73,9 @@ impl Enclosure {
         network.spawn(proxy.serve(for_tokio(listener)?));
         // At `basic` the worker listens there itself, and these only showed that it can.
         if let Some(keeper) = &walls.keeper {
-            for (listener, port) in published.into_iter().zip(&policy.published) {
-                network.spawn(publish(for_tokio(listener)?, *port, keeper.clone()));
+            for listener in published {
+                let port = listener.local_addr()?.port();
+                network.spawn(publish(for_tokio(listener)?, port, keeper.clone()));
             }
         }
 
@@ -182,13 +183,21 @@ impl Walls {
 }
 
 fn listen_at(ports: &[u16]) -> io::Result<Vec<TcpListener>> {
-    let listen = |port: &u16| {
-        let named = |error: io::Error| {
-            io::Error::other(format!("port {port} cannot be published: {error}"))
-        };
-        TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).map_err(named)
-    };
-    ports.iter().map(listen).collect()
+    let mut listeners = Vec::new();
+    for port in ports {
+        // A browser may take `localhost` for either, and a machine may lack the second.
+        let second = TcpListener::bind((Ipv6Addr::LOCALHOST, *port));
+        let is_missing = second.as_ref().is_err_and(|it| it.kind() != io::ErrorKind::AddrInUse);
+        for bound in [TcpListener::bind((Ipv4Addr::LOCALHOST, *port))]
+            .into_iter()
+            .chain((!is_missing).then_some(second))
+        {
+            listeners.push(bound.map_err(|error| {
+                io::Error::other(format!("port {port} cannot be published: {error}"))
+            })?);
+        }
+    }
+    Ok(listeners)
 }
 
 fn for_tokio(listener: TcpListener) -> io::Result<tokio::net::TcpListener> {

@@ -14,9 +14,9 @@ use crate::records::{Checkpoint, EffectReconciliation, Mode, Signal};
 use crate::{
     Account, AgentRecord, Aim, Answer, Authority, Boundary, Bytes, EffectAnswer, EffectRef, Exec,
     Findings, Forgotten, GrantInfo, GrantRef, Granting, Holds, Http, InterventionRef, Located,
-    Name, News, Page, ProjectSettings, Proposal, PublicKey, Query, Record, Ref, Refusal,
-    RepairPlan, Reported, RequestInfo, Run, RunUpdate, Shown, Signature, SigningContext, Size,
-    Status, Story, Stream, Subscription, Swept, Terms, Update, Vote, WorkerInfo,
+    Name, News, Page, ProjectSettings, Proposal, ProtectedItem, PublicKey, Query, Record, Ref,
+    Refusal, RepairPlan, Reported, RequestInfo, Run, RunUpdate, Shown, Signature, SigningContext,
+    Size, Status, Story, Stream, Subscription, Swept, Terms, Update, Vote, WorkerInfo,
 };
 
 declare! {
@@ -70,8 +70,11 @@ declare! {
         /// A worker's screen as text, also after its program has ended. It is the agent's text.
         reads "screen" GetScreen: screen(worker: &str as String) -> String;
 
-        /// What one listed worker may do, and the protected paths for whose change it is frozen.
+        /// What one listed worker may do.
         reads "ls" GetBoundary: boundary(worker: &str as String) -> Boundary;
+        /// What a worker is frozen for having changed, as of now. It is `None` if the worker is
+        /// not, and empty if its protected paths could not be checked.
+        reads "ls" GetChanges: changes(worker: &str as String) -> Option<Vec<ProtectedItem>>;
 
         /// The settings that hold for a worker that is started in `directory`.
         reads "project" GetProject: project(

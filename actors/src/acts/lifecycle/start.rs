@@ -247,6 +247,12 @@ impl Lifecycle {
         }
     }
 
+    /// Has a worker's protected paths looked at now, and not in a moment.
+    pub async fn check_paths(&self, name: &str) -> Result<(), Refusal> {
+        self.watch.check(&*self.workers.named(name)?).await;
+        Ok(())
+    }
+
     /// Ends the quotas of the agents that are no longer listed.
     async fn end_quotas(&self) {
         let ledger = self.ledger.clone();

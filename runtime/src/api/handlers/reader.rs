@@ -6,8 +6,8 @@ use crate::api::handles::Reader;
 use crate::api::request::{Request, Topic};
 use crate::api::requests::{
     Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetBoundary,
-    GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending, ListRecords, ListStories,
-    ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowEffect,
+    GetChanges, GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending, ListRecords,
+    ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowEffect,
 };
 use crate::{Refusal, Subscription};
 
@@ -112,6 +112,13 @@ impl Request for GetScreen {
 impl Request for GetBoundary {
     async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
         reader.world.roster.boundary(&self.worker).await
+    }
+}
+
+impl Request for GetChanges {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.lifecycle.check_paths(&self.worker).await?;
+        reader.world.roster.changes(&self.worker).await
     }
 }
 

@@ -42,7 +42,7 @@ impl ProjectArgs {
         } else if self.remove {
             out.remark("A worker keeps what it was given, until it is run anew.");
         } else {
-            out.remark("A host counts at once. All else counts from a worker's next `run`.");
+            out.remark("A host counts at once, but for a port of this machine. All else counts from the next `run`.");
         }
         print(&after, out)
     }

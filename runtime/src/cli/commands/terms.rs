@@ -47,8 +47,8 @@ impl TermsArgs {
 }
 
 fn variable(name: &str) -> Result<OsString, &'static str> {
-    if name.is_empty() || name.contains('=') {
-        Err("give only the variable's name")
+    if name.is_empty() || name.contains(['=', '*', '?', ',', ' ', '$']) {
+        Err("give one variable's whole name, and nothing else")
     } else {
         Ok(name.into())
     }

@@ -1,30 +1,21 @@
 //! `ls`: the workers, and which of them want attention.
 
-use stepin::requests::{GetBoundary, ListWorkers};
+use stepin::requests::{GetChanges, ListWorkers};
 use stepin::words::{counted, listed, roughly};
 use stepin::{Confinement, WorkerInfo, WorkerState, escape};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
-use crate::cli::print::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN, path_in_words};
+use crate::cli::print::changes::warn_of_changes;
+use crate::cli::print::output::{BAD, BOLD, Cell, DIM, DOUBT, GOOD, Output, PLAIN};
 
 pub fn list(out: &mut Output) -> Ended {
     let mut session = Session::person()?;
     let workers = session.call(ListWorkers {})?;
     print_list(&workers, out)?;
     for WorkerInfo { name, .. } in workers.iter().filter(|it| it.protected_path_changed) {
-        let boundary = session.call(GetBoundary { worker: name.to_string() });
-        let changed = boundary.map(|it| it.changed).unwrap_or_default();
-        let why =
-            match changed.iter().map(|it| format!("\n  {}", path_in_words(it))).collect::<String>()
-            {
-                none if none.is_empty() => "its protected paths could not be checked.".into(),
-                paths => format!("these changed while it ran, and can make something run:{paths}"),
-            };
-        out.remark(format_args!(
-            "{name} is frozen, because {why}\n\
-             Look before you run git or an agent there, and then `stepin thaw {name}`."
-        ));
+        let changed = session.call(GetChanges { worker: name.to_string() });
+        warn_of_changes(name.as_str(), changed.ok().flatten(), out);
     }
     Ok(ExitAs::Done)
 }

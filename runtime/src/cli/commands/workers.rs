@@ -2,12 +2,13 @@
 
 use clap::Args;
 use serde_json::json;
-use stepin::WorkerState;
-use stepin::requests::{FollowRun, GetScreen, RemoveWorker, RestartWorker};
+use stepin::requests::{FollowRun, GetChanges, GetScreen, RemoveWorker, RestartWorker};
+use stepin::{ProtectedItem, WorkerState};
 
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::changes::warn_of_changes;
 use crate::cli::print::output::Output;
 
 #[derive(Args)]
@@ -26,9 +27,16 @@ impl WorkerArgs {
     }
 
     pub fn wait(self, out: &mut Output) -> Ended {
-        let mut status = None;
+        let (mut status, mut is_frozen) = (None, false);
+        let mut asking = Session::person()?;
         Session::person()?.follow(FollowRun { run: self.name.as_str().into() }, |run| {
-            status = run.worker.status;
+            let worker = run.worker;
+            let may_be_news =
+                worker.protected_path_changed || worker.confined && worker.status.is_some();
+            if may_be_news && !is_frozen {
+                warn_of_changes(&self.name, self.changes(&mut asking), out);
+            }
+            (status, is_frozen) = (worker.status, may_be_news);
             Ok(())
         })?;
         if out.json {
@@ -55,13 +63,18 @@ impl WorkerArgs {
     }
 
     pub fn remove(self, out: &mut Output) -> Ended {
-        Session::person()?
-            .awaiting(Awaited::host(&self.name))
-            .call(RemoveWorker { worker: self.name.clone() })?;
+        let mut session = Session::person()?.awaiting(Awaited::host(&self.name));
+        let changed = self.changes(&mut session);
+        session.call(RemoveWorker { worker: self.name.clone() })?;
+        warn_of_changes(&self.name, changed, out);
         out.either(
             &json!({ "name": self.name, "removed": true }),
             format_args!("Removed {}.", self.name),
         )?;
         Ok(ExitAs::Done)
+    }
+
+    fn changes(&self, session: &mut Session) -> Option<Vec<ProtectedItem>> {
+        session.call(GetChanges { worker: self.name.clone() }).ok().flatten()
     }
 }

@@ -1,6 +1,7 @@
 //! Output, for people or as JSON, and the wording that several commands share.
 
 pub mod agent_record;
+pub mod changes;
 pub mod output;
 pub mod request;
 pub mod slow;

@@ -7,6 +7,7 @@ use crate::support::{Launch, is_alive, pid, state, until};
 
 pub const TESTS: &[Test] = at_each_level![
     commit_branch_stash_and_rebase_in_a_checkout_a_subdirectory_and_a_worktree: [],
+    commit_as_the_person_after_they_have_changed_their_settings: [],
     use_temporary_files_terminals_and_servers_of_its_own: [],
     be_frozen_and_stopped_with_all_that_it_has_left_running: [],
 ];
@@ -41,6 +42,19 @@ fn commit_branch_stash_and_rebase_in_a_checkout_a_subdirectory_and_a_worktree(si
         site.stepin("rm a").exits(0);
     }
     assert_eq!(site.json("log --kind authority-freeze@1").len(), 0);
+}
+
+fn commit_as_the_person_after_they_have_changed_their_settings(site: &Site) {
+    site.shell("git config -f .more user.name Included; git config --global include.path .more")
+        .exits(0);
+    site.begin(
+        "a",
+        "",
+        "read go; can 'git commit --allow-empty -m two'; cannot 'git config --global a.b c'",
+    );
+    site.shell("git config --global color.ui never; stepin send a --enter go").exits(0);
+    site.ends_well("a");
+    assert_eq!(site.shell("git -C work log -1 --format='%s %an'").stdout, "two Included\n");
 }
 
 fn use_temporary_files_terminals_and_servers_of_its_own(site: &Site) {

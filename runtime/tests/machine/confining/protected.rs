@@ -9,7 +9,10 @@ use crate::support::{Launch, pid, state, until};
 pub const TESTS: &[Test] = at_each_level![
     a_change_that_would_make_something_run_freezes_it_and_is_shown: [],
     a_change_while_the_daemon_is_away_is_found_even_after_the_worker_has_ended: [],
-    an_empty_directory_stays_empty_and_a_new_repository_in_it_is_watched: [];
+    an_empty_directory_stays_empty_and_a_new_repository_in_it_is_watched: [],
+    a_last_change_is_told_by_run_wait_and_rm: [],
+    a_new_submodule_freezes_nothing_unless_it_leads_elsewhere: [],
+    a_directory_above_the_project_can_be_writable_and_the_project_is_still_guarded: [];
     at_full_they_cannot_be_changed_nor_git_be_led_elsewhere: [FULL],
     at_full_the_persons_own_changes_freeze_nothing_and_stay_covered: [FULL],
     at_full_a_placeholder_lasts_until_its_last_worker_ends: [FULL],
@@ -64,7 +67,7 @@ fn a_change_that_would_make_something_run_freezes_it_and_is_shown(site: &Site) {
             "nested/commondir",
         ),
         ("echo x >tools/hooks/pre-commit", "tools/hooks/pre-commit"),
-        ("git config core.fsmonitor x", ".git/config"),
+        ("git config core.fsmonitor x", ".git/config, in core.fsmonitor"),
         ("echo [] >shared/mcp", "shared/mcp"),
         ("echo [] >.claude/settings.local.json", ".claude/settings.local.json"),
     ];
@@ -104,6 +107,44 @@ fn an_empty_directory_stays_empty_and_a_new_repository_in_it_is_watched(site: &S
     site.stepin("send a --enter go").exits(0);
     site.worker_has("a", json!({ "state": "frozen" }));
     assert!(site.stepin("ls").stderr.contains("post-commit"));
+}
+
+fn a_last_change_is_told_by_run_wait_and_rm(site: &Site) {
+    for command in ["run -n a -- sh -c 'echo {} >.mcp.json'", "wait a", "rm a"] {
+        let said = site.shell(&format!("cd work; stepin {command}")).exits(0).stderr;
+        assert!(
+            said.contains("work/.mcp.json\n") && said.contains("stepin thaw a"),
+            "{command}: {said}"
+        );
+    }
+    site.stepin("thaw a").exits(0);
+    site.run("", "");
+}
+
+fn a_new_submodule_freezes_nothing_unless_it_leads_elsewhere(site: &Site) {
+    site.shell("set -e; git clone -q work lib; git config --global protocol.file.allow always
+        git config --global url.$HOME/.insteadOf https://origin.invalid/; cd work
+        git submodule -q add https://origin.invalid/lib lib; git commit -qm lib; git worktree add -q ../linked").exits(0);
+    let script = "can 'git submodule update --init && test -e lib/one'; echo cloned; read go; git -C lib config core.worktree ~; cat";
+    site.worker_command("a", "", script).current_dir(site.path("linked")).finish().exits(0);
+    site.shows("a", "cloned");
+    site.stepin("send a --enter go").exits(0);
+    site.worker_has("a", json!({ "state": "frozen" }));
+    assert!(site.stepin("ls").stderr.contains("modules/lib/config, in core.worktree"));
+    assert_eq!(site.json("log --kind authority-freeze@1").len(), 1);
+}
+
+fn a_directory_above_the_project_can_be_writable_and_the_project_is_still_guarded(site: &Site) {
+    site.shell("mkdir all; mv work all").exits(0);
+    let options = format!("--writable {}", site.path("all").display());
+    let script = "can 'touch ../new'; echo x >.git/hooks/pre-commit || echo held; cat";
+    site.worker_command("a", &options, script).current_dir(site.path("all/work")).finish().exits(0);
+    if site.machine == Machine::Full {
+        site.shows("a", "held");
+    } else {
+        site.worker_has("a", json!({ "state": "frozen" }));
+    }
+    assert!(site.path("all/new").exists());
 }
 
 fn at_full_the_persons_own_changes_freeze_nothing_and_stay_covered() {

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use stepin::attach::{Fit, fit_before_repaint};
-use stepin::requests::LocateWorker;
+use stepin::requests::{GetChanges, LocateWorker};
 use stepin::viewer::{ViewerEnd, ViewerOptions};
-use stepin::{Code, Located, Refusal};
+use stepin::{Calls, Code, Located, Refusal};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::host::HostSocket;
 use super::signals::{Caught, Signals};
@@ -18,7 +18,11 @@ use crate::cli::client::connecting::RECONNECT_PAUSE;
 use crate::cli::client::session::Session;
 use crate::cli::config::Config;
 use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::changes::warn_of_changes;
 use crate::cli::print::output::Output;
+
+/// How long a person who leaves waits to hear that a protected path has changed.
+const LAST_WORD: Duration = Duration::from_millis(500);
 
 pub struct Attaching {
     pub session: Session,
@@ -66,7 +70,9 @@ impl Attaching {
         let viewed = runtime.block_on(self.view(&located, out));
         runtime.shutdown_background();
         let (terminal, parting) = viewed?;
-        Ok(finish(name, terminal, &parting, out))
+        let exit = finish(name, terminal, &parting, out);
+        warn_of_changes(name, parting.changed, out);
+        Ok(exit)
     }
 
     /// Views the worker, and again after each time that this client has been suspended.
@@ -123,6 +129,11 @@ impl Attaching {
             keys_lost |= parting.state.keys_lost;
             parting.state.keys_lost = keys_lost;
             let (OwnTerminal::Real(raw), true) = (&terminal, parting.is_pause()) else {
+                if writer && worker.confined {
+                    let asked = session.call(GetChanges { worker: worker.name.to_string() });
+                    parting.changed =
+                        timeout(LAST_WORD, asked).await.ok().and_then(Result::ok).flatten();
+                }
                 return Ok((Some(terminal), parting));
             };
             if parting.signal == Some(Caught::Suspend) {

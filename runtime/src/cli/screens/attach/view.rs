@@ -28,6 +28,8 @@ pub struct Views<'a> {
 pub struct Parting {
     pub state: ViewerState,
     pub signal: Option<Caught>,
+    /// What the worker is frozen for having changed, if the daemon said so.
+    pub changed: Option<Vec<stepin::ProtectedItem>>,
 }
 
 impl Parting {
@@ -85,7 +87,7 @@ impl Views<'_> {
         state.keys_lost |= stall.has_lost_keys();
         // A silent host cannot confirm that the person has detached.
         state.end = state.end.or((left == Some(None)).then_some(ViewerEnd::Detached));
-        Parting { state, signal: left.flatten() }
+        Parting { state, signal: left.flatten(), changed: None }
     }
 }
 
