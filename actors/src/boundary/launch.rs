@@ -1,11 +1,13 @@
 //! Checks the terms of a launch, and adds what its place allows.
 
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use nix::unistd::{User, geteuid};
 use stepin_host::protocol::{Bytes, Confinement, Program};
-use stepin_host::sys::path::resolve;
+use stepin_host::sys::path::{resolve, resolve_if};
 
 use super::caches::Caches;
 use super::repository::Checkout;
@@ -19,9 +21,9 @@ const SHARED: [&str; 4] = ["/tmp", "/var/tmp", "/dev", "/dev/shm"];
 pub(crate) struct Surroundings {
     pub user_home: Option<PathBuf>,
     /// stepin's own files.
-    pub(super) private: Vec<PathBuf>,
+    pub(super) private: BTreeSet<PathBuf>,
     /// Stores of credentials.
-    pub(super) stores: Vec<PathBuf>,
+    pub(super) stores: BTreeSet<PathBuf>,
     /// Those of them that are single files which a variable names.
     key_files: Vec<PathBuf>,
     /// The program that hosts run.
@@ -46,10 +48,8 @@ impl Surroundings {
             !store.starts_with("/dev") && !homes.iter().any(|home| home.starts_with(store))
         });
         let named = program.environment.iter().map(|(_, value)| value.as_path());
-        let key_files = named
-            .filter(|it| stores.iter().any(|store| store == it) && it.is_file())
-            .map(Path::to_owned)
-            .collect();
+        let key_files =
+            named.filter(|it| stores.contains(*it) && it.is_file()).map(Path::to_owned).collect();
         let (user_home, private) = (homes.into_iter().next(), under_both_names(private));
         Self { user_home, private, stores, key_files, stepin }
     }
@@ -108,7 +108,7 @@ impl Surroundings {
         };
         if let Some(own) = self.private.iter().find(|own| directory.starts_with(own)) {
             return Err(exposes(directory, own));
-        } else if self.stores.iter().any(|store| store == directory) && !is_named(directory) {
+        } else if self.stores.contains(directory) && !is_named(directory) {
             return Err(invalid(
                 directory,
                 "it holds credentials, so name it as writable or readable",
@@ -150,20 +150,34 @@ impl Surroundings {
 }
 
 /// Each path with the links above it followed, and where it leads if it is a link itself.
-fn under_both_names(paths: Vec<PathBuf>) -> Vec<PathBuf> {
-    let mut all = Vec::new();
-    let mut parent = (PathBuf::new(), None);
-    for path in paths {
+fn under_both_names(paths: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    let (mut all, mut parents) = (Vec::new(), HashMap::new());
+    for path in &paths {
         let (Some(above), Some(name)) = (path.parent(), path.file_name()) else { continue };
-        if parent.0 != above {
-            parent = (above.into(), resolve(above).ok());
-        }
-        all.extend(parent.1.as_ref().map(|above| above.join(name)));
-        all.extend(path.is_symlink().then(|| resolve(&path).ok()).flatten());
+        let Some((above, is_there)) = real_directory(above, &mut parents) else { continue };
+        let path = above.join(name);
+        all.extend((is_there && path.is_symlink()).then(|| resolve(&path).ok()).flatten());
+        all.push(path);
     }
-    all.sort();
-    all.dedup();
-    all
+    all.into_iter().collect()
+}
+
+/// Where `path` leads, and whether that is a directory. Most stores share a few missing parents.
+fn real_directory<'a>(
+    path: &'a Path,
+    known: &mut HashMap<&'a OsStr, Option<(PathBuf, bool)>>,
+) -> Option<(PathBuf, bool)> {
+    if let Some(found) = known.get(path.as_os_str()) {
+        return found.clone();
+    }
+    let found = match (path.parent().and_then(|it| real_directory(it, known)), path.file_name()) {
+        (Some((above, false)), Some(name)) => Some((above.join(name), false)),
+        (Some((above, true)), Some(name)) => {
+            resolve_if(&above, name.as_ref(), |_| true).ok().map(|it| (it.clone(), it.is_dir()))
+        }
+        _ => resolve(path).ok().map(|it| (it.clone(), it.is_dir())),
+    };
+    known.entry(path.as_os_str()).or_insert(found).clone()
 }
 
 fn invalid(path: &Path, why: impl std::fmt::Display) -> Refusal {

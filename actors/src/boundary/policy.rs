@@ -46,8 +46,10 @@ impl Surroundings {
             terms.writable.iter().chain(&terms.readable).any(|it| path.starts_with(it.as_path()))
         };
         // A store that is a link is opened by naming where it leads.
+        let opened: Vec<_> = self.stores.iter().filter(|store| is_opened(store)).collect();
         let is_opened = |path: &&PathBuf| {
-            is_opened(path) || path.is_symlink() && resolve(path).is_ok_and(|it| is_opened(&it))
+            opened.contains(path)
+                || !opened.is_empty() && resolve(path).is_ok_and(|it| opened.contains(&&it))
         };
         let hidden = self.stores.iter().filter(|store| !is_opened(store)).chain(&self.private);
         let protected = within(terms, directory).into_iter();
@@ -151,7 +153,8 @@ impl Surroundings {
             self.user_home.as_ref().is_some_and(|home| cache.starts_with(home) && cache != home);
         (cache.exists() || is_in_home)
             && !self.user_home.iter().chain(&self.private).any(|it| it.starts_with(cache))
-            && !self.private.iter().chain(&self.stores).any(|it| cache.starts_with(it))
+            && !self.private.iter().any(|it| cache.starts_with(it))
+            && !cache.ancestors().any(|it| self.stores.contains(it))
             && !terms.writable.iter().any(|it| cache.starts_with(it.as_path()))
     }
 }

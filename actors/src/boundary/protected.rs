@@ -115,7 +115,11 @@ fn under_all_names<'a>(
     let mut holders: Vec<_> = directories.clone().map(Path::to_owned).chain(home.clone()).collect();
     holders.dedup();
     for directory in holders {
-        for (owner, name) in Protected::names() {
+        // Nearly all are missing, and so lead nowhere.
+        let is_there = |name: &Path| {
+            name.iter().next().is_some_and(|it| directory.join(it).symlink_metadata().is_ok())
+        };
+        for (owner, name) in Protected::names().filter(|(_, name)| is_there(name)) {
             add_targets(&mut found, owner, &directory, &name);
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! All of it runs in the worker's keeper, before its program exists.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io;
@@ -44,20 +44,18 @@ type Layers = BTreeMap<PathBuf, Layer>;
 pub(super) fn build(policy: &Policy, terminal: &Path) -> io::Result<Vec<Cover>> {
     let root = Mount::root()?;
     root.isolate()?;
-    let mut layers = Layers::new();
+    let (mut layers, hidden) = (Layers::new(), BTreeSet::from_iter(paths(&policy.hidden)));
     add_devices(&mut layers, terminal)?;
     add_writable(&mut layers, policy)?;
-    add_readable(&mut layers, policy)?;
-    add_hidden(&mut layers, policy)?;
+    add_readable(&mut layers, policy, &hidden)?;
+    add_hidden(&mut layers, policy, &hidden)?;
     layers.insert("/proc".into(), Layer::Ready(processes()?));
     protect::pin_directories(policy)?;
     root.shut()?;
 
     let mut to_shut = Vec::new();
     for (path, layer) in &layers {
-        let is_left_out = |entry: &Path| {
-            layers.contains_key(entry) || paths(&policy.hidden).any(|it| it == entry)
-        };
+        let is_left_out = |entry: &Path| layers.contains_key(entry) || hidden.contains(entry);
         to_shut.extend(attach(path, layer, is_left_out).map_err(about(path))?);
     }
     to_shut.iter().try_for_each(Mount::make_read_only)?;
@@ -138,37 +136,40 @@ fn private_copy(cache: &Path, changes: &Path) -> io::Result<Mount> {
     overlay().or_else(|_| Mount::copy(&upper))
 }
 
-fn add_readable(layers: &mut Layers, policy: &Policy) -> io::Result<()> {
-    let hidden = || paths(&policy.hidden);
+fn add_readable(layers: &mut Layers, policy: &Policy, hidden: &BTreeSet<&Path>) -> io::Result<()> {
     for path in paths(&policy.readable) {
-        let is_out_of_sight = is_private(path) || hidden().any(|it| path.starts_with(it));
+        let is_out_of_sight = is_private(path) || path.ancestors().any(|it| hidden.contains(it));
         let is_writable = paths(&policy.writable).any(|it| path.starts_with(it));
-        let Some(real) = path.canonicalize().ok().filter(|_| is_out_of_sight && !is_writable)
-        else {
+        let Some(Ok(real)) = (is_out_of_sight && !is_writable).then(|| path.canonicalize()) else {
             continue;
         };
         // The covers that come next know a hidden path only by its own name.
         let shows = |it: &Path| {
             if real == path { it == path } else { it.starts_with(&real) || real.starts_with(it) }
         };
-        if !hidden().any(shows) {
+        if !hidden.iter().copied().any(shows) {
             layers.entry(path.into()).or_insert(Layer::Real(locate(&real).map_err(about(path))?));
         }
     }
     Ok(())
 }
 
-fn add_hidden(layers: &mut Layers, policy: &Policy) -> io::Result<()> {
+fn add_hidden(layers: &mut Layers, policy: &Policy, all: &BTreeSet<&Path>) -> io::Result<()> {
     let home = policy.user_home.as_ref().map(|it| it.as_path()).filter(|it| it.parent().is_some());
     let is_in_home = |path: &&Path| {
         home.is_some_and(|home| path.starts_with(home))
             && !paths(&policy.caches).any(|it| path.starts_with(it))
     };
-    for hidden in paths(&policy.hidden) {
-        if paths(&policy.hidden).any(|other| other != hidden && hidden.starts_with(other)) {
+    let (mut outer, mut directories) = (None, HashMap::new());
+    for hidden in all.iter().copied() {
+        if outer.is_some_and(|it| hidden.starts_with(it)) {
             continue;
         }
-        let around = hidden.ancestors().skip(1).find(|it| layers.contains_key(*it) || it.is_dir());
+        outer = Some(hidden);
+        let around = hidden.ancestors().skip(1).find(|it| {
+            *directories.entry(it.as_os_str()).or_insert_with(|| it.is_dir())
+                || layers.contains_key(*it)
+        });
         if let Some(around) = around.filter(is_in_home) {
             if !matches!(layers.get(around), Some(Layer::Sieve(_) | Layer::Ready(_))) {
                 layers.insert(around.into(), Layer::Sieve(locate(around).map_err(about(around))?));

@@ -114,7 +114,7 @@ pub(crate) fn to_pid(pid: u32) -> Pid {
 }
 
 /// Returns freed memory to the system. glibc would keep what lies below anything still in use.
-pub(crate) fn return_freed_memory() {
+pub fn return_freed_memory() {
     #[cfg(target_env = "gnu")]
     // SAFETY: the call takes no pointer, and touches no memory that is in use.
     unsafe {

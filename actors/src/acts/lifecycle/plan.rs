@@ -98,8 +98,7 @@ impl Plan {
         let files = HostFiles::of(launch, &home);
         program.set_variable("STEPIN_HOME", home.path());
         program.set_variable("STEPIN_WORKER", launch.worker.as_str());
-        HostFiles::make_directory(&home)?;
-        files.write_tag(launch);
+
         let mut policy = None;
         if let (Some(around), Some(terms), Some(project), Some(scratch)) =
             (self.surroundings, self.recipe.terms, self.recipe.project, &files.scratch)
@@ -111,6 +110,7 @@ impl Plan {
                 home.socket(),
             )?;
             let protected = made.protected.iter().map(|it| it.path.as_path().to_owned());
+            HostFiles::make_directory(&home)?;
             Seen::at_launch(Triggers::of(protected).found).write(&files.seen)?;
             policy = Some(made);
         }

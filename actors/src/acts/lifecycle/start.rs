@@ -217,8 +217,10 @@ impl Lifecycle {
 
     async fn launch(&self, launch: &Launch, plan: Plan) -> io::Result<()> {
         let (ledger, prepared) = (self.ledger.clone(), launch.clone());
-        let start = spawn_blocking(move || plan.prepare(&ledger, &prepared)).await??;
-        self.hosts.launch(launch, start).await
+        let start = spawn_blocking(move || plan.prepare(&ledger, &prepared));
+        let (start, host) = tokio::join!(start, self.hosts.launch(launch));
+        host?;
+        self.hosts.start(launch, start??).await
     }
 
     /// Tidies up after a program that never ran, and says what that start has left behind.

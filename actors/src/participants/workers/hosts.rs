@@ -43,11 +43,15 @@ impl Hosts {
         self.launcher().ok()?.program()
     }
 
-    /// Starts a host and gives it its program. It fails only if that provably never ran.
-    pub async fn launch(&self, launch: &Launch, start: Start) -> io::Result<()> {
-        let socket = self.files(launch).socket;
-        self.launcher()?.launch(&socket, self.ledger.mark(), launch.worker.as_str()).await?;
-        let mut stream = socket::connect(&socket).await?;
+    /// Starts a host, which then awaits its program.
+    pub async fn launch(&self, launch: &Launch) -> io::Result<()> {
+        let socket = self.tag(launch).await?;
+        self.launcher()?.launch(&socket, self.ledger.mark(), launch.worker.as_str()).await
+    }
+
+    /// Gives a new host its program. It fails only if that provably never ran.
+    pub async fn start(&self, launch: &Launch, start: Start) -> io::Result<()> {
+        let mut stream = socket::connect(&self.files(launch).socket).await?;
         let welcome = async {
             frame::write(&mut stream, &Hello::Start(Box::new(start))).await.ok()?;
             frame::read(&mut stream, MAX_FRAME).await.ok()
@@ -85,16 +89,7 @@ impl Hosts {
             (status.gone, status.version())
         };
         let Some(version) = version else { return gone };
-        let (home, launch) = (self.ledger.home(), worker.launch.clone());
-        let tagged = spawn_blocking(move || {
-            HostFiles::make_directory(&home)?;
-            let files = HostFiles::of(&launch, &home);
-            if !files.tag.exists() {
-                files.write_tag(&launch);
-            }
-            io::Result::Ok(files.socket)
-        });
-        let Ok(Ok(socket)) = tagged.await else { return false };
+        let Ok(socket) = self.tag(&worker.launch).await else { return false };
         // A host of version 1 would end its link over a request that it does not know.
         version == 1
             || matches!(
@@ -122,6 +117,20 @@ impl Hosts {
         if let Some(launcher) = launcher {
             launcher.release().await;
         }
+    }
+
+    /// Writes a run's tag unless it has one, and gives the place of its socket.
+    async fn tag(&self, launch: &Launch) -> io::Result<PathBuf> {
+        let (home, launch) = (self.ledger.home(), launch.clone());
+        let tag = move || {
+            HostFiles::make_directory(&home)?;
+            let files = HostFiles::of(&launch, &home);
+            if !files.tag.exists() {
+                files.write_tag(&launch);
+            }
+            Ok(files.socket)
+        };
+        spawn_blocking(tag).await?
     }
 
     fn launcher(&self) -> io::Result<Launcher> {

@@ -110,7 +110,7 @@ fn an_empty_directory_stays_empty_and_a_new_repository_in_it_is_watched(site: &S
 }
 
 fn a_last_change_is_told_by_run_wait_and_rm(site: &Site) {
-    for command in ["run -n a -- sh -c 'echo {} >.mcp.json'", "wait a", "rm a"] {
+    for command in ["run --confine -n a -- sh -c 'echo {} >.mcp.json'", "wait a", "rm a"] {
         let said = site.shell(&format!("cd work; stepin {command}")).exits(0).stderr;
         assert!(
             said.contains("work/.mcp.json\n") && said.contains("stepin thaw a"),

@@ -125,6 +125,8 @@ impl Attaching {
         loop {
             let options = ViewerOptions { writer, terminal: is_real, size: size(), detach_key };
             let viewer = host.view(options, &terminal).await?;
+            // This process stays for hours, and parsing its arguments took more than it needs now.
+            stepin_host::sys::process::return_freed_memory();
             let mut parting = views.run(&host, viewer, &terminal, fit).await;
             keys_lost |= parting.state.keys_lost;
             parting.state.keys_lost = keys_lost;
