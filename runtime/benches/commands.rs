@@ -74,7 +74,7 @@ fn as_an_agent(directory: &Path) -> Fallible {
 }
 
 fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
-    let directory = tempfile::tempdir()?;
+    let directory = tempfile::tempdir_in(".")?;
     let this = std::env::current_exe()?;
     daemon.run(&["mode", "policy"]);
 
@@ -129,6 +129,7 @@ fn main() -> Fallible {
     {
         return as_an_agent(Path::new(directory));
     }
+    let _project = support::enter_a_project()?;
     let daemon = Daemon::start()?;
     let parts = [beside_tmux(&daemon)?, inside_a_worker(&daemon)?, freezing()?];
     println!(

@@ -20,6 +20,7 @@ const READINGS: u32 = 10;
 
 fn main() -> Fallible {
     set_open_files(1024)?;
+    let _project = support::enter_a_project()?;
     let daemon = Daemon::start()?;
     let time = Duration::from_secs(number_argument().unwrap_or(60));
     let workers = daemon.workers(WORKERS, &["cat"])?;

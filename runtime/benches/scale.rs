@@ -150,6 +150,7 @@ fn main() -> Fallible {
         println!("{}", measure(Path::new(home), copies.parse()?)?);
         return Ok(());
     }
+    let _project = support::enter_a_project()?;
     let directory = tempfile::tempdir()?;
     let records = number_argument().unwrap_or(10_000);
     let home = Home::new(&directory);

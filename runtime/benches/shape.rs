@@ -92,6 +92,7 @@ fn through_the_daemon() -> Fallible<f64> {
 }
 
 fn main() -> Fallible {
+    let _project = support::enter_a_project()?;
     let floor = floor()?;
     let (mut alone, rate) = in_the_library()?;
     let figures = serde_json::json!({

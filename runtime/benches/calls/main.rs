@@ -206,5 +206,6 @@ async fn measure(scale: u64) -> Fallible {
 
 fn main() -> Fallible {
     stopwatch::run_if_deputy();
+    let _project = support::enter_a_project()?;
     measure(number_argument().unwrap_or(1))
 }

@@ -32,7 +32,8 @@ impl Stopwatch {
     pub async fn start(stage: &Stage, agent: &str) -> Fallible<Self> {
         let files = stage.files.path().to_owned();
         let listener = UnixListener::bind(files.join(DEPUTY))?;
-        let deputy = Run::new([std::env::current_exe()?, DEPUTY.into()]);
+        // It takes its orders from a socket outside.
+        let deputy = Run::new([std::env::current_exe()?, DEPUTY.into()]).unconfined();
         let deputy = stage.person.run(deputy.name(agent).directory(&files)).await?;
         stage.resize(&deputy, 25).await?;
         Ok(Self {

@@ -76,6 +76,14 @@ pub fn process_status(pid: u32, field: &str) -> u64 {
     value.and_then(|value| value.parse().ok()).unwrap_or(0)
 }
 
+/// Goes to a new directory. Workers are confined as by default, and so can write where they start.
+pub fn enter_a_project() -> Fallible<TempDir> {
+    let project = tempfile::tempdir()?;
+    std::fs::write(project.path().join("file"), "")?;
+    std::env::set_current_dir(&project)?;
+    Ok(project)
+}
+
 /// The real daemon in a home of its own. Dropping it ends the daemon and its workers.
 pub struct Daemon(pub TempDir);
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fs::File;
 use std::future::pending;
-use std::io::{self, IsTerminal, PipeReader, PipeWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::mpsc;
@@ -203,10 +203,12 @@ impl Drop for Raw {
 
 /// Passes bytes on as they come, and gives the last.
 fn pump(from: &mut impl Read, to: &mut impl Write) -> io::Result<Option<u8>> {
-    let (mut buffer, mut last) = (vec![0; 64 * 1024], None);
-    while let Ok(length @ 1..) = from.read(&mut buffer) {
-        to.write_all(&buffer[..length]).and_then(|()| to.flush())?;
-        last = Some(buffer[length - 1]);
+    let (mut from, mut last) = (BufReader::with_capacity(64 * 1024, from), None);
+    while let Ok(bytes @ &[.., end]) = from.fill_buf() {
+        to.write_all(bytes).and_then(|()| to.flush())?;
+        let length = bytes.len();
+        from.consume(length);
+        last = Some(end);
     }
     Ok(last)
 }
