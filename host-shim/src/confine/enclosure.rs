@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, TcpListener};
 use std::os::fd::OwnedFd;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
 use seccompiler::BpfProgram;
 use tokio::task::JoinSet;
@@ -172,7 +174,14 @@ impl Walls {
             let landlock = Some(ruleset::for_worker(policy, terminal)?.into());
             return Ok((Self { landlock, ..walls }, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?));
         }
-        let (_places, keeper) = (hold_places(policy), Keeper::start()?);
+        let (keeper, places) = thread::scope(|scope| {
+            let places = thread::Builder::new().spawn_scoped(scope, || hold_places(policy));
+            (
+                Keeper::start(),
+                places.map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))),
+            )
+        });
+        let (keeper, _places) = (keeper?, places?);
         let (policy, terminal) = (policy.clone(), terminal.to_owned());
         let (covered, listener) = keeper.run(move || {
             raise_loopback(std::os::unix::net::UnixDatagram::unbound()?)?;

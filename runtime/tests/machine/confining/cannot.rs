@@ -18,6 +18,7 @@ pub const TESTS: &[Test] = at_each_level![
     reach_a_port_of_this_machine: [],
     write_outside_its_directory: [],
     read_credentials_or_inherit_them: [],
+    answer_its_own_system_calls: [],
     pass_for_a_person: [];
     change_modes_or_see_other_workers_at_full: [FULL]
 ];
@@ -240,6 +241,11 @@ fn read_credentials_or_inherit_them(site: &Site) {
             .exits(0);
         assert_eq!(site.ends_well("a").trim(), expected);
     }
+}
+
+fn answer_its_own_system_calls(site: &Site) {
+    REACH.install(site);
+    site.only_unconfined_can("~/reach supervise");
 }
 
 fn pass_for_a_person(site: &Site) {

@@ -51,6 +51,7 @@ fn reach(how: &str, what: &str, more: &str) -> Tried {
             nix::sys::ptrace::Options::empty(),
         )?,
         "limit" | "pidfd" => raw(how, what.parse()?)?,
+        "supervise" => supervise_itself()?,
         "own" => own_servers()?,
         "terminal" => {
             let pair = nix::pty::openpty(None, None)?;
@@ -150,6 +151,10 @@ fn own_servers() -> Tried {
         TcpStream::connect(("localhost", server.local_addr()?.port()))?.write_all(b"!")?;
         server.accept()?.0.read_exact(&mut [0])?;
     }
+    // Some programs call again, to learn how the first call went.
+    let connected = proxy()?;
+    let again = socket::SockaddrStorage::from(connected.peer_addr()?);
+    assert_eq!(socket::connect(connected.as_raw_fd(), &again), Err(Errno::EISCONN));
     let (one, other) = UnixDatagram::pair()?;
     one.send(b"ab").and_then(|_| one.send(b"c"))?;
     assert_eq!(other.recv(&mut [0; 9])?, 2);
@@ -212,4 +217,17 @@ fn raw(how: &str, pid: i32) -> nix::Result<()> {
         }
     })
     .map(drop)
+}
+
+/// The newest listener hears of a call first, and could let it pass.
+#[expect(unsafe_code, reason = "no library asks for a listener")]
+fn supervise_itself() -> nix::Result<()> {
+    nix::sys::prctl::set_no_new_privs()?;
+    let mut allow =
+        libc::sock_filter { code: libc::BPF_RET as _, jt: 0, jf: 0, k: libc::SECCOMP_RET_ALLOW };
+    let filter = libc::sock_fprog { len: 1, filter: &raw mut allow };
+    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    // SAFETY: the filter outlives the call.
+    Errno::result(unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const filter) })
+        .map(drop)
 }
