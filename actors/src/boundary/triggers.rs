@@ -2,6 +2,7 @@
 //! happen.
 
 use std::collections::BTreeSet;
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -128,9 +129,15 @@ impl Triggers {
             }
             let target =
                 || path.read_link().ok().map(|it| it.into_os_string().into_encoded_bytes());
-            let stamp =
-                || format!("{:?}", (about.ino(), about.ctime(), about.ctime_nsec())).into_bytes();
-            let mut says = target().or_else(|| bytes_of(&path)).unwrap_or_else(stamp);
+            // One that has gone since says nothing.
+            let stamp = |now: Metadata| {
+                format!("{:?}", (now.ino(), now.ctime(), now.ctime_nsec())).into_bytes()
+            };
+            let says = target()
+                .or_else(|| bytes_of(&path))
+                .or_else(|| path.symlink_metadata().ok().map(stamp));
+            // Nor does one that git has made, and is about to fill.
+            let Some(mut says) = says.filter(|it| !it.is_empty()) else { continue };
             says.push(u8::from(about.mode() & 0o111 != 0));
             self.add(&path, None, &says);
         }

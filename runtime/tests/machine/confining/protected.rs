@@ -184,7 +184,7 @@ fn at_basic_what_everyday_commands_write_freezes_nothing() {
     .exits(0);
     let script = "can 'set -e; git config user.name b; git remote add origin https://origin.invalid/
         git update-ref refs/remotes/origin/x HEAD; git switch x; git branch -m y; git worktree add nested
-        rm -r .claude; git restore .claude'";
+        for n in $(seq 50); do rm -r .claude; git restore .claude; done'";
     site.run("", script);
     site.stepin("rm a").exits(0);
     assert_eq!(site.json("log --kind authority-freeze@1").len(), 0);
