@@ -47,7 +47,7 @@ struct Walls {
     filter: Arc<BpfProgram>,
     /// The protected paths that were covered at the start.
     covered: Vec<Cover>,
-    _places: Vec<HeldPlace>,
+    places: Vec<HeldPlace>,
     /// systemd deletes old files from `/tmp`, but none in a directory that is locked.
     _scratch: File,
 }
@@ -126,9 +126,13 @@ impl Enclosure {
         Ok(Restrictions { namespaces: keeper.clone(), landlock: landlock.clone(), seccomp })
     }
 
-    /// Waits until its ports are free.
+    /// Waits until its ports are free, and its placeholders gone.
     pub async fn close(mut self) {
         self.network.shutdown().await;
+        let places = std::mem::take(&mut self.walls.places);
+        places.iter().for_each(HeldPlace::give_up);
+        // Closing a removed file is what frees it, and nobody need wait for that.
+        let _ = thread::Builder::new().spawn(move || drop(places));
     }
 
     pub fn note_program(&self, pid: u32) {
@@ -168,8 +172,8 @@ impl Walls {
             filter::compile(policy.level, scopes_signals).map_err(io::Error::other)?.into();
         let _scratch = File::open(policy.scratch.as_path())?;
         _scratch.try_lock_shared()?;
-        let (keeper, landlock, covered, _places) = Default::default();
-        let walls = Self { keeper, landlock, filter, covered, _places, _scratch };
+        let (keeper, landlock, covered, places) = Default::default();
+        let walls = Self { keeper, landlock, filter, covered, places, _scratch };
         if policy.level != Confinement::Full {
             let landlock = Some(ruleset::for_worker(policy, terminal)?.into());
             return Ok((Self { landlock, ..walls }, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?));
@@ -181,13 +185,13 @@ impl Walls {
                 places.map(|it| it.join().unwrap_or_else(|panic| resume_unwind(panic))),
             )
         });
-        let (keeper, _places) = (keeper?, places?);
+        let (keeper, places) = (keeper?, places?);
         let (policy, terminal) = (policy.clone(), terminal.to_owned());
         let (covered, listener) = keeper.run(move || {
             raise_loopback(std::os::unix::net::UnixDatagram::unbound()?)?;
             Ok((view::build(&policy, &terminal)?, TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?))
         })?;
-        Ok((Self { keeper: Some(keeper.into()), covered, _places, ..walls }, listener))
+        Ok((Self { keeper: Some(keeper.into()), covered, places, ..walls }, listener))
     }
 }
 

@@ -61,11 +61,9 @@ impl HeldPlace {
         let both = self.lock.metadata().ok().zip(self.path.symlink_metadata().ok());
         both.is_some_and(|(held, there)| (held.dev(), held.ino()) == (there.dev(), there.ino()))
     }
-}
 
-impl Drop for HeldPlace {
-    /// One that the person has put something in stays.
-    fn drop(&mut self) {
+    /// Removes it, unless another worker holds it, or the person has put something in it.
+    pub fn give_up(&self) {
         if self.lock.try_lock().is_ok() && self.is_in_place() {
             let _ = match &self.placeholder {
                 Placeholder::Directory => fs::remove_dir(&self.path),
@@ -77,5 +75,12 @@ impl Drop for HeldPlace {
                 Placeholder::File(_) => Ok(()),
             };
         }
+        let _ = self.lock.unlock();
+    }
+}
+
+impl Drop for HeldPlace {
+    fn drop(&mut self) {
+        self.give_up();
     }
 }
