@@ -30,6 +30,8 @@ pub(super) struct Host {
     pub boundary: Boundary,
     /// Set once a request has asked the host to end.
     pub closing: Option<Replier>,
+    /// How the program has ended. Nobody is told while a viewer is awaited.
+    pub ended: Option<Exit>,
     pid: u32,
     /// The epochs that an act must name. Each new link changes them.
     attachment: Attachment,
@@ -64,7 +66,19 @@ impl Host {
             carrier_epoch: mint("ce"),
             pty_epoch: mint("pe"),
         };
-        Ok((Self { relay, processes, boundary, closing: None, pid, attachment, link: None }, ended))
+        Ok((
+            Self {
+                relay,
+                processes,
+                boundary,
+                closing: None,
+                ended: None,
+                pid,
+                attachment,
+                link: None,
+            },
+            ended,
+        ))
     }
 
     /// Handles a message from the connection with this number.
@@ -88,14 +102,21 @@ impl Host {
     }
 
     pub async fn on_exit(&mut self, exit: Exit) {
-        self.relay.on_exit(exit);
+        self.ended = Some(exit);
         self.close_boundary().await;
-        self.tell(Event::Exited(exit));
+    }
+
+    /// Tells of the program's end, once that is due.
+    pub fn tell_exit(&mut self) {
+        if let Some(exit) = self.ended.filter(|_| self.relay.may_end()) {
+            self.relay.on_exit(exit);
+            self.tell(Event::Exited(exit));
+        }
     }
 
     /// Whether the program has ended, and left confined processes behind.
     pub fn has_stragglers(&self) -> bool {
-        self.relay.exit().is_some() && self.boundary.is_enclosed()
+        self.ended.is_some() && self.boundary.is_enclosed()
     }
 
     /// Takes the enclosure down, if no process is left in it.

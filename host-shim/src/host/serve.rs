@@ -94,7 +94,7 @@ async fn serve(
                 // Out of descriptors: the connection stays queued, so do not spin on it.
                 Err(_) => sleep(TICK).await,
             },
-            exit = &mut ended, if may_end => {
+            exit = &mut ended, if host.ended.is_none() && (may_end || is_enclosed) => {
                 host.on_exit(exit.ok_or(io::ErrorKind::NotFound)?).await;
             }
             () = &mut wants_more, if is_enclosed => {
@@ -106,10 +106,11 @@ async fn serve(
             () = poll_fn(|cx| host.relay.poll(cx)) => {}
         }
         while connections.try_join_next().is_some() {}
+        host.tell_exit();
         host.publish();
     }
     drop((listener, inbox));
-    let running = host.relay.exit().is_none();
+    let running = host.ended.is_none();
     let reaped = async { if running { ended.await } else { None } };
     let stopped = host.processes.tree.stop(Duration::ZERO);
     let _ = timeout(HELLO_TIME, async { tokio::join!(stopped, reaped) }).await;
