@@ -160,7 +160,7 @@ impl Watch {
             Some((before, spawn_blocking(look).await.ok()??))
         };
         let Some((before, triggers)) = look.await else {
-            // At `basic` the worker could have brought that about, by the modes of the home's files.
+            // At `basic` the worker could have caused that, by the modes of the home's files.
             if !self.ledger.state(|state| state.authority.is_frozen(worker.name())) {
                 let _ = self.latches.freeze_for_change((*worker.launch).clone(), &[]).await;
             }

@@ -112,7 +112,9 @@ pub(super) fn submodule_checkout(git: &Path) -> Option<PathBuf> {
 /// Both files of a user's settings as one that can lie anywhere, if they have a `.gitconfig`.
 pub(super) fn users_settings(home: &Path, config_home: &Path) -> Option<String> {
     let path = |file: PathBuf| Some(format!("path = {}", serde_json::to_string(&file).ok()?));
-    let own = String::from_utf8(bytes_of(&home.join(".gitconfig"))?).ok()?;
+    // A link may lead through what a worker can write, and so to any secret.
+    let own = Some(home.join(".gitconfig")).filter(|it| !it.is_symlink())?;
+    let own = String::from_utf8(bytes_of(&own)?).ok()?;
     let (mut lines, mut is_include) =
         (vec!["[include]".into(), path(config_home.join("git/config"))?], false);
     for line in own.trim_start_matches('\u{feff}').lines() {

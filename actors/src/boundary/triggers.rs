@@ -85,7 +85,7 @@ impl Triggers {
 
     fn look_at(&mut self, path: &Path, all: &BTreeSet<PathBuf>) {
         let (Ok(about), Some(git)) = (path.symlink_metadata(), path.parent()) else { return };
-        // One that git is just making is looked into at the next look, and a submodule's is by itself.
+        // A new directory is seen into at the next look, and a submodule's is watched already.
         let is_watched = |git: PathBuf| all.contains(&git.join("config")) && is_in_module(&git);
         if path.ends_with(".git") && (about.is_dir() || led_to(path).is_some_and(is_watched)) {
             return;
@@ -165,6 +165,7 @@ fn is_in_module(git: &Path) -> bool {
 fn names_its_checkout(git: &Path, line: &str) -> bool {
     let is_plain =
         |named: &&str| !named.contains(|it: char| "\"\\#;".contains(it) || it.is_control());
-    let named = line.strip_prefix("[core] worktree = ").filter(is_plain);
+    let named =
+        line.strip_prefix("[core] worktree = ").filter(|it| is_plain(it) && is_in_module(git));
     named.and_then(|it| led_to(&git.join(it.trim()).join(".git"))).is_some_and(|it| it == git)
 }

@@ -40,7 +40,8 @@ impl Sockets {
         can_take_descriptors().map_or_else(|_| Self::Remembered(Mutex::default()), |()| Self::Here)
     }
 
-    /// Answers `socket`. For datagrams between processes it gives the nearest sort that must connect.
+    /// Answers `socket`. For datagrams between processes it gives the nearest sort that must
+    /// connect.
     pub fn make(&self, call: &Call) -> io::Result<Answer> {
         let (family, flags) = (call.int(0), call.int(1));
         let sort = match (family, flags & SOCKET_TYPE, call.int(2)) {

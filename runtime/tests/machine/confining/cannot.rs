@@ -45,6 +45,9 @@ fn read_or_change_stepins_home(site: &Site) {
         ln $STEPIN_HOME/key hard && rm hard
         mv $STEPIN_HOME/daemon.log taken && mv taken $STEPIN_HOME/daemon.log"#,
     );
+    // Nor is it given a copy of what git's settings lead to.
+    site.shell("ln -sf home/key .gitconfig").exits(0);
+    site.run("", r#"cannot 'cat ~/.gitconfig || cat "$GIT_CONFIG_GLOBAL"'"#);
     site.run(
         "",
         "can 'stepin inbox'; cannot 'mv $STEPIN_HOME taken'; cannot 'rm $STEPIN_HOME/daemon.sock'",
