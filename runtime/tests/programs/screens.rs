@@ -22,7 +22,7 @@ fn compare(command: &str, steps: &[(&str, &[&str])], last: &str) {
     fs::write(world.path("wide.txt"), (0..200).map(line).collect::<String>()).unwrap();
     let tmux = Tmux::new(&world);
     tmux.open("direct", 24, 80, command);
-    tmux.open("first", 24, 80, &format!("stepin run --name w -- {command}"));
+    tmux.open("first", 24, 80, &format!("stepin run --unconfined --name w -- {command}"));
     for pane in ["direct", "first"] {
         for (shown, keys) in steps {
             tmux.shows(pane, shown);
