@@ -103,12 +103,9 @@ impl Surroundings {
     /// Adds a worker's own `directory`, unless too much lies below it, and its repository's git
     /// data.
     pub fn add_place(&self, terms: &mut Terms, directory: &Path) -> Result<(), Refusal> {
-        let is_named = |path: &Path| {
-            terms.writable.iter().chain(&terms.readable).any(|it| path.starts_with(it.as_path()))
-        };
         if let Some(own) = self.private.iter().find(|own| directory.starts_with(own)) {
             return Err(exposes(directory, own));
-        } else if self.stores.contains(directory) && !is_named(directory) {
+        } else if self.stores.contains(directory) && !terms.open(directory) {
             return Err(invalid(
                 directory,
                 "it holds credentials, so name it as writable or readable",
@@ -123,7 +120,7 @@ impl Surroundings {
         let checkout = Checkout::trusted(directory, self.user_home.as_deref());
         let own = [directory.into()].into_iter().chain(checkout.map(|it| it.common));
         for path in own.filter(|path: &PathBuf| !is_too_wide(path)) {
-            if !terms.writable.iter().any(|it| path.starts_with(it.as_path())) {
+            if !terms.make_writable(&path) {
                 terms.writable.insert(path.into());
             }
         }

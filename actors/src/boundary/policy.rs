@@ -42,11 +42,8 @@ impl Surroundings {
     ) -> io::Result<Policy> {
         DirBuilder::new().mode(0o700).create(scratch)?;
         let (scratch, directory) = (scratch.canonicalize()?, program.directory.as_path());
-        let is_opened = |path: &Path| {
-            terms.writable.iter().chain(&terms.readable).any(|it| path.starts_with(it.as_path()))
-        };
         // A store that is a link is opened by naming where it leads.
-        let opened: Vec<_> = self.stores.iter().filter(|store| is_opened(store)).collect();
+        let opened: Vec<_> = self.stores.iter().filter(|store| terms.open(store)).collect();
         let is_opened = |path: &&PathBuf| {
             opened.contains(path)
                 || !opened.is_empty() && resolve(path).is_ok_and(|it| opened.contains(&&it))
@@ -136,8 +133,7 @@ impl Surroundings {
         let directory = program.directory.as_path();
         let search = std::env::split_paths(program.variable("PATH").unwrap_or_default());
         // In what it can write, the worker could have left a link to anything.
-        let is_fixed =
-            |path: &PathBuf| !terms.writable.iter().any(|it| path.starts_with(it.as_path()));
+        let is_fixed = |path: &PathBuf| !terms.make_writable(path);
         let own = program.argv.first().map(Bytes::as_path).filter(|it| it.components().count() > 1);
         let own = own.map(|it| directory.join(it)).filter(is_fixed);
         let checkout = Checkout::trusted(directory, self.user_home.as_deref()).map(|it| it.top);
@@ -155,7 +151,7 @@ impl Surroundings {
             && !self.user_home.iter().chain(&self.private).any(|it| it.starts_with(cache))
             && !self.private.iter().any(|it| cache.starts_with(it))
             && !cache.ancestors().any(|it| self.stores.contains(it))
-            && !terms.writable.iter().any(|it| cache.starts_with(it.as_path()))
+            && !terms.make_writable(cache)
     }
 }
 

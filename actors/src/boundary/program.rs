@@ -68,9 +68,8 @@ impl Writable {
     fn holds(&self, path: &Path) -> bool {
         let Some(terms) = &self.terms else { return true };
         let can_write = |path: &Path| {
-            let is_in = |top: &Bytes| path.starts_with(top.as_path());
-            (terms.writable.iter().any(is_in) || is_a_workers_own(path))
-                && !self.intact.iter().any(is_in)
+            (terms.make_writable(path) || is_a_workers_own(path))
+                && !self.intact.iter().any(|top| path.starts_with(top.as_path()))
         };
         // A link on the way can be written too.
         path.ancestors().any(|it| {

@@ -1,6 +1,7 @@
 //! A launch's terms: what a confined worker may do beyond what every one may.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Bytes, Destination, HostPattern};
@@ -51,6 +52,16 @@ impl Terms {
     /// Whether a person gave that very name, so that it may have a local address.
     pub fn name(&self, destination: &Destination) -> bool {
         self.hosts.iter().any(|host| host.names(destination))
+    }
+
+    /// Whether `path` lies in what they make writable.
+    pub(crate) fn make_writable(&self, path: &Path) -> bool {
+        self.writable.iter().any(|top| path.starts_with(top.as_path()))
+    }
+
+    /// Whether it lies in what they make writable or readable, so that nothing there is hidden.
+    pub(crate) fn open(&self, path: &Path) -> bool {
+        self.make_writable(path) || self.readable.iter().any(|top| path.starts_with(top.as_path()))
     }
 
     /// Adds all that `more` has.

@@ -43,8 +43,7 @@ pub struct Boundary {
 impl Boundary {
     /// Whether the worker can write in its own directory.
     pub fn can_write_its_directory(&self) -> bool {
-        let holds_it = |top: &Bytes| self.directory.as_path().starts_with(top.as_path());
-        self.terms.as_ref().is_none_or(|terms| terms.writable.iter().any(holds_it))
+        self.terms.as_ref().is_none_or(|terms| terms.make_writable(self.directory.as_path()))
     }
 }
 
