@@ -60,6 +60,7 @@ pub use stepin_actors::model::approval::{self, Class, escape};
 pub use stepin_actors::model::commands::{Answer, Reported, Vote};
 pub use stepin_actors::model::proof::{self, Proof};
 pub use stepin_actors::model::records::{self, Outcome, Record};
+pub use stepin_actors::model::scope::{Preset, UnknownPreset};
 pub use stepin_actors::model::state::{Authority, Grant, Sentinel, SigningContext};
 pub use stepin_actors::model::view::AgentRecord;
 pub use stepin_actors::model::{

@@ -4,6 +4,8 @@
 /// write or run.
 pub const READERS: &[&str] =
     &["ls", "cat", "head", "tail", "wc", "grep", "pwd", "stat", "du", "diff", "echo"];
+/// git's everyday work within one repository.
+pub const GIT: &[&str] = &["git status", "git rev-parse", "git ls-files"];
 /// cargo's building, testing and linting.
 pub const CARGO: &[&str] =
     &["cargo build", "cargo check", "cargo test", "cargo clippy", "cargo fmt"];
