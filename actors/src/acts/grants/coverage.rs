@@ -1,6 +1,7 @@
 //! Which grants reach a payload. It takes the disk to say, so it is worked out before the decision.
 
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -40,9 +41,12 @@ pub(crate) async fn covering(
             if subject.touches(&protected) {
                 return Ok(Vec::new());
             }
-            // A subject has one path at most, and many grants may ask where it leads.
-            let place = OnceCell::new();
-            let resolve = |path: &Path| place.get_or_init(|| locate(path, &protected)).clone();
+            // Many grants may ask where one path leads.
+            let places = RefCell::new(HashMap::new());
+            let resolve = |path: &Path| {
+                let mut places = places.borrow_mut();
+                places.entry(path.to_owned()).or_insert_with(|| locate(path, &protected)).clone()
+            };
             let reaches = |scope_hash| {
                 let scopes: Vec<Scope> =
                     serde_json::from_slice(&ledger.payloads().get(scope_hash).ok()?).ok()?;
@@ -55,6 +59,7 @@ pub(crate) async fn covering(
         })
         .await
 }
+
 /// Where a path leads, unless that is protected.
 pub(super) fn locate(path: &Path, protected: &Protected) -> Option<PathBuf> {
     resolve(path).filter(|file| !is_protected(file, protected))

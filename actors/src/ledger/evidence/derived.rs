@@ -80,7 +80,8 @@ impl Derived {
                         serde_json::from_slice(&store.get(scopes).ok()?).unwrap_or_default();
                     // The later version differs only on payloads that no scope reached before.
                     let subject = payload.clone().at_version(TEXT_VERSION).subject();
-                    (!covers(&scopes, &subject, rules, |_: &Path| None))
+                    // Of a `cd`, only what is written can be checked again.
+                    (!covers(&scopes, &subject, rules, |path: &Path| Some(path.to_owned())))
                         .then(|| "its grant's scopes do not reach its payload".to_owned())?
                 }
             };

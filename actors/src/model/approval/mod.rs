@@ -14,6 +14,7 @@ mod json;
 mod layout;
 mod limits;
 mod opaque;
+mod patch;
 mod payload;
 mod structure;
 mod text;

@@ -1,6 +1,6 @@
 //! A payload: the JSON that says what an agent asks to do.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::structure::Structure;
 use super::{MAX_PAYLOAD_BYTES, PayloadError, json, text};
@@ -30,10 +30,19 @@ impl Payload {
         Self::canonicalize(json::normalize(value)?)
     }
 
+    /// A `tool`'s patch in the `*** Begin Patch` format, whose relative paths start from `cwd`.
+    ///
+    /// It is a file change if every file that it could change is beyond doubt, and else of the
+    /// class `other`, where no scope reaches it.
+    pub fn patch(tool: &str, cwd: &str, patch: &str) -> Result<Self, PayloadError> {
+        Self::from_value(json!({ "tool": tool, "cwd": cwd, "patch": patch }))
+    }
+
     /// The same payload, as a request with this `text_version` has it.
     ///
-    /// Version 2 adds structures that only stepin's own requests have: a resolved command, one that
-    /// runs outside, and a host. An agent's JSON stays at 1, and so cannot pass for one of those.
+    /// Version 2 adds a patch, and structures that only stepin's own requests have: a resolved
+    /// command, one that runs outside, and a host. Only here does JSON become one of those three,
+    /// so an agent's cannot pass for one.
     #[must_use]
     pub fn at_version(self, text_version: u32) -> Self {
         Self { structure: Structure::of(&self.value, text_version), ..self }
@@ -91,7 +100,7 @@ impl Payload {
         check_size(&canonical)?;
         Ok(Self {
             hash: Digest::of(&canonical),
-            structure: Structure::of(&value, 1),
+            structure: Structure::of_agents(&value),
             canonical,
             value,
         })

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::patch::{self, Change};
 use crate::model::class::Class;
 use crate::model::scope::{Exact, Operation, Subject};
 
@@ -17,6 +18,8 @@ pub(super) enum Structure {
     Exec,
     Outside,
     Network,
+    /// Changes to any number of files.
+    Patch,
     Unknown,
 }
 
@@ -27,7 +30,7 @@ pub(super) enum FieldType {
     Exact,
     /// A string that people read.
     Prose,
-    /// A string that is one side of a diff.
+    /// A string that is one side of a diff, or a patch.
     Side,
     Number,
     Flag,
@@ -43,15 +46,23 @@ impl Structure {
     /// By the structures that this version of the text knows.
     pub(super) fn of(value: &Value, version: u32) -> Self {
         use Structure::*;
-        [Command, FileChange, Email, Http, ToolCall, Exec, Outside, Network]
+        [Command, FileChange, Email, Http, ToolCall, Exec, Outside, Network, Patch]
             .into_iter()
             .find(|it| it.since() <= version && it.is_complete(value) && it.admits(value))
             .unwrap_or(Unknown)
     }
 
+    /// By the structures that an agent's own JSON may have.
+    pub(super) fn of_agents(value: &Value) -> Self {
+        match Self::of(value, 2) {
+            Self::Exec | Self::Outside | Self::Network => Self::Unknown,
+            structure => structure,
+        }
+    }
+
     /// The version of the text that brought it. No later one shows it otherwise.
     pub(super) fn since(self) -> u32 {
-        if matches!(self, Self::Exec | Self::Outside | Self::Network) { 2 } else { 1 }
+        if matches!(self, Self::Exec | Self::Outside | Self::Network | Self::Patch) { 2 } else { 1 }
     }
 
     pub(super) fn class(self) -> Class {
@@ -59,7 +70,7 @@ impl Structure {
             Self::Command | Self::Exec => Class::Command,
             Self::Outside => Class::Outside,
             Self::Network => Class::Network,
-            Self::FileChange => Class::FileChange,
+            Self::FileChange | Self::Patch => Class::FileChange,
             Self::Email => Class::Email,
             Self::Http => Class::Http,
             Self::ToolCall | Self::Unknown => Class::Other,
@@ -127,6 +138,9 @@ impl Structure {
                 ("port", FieldType::Number),
                 ("address", FieldType::Exact),
             ],
+            Self::Patch => {
+                &[("tool", FieldType::Exact), ("cwd", FieldType::Exact), ("patch", FieldType::Side)]
+            }
             Self::Unknown => &[],
         }
     }
@@ -142,6 +156,8 @@ impl Structure {
                 None => Operation::Argv(strings(&value["argv"]).map(String::from).collect()),
             }),
             Self::FileChange => text("file").map(Operation::File),
+            Self::Patch => text("cwd")
+                .map(|cwd| Operation::patch(&cwd, patched(value).into_iter().map(|(_, it)| it))),
             Self::Http => text("method").zip(text("url")).map(|(method, url)| {
                 let pairs = items(&value["headers"]).chain(items(&value["header_env"]));
                 let headers = pairs.filter_map(|pair| pair[0].as_str()).map(String::from).collect();
@@ -156,7 +172,7 @@ impl Structure {
             Self::Command => Exact::of(value, |name| ["command", "argv", "cwd"].contains(&name)),
             Self::Email | Self::Http | Self::ToolCall => Exact::of(value, |name| name != "timeout"),
             Self::Exec | Self::Outside => Exact::of(value, |_| true),
-            Self::FileChange | Self::Network | Self::Unknown => None,
+            Self::FileChange | Self::Patch | Self::Network | Self::Unknown => None,
         };
         Subject {
             operation: operation.unwrap_or(Operation::Unbounded),
@@ -179,6 +195,7 @@ impl Structure {
             Self::Exec => has("argv") && has("program"),
             Self::Outside => has("argv") && value["outside"] == true,
             Self::Network => has("host") && has("port"),
+            Self::Patch => has("tool") && has("cwd") && !patched(value).is_empty(),
             Self::Unknown => true,
         }
     }
@@ -207,6 +224,11 @@ impl FieldType {
             Self::Any => true,
         }
     }
+}
+
+/// What a payload's patch does to each file. Anything but a patch does nothing.
+pub(super) fn patched(value: &Value) -> Vec<(Change, &str)> {
+    value["patch"].as_str().and_then(patch::changes).unwrap_or_default()
 }
 
 /// The strings of a list. Anything else has none.

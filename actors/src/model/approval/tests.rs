@@ -305,3 +305,38 @@ fn a_class_has_one_name() {
     }
     assert!("opaque".parse::<Class>().is_err());
 }
+
+#[test]
+fn a_patch_lists_its_files_and_is_opaque_to_the_first_version() {
+    let patch = "*** Begin Patch\n*** Update File: a\n*** Move to: b\n@@\n-1\n+2\n*** End Patch";
+    let payload = Payload::patch("apply_patch", "/work", patch).unwrap();
+    let expected = format!(
+        "▌ stepin approval text v2
+▌ class: file-change
+▌ kind: file-change
+▌ payload_hash: {}
+▌
+▌ tool: apply_patch
+▌ cwd: /work
+▌ update: a
+▌ move it to: b
+▌ patch:
+▌   *** Begin Patch
+▌   *** Update File: a
+▌   *** Move to: b
+▌   @@
+▌   -1
+▌   +2
+▌   *** End Patch
+▌ ⟦end⟧
+",
+        payload.hash()
+    );
+    assert_eq!(payload.text(), expected);
+    assert_eq!(payload.summary(), "update a, move it to b");
+    assert_eq!(Payload::parse(payload.canonical()).unwrap(), payload);
+
+    let stored = payload.at_version(1);
+    assert_eq!((stored.class(), stored.text_version()), (Class::Other, 1));
+    assert!(stored.text().starts_with("▌ stepin approval text v1\n▌ class: other\n▌ kind: opaque"));
+}

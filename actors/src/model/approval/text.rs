@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::escape::excerpt;
 use super::glyph::Style;
 use super::layout::{Layout, lines};
-use super::structure::{FieldType, Structure, strings};
+use super::structure::{FieldType, Structure, patched, strings};
 use super::{diff, opaque};
 use crate::model::Digest;
 
@@ -38,6 +38,8 @@ pub(super) fn render(structure: Structure, hash: Digest, value: &Value) -> Strin
     }
     if structure == Structure::FileChange {
         change(&mut layout, value);
+    } else if structure == Structure::Patch {
+        patch(&mut layout, value);
     }
     if let Some(meaning) = meaning(structure, value) {
         layout.line("").line(meaning);
@@ -63,6 +65,10 @@ pub(super) fn summary(structure: Structure, value: &Value, canonical: &[u8]) -> 
         Structure::Network => format!("{}:{}", text("host"), text("port")),
         Structure::FileChange if value["content"].is_string() => format!("write {}", text("file")),
         Structure::FileChange => format!("edit {}", text("file")),
+        Structure::Patch => {
+            let changes = patched(value).into_iter();
+            Vec::from_iter(changes.map(|(it, path)| format!("{} {path}", it.as_str()))).join(", ")
+        }
         Structure::Email => format!("to {}: {}", text("to"), text("subject")),
         Structure::Http => format!("{} {}", text("method"), text("url")),
         Structure::ToolCall => format!("{} {}", text("tool"), text("input")),
@@ -128,6 +134,14 @@ fn command_line(argv: &Value) -> Option<String> {
         _ => Some(format!("'{word}'")),
     });
     Some(words.collect::<Option<Vec<_>>>()?.join(" "))
+}
+
+/// The files come first, since a heading is easily missed in a long patch.
+fn patch(layout: &mut Layout, value: &Value) {
+    for (change, path) in patched(value) {
+        string(layout, change.as_str(), path, Style::Exact);
+    }
+    string(layout, "patch", value["patch"].as_str().unwrap_or_default(), Style::Prose);
 }
 
 fn change(layout: &mut Layout, value: &Value) {

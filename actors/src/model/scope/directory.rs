@@ -45,11 +45,20 @@ pub(super) fn locate(path: &str, resolve: impl Fn(&Path) -> Option<PathBuf>) -> 
     resolve(Path::new(path)).filter(|file| is_direct(file))
 }
 
+/// Where the name itself lies, which is what is removed or replaced if it is a link.
+pub(super) fn locate_name(
+    path: &str,
+    resolve: impl Fn(&Path) -> Option<PathBuf>,
+) -> Option<PathBuf> {
+    let path = Path::new(path);
+    Some(locate(path.parent()?.to_str()?, resolve)?.join(path.file_name()?))
+}
+
 /// A relative path means nothing without the agent's directory, and C stops reading at a NUL.
 fn is_usable(path: &str) -> bool {
     path.starts_with('/') && path.len() < MAX_PATH_BYTES && !path.contains('\0')
 }
 
-fn is_direct(path: &Path) -> bool {
+pub(super) fn is_direct(path: &Path) -> bool {
     !path.components().any(|part| part == Component::ParentDir)
 }

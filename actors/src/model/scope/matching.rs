@@ -1,10 +1,13 @@
 //! The sorts of scope, and whether some scopes reach a payload.
 
+use std::cell::LazyCell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::moving::{self, Move};
+use super::script::{Script, is_pattern};
 use super::{
     Directory, Exact, LeadingWords, Operation, ScopeError, Subject, UrlPrefix, directory, programs,
     shell, url,
@@ -46,6 +49,10 @@ impl Scope {
     pub fn only(subject: &Subject, resolve: impl Fn(&Path) -> Option<PathBuf>) -> Option<Self> {
         let scope = Self::Exact(match &subject.operation {
             Operation::File(path) => Exact::of_file(&directory::locate(path, &resolve)?)?,
+            Operation::Patch(paths) => match paths.as_slice() {
+                [path] => Exact::of_file(&directory::locate(path, &resolve)?)?,
+                _ => return None,
+            },
             _ => subject.exact.clone()?,
         });
         covers(std::slice::from_ref(&scope), subject, Rules::Current, resolve).then_some(scope)
@@ -70,6 +77,7 @@ pub enum Rules {
     /// Only for checking what was allowed under format 1, when they reached further.
     Format1,
     /// Unknown methods, headers and options, and words that shells differ on, go to a person.
+    /// Harmless redirections, readers' patterns and a `cd` within the directory do not.
     Current,
 }
 
@@ -89,20 +97,41 @@ pub fn covers(
     let has =
         |exact: Option<&Exact>| any(&|it| matches!(it, Scope::Exact(it) if Some(it) == exact));
     let is_exact = has(subject.exact.as_ref());
-    let may_run = |words: &[String]| {
+    let is_granted = |words: &[String]| {
         let is_bound = |granted| is_old || programs::keeps_to_its_purpose(words, granted);
-        is_exact
-            || any(&|it| matches!(it, Scope::Command(it) if it.begin(words).is_some_and(is_bound)))
+        any(&|it| matches!(it, Scope::Command(it) if it.begin(words).is_some_and(is_bound)))
     };
-    match &subject.operation {
-        Operation::Argv(words) => may_run(words),
-        Operation::Shell(line) => {
-            shell::chain(line).is_some_and(|parts| parts.iter().all(|words| may_run(words)))
-                && (is_old || shell::is_same_in_any_shell(line))
-        }
-        Operation::File(path) => directory::locate(path, resolve).is_some_and(|file| {
+    let may_run = |commands: &[Vec<String>]| {
+        let stays = LazyCell::new(|| {
+            let start = subject.directory.as_deref();
+            start.is_some_and(|start| moving::stay_within(start, commands, &resolve))
+        });
+        let may_move = |Move { to, then }| {
+            then.map_or(any(&|it| matches!(it, Scope::Command(_))), |words| is_granted(&words))
+                && (to.is_none() || *stays)
+        };
+        is_exact && !commands.iter().flatten().any(|word| is_pattern(word))
+            || commands.iter().all(|it| is_granted(it) || may_move(Move::of(it)))
+    };
+    let may_change = |file: Option<PathBuf>| {
+        file.is_some_and(|file| {
             any(&|scope| matches!(scope, Scope::Directory(directory) if directory.holds(&file)))
                 || has(Exact::of_file(&file).as_ref())
+        })
+    };
+    match &subject.operation {
+        // It never moves, since what a command outside would run is judged in its own directory.
+        Operation::Argv(words) => is_exact || is_granted(words),
+        Operation::Shell(line) if is_old => shell::chain(line)
+            .is_some_and(|all| all.iter().all(|words| is_exact || is_granted(words))),
+        Operation::Shell(line) => Script::read(line)
+            .filter(Script::is_same_in_any_shell)
+            .and_then(|script| script.commands())
+            .is_some_and(|commands| may_run(&commands)),
+        Operation::File(path) => may_change(directory::locate(path, &resolve)),
+        Operation::Patch(paths) => paths.iter().all(|path| {
+            may_change(directory::locate(path, &resolve))
+                && may_change(directory::locate_name(path, &resolve))
         }),
         Operation::Request { method, url, headers } => {
             let destination = url::destination(method, url, headers)

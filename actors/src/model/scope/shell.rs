@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ScopeError;
 
-const MAX_LINE_BYTES: usize = 16 << 10;
+pub(super) const MAX_LINE_BYTES: usize = 16 << 10;
 /// The reserved words that open a compound command or wrap another command.
 const OPENERS: [&str; 9] =
     ["if", "while", "until", "for", "select", "case", "function", "coproc", "time"];

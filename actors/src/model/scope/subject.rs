@@ -6,10 +6,13 @@ use serde_json::Value;
 
 use super::directory::MAX_PATH_BYTES;
 use super::protected::{Protected, is_git_data};
-use super::{Exact, programs, shell};
+use super::script::Script;
+use super::{Exact, moving, programs};
 
 /// More than this are not looked through, and so count as protected.
 const MAX_PATHS: usize = 4096;
+/// Each file of a patch is looked for on the disk, so one with more goes to a person.
+const MAX_PATCHED: usize = 256;
 
 /// What a grant's scope is held against.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +33,8 @@ pub(crate) enum Operation {
     Argv(Vec<String>),
     /// The path of the file to change.
     File(String),
+    /// The paths of all the files that a patch changes. There is at least one.
+    Patch(Vec<String>),
     /// An HTTP request, with the names of its headers, literal or from the environment.
     Request { method: String, url: String, headers: Vec<String> },
     /// A call of the tool that has this name, with all in its input that could be a path.
@@ -40,6 +45,16 @@ pub(crate) enum Operation {
 }
 
 impl Operation {
+    /// Of a patch whose `paths` start from `directory`.
+    pub(crate) fn patch<'a>(directory: &str, paths: impl Iterator<Item = &'a str>) -> Self {
+        let whole = |path| Path::new(directory).join(path).to_string_lossy().into_owned();
+        if directory.len() >= MAX_PATH_BYTES {
+            return Self::Unbounded;
+        }
+        let paths: Vec<_> = paths.take(MAX_PATCHED + 1).map(whole).collect();
+        if (1..=MAX_PATCHED).contains(&paths.len()) { Self::Patch(paths) } else { Self::Unbounded }
+    }
+
     pub(crate) fn tool(name: String, input: &Value) -> Self {
         let mut paths = Vec::new();
         gather_paths(input, &mut paths);
@@ -51,7 +66,7 @@ impl Subject {
     /// Whether it names a protected path, as it is written, and may do more than read it.
     pub fn touches(&self, protected: &Protected) -> bool {
         let directory = Path::new(self.directory.as_deref().unwrap_or_default());
-        let any_of = |paths: &[&str]| {
+        let any_of = |directory: &Path, paths: &[&str]| {
             paths.len() > MAX_PATHS
                 || directory.as_os_str().len() >= MAX_PATH_BYTES
                 || protected.owner_of(directory).is_some()
@@ -60,14 +75,23 @@ impl Subject {
         let in_any = |commands: &[Vec<String>]| {
             let writers: Vec<_> = commands.iter().filter(|it| !programs::only_reads(it)).collect();
             let arguments = writers.iter().flat_map(|words| &words[1..]);
-            !writers.is_empty() && any_of(&Vec::from_iter(arguments.flat_map(|it| paths_in(it))))
+            let paths = Vec::from_iter(arguments.flat_map(|it| paths_in(it)));
+            !writers.is_empty()
+                && moving::places(directory, commands).is_none_or(|places| {
+                    places.len() * paths.len() > MAX_PATHS
+                        || places.iter().any(|place| any_of(place, &paths))
+                })
         };
+        let is_kept = |file: &String| protected.keeps_from_change(Path::new(file));
         match &self.operation {
-            Operation::Shell(line) => shell::chain(line).is_none_or(|commands| in_any(&commands)),
+            Operation::Shell(line) => {
+                Script::read(line).and_then(|it| it.commands()).is_none_or(|it| in_any(&it))
+            }
             Operation::Argv(words) => in_any(std::slice::from_ref(words)),
-            Operation::File(file) => protected.keeps_from_change(Path::new(file)),
+            Operation::File(file) => is_kept(file),
+            Operation::Patch(files) => files.iter().any(is_kept),
             Operation::Tool { paths, .. } => {
-                any_of(&Vec::from_iter(paths.iter().map(String::as_str)))
+                any_of(directory, &Vec::from_iter(paths.iter().map(String::as_str)))
             }
             Operation::Request { .. } | Operation::Unbounded => false,
         }

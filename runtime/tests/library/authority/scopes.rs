@@ -257,6 +257,37 @@ fn a_command_or_a_tool_that_names_a_protected_path_waits() {
 }
 
 #[test]
+fn a_patch_is_covered_only_if_each_of_its_files_is() {
+    let links = [("work/away", "../out"), ("out/door", "../work/a"), ("work/git", ".git")];
+    let disk = disk(&[("work/a", ""), ("work/.git/config", "")], &links);
+    let work = disk.path().join("work");
+    reaches(
+        (Class::FileChange, work.to_str().unwrap()),
+        || (),
+        |file| {
+            let body = format!("*** Add File: new/b\n+1\n*** Delete File: {file}");
+            let patch = format!("*** Begin Patch\n{body}\n*** End Patch");
+            json!({ "tool": "apply_patch", "cwd": work, "patch": patch })
+        },
+        &["a", "../work/a"],
+        &["../out/a", "away/a", "../out/door", "git/config", " a"],
+    );
+}
+
+#[test]
+fn a_line_changes_directory_only_within_its_own() {
+    let links = [("work/away", "../out"), ("work/near", "src"), ("work/git", ".git")];
+    let disk = disk(&[("work/src/a", ""), ("work/.git/config", ""), ("out/a", "")], &links);
+    reaches(
+        (Class::Command, "make"),
+        || (),
+        |to| json!({ "command": format!("cd {to} && make 2>&1"), "cwd": disk.path().join("work") }),
+        &["src", "near", disk.path().join("work").to_str().unwrap()],
+        &["..", "away", "git", disk.path().join("out").to_str().unwrap()],
+    );
+}
+
+#[test]
 fn a_url_prefix_holds_only_known_methods_and_headers() {
     reaches(
         (Class::Http, "https://api.test/v1"),

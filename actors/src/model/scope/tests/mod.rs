@@ -1,3 +1,6 @@
+mod everyday;
+mod patches;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
@@ -10,6 +13,8 @@ fn resolve(path: &Path) -> Option<PathBuf> {
     match path.to_str()? {
         "/site/out/passwd" | "/site/../etc/passwd" => Some("/etc/passwd".into()),
         "/site/src/../a" | "/alias/a" => Some("/site/a".into()),
+        "/site/out" => Some("/etc".into()),
+        "/etc/door" => Some("/site/a".into()),
         "/site/loop" => None,
         _ => Some(path.into()),
     }
@@ -60,9 +65,9 @@ fn anything_else_in_a_line_does_not() {
         "git; rm a", "git && rm a", "git || rm a", "git | sh", "git\nrm a", r"echo \\; rm a", r"echo '\'; rm a",
         "echo $(rm a)", "echo \"$(rm a)\"", "echo `rm a`", "echo \"`rm a`\"", "echo <(rm a)",
         "echo $A", "echo ${A}", "echo $((1))", "echo $'a'", "echo !!", "echo =ls",
-        "echo *", "echo a?", "echo [a]", "echo {a,b}", "echo ~", "echo a=~", "echo a=b:~",
+        "git *", "git a?", "echo [a]", "echo {a,b}", "echo ~", "echo a=~", "echo a=b:~",
         "A=1 git", "A=1", "A=1; git", "A+=1 git",
-        "git > a", "git 2>&1", "git < a", "git <<E\nE", "git |& echo", "git &", "git & git",
+        "git > a", "git 2>a", "git < a", "git <<E\nE", "git |& echo", "git &", "git & git",
         "(git)", "{ git; }", "! git", "time git", "coproc git", "if git; then git; fi", "git() { git; }",
         "echo # '\nrm a\n#'", "echo 'a", "echo \\", "gi\\\nt", "git &&", "git ;; git", "git\r", "git \0",
     ] {
