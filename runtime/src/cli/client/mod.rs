@@ -5,6 +5,7 @@
 pub mod async_session;
 pub mod connecting;
 pub mod direct;
+pub mod effect;
 mod hosts;
 pub mod session;
 pub mod waiting;

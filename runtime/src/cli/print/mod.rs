@@ -2,6 +2,7 @@
 
 pub mod agent_record;
 pub mod changes;
+pub mod effect;
 pub mod output;
 pub mod request;
 pub mod slow;

@@ -1,4 +1,4 @@
-//! Asking for an effect, waiting for it across a daemon's restart, and saying what came of it.
+//! Asking for an effect, passing its output on, and saying what came of it.
 
 use std::io;
 use std::ops::ControlFlow;
@@ -7,19 +7,13 @@ use std::time::{Duration, Instant};
 use clap::Args;
 use serde_json::{Value, json};
 use stepin::requests::CloseOutput;
-use stepin::words::reason_in_words;
-use stepin::{
-    Claim, Code, EffectAnswer, Happened, Name, Outcome, Performed, Progress, Refusal, Request,
-    Stream, escape,
-};
+use stepin::{Claim, EffectAnswer, Name, Outcome, Performed, Progress, Refusal, Request, Stream};
 
-use crate::cli::client::connecting::{RECONNECT_PAUSE, is_cut_off};
-use crate::cli::client::session::{Session, daemon_is_away};
+use crate::cli::client::effect::await_answer;
+use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::print::effect::{doubt_about, finding_in_words, refusal_of, repetition_of};
 use crate::cli::print::output::Output;
-
-/// How long a request that was waiting looks for a daemon that has gone, as in a restart.
-const RECONNECT_TIME: Duration = Duration::from_secs(10);
 
 /// How long output that cannot be written is dropped. An effect that ends by then keeps its
 /// outcome.
@@ -60,7 +54,7 @@ pub trait AsksForEffect: Request<Reply = EffectAnswer> {
 
 /// Asks for an effect, passes its output on, and says what came of it.
 pub fn ask<R: AsksForEffect>(id: &str, request: &R, out: &mut Output) -> Ended {
-    match await_answer(id, request, out)? {
+    match await_passing_on(id, request, out)? {
         EffectAnswer::GoAhead => {
             let text = "Go ahead, once. Then say what became of it, with `stepin report`.";
             out.either(&json!({ "go_ahead": true }), text)?;
@@ -72,11 +66,7 @@ pub fn ask<R: AsksForEffect>(id: &str, request: &R, out: &mut Output) -> Ended {
             let object =
                 json!({ "id": id, "finding": finding, "reason": reason, "reconciliation": record });
             let printed = if out.json { out.object(&object) } else { Ok(()) };
-            let reason = reason.map(|reason| format!(": {}", escape(&reason))).unwrap_or_default();
-            out.remark(format_args!(
-                "stepin: nothing ran now. This id's outcome is unknown, \
-                 and a person's signed finding is {finding}{reason}"
-            ));
+            out.remark(format_args!("stepin: {}", finding_in_words(finding, reason.as_deref())));
             Ok(ExitAs::Unknown.despite(printed, out))
         }
         EffectAnswer::Done(done) => {
@@ -86,77 +76,40 @@ pub fn ask<R: AsksForEffect>(id: &str, request: &R, out: &mut Output) -> Ended {
     }
 }
 
-fn await_answer<R: AsksForEffect>(
+fn await_passing_on<R: AsksForEffect>(
     id: &str,
     request: &R,
     out: &mut Output,
 ) -> Result<EffectAnswer, Refusal> {
-    let mut session = Session::agent()?;
     let mut has_told = false;
     let (mut unread_since, mut closed) = (None, Vec::new());
-    let mut absence = None;
-    let mut doubt = None;
-    loop {
-        let (mut is_waiting, mut has_left) = (false, false);
-        let answer = session.call_watching(request, |progress| {
-            // The daemon is back, and knows how the effect stands.
-            (absence, doubt) = (None, None);
-            is_waiting = progress == Progress::Waiting;
-            match progress {
-                Progress::Waiting if !has_told => {
-                    has_told = true;
-                    out.remark("stepin: waiting for a decision");
-                }
-                Progress::Output(stream, bytes)
-                    if !out.json
-                        && out.pass_on(stream, &bytes.0).is_err()
-                        && unread_since.get_or_insert_with(Instant::now).elapsed()
-                            > UNREAD_TIME
-                        && !closed.contains(&stream) =>
-                {
-                    closed.push(stream);
-                    has_left = !(R::HAS_PIPES && close_output(id, stream));
-                }
-                _ => {}
+    await_answer(request, |progress| {
+        match progress {
+            Progress::Waiting if !has_told => {
+                has_told = true;
+                out.remark("stepin: waiting for a decision");
             }
-            if has_left { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        let refusal = match answer {
-            Err(_) if has_left => {
-                let message = "it has begun, and its output is no longer taken";
-                return Err(Refusal::new(Code::InvocationInProgress, message));
+            Progress::Output(stream, bytes)
+                if !out.json
+                    && out.pass_on(stream, &bytes.0).is_err()
+                    && unread_since.get_or_insert_with(Instant::now).elapsed() > UNREAD_TIME
+                    && !closed.contains(&stream) =>
+            {
+                closed.push(stream);
+                if !(R::HAS_PIPES && close_output(id, stream)) {
+                    return ControlFlow::Break(());
+                }
             }
-            // It may have been begun just before the end, which failing to connect cannot undo.
-            Err(refusal) if is_cut_off(&refusal) => doubt.take().unwrap_or(refusal),
-            Err(refusal) if !is_about_the_id(&refusal) => return Err(doubt.unwrap_or(refusal)),
-            answer => return answer,
-        };
-        if is_waiting {
-            absence = Some((Instant::now() + RECONNECT_TIME, daemon_is_away()));
+            _ => {}
         }
-        if absence.as_ref().is_none_or(|(give_up_at, _)| Instant::now() >= *give_up_at) {
-            return Err(refusal);
-        }
-        doubt = (refusal.happened != Happened::Nothing).then_some(refusal);
-        // Asking again under the same id joins the same wait, and can run nothing twice.
-        std::thread::sleep(RECONNECT_PAUSE);
-    }
+        ControlFlow::Continue(())
+    })
 }
 
 /// Has a command find its reader gone, as it would in a shell. Says whether it will.
 fn close_output(id: &str, stream: Stream) -> bool {
     let ask = || Session::agent()?.call(CloseOutput { id: Name::new(id)?, stream });
     ask() == Ok(true)
-}
-
-/// Whether it tells how the effect stands, and not only why this call got nowhere.
-fn is_about_the_id(refusal: &Refusal) -> bool {
-    use Code::{ApprovalDenied, ApprovalExpired, ApprovalVoided, RequestWithdrawn};
-    refusal.happened != Happened::Nothing
-        || matches!(
-            refusal.code,
-            ApprovalDenied | ApprovalExpired | ApprovalVoided | RequestWithdrawn
-        )
 }
 
 fn exit_of<R: AsksForEffect>(done: &Performed) -> ExitAs {
@@ -169,10 +122,7 @@ fn exit_of<R: AsksForEffect>(done: &Performed) -> ExitAs {
 }
 
 fn print_done<R: AsksForEffect>(done: &Performed, out: &mut Output) -> io::Result<()> {
-    let refusal = done.refused_as.map(|code| match &done.cause {
-        Some(cause) => Refusal::from(code).with_detail(cause),
-        None => Refusal::from(code),
-    });
+    let refusal = refusal_of(done);
     if out.json {
         let mut object = json!(done);
         if let Some(refusal) = refusal {
@@ -190,8 +140,7 @@ fn print_done<R: AsksForEffect>(done: &Performed, out: &mut Output) -> io::Resul
         out.remark(format_args!("stepin: {remark}"));
     }
     if let Some(doubt) = doubt_about(done) {
-        let advice = Code::InvocationRequiresReconciliation.advice();
-        out.remark(format_args!("stepin: {doubt}. It will not run again under this id. {advice}"));
+        out.remark(format_args!("stepin: {doubt}"));
     }
     Ok(())
 }
@@ -200,19 +149,5 @@ fn print_saved(done: &Performed, out: &mut Output) {
     // The output remembers a failure, and the rest is still worth saying.
     let _ = out.pass_on(Stream::Stdout, &done.stdout.0);
     let _ = out.pass_on(Stream::Stderr, &done.stderr.0);
-    let cut = if done.cut { ", whose output is cut or deleted" } else { "" };
-    let status = done.status.map(|status| format!(" with status {status}")).unwrap_or_default();
-    out.remark(format_args!(
-        "stepin: nothing ran now. This is the saved result of this id{cut}: {}{status}.",
-        done.outcome
-    ));
-}
-
-/// Why the ledger cannot say what became of it, if it cannot.
-fn doubt_about(done: &Performed) -> Option<String> {
-    let Some(reason) = done.reason else {
-        return (!done.recorded).then(|| "its outcome could not be recorded".into());
-    };
-    let cause = done.cause.as_ref().map(|cause| format!(" ({})", escape(cause)));
-    Some(format!("INDETERMINATE: {}{}", reason_in_words(reason), cause.unwrap_or_default()))
+    out.remark(format_args!("stepin: {}", repetition_of(done)));
 }

@@ -40,24 +40,33 @@ impl HttpArgs {
         let (id, claim) = self.asking.into_parts();
         let mut http =
             stepin::Http::new(&id, self.method, self.url).timeout(self.timeout).claim(claim);
-        for header in &self.header {
-            let (name, value) =
-                header.split_once(':').context("a header is written NAME: VALUE")?;
-            http = http.header(name, value);
-        }
-        for header in &self.header_env {
-            let (name, variable) =
-                header.split_once('=').context("--header-env is written NAME=VAR")?;
-            // The name is not repeated, in case it is the secret itself, given by mistake.
-            let value = std::env::var_os(variable)
-                .with_context(|| format!("the variable for the header {name} is not set"))?;
-            http = http.secret_header(name, variable, value);
-        }
+        http = with_headers(http, &self.header, &self.header_env)?;
         if let Some(data) = self.data {
             http = http.body(read_argument(data, MAX_PAYLOAD_BYTES)?);
         }
         ask(&id, &AskHttp { http }, out)
     }
+}
+
+/// Adds headers that are written `NAME: VALUE`, and secret ones that are written `NAME=VAR`.
+pub fn with_headers(
+    mut http: stepin::Http,
+    plain: &[String],
+    secret: &[String],
+) -> anyhow::Result<stepin::Http> {
+    for header in plain {
+        let (name, value) = header.split_once(':').context("a header is written NAME: VALUE")?;
+        http = http.header(name, value);
+    }
+    for header in secret {
+        let (name, variable) =
+            header.split_once('=').context("--header-env is written NAME=VAR")?;
+        // The name is not repeated, in case it is the secret itself, given by mistake.
+        let value = std::env::var_os(variable)
+            .with_context(|| format!("the variable for the header {name} is not set"))?;
+        http = http.secret_header(name, variable, value);
+    }
+    Ok(http)
 }
 
 impl AsksForEffect for AskHttp {
