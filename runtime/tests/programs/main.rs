@@ -2,6 +2,7 @@
 //!
 //! A program that is missing fails its tests.
 
+mod agents;
 mod confined;
 #[allow(dead_code, reason = "each suite uses a part of it")]
 #[path = "../machine/harness.rs"]
@@ -18,8 +19,7 @@ mod tmux;
 mod words;
 
 fn main() -> std::process::ExitCode {
-    harness::main(
-        &[confined::TESTS, screens::TESTS, shells::TESTS, words::TESTS],
-        &[sites::PROGRAMS],
-    )
+    let mut tests = vec![confined::TESTS, screens::TESTS, shells::TESTS, words::TESTS];
+    tests.extend(agents::tests());
+    harness::main(&tests, &[sites::PROGRAMS, agents::PROGRAMS])
 }
