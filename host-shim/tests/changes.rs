@@ -45,6 +45,7 @@ impl Shell {
             open_files: None,
         };
         let start = Start {
+            agent: None,
             program,
             size: Size::default(),
             await_viewer: false,

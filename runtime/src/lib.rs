@@ -47,15 +47,16 @@ pub mod words;
 
 pub use ractor;
 pub use stepin_actors::acts::{
-    Account, Approved, BracketPhase, BracketStatus, EffectAnswer, Exec, Findings, Forgotten,
-    GrantInfo, Granting, Holds, Http, MAX_TEXT, Measurement, OwnAct, Progress, Proposal, Run,
-    Swept, Validity,
+    Account, AgentEvent, Approved, Attestation, BracketPhase, BracketStatus, EffectAnswer, Exec,
+    Findings, Forgotten, GrantInfo, Granting, Holds, Http, MAX_TEXT, Measurement, OwnAct, Progress,
+    Proposal, Run, Spool, Swept, ToolCall, Validity, WhichCalls,
 };
-pub use stepin_actors::boundary::{ProjectSettings, ProtectedItem, is_credential};
+pub use stepin_actors::boundary::{ProjectSettings, ProtectedItem, SignIn, is_credential};
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
     Story, Verification, Verify, storage,
 };
+pub use stepin_actors::model::activity::{Activity, Doing, Need, Period, Sign};
 pub use stepin_actors::model::approval::{self, Class, escape};
 pub use stepin_actors::model::commands::{Answer, Reported, Vote};
 pub use stepin_actors::model::proof::{self, Proof};
@@ -64,20 +65,20 @@ pub use stepin_actors::model::scope::{Preset, UnknownPreset};
 pub use stepin_actors::model::state::{Authority, Grant, Sentinel, SigningContext};
 pub use stepin_actors::model::view::AgentRecord;
 pub use stepin_actors::model::{
-    BootId, Code, Component, Digest, EffectRef, GrantRef, Happened, Incarnation, InterventionRef,
-    LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature, Terms,
-    WorkerRef, WorldRef,
+    BootId, CallRef, Code, Component, Digest, EffectRef, GrantRef, Happened, Incarnation,
+    InterventionRef, LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature,
+    Terms, WorkerRef, WorldRef,
 };
 pub use stepin_actors::otp::{Participant, ParticipantStatus, RestartLimit};
 pub use stepin_actors::participants::Deadlines;
 pub use stepin_actors::views::{
-    Aim, Boundary, Claim, EffectState, Located, MAX_SAVED_OUTPUT, News, Performed, RequestInfo,
-    Shown, WorkerInfo, WorkerState,
+    Aim, Boundary, Claim, EffectState, Located, MAX_SAVED_OUTPUT, News, NewsSubject, Performed,
+    RequestInfo, Shown, ShownCall, WorkerInfo, WorkerState,
 };
 pub use stepin_actors::world::{Listed, Notice, Refused, RunUpdate, Status, Subscription, Update};
 pub use stepin_host::confine::{Obstacle, Support};
 pub use stepin_host::protocol::{
-    Bytes, Confinement, Exit, HostPattern, InvalidHost, Reach, Size, Stream,
+    Bytes, Confinement, Cue, Exit, HostPattern, InvalidHost, Reach, Size, Stream,
 };
 pub use stepin_host::{Launcher, run_if_host, viewer};
 

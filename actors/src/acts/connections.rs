@@ -64,11 +64,10 @@ impl Connections {
         destination: Destination,
     ) -> (Name, u64, Destination) {
         let mut statuses = worker.subscribe();
-        let is_listed =
-            || self.workers.get(worker.name()).is_some_and(|it| Arc::ptr_eq(&it, &worker));
         let settle = async {
+            let _ = worker.subscribe().wait_for(|status| !status.holds_back(&destination)).await;
             let mut nth = 1;
-            while is_listed() {
+            while self.workers.is_listed(&worker) {
                 if let Err(refusal) = self.ask(&worker, &destination, &mut nth).await {
                     let why = format!("{}: {destination}: {}", refusal.code, refusal.message);
                     if worker
@@ -90,6 +89,16 @@ impl Connections {
         (worker.name().clone(), worker.launch.worker_generation, destination)
     }
 
+    /// Whether an agent's program wants the place for itself, such as for news of an update.
+    async fn is_errand(&self, worker: &WorkerHandle, place: &Destination) -> Result<bool, Refusal> {
+        let has_had_a_prompt = worker.status().agent.as_ref().is_some_and(|agent| agent.turns > 0);
+        if worker.launch.agent_program.is_none() || has_had_a_prompt {
+            return Ok(false);
+        }
+        let hosts = self.effects.ledger.recipe(&worker.launch).await?.errand_hosts;
+        Ok(hosts.iter().any(|host| host.allows(place)))
+    }
+
     /// Asks once. It fails if the connections are to be turned away, and moves to the next id if
     /// the `nth` has been spent.
     async fn ask(
@@ -104,6 +113,10 @@ impl Connections {
         let asking = async {
             let connection = self.effects.connection(worker, id, destination.clone()).await?;
             let is_allowed = connection.is_allowed();
+            if !is_allowed && self.is_errand(worker, destination).await? {
+                let message = "stepin asks nobody about this host before the first prompt";
+                return Err(Refusal::new(Code::ApprovalDenied, message));
+            }
             match self
                 .effects
                 .ask(&worker.launch.agent(), AnyEffect::Connection(connection), None)

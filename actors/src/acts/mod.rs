@@ -2,6 +2,8 @@
 //!
 //! Each kind has one type that carries it out, and whose fields are all that it calls.
 
+pub(crate) mod agent_state;
+mod attestations;
 pub(crate) mod bracket;
 pub(crate) mod connections;
 pub(crate) mod effects;
@@ -15,6 +17,7 @@ mod retention;
 mod seats;
 pub(crate) mod watch;
 
+pub use self::attestations::{AgentEvent, Attestation, Attestations, Spool, ToolCall, WhichCalls};
 pub use self::bracket::{BracketPhase, BracketStatus, Brackets};
 pub use self::effects::{
     Account, AnyEffect, Approved, Decisions, EffectAnswer, EffectRunner, Exec, Findings, Http,

@@ -50,7 +50,7 @@ impl Growth {
                 advance(self.channel(actor), head);
             }
             // A worker's removal withdraws its requests, and the clock moves everyone's deadlines,
-            // so only an intervention is sure to change none.
+            // so only an intervention or a call is sure to change none.
             if subject.story.is_none_or(|(side, _)| side == Side::Effect) {
                 let _ = self.effects.send(subject.worker.cloned());
             }

@@ -28,6 +28,7 @@ entries! {
     aside "aside" "Torn tails, and the files that a repair set aside."
     hosts "hosts" "The hosts' sockets."
     agents "agents" "What each agent has stored, for its quota."
+    programs "programs" "What is kept for agents' programs: their state, hooks and sign-ins."
     root "root" "The latest checkpoint, unless it is kept elsewhere."
     key "key" "The private key."
     reserve "reserve" "Disk space that is held back for people."

@@ -98,7 +98,8 @@ impl Ledger {
         })
     }
 
-    /// The payloads of every effect that has an attempt, no known outcome and no finding.
+    /// The payloads of every effect or call that has begun, has no known outcome, and that no
+    /// person has dealt with.
     pub fn unresolved_payloads(&self) -> Result<HashSet<Digest>, Refusal> {
         let open = |state: &State| {
             state
@@ -112,8 +113,10 @@ impl Ledger {
         while let Some(query) = next {
             let page = self.unresolved(&query, open)?;
             next = query.next(&page);
-            let effects = page.items.iter().filter_map(Story::effect);
-            effects.for_each(|effect| payloads.extend(effect.payloads()));
+            for story in &page.items {
+                payloads.extend(story.lead().body.payloads());
+                payloads.extend(story.effect().iter().flat_map(state::Effect::payloads));
+            }
         }
         Ok(payloads)
     }

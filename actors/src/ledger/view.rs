@@ -7,7 +7,8 @@ use super::index::{Index, Lengths, Pages};
 use super::segment::Segment;
 use super::tenancy::Location;
 use crate::model::State;
-use crate::model::records::{Body, Head};
+use crate::model::records::{Body, CallEnded, CallOutcome, EffectRequest, Head};
+use crate::model::state::Effect;
 
 pub(super) struct View {
     pub head: Head,
@@ -35,8 +36,14 @@ impl View {
     /// Takes in the next record, which lies at `offset` in the newest file. Appends and replay both
     /// come through here.
     pub fn take(&mut self, offset: u32, body: &Body) {
-        if let Some(effect) = self.state.apply(body) {
-            self.index.add_unknown(&effect);
+        if let Body::CallEnded(CallEnded { of, outcome: CallOutcome::Unknown, .. }) = body
+            && let Some(open) = self.state.calls.open_for(of)
+        {
+            self.index.add_unknown(&of.actor, of.call_ref.into(), open.seq);
+        }
+        if let Some(Effect { request: EffectRequest { of, .. }, seq, .. }) = self.state.apply(body)
+        {
+            self.index.add_unknown(&of.actor, of.effect_ref.into(), seq);
         }
         self.index.add(self.state.seq, offset, body);
     }

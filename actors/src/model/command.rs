@@ -96,4 +96,6 @@ pub struct TerminalFacts {
     pub frozen: bool,
     /// The attempts, by `seq`, whose commands it was last seen to be running.
     pub commands: Vec<u64>,
+    /// Whether its agent's program has said what it is doing, and runs no tool in the foreground.
+    pub at_prompt: bool,
 }

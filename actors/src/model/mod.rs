@@ -7,6 +7,7 @@
 //! | [`commands`] | decisions, which turn the state into new records or a refusal |
 //! | [`audit`] | the laws, checked again from the records alone |
 
+pub mod activity;
 pub mod approval;
 pub mod audit;
 mod class;
@@ -39,7 +40,7 @@ pub use self::ids::{PeerId, RecordId};
 pub use self::name::Name;
 pub use self::opaque::{BootId, GrantRef, Incarnation, LocusRef, WorkerRef, WorldRef};
 pub use self::records::body::Recalled;
-pub use self::reference::{EffectRef, InterventionRef, Ref, RefKind};
+pub use self::reference::{CallRef, EffectRef, InterventionRef, Ref, RefKind};
 pub use self::refusal::{Happened, Refusal, Unknown};
 pub use self::state::{AgentId, State};
 pub use self::story_key::{Key, Side};

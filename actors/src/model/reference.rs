@@ -13,9 +13,11 @@ pub enum RefKind {
     Intervention,
     /// An agent's effect: `ef_…`.
     Effect,
+    /// A tool call that an agent attests: `tc_…`.
+    Call,
 }
 
-/// Names one act of either sort in all of its records.
+/// Names one act of any sort in all of its records.
 ///
 /// It ends in the part of the ledger where it was minted, so that its records can be found
 /// without an index entry of its own.
@@ -59,7 +61,11 @@ impl Ref {
 
 impl fmt::Display for Ref {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = if self.kind == RefKind::Intervention { "iv" } else { "ef" };
+        let prefix = match self.kind {
+            RefKind::Intervention => "iv",
+            RefKind::Effect => "ef",
+            RefKind::Call => "tc",
+        };
         write!(f, "{prefix}_{:012x}{:x}", self.random, self.block)
     }
 }
@@ -72,6 +78,7 @@ impl FromStr for Ref {
             let (kind, digits) = match text.split_once('_')? {
                 ("iv", digits) => (RefKind::Intervention, digits),
                 ("ef", digits) => (RefKind::Effect, digits),
+                ("tc", digits) => (RefKind::Call, digits),
                 _ => return None,
             };
             let (random, block) = digits.split_at_checked(Self::RANDOM_DIGITS)?;
@@ -80,7 +87,7 @@ impl FromStr for Ref {
             let block = u32::from_str_radix(block, 16).ok().filter(|_| plain)?;
             Some(Self { kind, block, random: u64::from_str_radix(random, 16).ok()? })
         };
-        let message = "a reference is iv_ or ef_, and then hex digits";
+        let message = "a reference is iv_, ef_ or tc_, and then hex digits";
         parse().ok_or_else(|| Refusal::new(Code::ReferenceUnknown, message))
     }
 }
@@ -152,6 +159,8 @@ of_one_sort! {
     InterventionRef(Intervention, "an intervention");
     /// Names an agent's request, and the effect that may follow it: `ef_…`.
     EffectRef(Effect, "an agent's request");
+    /// Names a tool call that an agent attests: `tc_…`.
+    CallRef(Call, "a tool call");
 }
 
 #[cfg(test)]

@@ -8,8 +8,10 @@ use super::{Name, Ref};
 pub enum Side {
     /// Records with a `target_actor`.
     Intervention,
-    /// Records with an `actor`.
+    /// Records of an `actor`'s effects.
     Effect,
+    /// Records of the tool calls that it attests.
+    Call,
 }
 
 /// A way to find one story.

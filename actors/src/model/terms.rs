@@ -6,6 +6,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Bytes, Destination, HostPattern};
 
+use super::scope::Preset;
+
 /// What a person allows, at one launch or in the settings.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,11 +33,14 @@ pub struct Terms {
     /// Its ports that the person can reach.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub published: BTreeSet<u16>,
+    /// The presets that it is granted for as long as it is listed, confined or not.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub presets: BTreeSet<Preset>,
 }
 
 macro_rules! for_each_list {
     ($these:ident, $those:ident, $change:expr) => {
-        for_each_list!($these, $those, $change, hosts kept_hosts writable readable protected passed published)
+        for_each_list!($these, $those, $change, hosts kept_hosts writable readable protected passed published presets)
     };
     ($these:ident, $those:ident, $change:expr, $($list:ident)*) => {
         $($change(&mut $these.$list, &$those.$list);)*
@@ -83,13 +88,26 @@ impl Terms {
 }
 
 /// What the payload store keeps of a run, so that it can be run again.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Recipe {
     pub argv: Vec<Bytes>,
     pub directory: Bytes,
-    /// If it is confined: all that it was allowed, by the person, the settings and its place.
+    /// If it is confined: all that it was allowed, by the person, the settings, its place and its
+    /// adapter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub terms: Option<Terms>,
+    /// The same without its adapter's, which a restart works out anew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Terms>,
+    /// The hosts that are held until its gate has checked in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub model_hosts: Vec<HostPattern>,
+    /// The hosts that nobody is asked about before its first prompt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errand_hosts: Vec<HostPattern>,
+    /// What its adapter had to say to the person.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<String>,
     /// The project whose settings hold for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<Bytes>,

@@ -41,6 +41,10 @@ pub enum Participant {
     Connections,
     /// It freezes a worker whose protected paths have changed.
     Watch,
+    /// It follows what each agent's program shows, and ends the calls that a run leaves open.
+    Attestations,
+    /// It keeps workers' sign-ins level with the person's.
+    SignIns,
 }
 
 impl fmt::Display for Participant {

@@ -69,7 +69,7 @@ impl Inboxes {
             let before = known.or_else(|| Cursor::read(&file)).unwrap_or_default();
             let mut records = news::lone_attempts(ledger, &actor, &before.withheld)?;
             records.extend(news::unheard(ledger, &actor, before.through.min(head), head)?);
-            let (news, withheld) = news::select(records, &in_flight);
+            let (news, withheld) = news::select(ledger, records, &in_flight);
             let cursor = Cursor { through: head, withheld };
             cursor.write(&file);
             Ok((news, cursor))

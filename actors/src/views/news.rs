@@ -3,27 +3,46 @@
 use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 
+use super::requests::summary;
 use crate::ledger::{Ledger, Query};
+use crate::model::approval::escape;
 use crate::model::records::{
-    EffectRecord, Executor, Group, Intervention, InterventionRecord, Outcome, Record,
+    Body, CallOutcome, CallRecord, EffectRecord, Executor, Finding, Group, Intervention,
+    InterventionRecord, Outcome, Reason, Record, Ruling,
 };
 use crate::model::view::{AgentRecord, agent_view};
 use crate::model::{Key, Name, RecordId, Ref, Refusal, Side};
 
 /// More than this would crowd an agent's context.
 const MAX_NEWS: usize = 24;
+/// Of a person's reason, in bytes.
+const MAX_REASON: usize = 1000;
 
 /// What an agent is told, once.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct News {
     /// Oldest first, in the agent's view:
-    /// - the attempt of each typing, stop, freeze and thaw that is not known to be refused;
-    /// - each INDETERMINATE outcome of an intervention or an effect;
+    /// - the attempt of each typing, stop, freeze and thaw that is not known to be refused, but for
+    ///   typing at its program's own prompt;
+    /// - each unknown outcome of an intervention, an effect or a tool call;
     /// - the attempt of each resize or effect that has no outcome;
-    /// - each finding.
+    /// - each denial and each finding.
     pub records: Vec<AgentRecord>,
     /// How many earlier ones are left out.
     pub omitted: u64,
+    /// For those of the records that are about its own acts, what each act was.
+    pub subjects: Vec<NewsSubject>,
+}
+
+/// The agent's act that a record is about. Both texts are escaped, and may be cut.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewsSubject {
+    /// The record.
+    pub record: RecordId,
+    /// One line of the act's payload.
+    pub summary: String,
+    /// A person's reason for a denial or a finding.
+    pub reason: Option<String>,
 }
 
 /// What one record means for its agent's news.
@@ -32,6 +51,8 @@ enum Meaning {
     Attempt(Ref, Told),
     /// An outcome, or a finding, which stands for an unknown one.
     Outcome(Ref, Outcome),
+    /// News whatever else has happened.
+    Told,
     Nothing,
 }
 
@@ -50,6 +71,7 @@ enum Told {
 
 fn meaning(record: &Record) -> Meaning {
     match record.body.group() {
+        Group::Intervention(InterventionRecord::Attempt(it)) if it.at_prompt => Meaning::Nothing,
         Group::Intervention(InterventionRecord::Attempt(attempt)) => {
             let is_resize = attempt.intervention == Intervention::Shape;
             let told = if is_resize { Told::IfUnknown } else { Told::UnlessRefused };
@@ -59,10 +81,22 @@ fn meaning(record: &Record) -> Meaning {
             Meaning::Outcome(outcome.intervention_ref.into(), outcome.outcome)
         }
         Group::Effect(EffectRecord::Attempt(attempt)) => {
-            let by_agent = attempt.executor == Executor::Agent;
-            let told = if by_agent { Told::UntilReported } else { Told::IfAlone };
+            let told = match (attempt.executor, attempt.report_due) {
+                // A tool call gets an end in any case.
+                (Executor::Agent, None) => return Meaning::Nothing,
+                (Executor::Agent, Some(_)) => Told::UntilReported,
+                _ => Told::IfAlone,
+            };
             Meaning::Attempt(attempt.of.effect_ref.into(), told)
         }
+        Group::Effect(EffectRecord::Receipt(it)) if it.reason == Some(Reason::Withdrawn) => {
+            Meaning::Nothing
+        }
+        Group::Effect(EffectRecord::Reconciliation(it)) if it.finding == Finding::Unknown => {
+            Meaning::Nothing
+        }
+        Group::Effect(EffectRecord::Decision(it)) if it.decision == Ruling::Denied => Meaning::Told,
+        Group::Call(CallRecord::Ended(it)) if it.outcome == CallOutcome::Unknown => Meaning::Told,
         Group::Effect(EffectRecord::Receipt(receipt)) => {
             Meaning::Outcome(receipt.of.effect_ref.into(), receipt.outcome)
         }
@@ -79,6 +113,12 @@ fn meaning(record: &Record) -> Meaning {
             | EffectRecord::Lapse(_)
             | EffectRecord::Overdue(_)
             | EffectRecord::Observation(_),
+        )
+        | Group::Call(
+            CallRecord::Made(_)
+            | CallRecord::Ended(_)
+            | CallRecord::Acknowledgement(_)
+            | CallRecord::Gap(_),
         )
         | Group::World(_)
         | Group::Storage(_)
@@ -114,14 +154,14 @@ pub(super) fn unheard(
     head: u64,
 ) -> Result<Vec<Record>, Refusal> {
     let (mut records, mut outcomes) = (Vec::new(), HashSet::default());
-    for side in [Side::Intervention, Side::Effect] {
+    for side in [Side::Intervention, Side::Effect, Side::Call] {
         let mut next = Some(Query::newest().after(RecordId(heard)).limit(Query::MAX_PAGE));
         while let Some(query) = next {
             let page = ledger.records_for(actor, side, &query)?;
             next = query.next(&page);
             for record in page.items {
                 let may_be_news = match meaning(&record) {
-                    Meaning::Attempt(..) => true,
+                    Meaning::Attempt(..) | Meaning::Told => true,
                     Meaning::Outcome(act, outcome) => {
                         outcomes.insert((act, outcome));
                         outcome == Outcome::Indeterminate
@@ -154,13 +194,47 @@ fn is_moot(record: &Record, outcomes: &HashSet<(Ref, Outcome)>) -> bool {
 }
 
 /// The news among `records`, and the acts under way that may yet become news.
-pub(super) fn select(mut records: Vec<Record>, in_flight: &HashSet<Ref>) -> (News, Vec<Ref>) {
+pub(super) fn select(
+    ledger: &Ledger,
+    mut records: Vec<Record>,
+    in_flight: &HashSet<Ref>,
+) -> (News, Vec<Ref>) {
     let is_withheld = |record: &mut Record| {
         let Meaning::Attempt(act, told) = meaning(record) else { return false };
         matches!(told, Told::IfUnknown | Told::IfAlone) && in_flight.contains(&act)
     };
     let withheld = records.extract_if(.., is_withheld).filter_map(|it| it.body.attempt()).collect();
     let omitted = records.len().saturating_sub(MAX_NEWS);
-    let records = records[omitted..].iter().map(agent_view).collect();
-    (News { records, omitted: omitted as u64 }, withheld)
+    let mut news = News { omitted: omitted as u64, ..News::default() };
+    for record in records.drain(omitted..) {
+        let lead = lead_of(&record, ledger);
+        // The gate has given the denial of a tool call as its answer.
+        let is_denial = matches!(*record.body, Body::EffectDecision(_));
+        if !(is_denial && lead.as_ref().is_some_and(|lead| lead.body.is_tool_call())) {
+            news.subjects.extend(lead.and_then(|lead| subject(&record, &lead.body, ledger)));
+            news.records.push(agent_view(&record));
+        }
+    }
+    (news, withheld)
+}
+
+/// The first record of the agent's own act that `record` is about.
+fn lead_of(record: &Record, ledger: &Ledger) -> Option<Record> {
+    let (_, act) = record.body.subject().story.filter(|(side, _)| *side != Side::Intervention)?;
+    ledger.story(&Key::Ref(act)).ok()?.into_iter().next()
+}
+
+fn subject(record: &Record, lead: &Body, ledger: &Ledger) -> Option<NewsSubject> {
+    let (hash, class) = lead.asked()?;
+    let reason = match &*record.body {
+        Body::EffectDecision(denial) => denial.reason_hash,
+        Body::EffectReconciliation(finding) => Some(finding.reason_hash),
+        _ => None,
+    };
+    let reason = reason.and_then(|hash| String::from_utf8(ledger.payloads().get(hash).ok()?).ok());
+    Some(NewsSubject {
+        record: record.id(),
+        summary: summary(hash, class, ledger.payloads()),
+        reason: reason.map(|it| escape(&it[..it.floor_char_boundary(MAX_REASON)])),
+    })
 }

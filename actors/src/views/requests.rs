@@ -5,13 +5,13 @@ use std::sync::Arc;
 use stepin_host::protocol::Bytes;
 
 use super::performed::Performed;
-use super::shown::{EffectState, RequestInfo, Shown};
+use super::shown::{EffectState, RequestInfo, Shown, ShownCall, of_class};
 use super::stories::Stories;
-use crate::ledger::Payloads;
-use crate::model::approval::{Class, Payload, TEXT_VERSION};
+use crate::ledger::{Ledger, Payloads};
+use crate::model::approval::Class;
 use crate::model::records::{Lapse, Outcome};
 use crate::model::state::{Effect, Stage};
-use crate::model::{Code, Digest, EffectRef, Name, Refusal, State};
+use crate::model::{CallRef, Code, Digest, EffectRef, Name, Refusal, State};
 use crate::participants::{Coordinator, SharedLedger, WorkerList};
 
 /// A list does not parse a payload longer than this for its one line.
@@ -96,6 +96,7 @@ impl Requests {
             Stage::Reconciled(_) => EffectState::Reconciled,
             Stage::Settled(receipt) if receipt.outcome == Outcome::Applied => EffectState::Applied,
             Stage::Settled(receipt) if receipt.outcome == Outcome::Refused => EffectState::Refused,
+            Stage::Settled(receipt) if !receipt.is_unknown() => EffectState::Withdrawn,
             _ if story.in_flight || in_host || effect.awaits_report(now) => EffectState::Running,
             Stage::Attempted | Stage::Overdue | Stage::Settled(_) => EffectState::Indeterminate,
         };
@@ -128,6 +129,16 @@ impl Requests {
         shown.await
     }
 
+    /// All that is known of one attested call.
+    pub async fn show_call(&self, reference: CallRef) -> Result<ShownCall, Refusal> {
+        let story = self.stories.get(reference.into()).await?;
+        let read = move |ledger: &Ledger| {
+            let read = |(hash, class)| Some((Bytes(ledger.payloads().get(hash).ok()?), class));
+            Ok(ShownCall { payload: story.lead().body.asked().and_then(read), story })
+        };
+        self.ledger.read(read).await
+    }
+
     /// Asks the effect's host whether its command still runs. The next decision sees the answer
     /// too.
     pub(crate) async fn runs_in_host(&self, effect: &Effect) -> bool {
@@ -138,12 +149,10 @@ impl Requests {
     }
 }
 
-fn summary(hash: Digest, class: Class, payloads: &Payloads) -> String {
-    // An agent's own JSON in a structure of the later version has this class.
-    let version = if class == Class::Other { 1 } else { TEXT_VERSION };
+pub(super) fn summary(hash: Digest, class: Class, payloads: &Payloads) -> String {
     let read = || match payloads.length(hash)? {
         length if length > SUMMARISED => Some(format!("{} KiB", length >> 10)),
-        _ => Some(Payload::parse(&payloads.get(hash).ok()?).ok()?.at_version(version).summary()),
+        _ => Some(of_class(&payloads.get(hash).ok()?, class).ok()?.summary()),
     };
     read().unwrap_or_else(|| "deleted".into())
 }

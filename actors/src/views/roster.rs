@@ -38,6 +38,8 @@ pub struct Boundary {
     /// The terms of its launch, with those of the settings and its place. `None` if it is not
     /// confined.
     pub terms: Option<Terms>,
+    /// What its adapter has done that a person would not expect. Escape these for a terminal.
+    pub remarks: Vec<String>,
 }
 
 impl Boundary {
@@ -70,8 +72,8 @@ impl Roster {
     /// One listed worker's boundary.
     pub async fn boundary(&self, name: &str) -> Result<Boundary, Refusal> {
         let worker = self.workers.named(name)?;
-        let Recipe { directory, terms, .. } = self.ledger.recipe(&worker.launch).await?;
-        Ok(Boundary { directory, terms })
+        let Recipe { directory, terms, remarks, .. } = self.ledger.recipe(&worker.launch).await?;
+        Ok(Boundary { directory, terms, remarks })
     }
 
     /// What one listed worker is frozen for having changed, if it is.

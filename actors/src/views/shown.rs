@@ -6,7 +6,7 @@ use stepin_host::protocol::Bytes;
 
 use super::performed::Performed;
 use crate::ledger::Story;
-use crate::model::approval::{Class, Payload};
+use crate::model::approval::{Class, Payload, TEXT_VERSION};
 use crate::model::{Code, Digest, EffectRef, Name, Refusal};
 
 /// The most bytes of an agent's claim, or of a person's reason or scopes.
@@ -62,7 +62,7 @@ pub enum EffectState {
     Expired,
     /// A freeze or repair took it away with no attempt.
     Voided,
-    /// Its worker was removed or replaced, with no attempt.
+    /// Its agent gave it up, or was removed or replaced. Only a tool call may have begun by then.
     Withdrawn,
     /// Its executor is alive, or its report is not yet due.
     Running,
@@ -119,4 +119,28 @@ impl Shown {
             .filter(|text| Digest::of(text.as_bytes()) == self.request.display_hash)
             .ok_or_else(other)
     }
+}
+
+/// All that is known of one tool call that its agent attests.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ShownCall {
+    /// Its records.
+    pub story: Story,
+    pub(super) payload: Option<(Bytes, Class)>,
+}
+
+impl ShownCall {
+    /// Its payload. It is refused if that was never stored, or has been deleted.
+    pub fn payload(&self) -> Result<Payload, Refusal> {
+        let (stored, class) = self.payload.as_ref().ok_or(Code::PayloadMissing)?;
+        of_class(&stored.0, *class)
+    }
+}
+
+/// A stored payload, as the record that gives it this class has it.
+pub(super) fn of_class(stored: &[u8], class: Class) -> Result<Payload, Refusal> {
+    // An agent's own JSON in a structure of the later version has this class.
+    let version = if class == Class::Other { 1 } else { TEXT_VERSION };
+    Ok(Payload::parse(stored)?.at_version(version))
 }

@@ -47,8 +47,10 @@ impl Stories {
     /// How many those are.
     pub(crate) fn count_unresolved(&self) -> u64 {
         let (in_flight, now) = (self.in_flight.all(), self.ledger.now());
-        self.ledger
-            .state(|state| stranded(state, &in_flight, now).len() as u64 + state.effects.unknown())
+        self.ledger.state(|state| {
+            let unknown = state.effects.unknown() + state.calls.unknown();
+            stranded(state, &in_flight, now).len() as u64 + unknown
+        })
     }
 
     /// Marks a story whose bracket was at work at any time while it was read.
@@ -60,7 +62,7 @@ impl Stories {
 }
 
 /// The first record and the worker of each act that is open with nobody at work on it. With the
-/// effects whose outcome is unknown, they make the unresolved list.
+/// effects and calls whose outcome is unknown, they make the unresolved list.
 fn stranded(state: &State, in_flight: &HashSet<Ref>, now: Timestamp) -> Vec<(u64, Name)> {
     let is_idle = |reference: Ref| !in_flight.contains(&reference);
     let open = state.interventions.open().filter(|(reference, _)| is_idle((*reference).into()));

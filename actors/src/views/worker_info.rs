@@ -1,10 +1,12 @@
 //! A worker as callers see it, and as they name it for an act.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Confinement, Exit, Size};
 
 use crate::model::Name;
-use crate::model::records::End;
+use crate::model::activity::{Activity, Doing, Need};
+use crate::model::records::{AgentProgram, End};
 use crate::participants::SharedLedger;
 use crate::participants::workers::{HostStatus, WorkerHandle};
 
@@ -16,8 +18,18 @@ pub struct WorkerInfo {
     pub name: Name,
     /// How often that name has been run.
     pub generation: u64,
-    /// What it is doing.
+    /// Whether it runs.
     pub state: WorkerState,
+    /// What its agent's program is doing, if it has one that says.
+    pub activity: Option<Activity>,
+    /// What it waits for. One that is starting may wait for its hook.
+    pub waiting_for: Option<Need>,
+    /// Since when its program has said so.
+    pub activity_since: Option<Timestamp>,
+    /// How many prompts that program has had in this run.
+    pub turns: u64,
+    /// That program, if stepin has given it hooks.
+    pub agent_program: Option<AgentProgram>,
     /// Its terminal's rows, while it has a host.
     pub rows: Option<u32>,
     /// Its terminal's columns, while it has a host.
@@ -44,7 +56,7 @@ pub struct WorkerInfo {
     pub protected_path_changed: bool,
 }
 
-/// What a worker is doing.
+/// Whether a worker runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum WorkerState {
@@ -100,7 +112,18 @@ impl WorkerInfo {
             let pending = state.effects.waiting_of(&launch.worker).filter(|it| it.is_pending(now));
             (pending.count(), state.authority.changed.contains_key(&launch.worker))
         });
+        let doing = status.doing().filter(|_| end.is_none()).map(|doing| match doing {
+            Doing::Starting | Doing::Working if pending > 0 => Doing::Waiting(Need::Approval),
+            doing => doing,
+        });
+        let is_held_back = doing == Some(Doing::Starting) && status.is_held_back();
+        let (activity, need) = doing.map(Doing::split).unzip();
         Self {
+            activity,
+            waiting_for: need.flatten().or(is_held_back.then_some(Need::Hook)),
+            activity_since: doing.and(status.agent.as_ref()).and_then(|it| Some(it.reading?.1)),
+            turns: status.agent.as_ref().map_or(0, |agent| agent.turns),
+            agent_program: launch.agent_program.clone(),
             name: launch.worker.clone(),
             generation: launch.worker_generation,
             state,

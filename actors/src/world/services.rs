@@ -6,8 +6,8 @@ use super::refusals::RefusalLog;
 use super::status::Inspector;
 use super::subscriptions::Subscriptions;
 use crate::acts::{
-    Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Projects, Retention,
-    Seats,
+    Attestations, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle,
+    Projects, Retention, Seats,
 };
 use crate::otp::Work;
 use crate::participants::{Coordinator, Deadlines, Peers, SharedLedger, WorkerList};
@@ -35,7 +35,8 @@ pub struct Services {
     pub effects: Arc<EffectRunner>,
     pub projects: Arc<Projects>,
     pub decisions: Decisions,
-    pub grants: Grants,
+    pub attestations: Arc<Attestations>,
+    pub grants: Arc<Grants>,
     pub seats: Seats,
     pub retention: Arc<Retention>,
 

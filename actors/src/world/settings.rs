@@ -5,6 +5,7 @@ use std::sync::Arc;
 use stepin_host::Launcher;
 
 use crate::acts::Validity;
+use crate::boundary::Outfitter;
 use crate::ledger::Options;
 use crate::otp::RestartLimit;
 use crate::participants::{Deadlines, HostLink, Probe};
@@ -18,6 +19,8 @@ pub struct Settings {
     pub launcher: Launcher,
     /// Whether a run that does not say is confined.
     pub confines: bool,
+    /// What knows agents' programs.
+    pub outfitter: Option<Arc<dyn Outfitter>>,
     /// Its deadlines.
     pub deadlines: Deadlines,
     /// How long its requests hold good.

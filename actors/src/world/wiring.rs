@@ -10,14 +10,15 @@ use super::settings::Settings;
 use super::status::Inspector;
 use super::subscriptions::Subscriptions;
 use super::{expiry, sockets};
+use crate::acts::agent_state::AgentState;
 use crate::acts::bracket::Monitor;
 use crate::acts::connections::Connections;
 use crate::acts::effects::PARSERS;
 use crate::acts::interventions::{InterventionParts, Observer};
 use crate::acts::watch::Watch;
 use crate::acts::{
-    Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle, Projects,
-    Retention, Seats,
+    Attestations, Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches,
+    Lifecycle, Projects, Retention, Seats,
 };
 use crate::ledger::LedgerWriter;
 use crate::otp::{Census, ChildSpec, Participant, RestartLimit, Work, task_child};
@@ -60,6 +61,7 @@ impl Wiring {
         let Settings {
             launcher,
             confines,
+            outfitter,
             deadlines,
             validity,
             restart_limit: limit,
@@ -108,9 +110,17 @@ impl Wiring {
             writing: Default::default(), changes: Default::default()
         }));
 
+        let attestations = Arc::new(with!(Attestations {
+            coordinator, workers, ledger, work, deadlines; runs: Default::default()
+        }));
+        let agent_state = Arc::new(with!(AgentState {
+            ledger, workers; turn: Default::default(), sign_ins_changed: Default::default()
+        }));
+        let grants = Arc::new(with!(Grants { coordinator, workers, ledger }));
+
         let services = with!(Services {
             ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,
-            deadlines, latches, projects;
+            deadlines, latches, projects, attestations, grants;
             peers: Peers::new(deadlines.participant),
             roster: with!(Roster { workers, ledger; deadline: deadlines.host }),
             inspector: with!(Inspector {
@@ -119,7 +129,7 @@ impl Wiring {
             subscriptions: Subscriptions::new(&ledger, &workers, &requests, &inboxes, &work),
             lifecycle: Arc::new(with!(Lifecycle {
                 coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines, watch,
-                confines;
+                attestations, agent_state, grants, outfitter, confines;
                 doubted: Default::default()
             })),
             effects: Arc::new(with!(EffectRunner {
@@ -127,7 +137,6 @@ impl Wiring {
                 parsers: Arc::new(Semaphore::new(PARSERS))
             })),
             decisions: with!(Decisions { coordinator, stories, requests, ledger }),
-            grants: with!(Grants { coordinator, workers, ledger }),
             seats: with!(Seats { ledger, requests }),
             retention: Arc::new(with!(Retention {
                 coordinator, receipts, terminals, workers, stories, ledger, work, deadlines
@@ -161,6 +170,8 @@ impl Wiring {
             workers: workers.clone(),
             deadlines: *deadlines,
         });
+        let (attestations, agent_state) =
+            (self.services.attestations.clone(), lifecycle.agent_state.clone());
         let for_sockets = (ledger.clone(), workers.clone(), self.hosts.clone());
         vec![
             self.receipts.child(ledger.clone(), work.clone(), faults()),
@@ -181,6 +192,8 @@ impl Wiring {
             }),
             task_child(Participant::Connections, move || connections.clone().keep()),
             task_child(Participant::Watch, move || watch.clone().keep()),
+            task_child(Participant::Attestations, move || attestations.clone().keep()),
+            task_child(Participant::SignIns, move || agent_state.clone().keep()),
         ]
     }
 }

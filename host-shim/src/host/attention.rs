@@ -14,7 +14,7 @@ pub(super) struct Attention {
     last_ring: Option<Instant>,
     /// Whether there is a ring that no runtime has heard of. It waits for one to attach.
     is_ring_untold: bool,
-    /// Whether the title or `bell` has changed since this was last taken.
+    /// Whether the title, `bell` or a cue has changed since this was last taken.
     has_changed: bool,
 }
 
@@ -34,6 +34,10 @@ impl Attention {
     /// Notes that a person has attached or typed.
     pub fn clear_bell(&mut self) {
         self.has_changed |= std::mem::take(&mut self.bell);
+    }
+
+    pub fn note_change(&mut self) {
+        self.has_changed = true;
     }
 
     pub fn take_ring(&mut self) -> bool {

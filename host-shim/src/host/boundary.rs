@@ -65,9 +65,11 @@ impl Boundary {
         })
     }
 
-    /// The command that runs the worker's own program.
-    pub fn program(&self) -> io::Result<WorkerCommand> {
-        self.inside(self.launched.clone())
+    /// The command that runs the worker's own program, with these changes to its variables.
+    pub fn program(&self, variables: &[(Bytes, Option<Bytes>)]) -> io::Result<WorkerCommand> {
+        let mut program = self.launched.clone();
+        program.change_variables(variables);
+        self.inside(program)
     }
 
     pub fn note_program(&self, pid: u32) {

@@ -10,6 +10,7 @@
 //! | `processes`, `execute` | signal the worker's processes, and run commands among them |
 //! | `boundary` | starts each of those inside the boundary, or outside it |
 //! | `relay` | moves bytes between the `terminal` and the `viewers`, keys only within `spans` |
+//! | `attention`, `lookout` | notice the bell, the title and an agent's cues |
 
 mod attention;
 mod boundary;
@@ -19,6 +20,7 @@ mod execute;
 mod launcher;
 mod link;
 mod listener;
+mod lookout;
 mod meter;
 mod pacer;
 mod processes;
@@ -27,6 +29,7 @@ mod requests;
 mod serve;
 mod spans;
 mod terminal;
+mod text;
 mod viewer;
 mod viewers;
 

@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::attention::Attention;
 use super::link::Replier;
+use super::lookout::Lookout;
 use super::spans::{Source, Spans};
 use super::terminal::WorkerTerminal;
+use super::text::Text;
 use super::viewer::AttachedViewer;
 use super::viewers::Viewers;
 use crate::protocol::viewing::{ViewerAsk, ViewerEnd};
@@ -23,6 +25,7 @@ const VIEWER_TIME: Duration = Duration::from_secs(2);
 pub(super) struct Relay {
     pub terminal: WorkerTerminal,
     pub attention: Attention,
+    pub lookout: Option<Lookout>,
     viewers: Viewers,
     spans: Spans,
     /// Until when output is left unread, for a viewer that is on its way.
@@ -33,11 +36,12 @@ pub(super) struct Relay {
 }
 
 impl Relay {
-    pub fn new(terminal: WorkerTerminal, await_viewer: bool) -> Self {
+    pub fn new(terminal: WorkerTerminal, await_viewer: bool, lookout: Option<Lookout>) -> Self {
         let now = Instant::now();
         Self {
             terminal,
             attention: Attention::default(),
+            lookout,
             viewers: Viewers::default(),
             spans: Spans::new(),
             awaiting_viewer: await_viewer.then(|| now + VIEWER_TIME),
@@ -72,9 +76,9 @@ impl Relay {
     }
 
     /// Types `text`, as a span of its own.
-    pub fn send(&mut self, text: Vec<u8>, replier: Replier) {
+    pub fn send(&mut self, text: Text, replier: Replier) {
         self.attention.clear_bell();
-        self.spans.open(Source::Text(text.into()), replier);
+        self.spans.open(Source::Text(text), replier);
     }
 
     /// Lets a viewer's keys through, in place of any span that it had.
@@ -171,6 +175,7 @@ impl Relay {
     pub fn needs_clock(&self) -> bool {
         self.awaiting_viewer.is_some()
             || !self.spans.is_empty()
+            || self.lookout.as_ref().is_some_and(Lookout::needs_clock)
             || self.viewers.all.iter().any(AttachedViewer::needs_clock)
     }
 
@@ -183,7 +188,11 @@ impl Relay {
             let typed = viewer.keys.overdue();
             self.on_input(index, Sorted { typed, reports, ..Sorted::default() });
         }
-        self.spans.on_tick(&self.viewers);
+        self.spans.on_tick(&self.viewers, self.last_output);
+        let may_run = !self.frozen && self.exit.is_none();
+        if self.lookout.as_mut().is_some_and(|it| it.on_tick(&mut self.terminal, may_run)) {
+            self.attention.note_change();
+        }
     }
 
     /// Reads the program's last output, and ends all typing.
@@ -258,5 +267,6 @@ impl Relay {
             noticed.queries.iter().for_each(|(_, answer)| self.terminal.answer(answer.as_bytes()));
         }
         self.attention.on_output(&noticed);
+        self.lookout.iter_mut().for_each(Lookout::on_output);
     }
 }

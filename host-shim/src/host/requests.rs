@@ -10,9 +10,11 @@ use super::boundary::Boundary;
 use super::connection::Incoming;
 use super::link::{Replier, RuntimeLink};
 use super::listener::HostListener;
+use super::lookout::Lookout;
 use super::processes::WorkerProcesses;
 use super::relay::Relay;
 use super::terminal::WorkerTerminal;
+use super::text::Text;
 use super::viewer::AttachedViewer;
 
 use crate::protocol::viewing::ViewerEnd;
@@ -55,11 +57,12 @@ impl Host {
         let launch = (start.program, start.policy, start.private);
         let boundary =
             Boundary::new(launch, pty.path.clone(), mark, processes.tree.clone()).await?;
-        let mut command = boundary.program()?;
+        let mut command = boundary.program(start.agent.as_ref().map_or(&[], |it| &it.variables))?;
         pty.connect(&mut command.command)?;
         let (pid, ended) = processes.tree.spawn(command).await?;
         boundary.note_program(pid);
-        let relay = Relay::new(WorkerTerminal::new(pty, start.size), start.await_viewer);
+        let lookout = start.agent.map(|agent| Lookout::new(agent.cues, pid));
+        let relay = Relay::new(WorkerTerminal::new(pty, start.size), start.await_viewer, lookout);
         let attachment = Attachment {
             attachment_ref: Arc::default(),
             attachment_epoch: 0,
@@ -252,12 +255,20 @@ impl Host {
                 relay.terminal.resize(size).map_err(|_| Refused::Kernel)?;
                 link.tell(Event::Reply(id, Reply::Resized(size)));
             }
-            Act::Send(_) | Act::Span(_) | Act::Execute { .. } | Act::Open(..)
+            Act::Send(_)
+            | Act::Submit { .. }
+            | Act::Span(_)
+            | Act::Execute { .. }
+            | Act::Open(..)
                 if relay.is_frozen() =>
             {
                 return Err(Refused::Frozen);
             }
-            Act::Send(text) => relay.send(text.0, replier),
+            Act::Send(text) => relay.send(Text::plain(text.0), replier),
+            Act::Submit { text, as_paste } => {
+                let text = Text::to_submit(text.0, as_paste, &relay.terminal.screen);
+                relay.send(text, replier);
+            }
             Act::Span(viewer) => relay.open_span(viewer, replier)?,
             Act::Stop { grace_ms } => {
                 relay.close_spans();
@@ -313,6 +324,7 @@ impl Host {
             commands: self.processes.running_commands(),
             exit: self.relay.exit(),
             enclosed: self.boundary.is_enclosed(),
+            cues: self.relay.lookout.as_ref().map(|it| it.shown).unwrap_or_default(),
         }
     }
 }

@@ -2,13 +2,13 @@
 //!
 //! The runtime opens a span once its attempt is durable, and hears what was typed when it closes.
 
-use std::collections::VecDeque;
 use std::task::Context;
 use std::time::{Duration, Instant};
 
 use super::link::Replier;
 use super::meter::{LineLength, Meter};
 use super::terminal::WorkerTerminal;
+use super::text::Text;
 use super::viewers::Viewers;
 use crate::protocol::Reply;
 
@@ -20,7 +20,7 @@ const KEPT_ROOM: usize = 4096;
 /// Where a span's input comes from.
 pub(super) enum Source {
     /// The text of a `send`, as far as it is unwritten.
-    Text(VecDeque<u8>),
+    Text(Text),
     /// The keys of the viewer with this number.
     Viewer(u64),
 }
@@ -71,11 +71,16 @@ impl Spans {
 
     /// Closes each `send` whose text has all been written.
     pub fn close_finished(&mut self, viewers: &Viewers) {
-        self.close(viewers, |span| matches!(&span.source, Source::Text(text) if text.is_empty()));
+        self.close(viewers, |span| matches!(&span.source, Source::Text(text) if text.is_written()));
     }
 
     /// Closes the spans that have gone quiet, and tells the runtime that the others go on.
-    pub fn on_tick(&mut self, viewers: &Viewers) {
+    pub fn on_tick(&mut self, viewers: &Viewers, last_output: Instant) {
+        for span in &mut self.open {
+            if let Source::Text(text) = &mut span.source {
+                text.on_tick(last_output);
+            }
+        }
         // A viewer's keys wait for as long as it stays. A text is given up.
         self.close(viewers, |span| {
             span.meter.is_quiet()
@@ -100,7 +105,11 @@ impl Spans {
         let (pty, line) = (&terminal.pty, &mut self.line);
         for Span { source, meter, .. } in &mut self.open {
             let viewer = match source {
-                Source::Text(text) => return meter.poll_write(cx, pty, text, line),
+                Source::Text(text) => {
+                    let moved = meter.poll_write(cx, pty, &mut text.unwritten, line);
+                    text.on_written();
+                    return moved;
+                }
                 Source::Viewer(number) => viewers.get_mut(*number),
             };
             let Some(viewer) = viewer.filter(|viewer| !viewer.held.is_empty()) else { continue };
@@ -122,7 +131,7 @@ impl Spans {
     fn close(&mut self, viewers: &Viewers, is_chosen: impl Fn(&Span) -> bool) {
         for span in self.open.extract_if(.., |span| is_chosen(span)) {
             let left_over = match span.source {
-                Source::Text(text) => !text.is_empty(),
+                Source::Text(text) => !text.is_written(),
                 Source::Viewer(number) => viewers.holds_keys_of(number),
             };
             span.replier.send(span.meter.close(left_over));

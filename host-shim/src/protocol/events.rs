@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cues::CuesShown;
 use super::network::Destination;
 use super::values::{Bytes, Stream};
 use crate::sys::exit::Exit;
@@ -20,7 +21,7 @@ pub enum Event {
     Frozen(bool),
     /// The program rang the bell, under this title.
     Bell(String),
-    /// The title or the bell flag has changed, and this is the status now. It comes at once, and
+    /// The title, the bell flag or a cue has changed, and this is the status now. It comes at once, and
     /// then at most every 250 ms. Since version 2.
     Changed(Status),
     /// These are the places that connections now wait to reach. Since version 2.
@@ -47,6 +48,9 @@ pub struct Status {
     /// Whether a confined process may still be running. Since version 2.
     #[serde(default)]
     pub enclosed: bool,
+    /// The cues that its terminal shows. Since version 2.
+    #[serde(default)]
+    pub cues: CuesShown,
 }
 
 /// An answer to a request. `Working` and `Output` come before the last one.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::cues::Cue;
 use super::events::Status;
 use super::network::Destination;
 use super::policy::Policy;
@@ -40,6 +41,18 @@ pub struct Start {
     pub policy: Option<Policy>,
     /// stepin's own files, which stay closed even to a command that runs outside that.
     pub private: Vec<Bytes>,
+    /// What an agent's program has besides.
+    pub agent: Option<ForAgent>,
+}
+
+/// What a host does for an agent's program.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ForAgent {
+    /// What to look out for in its terminal.
+    pub cues: Vec<Cue>,
+    /// The variables that it has in place of the person's: each with another value, or with none.
+    /// A command that runs outside gets none of these.
+    pub variables: Vec<(Bytes, Option<Bytes>)>,
 }
 
 /// A host's answer to a [`Hello`].

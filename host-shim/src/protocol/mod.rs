@@ -4,6 +4,7 @@
 //! reads [`Event`]s. A viewer's side is in [`crate::viewer`].
 
 pub(crate) mod client;
+mod cues;
 mod events;
 pub mod frame;
 mod hello;
@@ -13,8 +14,9 @@ mod requests;
 mod values;
 pub(crate) mod viewing;
 
+pub use self::cues::{Cue, CuesShown};
 pub use self::events::{Event, Executed, Refused, Reply, Shortfall, Status, Typed};
-pub use self::hello::{Attached, Hello, Start, VERSION, Welcome};
+pub use self::hello::{Attached, ForAgent, Hello, Start, VERSION, Welcome};
 pub use self::network::{Destination, HostName, HostPattern, InvalidHost};
 pub use self::policy::{Confinement, Placeholder, Policy, ProtectedPath};
 pub use self::requests::{Act, Ask, Pass, Request, UNRECORDED};

@@ -70,6 +70,13 @@ pub enum Act {
     Resize(Size),
     /// Types this text, as a span of its own.
     Send(Bytes),
+    /// Types a text, lets the program take it in, and then presses Enter. Since version 2.
+    Submit {
+        /// The text.
+        text: Bytes,
+        /// Whether it comes as a paste, if the program takes those and the text holds no keys.
+        as_paste: bool,
+    },
     /// Opens a span for this viewer's keys. The reply comes when it closes.
     Span(u64),
     /// Sends TERM, waits, and sends KILL.

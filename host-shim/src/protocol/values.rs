@@ -56,6 +56,14 @@ impl Program {
         self.environment.push((name, value.into()));
     }
 
+    /// Gives each variable its value, or removes it if it has none.
+    pub(crate) fn change_variables(&mut self, changes: &[(Bytes, Option<Bytes>)]) {
+        for (name, value) in changes {
+            self.remove_variable(name);
+            self.environment.extend(value.clone().map(|value| (name.clone(), value)));
+        }
+    }
+
     pub(crate) fn remove_variable(&mut self, name: &Bytes) {
         self.environment.retain(|(other, _)| other != name);
     }

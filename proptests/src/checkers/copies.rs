@@ -99,8 +99,10 @@ fn notices(truth: &Truth, subscriber: &Subscriber, breaches: &mut Breaches) {
                 let is_new = requests.insert(reference.to_string());
                 breaches.require(is_new, || format!("{reference} got two notices"));
             }
-            Notice::Bell { worker, .. } => {
-                breaches.require(false, || format!("{worker} never rang"));
+            Notice::Bell { worker, .. }
+            | Notice::Waiting { worker, .. }
+            | Notice::Idle { worker, .. } => {
+                breaches.require(false, || format!("{worker} never rang, nor said what it does"));
             }
         }
     }

@@ -12,11 +12,12 @@ use super::handles::{Agent, Council, Person, Reader};
 use super::request::{Declared, Visitor, answer, follow};
 use crate::records::{Checkpoint, EffectReconciliation, Mode, Signal};
 use crate::{
-    Account, AgentRecord, Aim, Answer, Authority, Boundary, Bytes, EffectAnswer, EffectRef, Exec,
-    Findings, Forgotten, GrantInfo, GrantRef, Granting, Holds, Http, InterventionRef, Located,
-    Name, News, Page, ProjectSettings, Proposal, ProtectedItem, PublicKey, Query, Record, Ref,
-    Refusal, RepairPlan, Reported, RequestInfo, Run, RunUpdate, Shown, Signature, SigningContext,
-    Size, Status, Story, Stream, Subscription, Swept, Terms, Update, Vote, WorkerInfo,
+    Account, AgentRecord, Aim, Answer, Attestation, Authority, Boundary, Bytes, CallRef,
+    EffectAnswer, EffectRef, Exec, Findings, Forgotten, GrantInfo, GrantRef, Granting, Holds, Http,
+    InterventionRef, Located, Name, News, Page, ProjectSettings, Proposal, ProtectedItem,
+    PublicKey, Query, Record, Ref, Refusal, RepairPlan, Reported, RequestInfo, Run, RunUpdate,
+    Shown, ShownCall, Signature, SigningContext, Size, Status, Story, Stream, Subscription, Swept,
+    Terms, Update, Vote, WorkerInfo,
 };
 
 declare! {
@@ -46,6 +47,9 @@ declare! {
 
         /// All that is known of one effect, with the text that a person approves.
         reads "show" ShowEffect: show(reference: EffectRef) -> Shown;
+
+        /// All that is known of one tool call that its agent attests.
+        reads "show" ShowCall: show_call(reference: CallRef) -> ShownCall;
 
         /// The mode, the epoch, the latches and the enrolled keys.
         reads "mode" GetAuthority: authority() -> Authority;
@@ -118,6 +122,12 @@ declare! {
             aim: Aim, text: impl Into<Vec<u8>> as Bytes = Bytes(text.into())
         ) -> Answer;
 
+        /// [`Self::drive`], and then Enter. An agent's program gets the text as a paste and the
+        /// Enter a moment later, so that it takes them as a prompt.
+        changes "send" SubmitText: submit(
+            aim: Aim, text: impl Into<Vec<u8>> as Bytes = Bytes(text.into())
+        ) -> Answer;
+
         /// DRIVE for a viewer: lets its keys through until it has been quiet for 5 s, or leaves.
         changes "send" OpenSpan: span(aim: Aim, viewer: u64) -> Answer;
 
@@ -136,6 +146,10 @@ declare! {
 
         /// [`Self::acknowledge`] for the whole list. Gives what was on it.
         changes "ack" AcknowledgeAll: acknowledge_all() -> Vec<InterventionRef>;
+
+        /// Takes tool calls off the unresolved list, gated or not: these, or else all. Gives those
+        /// that were on it. Their outcomes stay unknown.
+        changes "ack" AcknowledgeCalls: acknowledge_calls(references: Option<Vec<Ref>>) -> Vec<Ref>;
 
         /// Approves a request, once. `hash` is its display hash, or at least the first 8 digits.
         changes "approve" ApproveRequest: approve(
@@ -248,8 +262,11 @@ declare! {
         /// [`Self::receipts`], and then pages of each later record, in the same bytes.
         follows "receipts" FollowReceipts: follow_receipts(query: Query) -> Page<AgentRecord>;
 
-        /// What this agent has not been told yet: typing, stops, freezes and unknown outcomes.
+        /// What this agent has not been told yet: what people did, and unknown outcomes.
         changes "hook" TakeNews: news() -> News;
+
+        /// Says what its program is doing, and which tools it calls. That needs no authority.
+        changes "hook" Attest: attest(attestation: Attestation) -> ();
 
         /// Asks to run a command, waits for a decision, and has its worker's host run it.
         changes "exec" AskExec: exec(exec: Exec) -> EffectAnswer;
@@ -265,6 +282,9 @@ declare! {
         /// Asks to carry an effect out itself. On [`EffectAnswer::GoAhead`] it may, and must then
         /// report.
         changes "request" Propose: request(proposal: Proposal) -> EffectAnswer;
+
+        /// Takes back its request with this id, unless that has been spent. Says whether it did.
+        changes "withdraw" Withdraw: withdraw(id: Name) -> bool;
 
         /// Says what became of an effect that it carried out itself.
         changes "report" GiveAccount: report(account: Account) -> Reported;

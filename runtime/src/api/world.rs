@@ -8,6 +8,7 @@ use stepin_actors::ledger::{Options, RootPlace};
 use stepin_actors::world::{Services, Settings, Tree};
 
 use super::handles::{Agent, Council, Person, Reader};
+use crate::agents::Adapters;
 use crate::storage::Storage;
 use crate::{
     Assurance, Deadlines, Home, Launcher, Limits, Name, Notice, Participant, Ref, Refusal,
@@ -32,6 +33,13 @@ impl Builder {
     /// Sets whether a [`Run`](crate::Run) that does not say is confined, as it is by default.
     pub fn confine(mut self, confines: bool) -> Self {
         self.0.confines = confines;
+        self
+    }
+
+    /// Has a run of an agent's program get its [adapter](crate::agents). Its hooks run the command
+    /// at the absolute path `stepin`, and reach this world only if that is [served](crate::serve).
+    pub fn adapt_agents(mut self, stepin: impl Into<PathBuf>) -> Self {
+        self.0.outfitter = Some(Arc::new(Adapters(stepin.into())));
         self
     }
 
@@ -137,6 +145,7 @@ impl World {
             ledger: Options::new(Home::new(home)),
             launcher: Launcher::in_process(),
             confines: true,
+            outfitter: None,
             deadlines: Deadlines::default(),
             validity: Validity::default(),
             restart_limit: RestartLimit::default(),

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Context;
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use stepin::{Code, PublicKey, Refusal};
 
 use super::print::slow::Slow;
@@ -23,6 +24,11 @@ pub fn parse_time(text: &str) -> Result<Duration, String> {
 }
 
 /// A public key, as people paste it.
+/// One of an enum's words, as JSON has them.
+pub fn parse_word<T: DeserializeOwned>(word: &str) -> Result<T, String> {
+    T::deserialize(word.into_deserializer()).map_err(|error: value::Error| error.to_string())
+}
+
 pub fn parse_key(text: &str) -> Result<PublicKey, &'static str> {
     text.trim().to_ascii_lowercase().parse().map_err(|_| "a public key is 64 hex digits")
 }

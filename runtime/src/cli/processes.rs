@@ -17,6 +17,19 @@ impl Process {
         all.filter(|process| process.has_arguments(words))
     }
 
+    /// The program that runs this process as its hook, and then that one's ancestors.
+    pub fn callers() -> Vec<u32> {
+        let with_name = |pid: u32| {
+            let stat = Self(pid).read("stat");
+            let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+            let parent = rest.split_whitespace().nth(1)?.parse::<u32>().ok()?;
+            Some((pid, ["sh", "dash", "bash", "zsh", "fish"].contains(&name), parent))
+        };
+        let first = with_name(std::os::unix::process::parent_id());
+        let all = std::iter::successors(first, |(.., parent)| with_name(*parent));
+        all.skip_while(|(_, is_shell, _)| *is_shell).map(|(pid, ..)| pid).collect()
+    }
+
     pub fn has_arguments(self, words: &[&str]) -> bool {
         let line = self.read("cmdline");
         words.iter().all(|word| line.split('\0').any(|argument| argument == *word))

@@ -1,12 +1,15 @@
 //! What a story is about, by its first record.
 
-use super::phrases::{counted, listed, roughly};
-use crate::records::{Body, EffectRequest, End, Granted, InitiatorKind, InterventionAttempt};
+use super::phrases::{counted, listed, oversight_in_words, roughly};
+use crate::records::{
+    Body, CallMade, EffectRequest, End, Granted, InitiatorKind, InterventionAttempt,
+};
 use crate::{Confinement, Exit};
 
 pub enum Lead<'a> {
     Intervention(&'a InterventionAttempt),
     Effect(&'a EffectRequest),
+    Call(&'a CallMade),
     /// Something that has no outcome: what it is, and a note on it.
     Event(String, String),
 }
@@ -15,6 +18,14 @@ pub fn of(body: &Body) -> Lead<'_> {
     let (what, note) = match body {
         Body::InterventionAttempt(attempt) => return Lead::Intervention(attempt),
         Body::EffectRequest(request) => return Lead::Effect(request),
+        Body::CallMade(made) => return Lead::Call(made),
+        Body::CallGap(gap) => {
+            ("gap", format!("{} about its tool calls got lost", counted(gap.lost, "message")))
+        }
+        Body::Conversation(said) => match &said.conversation {
+            Some(id) => ("conversation", id.to_string()),
+            None => ("conversation", "left behind".into()),
+        },
         Body::WorldCreated(world) => ("world created", world.world_ref.to_string()),
         Body::WorldRepaired(world) => (
             "world repaired",
@@ -40,7 +51,14 @@ pub fn of(body: &Body) -> Lead<'_> {
                 (true, Confinement::None) => ", confined".into(),
                 (true, level) => format!(", {level} confinement"),
             };
-            ("run", format!("generation {}{confined}", start.launch.worker_generation))
+            let program = start
+                .launch
+                .agent_program
+                .as_ref()
+                .map(|it| format!(", {} with {}", it.name, oversight_in_words(it.oversight)));
+            let (generation, program) =
+                (start.launch.worker_generation, program.unwrap_or_default());
+            ("run", format!("generation {generation}{confined}{program}"))
         }
         Body::WorkerStarted(_) => ("started", String::new()),
         Body::WorkerEnded(ended) => match ended.end {
@@ -51,9 +69,13 @@ pub fn of(body: &Body) -> Lead<'_> {
         },
         Body::WorkerRemoved(_) => ("removed", String::new()),
         Body::ModeSet(set) => ("mode", set.mode.to_string()),
-        Body::Granted(Granted { budget, class, actors, grant_ref, shadow, .. }) => (
+        Body::Granted(granted @ Granted { budget, class, actors, grant_ref, shadow, .. }) => (
             if *shadow { "shadow grant" } else { "grant" },
-            format!("{budget} of class {class} to {}; {grant_ref}", listed(actors)),
+            format!(
+                "{} of class {class} to {}; {grant_ref}",
+                if granted.is_for_life() { "any number".into() } else { budget.to_string() },
+                listed(actors)
+            ),
         ),
         Body::Revoked(revoked) => (
             if revoked.initiator.is_some() { "grant revoked" } else { "grant cleared away" },
@@ -73,7 +95,9 @@ pub fn of(body: &Body) -> Lead<'_> {
             return Lead::Event(format!("{} {change}", enrolment.role), enrolment.name.to_string());
         }
         // These follow an attempt or a request, and have no words of their own.
-        Body::InterventionOutcome(_)
+        Body::CallEnded(_)
+        | Body::CallAcknowledgement(_)
+        | Body::InterventionOutcome(_)
         | Body::InterventionObservation(_)
         | Body::InterventionAcknowledgement(_)
         | Body::EffectVote(_)

@@ -6,5 +6,8 @@ mod lead;
 mod phrases;
 mod story;
 
-pub use self::phrases::{counted, listed, members_of, outcome_note, reason_in_words, roughly};
+pub use self::phrases::{
+    counted, listed, members_of, need_in_words, outcome_note, oversight_in_words, reason_in_words,
+    roughly,
+};
 pub use self::story::{StoryLine, Tone, describe};

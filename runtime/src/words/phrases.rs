@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use serde_json::Value;
 
-use crate::records::{InterventionOutcome, Reason};
-use crate::{AgentRecord, Reach};
+use crate::records::{InterventionOutcome, Oversight, Reason};
+use crate::{AgentRecord, Need, Reach};
 
 /// `count` things, such as "1 grant" or "2 grants".
 pub fn counted(count: u64, thing: &str) -> String {
@@ -45,9 +45,34 @@ pub fn reason_in_words(reason: Reason) -> String {
         Reason::AgentUnsure => "the agent does not know",
         Reason::NotConfirmed => "not every process was seen to obey",
         Reason::EmbedderUnsure => "the embedder does not know",
+        Reason::Withdrawn => "its program gave it up, perhaps after a part",
+        Reason::RunEnded => "its worker ended first",
         other => return other.to_string(),
     }
     .into()
+}
+
+/// What is done about an agent's tool calls.
+pub fn oversight_in_words(oversight: Oversight) -> &'static str {
+    match oversight {
+        Oversight::Record => "its calls recorded",
+        Oversight::Auto => "its calls allowed unasked",
+        Oversight::Gate => "its calls gated",
+    }
+}
+
+/// What an agent's program waits for.
+pub fn need_in_words(need: Need) -> &'static str {
+    match need {
+        Need::Setup => "a choice at its start",
+        Need::SignIn => "a sign-in",
+        Need::Trust => "trust in its folder",
+        Need::Permission => "permission",
+        Need::Question => "an answer",
+        Need::Error => "a look at an error",
+        Need::Approval => "an approval",
+        Need::Hook => "its hook to check in (its model is held)",
+    }
 }
 
 /// What an outcome says besides its one word.

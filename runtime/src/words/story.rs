@@ -5,8 +5,8 @@ use jiff::Timestamp;
 use super::lead::{self, Lead};
 use super::phrases::{join, outcome_note, reason_in_words};
 use crate::records::{
-    Attester, Body, Decider, EffectRecord, EffectRequest, Group, InterventionAttempt,
-    InterventionRecord, Ruling,
+    Attester, Body, CallMade, CallOutcome, CallRecord, Decider, EffectRecord, EffectRequest,
+    Executor, Finding, Group, InterventionAttempt, InterventionRecord, Reason, Ruling,
 };
 use crate::{Outcome, Story};
 
@@ -62,6 +62,7 @@ pub fn describe(story: &Story) -> StoryLine {
             (format!("{}{size}", attempt.intervention), intervention(attempt, story))
         }
         Lead::Effect(request) => (request.class.as_str().into(), effect(request, story)),
+        Lead::Call(made) => (made.class.as_str().into(), call(made, story)),
         Lead::Event(what, note) => (what, Telling { notes: vec![note], ..Telling::default() }),
     };
     let worker = first.body.subject().worker.map(ToString::to_string).unwrap_or_default();
@@ -89,6 +90,15 @@ fn effect(request: &EffectRequest, story: &Story) -> Telling {
     told.notes.push(format!("id {}", request.of.invocation_id));
     told.follow(story);
     told.notes.push(request.of.effect_ref.to_string());
+    told
+}
+
+fn call(made: &CallMade, story: &Story) -> Telling {
+    let mut told = Telling::default();
+    told.attempted(true);
+    told.follow(story);
+    told.notes.extend(made.payload_hash.is_none().then(|| "its payload was not kept".into()));
+    told.notes.push(made.of.call_ref.to_string());
     told
 }
 
@@ -134,6 +144,7 @@ impl Telling {
         match body.group() {
             Group::Intervention(record) => self.add_to_intervention(record),
             Group::Effect(record) => self.add_to_effect(record, in_flight),
+            Group::Call(record) => self.add_to_call(record),
             // These stand alone, and never follow in a story.
             Group::World(_) | Group::Storage(_) | Group::Worker(_) | Group::Authority(_) => {}
         }
@@ -155,6 +166,28 @@ impl Telling {
                 self.notes.push("acknowledged".into());
                 self.is_unresolved = false;
             }
+        }
+    }
+
+    fn add_to_call(&mut self, record: CallRecord) {
+        match record {
+            // One begins the story, and the other stands alone.
+            CallRecord::Made(_) | CallRecord::Gap(_) => {}
+            CallRecord::Ended(ended) => {
+                let tone = match ended.outcome {
+                    CallOutcome::Done if ended.status.is_none_or(|it| it == 0) => Tone::Good,
+                    CallOutcome::Done | CallOutcome::Refused => Tone::Bad,
+                    CallOutcome::Withdrawn => Tone::Quiet,
+                    CallOutcome::Unknown => Tone::Doubtful,
+                };
+                self.say(tone, ended.outcome);
+                self.notes.extend(ended.status.map(|status| format!("status {status}")));
+                self.notes.push(match ended.attested_by {
+                    Attester::Agent => "by its own report".into(),
+                    _ => "no end was reported".into(),
+                });
+            }
+            CallRecord::Acknowledgement(_) => self.notes.push("acknowledged".into()),
         }
     }
 
@@ -180,11 +213,17 @@ impl Telling {
             }
             EffectRecord::Lapse(lapse) => self.say(Tone::Quiet, lapse.why),
             EffectRecord::Attempt(attempt) => {
-                self.attempted(in_flight || attempt.report_due > Some(Timestamp::now()));
+                // A tool call has no time for its report, and gets an end in any case.
+                let is_awaited = attempt.executor == Executor::Agent
+                    && attempt.report_due.is_none_or(|due| due > Timestamp::now());
+                self.attempted(in_flight || is_awaited);
             }
             EffectRecord::Overdue(_) => self.attempted(false),
             EffectRecord::Receipt(receipt) => {
                 self.say(receipt.outcome.into(), receipt.outcome);
+                if receipt.reason == Some(Reason::Withdrawn) {
+                    self.say(Tone::Quiet, CallOutcome::Withdrawn);
+                }
                 self.notes.extend(receipt.status.map(|status| format!("status {status}")));
                 let refused_as = receipt.refused_as.map(|code| code.to_string());
                 self.notes.extend(refused_as.or(receipt.reason.map(reason_in_words)));
@@ -194,6 +233,9 @@ impl Telling {
             }
             EffectRecord::Observation(late) => {
                 self.notes.push(format!("reported late as {}", late.outcome));
+            }
+            EffectRecord::Reconciliation(found) if found.finding == Finding::Unknown => {
+                self.notes.push("acknowledged".into());
             }
             EffectRecord::Reconciliation(found) => {
                 self.notes.push(format!("a person found: {}", found.finding));

@@ -17,6 +17,7 @@ mod hooks;
 mod hosts;
 mod http;
 mod identity;
+mod mcp;
 mod notices;
 mod orders;
 mod quotas;

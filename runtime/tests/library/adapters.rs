@@ -1,8 +1,9 @@
 //! An embedder that is an agent program's hook, with an adapter and an agent's handle.
 
 use serde_json::{Value, json};
-use stepin::agents::{ADAPTERS, Adapter, ClaudeCode, Codex, GateDecision, HookEvent};
-use stepin::{Agent, Class, Outcome};
+use stepin::agents::{ADAPTERS, Adapter, ClaudeCode, Codex, GateDecision, Verdict, context};
+use stepin::records::Oversight;
+use stepin::{Agent, Attestation, Class, Outcome};
 
 use crate::support::{self, *};
 
@@ -13,17 +14,15 @@ async fn hook(adapter: &dyn Adapter, agent: &Agent, event: &str, id: &str) -> Op
         "tool_name": "Bash", "tool_input": { "command": format!("make {id}") },
     });
     let bytes = bytes.to_string();
-    let input = adapter.read(bytes.as_bytes()).unwrap();
-    if let Some(account) = adapter.account(&input) {
-        agent.report(account).await.unwrap();
-    }
-    let news = agent.news().await.unwrap();
-    let decision = if input.event == HookEvent::PreToolUse && adapter.is_gated(&input) {
-        agent.request(adapter.proposal(&input).unwrap()).await.into()
-    } else {
-        GateDecision::Abstain
+    let mut event = adapter.read(bytes.as_bytes()).unwrap();
+    let (events, verdict) = event.under(Oversight::Gate);
+    agent.attest(Attestation::new(events)).await.unwrap();
+    let news = if event.takes_news() { agent.news().await.unwrap() } else { Default::default() };
+    let decision = match verdict {
+        Verdict::Given(decision) => decision,
+        Verdict::Ask(_, proposal) => GateDecision::from(agent.request(proposal).await),
     };
-    let stdout = adapter.reply(input.event, &decision, &news).stdout;
+    let stdout = adapter.reply(&event, &decision, context(&event, &news).as_deref()).stdout;
     (!stdout.is_empty()).then(|| support::json(&stdout)["hookSpecificOutput"].take())
 }
 
@@ -55,7 +54,7 @@ fn a_tool_call_is_approved_reported_and_never_allowed_twice() {
 }
 
 #[test]
-fn a_denial_gives_its_reason_and_the_news() {
+fn a_denial_gives_its_reason_and_is_news() {
     in_world(async |rig| {
         let worker = rig.cat("buyer").await;
         applied(rig.person.drive(worker.aim(), "x").await);
@@ -66,25 +65,29 @@ fn a_denial_gives_its_reason_and_the_news() {
         let agent = rig.buyer();
         let (reply, ()) = tokio::join!(hook(&Codex, &agent, "PreToolUse", "clean"), deny);
         let reason = reply.unwrap()["permissionDecisionReason"].to_string();
-        assert!(reason.contains("not today") && reason.contains("a person typed"), "{reason}");
+        assert!(reason.contains("not today"), "{reason}");
+        let told = hook(&Codex, &agent, "PostToolUse", "other").await.unwrap().to_string();
+        assert!(told.contains("a person typed") && told.contains("denied"), "{told}");
     });
 }
 
 #[test]
 fn each_adapter_installs_its_hook_and_leaves_the_file_as_it_was() {
-    assert!(!ADAPTERS.is_empty());
-    for adapter in ADAPTERS {
+    let installations =
+        Vec::from_iter(ADAPTERS.iter().filter_map(|it| Some((it, it.installation()?))));
+    assert!(!installations.is_empty());
+    for (adapter, installation) in installations {
         let directory = tempfile::tempdir().unwrap();
         let (file, before) = (directory.path().join("settings.json"), "{\n  \"model\": \"m\"\n}\n");
         std::fs::write(&file, before).unwrap();
 
-        assert!(adapter.install(&file, "/opt/stepin", true).unwrap());
+        assert!(installation.install(&file, "/opt/stepin", true).unwrap());
         let settings = support::json(&std::fs::read_to_string(&file).unwrap());
         let command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
         assert!(command.starts_with(&format!("/opt/stepin hook {} --gate", adapter.name())));
-        assert!(!adapter.install(&file, "/opt/stepin", true).unwrap());
+        assert!(!installation.install(&file, "/opt/stepin", true).unwrap());
 
-        assert!(adapter.uninstall(&file, "/opt/stepin").unwrap());
+        assert!(installation.uninstall(&file, "/opt/stepin").unwrap());
         assert_eq!(std::fs::read_to_string(&file).unwrap(), before);
     }
 }

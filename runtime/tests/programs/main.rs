@@ -7,6 +7,7 @@ mod confined;
 #[allow(dead_code, reason = "each suite uses a part of it")]
 #[path = "../machine/harness.rs"]
 mod harness;
+mod mcp;
 mod screens;
 mod shells;
 #[allow(dead_code, reason = "each suite uses a part of it")]
@@ -19,7 +20,7 @@ mod tmux;
 mod words;
 
 fn main() -> std::process::ExitCode {
-    let mut tests = vec![confined::TESTS, screens::TESTS, shells::TESTS, words::TESTS];
+    let mut tests = vec![confined::TESTS, mcp::TESTS, screens::TESTS, shells::TESTS, words::TESTS];
     tests.extend(agents::tests());
     harness::main(&tests, &[sites::PROGRAMS, agents::PROGRAMS])
 }

@@ -16,6 +16,7 @@ use super::connection::Connection;
 use super::http::Consent;
 use super::ready::{Action, AnyEffect, Ready, Unstored};
 use super::resolution::Resolved;
+use super::withdrawal::Withdrawal;
 use crate::acts::Brackets;
 use crate::acts::grants::{candidates, covering};
 use crate::acts::projects::Projects;
@@ -141,12 +142,19 @@ impl EffectRunner {
             text_version: ready.text_version,
             standing: ready.standing,
             joins_by_payload: ready.joins_by_payload,
+            tool_call: ready.tool_call,
             expiry: self.validity.approval,
             report_time: self.validity.report,
         };
         let (action, subject) = (Arc::new(ready.action), Arc::new(ready.subject));
         let mut unstored = Some(ready.unstored);
         let (mut stored, mut joined) = (None, None);
+        let _withdrawal = draft.tool_call.then(|| Withdrawal {
+            coordinator: self.coordinator.clone(),
+            ledger: self.ledger.clone(),
+            agent: agent.clone(),
+            id: draft.id.clone(),
+        });
         loop {
             let grants = self.ledger.state(|state| candidates(state, &draft, self.ledger.now()));
             let covering = covering(&self.ledger, &grants, &subject).await?;

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::commands::{Deny, MAX_EVIDENCE, Reconcile};
+use crate::ledger::Query;
+use crate::model::commands::{AcknowledgeCalls, Deny, MAX_EVIDENCE, Reconcile};
 use crate::model::records::{EffectReconciliation, Finding};
-use crate::model::{Code, Digest, EffectRef, Refusal};
+use crate::model::{Code, Digest, EffectRef, Ref, Refusal};
 use crate::participants::shared_ledger::PayloadHold;
 use crate::participants::{Coordinator, PersonConnection, SharedLedger};
 use crate::views::{MAX_WORDS, Requests, Stories};
+
+/// The reason of the finding that closes a gated call.
+const UNEXAMINED: &str = "Acknowledged, with nothing found out.";
 
 /// What a person found of an effect whose outcome is unknown.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +50,38 @@ impl Decisions {
             None => None,
         };
         self.coordinator.commit_as(&peer, Deny { peer: peer.id, reference, reason_hash }).await
+    }
+
+    /// Takes tool calls, gated or not, off the unresolved list: those `named`, or else all. Their
+    /// outcomes stay unknown. Gives those that were on it.
+    pub async fn acknowledge_calls(
+        &self,
+        person: &PersonConnection,
+        named: Option<Vec<Ref>>,
+    ) -> Result<Vec<Ref>, Refusal> {
+        let peer = person.peer().await?;
+        let mut next = named.is_none().then(|| Query::oldest().limit(Query::MAX_PAGE));
+        let mut references = named.unwrap_or_default();
+        while let Some(query) = next {
+            let page = self.stories.unresolved(query.clone()).await?;
+            next = query.next(&page);
+            let calls = page.items.iter().map(|it| &it.lead().body).filter(|it| it.is_tool_call());
+            references.extend(calls.filter_map(|lead| lead.subject().reference()));
+        }
+        let (payloads, mut taken) = (self.ledger.hold_payloads().await, Vec::new());
+        for references in references.chunks(Query::MAX_PAGE).map(<[_]>::to_vec) {
+            let acknowledged = async {
+                let reason_hash = payloads.put(UNEXAMINED.into()).await?;
+                let command = AcknowledgeCalls { peer: peer.id, references, reason_hash };
+                self.coordinator.commit_as(&peer, command).await
+            };
+            match acknowledged.await {
+                Ok(these) => taken.extend(these),
+                Err(refusal) if taken.is_empty() => return Err(refusal),
+                Err(refusal) => return Err(refusal.after("some calls were acknowledged")),
+            }
+        }
+        Ok(taken)
     }
 
     /// Records a person's signed finding.

@@ -50,6 +50,7 @@ pub struct Proposal {
     pub(super) claim: Claim,
     pub(super) payload: Bytes,
     pub(super) joins_by_payload: bool,
+    pub(super) tool_call: bool,
 }
 
 impl Exec {
@@ -151,7 +152,14 @@ impl Proposal {
             claim: Claim::default(),
             payload: Bytes(payload.into()),
             joins_by_payload: false,
+            tool_call: false,
         }
+    }
+
+    /// Makes it a tool call. Its end is then awaited for as long as the worker's run lasts, and is
+    /// told with an [`AgentEvent`](crate::acts::AgentEvent), after one that announces the call.
+    pub fn of_tool_call(self) -> Self {
+        Self { tool_call: true, ..self }
     }
 
     /// Lets it take up a waiting request with the same payload, for an agent whose retries have new

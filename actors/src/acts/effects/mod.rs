@@ -13,6 +13,7 @@ mod ready;
 mod report;
 mod resolution;
 mod sink;
+mod withdrawal;
 
 pub use self::answer::{EffectAnswer, Progress};
 pub(crate) use self::asking::PARSERS;

@@ -49,6 +49,7 @@ pub(super) struct Ready {
     pub subject: Subject,
     pub unstored: Unstored,
     pub joins_by_payload: bool,
+    pub tool_call: bool,
 }
 
 /// The payloads that a new request stores.
@@ -110,11 +111,11 @@ impl Ready {
         proposal: Proposal,
         performer: Option<Performer>,
     ) -> Result<Self, Refusal> {
-        let Proposal { id, claim, payload, joins_by_payload } = proposal;
+        let Proposal { id, claim, payload, joins_by_payload, tool_call } = proposal;
         let payload = Payload::parse(&payload.0)?;
         let action = performer
             .map_or(Action::ByAgent, |it| Action::ByEmbedder(it, payload.canonical().into()));
-        Ok(Self { joins_by_payload, ..Self::new(&id, &claim, &payload, action)? })
+        Ok(Self { joins_by_payload, tool_call, ..Self::new(&id, &claim, &payload, action)? })
     }
 
     pub(super) fn connection(
@@ -146,6 +147,7 @@ impl Ready {
             subject: payload.subject(),
             unstored: Unstored { canonical, display_hash, claim },
             joins_by_payload: false,
+            tool_call: false,
         })
     }
 }

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::coverage::locate;
 use crate::boundary::protected::protected;
 use crate::ledger::Home;
-use crate::model::EffectRef;
 use crate::model::approval::{Class, Payload};
-use crate::model::scope::Scope;
+use crate::model::scope::{Preset, Scope};
+use crate::model::{EffectRef, Name};
 
 /// What a person hands over.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,7 +19,8 @@ pub struct Granting {
     pub(super) scopes: Vec<(Class, String)>,
     pub(super) exact: Vec<(Class, Scope)>,
     pub(super) budget: u64,
-    pub(super) duration: Duration,
+    pub(super) presets: Vec<Preset>,
+    pub(super) duration: Option<Duration>,
     pub(super) shadow: bool,
     pub(super) asker_of: Option<EffectRef>,
 }
@@ -36,10 +37,23 @@ impl Granting {
             scopes: Vec::new(),
             exact: Vec::new(),
             budget,
-            duration,
+            presets: Vec::new(),
+            duration: Some(duration),
             shadow: false,
             asker_of: None,
         }
+    }
+
+    /// For one worker, for as long as it is listed.
+    pub(in crate::acts) fn for_life(worker: &Name) -> Self {
+        // The largest number that any reader of JSON holds exactly.
+        Self { duration: None, ..Self::new([worker], (1 << 53) - 1, Duration::ZERO) }
+    }
+
+    /// Adds a preset's scopes. A directory among them is each worker's own.
+    pub fn preset(mut self, preset: Preset) -> Self {
+        self.presets.push(preset);
+        self
     }
 
     /// Adds a scope: a command's leading words, a directory, a URL prefix, or else a tool's name.

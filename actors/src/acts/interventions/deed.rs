@@ -2,6 +2,7 @@
 
 use stepin_host::protocol::{Act, Bytes, Size};
 
+use crate::model::activity::Doing;
 use crate::model::records::{Intervention, Request};
 use crate::participants::Deadlines;
 
@@ -15,6 +16,8 @@ pub enum Deed {
     Shape(Size),
     /// Types a text.
     Send(Bytes),
+    /// Types a text and Enter, in such a way that an agent's program takes it as a prompt.
+    Submit(Bytes),
     /// Lets the viewer with this number type, until it pauses.
     Span(u64),
     /// Ends the processes.
@@ -22,10 +25,14 @@ pub enum Deed {
 }
 
 impl Deed {
-    pub(super) fn for_host(self, deadlines: &Deadlines) -> Act {
+    pub(super) fn for_host(self, deadlines: &Deadlines, doing: Option<Doing>) -> Act {
         match self {
             Self::Shape(size) => Act::Resize(size),
             Self::Send(text) => Act::Send(text),
+            Self::Submit(text) => match doing {
+                Some(doing) => Act::Submit { text, as_paste: doing.takes_a_prompt() },
+                None => Act::Send(Bytes([&*text.0, b"\r"].concat())),
+            },
             Self::Span(viewer) => Act::Span(viewer),
             Self::Stop => Act::Stop { grace_ms: deadlines.grace().as_millis() as u64 },
         }
@@ -34,7 +41,9 @@ impl Deed {
     pub(super) fn recorded_as(&self) -> (Intervention, Request) {
         match self {
             Self::Shape(size) => (Intervention::Shape, (*size).into()),
-            Self::Send(_) | Self::Span(_) => (Intervention::Drive, Request::default()),
+            Self::Send(_) | Self::Submit(_) | Self::Span(_) => {
+                (Intervention::Drive, Request::default())
+            }
             Self::Stop => (Intervention::Stop, Request::default()),
         }
     }

@@ -41,7 +41,7 @@ impl InterventionRunner {
         aim: Aim,
         deed: Deed,
     ) -> Result<Answer, Refusal> {
-        if matches!(&deed, Deed::Send(text) if text.0.len() > MAX_TEXT) {
+        if matches!(&deed, Deed::Send(text) | Deed::Submit(text) if text.0.len() > MAX_TEXT) {
             let message = format!("a text is at most {} MiB", MAX_TEXT >> 20);
             return Err(Refusal::new(Code::InputTooLarge, message));
         }
@@ -62,7 +62,9 @@ impl InterventionRunner {
             request,
             caller_id,
         };
-        let answer = self.bracket(admit, Some(peer), deed.for_host(&self.parts.deadlines)).await?;
+        let doing = self.parts.workers.get(&worker).and_then(|it| it.status().doing());
+        let act = deed.for_host(&self.parts.deadlines, doing);
+        let answer = self.bracket(admit, Some(peer), act).await?;
         if (intervention, answer.outcome()) == (Intervention::Stop, Outcome::Applied)
             && let Some(worker) = self.parts.workers.get(&worker)
             && worker.launch.worker_generation == generation

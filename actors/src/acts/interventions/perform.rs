@@ -37,7 +37,7 @@ impl Act for Intervene {
     fn label(&self) -> (&Name, &'static str) {
         let word = match self.act {
             wire::Act::Resize(_) => "resize",
-            wire::Act::Send(_) => "send",
+            wire::Act::Send(_) | wire::Act::Submit { .. } => "send",
             wire::Act::Span(_) => "typing",
             wire::Act::Stop { .. } => "stop",
             wire::Act::Freeze => "freeze",
@@ -94,7 +94,7 @@ impl Intervene {
         let Self { reference, worker, act, parts } = self;
         let expected = match act {
             wire::Act::Resize(size) => Expected::Resized(size),
-            wire::Act::Send(_) | wire::Act::Span(_) => Expected::Typed,
+            wire::Act::Send(_) | wire::Act::Submit { .. } | wire::Act::Span(_) => Expected::Typed,
             _ => Expected::Signalled,
         };
         let reply = match parts.workers.get(&worker) {

@@ -22,7 +22,7 @@ impl InterventionRunner {
         worker: &str,
     ) -> Result<Answer, Refusal> {
         let cause = self.excuse_from_recording(person).await?;
-        let stop = Deed::Stop.for_host(&self.parts.deadlines);
+        let stop = Deed::Stop.for_host(&self.parts.deadlines, None);
         self.act_unrecorded(&*self.parts.workers.named(worker)?, stop, cause).await
     }
 

@@ -4,6 +4,7 @@
 //! restart must never run a program again. From then on the run is its terminal's.
 
 mod doubts;
+mod outfitting;
 mod plan;
 mod run;
 mod start;

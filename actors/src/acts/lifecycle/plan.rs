@@ -1,18 +1,23 @@
 //! What a run is to be given: decided before its attempt is recorded, and made ready after that.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use stepin_host::confine::Support;
 use stepin_host::protocol::{Confinement, Start};
 
+use super::outfitting::{Outfitted, agent_program_of};
 use super::run::Run;
+use crate::acts::agent_state::AgentState;
 use crate::acts::watch::Seen;
 use crate::boundary::triggers::Triggers;
-use crate::boundary::{SettingsFile, Surroundings, project_of};
+use crate::boundary::{AgentFiles, Outfitter, SettingsFile, Surroundings, project_of};
 use crate::ledger::Ledger;
-use crate::model::records::Launch;
-use crate::model::{Code, Recipe, Refusal, Terms};
+use crate::model::records::{AgentProgram, Launch};
+use crate::model::scope::Preset;
+use crate::model::{Code, Name, Recipe, Refusal, Terms, WorkerRef};
 use crate::participants::workers::HostFiles;
 
 /// Each of its methods blocks.
@@ -20,34 +25,57 @@ pub(super) struct Plan {
     pub run: Run,
     pub recipe: Recipe,
     pub level: Confinement,
+    /// The agent that it is to be.
+    pub worker_ref: WorkerRef,
+    /// Whether that agent is listed already.
+    pub continues: bool,
+    /// What a new agent is granted, by the person and by the settings.
+    pub presets: BTreeSet<Preset>,
+    pub outfitted: Option<Outfitted>,
     surroundings: Option<Surroundings>,
 }
 
+/// What plans are made with.
+pub(super) struct Means {
+    /// The program that hosts run.
+    pub stepin: Option<PathBuf>,
+    pub outfitter: Option<Arc<dyn Outfitter>>,
+}
+
 impl Plan {
-    /// For a new run, whose hosts run the program `stepin`.
-    pub fn new(
-        mut run: Run,
-        confined: bool,
-        ledger: &Ledger,
-        stepin: Option<PathBuf>,
-    ) -> Result<Self, Refusal> {
+    /// For a new agent.
+    pub fn new(run: Run, confined: bool, ledger: &Ledger, means: Means) -> Result<Self, Refusal> {
+        let agent_program = agent_program_of(&run, means.outfitter.as_deref())?;
+        Self::afresh(run, confined, ledger, &means)?.outfitted(agent_program, None, ledger, &means)
+    }
+
+    /// With the terms that `run`, the settings and its place give now.
+    fn afresh(run: Run, confined: bool, ledger: &Ledger, means: &Means) -> Result<Self, Refusal> {
         let real = existing(run.program.directory.as_path())?;
         let (argv, directory) = (run.program.argv.clone(), run.program.directory.clone());
-        let mut recipe = Recipe { argv, directory, terms: None, project: None, writable: None };
+        let mut recipe = Recipe { argv, directory, ..Recipe::default() };
+        let file = SettingsFile::read(&ledger.home());
         if !confined {
-            return Ok(Self { run, recipe, level: Confinement::None, surroundings: None });
+            let kept = |file: SettingsFile| {
+                let user_home = run.program.variable("HOME").map(Path::new);
+                file.of(&project_of(&real, user_home)).terms().presets
+            };
+            // Settings that cannot be read grant nothing, and nothing else of them is needed.
+            let presets = &file.map(kept).unwrap_or_default() | &run.terms.presets;
+            return Ok(Self { presets, ..Self::unconfined(run, recipe) });
         }
-        let surroundings = Surroundings::of(&run.program, ledger.private_paths(), stepin);
-        let project = project_of(&real, surroundings.user_home.as_deref());
-        let mut terms = surroundings.check_given(std::mem::take(&mut run.terms))?;
-        let settings = SettingsFile::read(&ledger.home())?.of(&project).terms();
+        let around = Surroundings::of(&run.program, ledger.private_paths(), means.stepin.clone());
+        let project = project_of(&real, around.user_home.as_deref());
+        let mut terms = around.check_given(run.terms.clone())?;
+        let settings = file?.of(&project).terms();
         let of_settings =
             |it: Refusal| it.with_detail("it is in the settings, which `stepin project` changes");
-        surroundings.check(&settings).map_err(of_settings)?;
+        around.check(&settings).map_err(of_settings)?;
         terms.add(&settings);
-        surroundings.add_place(&mut terms, &real)?;
+        around.add_place(&mut terms, &real)?;
         (recipe.directory, recipe.project) = (real.into(), Some(project.into()));
-        Self::confined(run, recipe, terms, surroundings, Confinement::Basic)
+        let presets = std::mem::take(&mut terms.presets);
+        Ok(Self { presets, ..Self::confined(run, recipe, terms, around, Confinement::Basic)? })
     }
 
     /// For a restart of the run `before`, with the environment of `like`.
@@ -56,20 +84,40 @@ impl Plan {
         mut recipe: Recipe,
         mut like: Run,
         ledger: &Ledger,
-        stepin: Option<PathBuf>,
+        means: Means,
     ) -> Result<Self, Refusal> {
         (like.program.argv, like.program.directory) =
             (recipe.argv.clone(), recipe.directory.clone());
-        let Some(terms) = recipe.terms.take() else {
+        let listed = ledger.state(|state| state.workers.get(&before.worker)?.conversation.clone());
+        let conversation = listed.filter(|_| !like.fresh);
+        let plan = if let Some(terms) = recipe.given.take().or(recipe.terms.take()) {
+            let around =
+                Surroundings::of(&like.program, ledger.private_paths(), means.stepin.clone());
+            existing(recipe.directory.as_path())?;
+            // A link that the last run has left must not widen this one.
+            around.check(&terms)?;
+            Self::confined(like, recipe, terms, around, before.confinement)?
+        } else {
             like.terms =
                 Terms { writable: recipe.writable.unwrap_or_default(), ..Terms::default() };
-            return Self::new(like, before.confined, ledger, stepin);
+            Self::afresh(like, before.confined, ledger, &means)?
         };
-        let surroundings = Surroundings::of(&like.program, ledger.private_paths(), stepin);
-        existing(recipe.directory.as_path())?;
-        // A link that the last run has left must not widen this one.
-        surroundings.check(&terms)?;
-        Self::confined(like, recipe, terms, surroundings, before.confinement)
+        let worker_ref = before.worker_ref.clone();
+        let plan = Self { worker_ref, continues: true, presets: BTreeSet::new(), ..plan };
+        plan.outfitted(before.agent_program.clone(), conversation, ledger, &means)
+    }
+
+    fn unconfined(run: Run, recipe: Recipe) -> Self {
+        Self {
+            run,
+            recipe,
+            level: Confinement::None,
+            worker_ref: WorkerRef::mint(crate::entropy()),
+            continues: false,
+            presets: BTreeSet::new(),
+            outfitted: None,
+            surroundings: None,
+        }
     }
 
     fn confined(
@@ -89,16 +137,44 @@ impl Plan {
         }
         surroundings.protect_stepin(&mut terms, level)?;
         (run.program.directory, recipe.terms) = (recipe.directory.clone(), Some(terms));
-        Ok(Self { run, recipe, level, surroundings: Some(surroundings) })
+        Ok(Self { level, surroundings: Some(surroundings), ..Self::unconfined(run, recipe) })
+    }
+
+    fn outfitted(
+        mut self,
+        agent_program: Option<AgentProgram>,
+        conversation: Option<Name>,
+        ledger: &Ledger,
+        means: &Means,
+    ) -> Result<Self, Refusal> {
+        let Some(agent_program) = agent_program else { return Ok(self) };
+        let program = &self.run.program;
+        let around = match &self.surroundings {
+            Some(around) => around,
+            None => &Surroundings::of(program, ledger.private_paths(), None),
+        };
+        self.outfitted = Some(Outfitted::new(
+            means.outfitter.as_deref(),
+            (agent_program, conversation),
+            (program, self.level, around),
+            AgentFiles::of(&self.worker_ref, &ledger.home()),
+            &mut self.recipe,
+        )?);
+        Ok(self)
     }
 
     /// Makes the files that the run needs, and gives what its host is to start.
-    pub fn prepare(self, ledger: &Ledger, launch: &Launch) -> io::Result<Start> {
+    pub fn prepare(self, state: &AgentState, launch: &Launch) -> io::Result<Start> {
+        let ledger = &state.ledger;
         let (home, Run { mut program, size, await_viewer, .. }) = (ledger.home(), self.run);
         let files = HostFiles::of(launch, &home);
         program.set_variable("STEPIN_HOME", home.path());
         program.set_variable("STEPIN_WORKER", launch.worker.as_str());
 
+        if let Some(outfitted) = &self.outfitted {
+            HostFiles::make_directory(&home)?;
+            outfitted.lay_out(state, &files.said)?;
+        }
         let mut policy = None;
         if let (Some(around), Some(terms), Some(project), Some(scratch)) =
             (self.surroundings, self.recipe.terms, self.recipe.project, &files.scratch)
@@ -114,9 +190,10 @@ impl Plan {
             Seen::at_launch(Triggers::of(protected).found).write(&files.seen)?;
             policy = Some(made);
         }
+        let agent = self.outfitted.map(|it| it.dress(&mut program, policy.as_mut()));
         let real = |path: PathBuf| path.canonicalize().unwrap_or(path).into();
         let private = ledger.private_paths().into_iter().map(real).collect();
-        Ok(Start { program, size: size.unwrap_or_default(), await_viewer, policy, private })
+        Ok(Start { program, size: size.unwrap_or_default(), await_viewer, policy, private, agent })
     }
 }
 

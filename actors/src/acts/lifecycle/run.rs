@@ -8,6 +8,8 @@ use stepin_host::protocol::{Bytes, HostPattern, Program, Size};
 use stepin_host::sys::process;
 
 use crate::model::Terms;
+use crate::model::records::Oversight;
+use crate::model::scope::Preset;
 
 /// A program to run as a worker. It inherits this process's directory and environment.
 ///
@@ -23,6 +25,9 @@ pub struct Run {
     /// `None` leaves it to the world.
     pub(super) confined: Option<bool>,
     pub(super) terms: Terms,
+    pub(super) adapter: Option<String>,
+    pub(super) oversight: Oversight,
+    pub(super) fresh: bool,
 }
 
 impl Run {
@@ -35,6 +40,9 @@ impl Run {
             await_viewer: false,
             confined: None,
             terms: Terms::default(),
+            adapter: None,
+            oversight: Oversight::default(),
+            fresh: false,
         }
     }
 
@@ -85,6 +93,29 @@ impl Run {
     pub fn allow(mut self, terms: Terms) -> Self {
         self.terms.add(&with_absolute_paths(terms));
         Self { confined: Some(true), ..self }
+    }
+
+    /// Sets the command up as the agent's program with this adapter, though it has another name:
+    /// it may be a wrapper, or a shell in which the program is started later.
+    pub fn agent(self, adapter: impl ToString) -> Self {
+        Self { adapter: Some(adapter.to_string()), ..self }
+    }
+
+    /// Sets what is done about the tool calls of an agent's program. By default they are recorded.
+    pub fn oversight(self, oversight: Oversight) -> Self {
+        Self { oversight, ..self }
+    }
+
+    /// Grants it `preset` for as long as it is listed. If the mode is human-gated, that becomes
+    /// policy, for every agent.
+    pub fn preset(mut self, preset: Preset) -> Self {
+        self.terms.presets.insert(preset);
+        self
+    }
+
+    /// For a restart: has an agent's program begin a new conversation, and not continue its last.
+    pub fn fresh(self) -> Self {
+        Self { fresh: true, ..self }
     }
 
     /// Runs it with all the rights of this process. It can then pass for a person, if it tries.

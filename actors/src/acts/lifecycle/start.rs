@@ -9,12 +9,16 @@ use stepin_host::sys::identity::Mark;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
-use super::plan::Plan;
+use super::plan::{Means, Plan};
 use super::run::Run;
+use crate::acts::agent_state::AgentState;
+use crate::acts::attestations::Attestations;
+use crate::acts::grants::{Granting, Grants};
 use crate::acts::watch::Watch;
+use crate::boundary::Outfitter;
 use crate::model::commands::{RemoveRun, StartRun};
 use crate::model::records::{End, Launch};
-use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown, WorkerRef};
+use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown};
 use crate::otp::{Work, not_applied};
 use crate::participants::peers::Peer;
 use crate::participants::terminal::{Terminals, record_run};
@@ -33,6 +37,10 @@ pub struct Lifecycle {
     pub(crate) work: Work,
     pub(crate) deadlines: Deadlines,
     pub(crate) watch: Arc<Watch>,
+    pub(crate) attestations: Arc<Attestations>,
+    pub(crate) agent_state: Arc<AgentState>,
+    pub(crate) grants: Arc<Grants>,
+    pub(crate) outfitter: Option<Arc<dyn Outfitter>>,
     /// Whether a run that does not say is confined.
     pub(crate) confines: bool,
     /// The names whose last start or removal may or may not be on record.
@@ -46,10 +54,9 @@ impl Lifecycle {
         person: &PersonConnection,
         run: Run,
     ) -> Result<WorkerInfo, Refusal> {
-        let (confined, hosts) = (run.confined.unwrap_or(self.confines), self.hosts.clone());
-        let plan =
-            self.ledger.read(move |ledger| Plan::new(run, confined, ledger, hosts.program()));
-        self.run_as_planned(person, plan.await.map_err(not_applied)?, None).await
+        let (confined, means) = (run.confined.unwrap_or(self.confines), self.means());
+        let plan = self.ledger.read(move |ledger| Plan::new(run, confined, ledger, means));
+        self.run_as_planned(person, plan.await.map_err(not_applied)?).await
     }
 
     /// Runs an ended worker's command again, as the same agent, in its directory, with the rest
@@ -68,12 +75,15 @@ impl Lifecycle {
             (self.ledger.recipe(&worker.launch).await?, worker.status().size());
         worker.glance().await;
         like.size = like.size.or(worker.status().size()).or(last_size.map(|it| it.clamped()));
-        let (before, like, hosts) = (worker.launch.clone(), like.name(name), self.hosts.clone());
-        let plan = self
-            .ledger
-            .read(move |ledger| Plan::again(&before, recipe, like, ledger, hosts.program()));
-        let continues = Some(worker.launch.worker_ref.clone());
-        self.run_as_planned(person, plan.await.map_err(not_applied)?, continues).await
+        // Its last words may name its conversation.
+        let _ = self.attestations.close(&worker).await;
+        let (before, like, means) = (worker.launch.clone(), like.name(name), self.means());
+        let plan = self.ledger.read(move |it| Plan::again(&before, recipe, like, it, means));
+        self.run_as_planned(person, plan.await.map_err(not_applied)?).await
+    }
+
+    fn means(&self) -> Means {
+        Means { stepin: self.hosts.program(), outfitter: self.outfitter.clone() }
     }
 
     /// Takes an ended worker off the list, and ends its host with whatever is left in it.
@@ -98,7 +108,6 @@ impl Lifecycle {
         self: &Arc<Self>,
         person: &PersonConnection,
         plan: Plan,
-        continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
         let run = &plan.run;
         if run.size.is_some_and(|size| !size.is_valid()) {
@@ -113,7 +122,19 @@ impl Lifecycle {
             Some(name) => self.workers.claim(Name::new(name)?)?,
             None => self.claim_name_for(run)?,
         };
-        self.work.see_through(async move { this.start(&peer, &claim, plan, continues).await }).await
+        let start = async move {
+            let (presets, is_asked) = (plan.presets.clone(), !plan.run.terms.presets.is_empty());
+            let worker = this.start(&peer, &claim, plan).await?;
+            if !presets.is_empty() {
+                let granting = Granting::for_life(&worker.name);
+                let granting = presets.into_iter().fold(granting, Granting::preset);
+                let granted = this.grants.make_at_launch(&peer, granting, is_asked).await;
+                granted
+                    .map_err(|it| Unknown::after("it runs, but perhaps without its presets", it))?;
+            }
+            Ok(worker)
+        };
+        self.work.see_through(start).await
     }
 
     /// The program's own name, numbered if a running worker has that.
@@ -137,10 +158,13 @@ impl Lifecycle {
         peer: &Peer,
         claim: &NameClaim,
         plan: Plan,
-        continues: Option<WorkerRef>,
     ) -> Result<WorkerInfo, Refusal> {
         self.await_record(claim).await;
-        let launch = self.record_attempt(peer, claim, &plan, continues).await?;
+        let launch = self.record_attempt(peer, claim, &plan).await?;
+        if plan.continues && plan.run.fresh && plan.outfitted.is_some() {
+            // A new conversation knows nothing of what that news is about.
+            let _ = self.inboxes.news(&claim.name).await;
+        }
         // The run before keeps its host, and so its screen, until this one has started.
         let before = claim.current();
         let cleared = match &before {
@@ -159,8 +183,11 @@ impl Lifecycle {
         let worker = WorkerHandle::new(launch, None);
         self.terminals.replace(claim, Some(worker.clone())).await;
         worker.until(self.deadlines.host, |status| status.offered).await;
+        if worker.launch.agent_program.is_some() {
+            let _ = self.attestations.look_at(&worker).await;
+        }
         if before.is_some_and(|before| before.launch.worker_ref != worker.launch.worker_ref) {
-            self.end_quotas().await;
+            self.tidy().await;
         }
         let silent = || {
             let message = "the new host did not say whether the program runs";
@@ -175,8 +202,7 @@ impl Lifecycle {
         &self,
         peer: &Peer,
         claim: &NameClaim,
-        Plan { recipe, level, .. }: &Plan,
-        continues: Option<WorkerRef>,
+        plan @ Plan { recipe, level, .. }: &Plan,
     ) -> Result<Launch, Refusal> {
         let payloads = self.ledger.hold_payloads().await;
         let start = StartRun {
@@ -185,7 +211,10 @@ impl Lifecycle {
             directory: Digest::of(&recipe.directory.0),
             command_hash: payloads.put(serde_json::to_vec(recipe).expect("it serialises")).await?,
             confinement: *level,
-            continues,
+            agent_program: plan.outfitted.as_ref().map(|it| it.agent_program.clone()),
+            worker_ref: plan.worker_ref.clone(),
+            continues: plan.continues,
+            fresh: plan.run.fresh,
         };
         self.commit(peer, claim, start).await
     }
@@ -212,12 +241,13 @@ impl Lifecycle {
     pub(super) async fn unlist(&self, claim: &NameClaim) {
         self.terminals.replace(claim, None).await;
         self.inboxes.forget(&claim.name).await;
-        self.end_quotas().await;
+        self.attestations.forget(&claim.name);
+        self.tidy().await;
     }
 
     async fn launch(&self, launch: &Launch, plan: Plan) -> io::Result<()> {
-        let (ledger, prepared) = (self.ledger.clone(), launch.clone());
-        let start = spawn_blocking(move || plan.prepare(&ledger, &prepared));
+        let (state, prepared) = (self.agent_state.clone(), launch.clone());
+        let start = spawn_blocking(move || plan.prepare(&state, &prepared));
         let (start, host) = tokio::join!(start, self.hosts.launch(launch));
         host?;
         self.hosts.start(launch, start??).await
@@ -227,7 +257,9 @@ impl Lifecycle {
     async fn abandon(&self, launch: &Launch, refusal: Refusal, cleared: bool) -> Refusal {
         self.hosts.close(launch).await;
         let recorded = record_run(&self.coordinator, &self.ledger, launch, Some(End::NotStarted));
-        let done = match recorded.await {
+        let recorded = recorded.await;
+        self.tidy().await;
+        let done = match recorded {
             Err(_) => {
                 self.doubt(&launch.worker);
                 "its start is on record"
@@ -246,6 +278,9 @@ impl Lifecycle {
             worker.until(self.deadlines.witness, |status| status.offered).await;
             // Its last changes would otherwise be forgotten with it.
             self.watch.check(&worker).await;
+            if worker.status().end.is_some() {
+                let _ = self.attestations.close(&worker).await;
+            }
         }
     }
 
@@ -255,9 +290,13 @@ impl Lifecycle {
         Ok(())
     }
 
-    /// Ends the quotas of the agents that are no longer listed.
-    async fn end_quotas(&self) {
-        let ledger = self.ledger.clone();
-        let _ = spawn_blocking(move || ledger.close_accounts()).await;
+    /// Ends the quotas, and deletes the files, of the agents that are no longer listed.
+    async fn tidy(&self) {
+        let state = self.agent_state.clone();
+        let tidy = move || {
+            state.ledger.close_accounts();
+            state.tidy();
+        };
+        let _ = spawn_blocking(tidy).await;
     }
 }

@@ -55,6 +55,7 @@ impl Mentions {
                     | Group::Worker(_)
                     | Group::Intervention(_)
                     | Group::Effect(_)
+                    | Group::Call(_)
                     | Group::Authority(_) => {}
                 }
                 self.through = record.seq;

@@ -229,7 +229,8 @@ impl<'a> Verifier<'a> {
             Group::World(W::Repaired(repair)) => self.report.repairs.push(repair.clone()),
             Group::World(W::Created(_) | W::Upgraded(_) | W::ClockChanged(_))
             | Group::Storage(StorageRecord::TailSetAside(_)) => {}
-            Group::Worker(_) | Group::Intervention(_) | Group::Effect(_) | Group::Authority(_) => {}
+            Group::Worker(_) | Group::Intervention(_) | Group::Authority(_) => {}
+            Group::Effect(_) | Group::Call(_) => {}
         }
     }
 

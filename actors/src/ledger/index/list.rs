@@ -59,9 +59,10 @@ pub(in crate::ledger) enum Facet {
     Kind(u32),
     Interventions,
     Effects,
-    /// The request of each effect whose outcome has become unknown, keyed by its reference.
+    Calls,
+    /// The first record of each effect or call whose outcome is unknown, keyed by its reference.
     Unknown,
-    /// Each finding, likewise.
+    /// Each finding, and each call's acknowledgement, likewise.
     Found,
 }
 
@@ -71,7 +72,11 @@ impl Facet {
     }
 
     pub fn side(side: Side) -> Self {
-        if side == Side::Intervention { Self::Interventions } else { Self::Effects }
+        match side {
+            Side::Intervention => Self::Interventions,
+            Side::Effect => Self::Effects,
+            Side::Call => Self::Calls,
+        }
     }
 }
 

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::retired::Retired;
 use super::{Facet, IndexEntry, List, Pages};
-use crate::model::records::{Body, Invocation};
-use crate::model::state::Effect;
+use crate::model::records::Body;
 use crate::model::{Name, Ref};
 
 /// How much of each list is on disk.
@@ -57,26 +56,21 @@ impl Index {
                 self.post(list, entry(tag));
             }
         }
-        if let Body::EffectReconciliation(finding) = body {
-            self.post_effect(&finding.of, Facet::Found, seq);
+        if matches!(body, Body::EffectReconciliation(_) | Body::CallAcknowledgement(_))
+            && let Some(reference) = subject.reference()
+        {
+            self.post_twice(subject.worker, Facet::Found, IndexEntry::keyed(seq, reference.bits()));
         }
         self.unflushed += 1;
     }
 
-    pub fn add_unknown(&mut self, effect: &Effect) {
-        self.post_effect(&effect.request.of, Facet::Unknown, effect.seq);
+    /// Lists an act, whose first record is `seq`, among those with an unknown outcome.
+    pub fn add_unknown(&mut self, actor: &Name, reference: Ref, seq: u64) {
+        self.post_twice(Some(actor), Facet::Unknown, IndexEntry::keyed(seq, reference.bits()));
     }
 
     pub fn newest_in_memory(&self, list: &List) -> Option<u64> {
         Some(self.lists.get(list)?.recent.last()?.seq)
-    }
-
-    fn post_effect(&mut self, of: &Invocation, facet: Facet, seq: u64) {
-        self.post_twice(
-            Some(&of.actor),
-            facet,
-            IndexEntry::keyed(seq, Ref::from(of.effect_ref).bits()),
-        );
     }
 
     /// Posts to the list of all, and to the worker's own.

@@ -72,6 +72,10 @@ impl EffectHistory {
                     request.executor != Executor::Embedder || state.format() > 1,
                     "format 1 has no effects that an embedder performs",
                 )?;
+                require(
+                    !request.tool_call || request.executor == Executor::Agent,
+                    "a tool call is not its agent's to carry out",
+                )?;
                 require(!authority.is_frozen(&of.actor), "a frozen agent made a request")?;
                 require(
                     request.contested
@@ -141,6 +145,10 @@ impl EffectHistory {
             }
             EffectRecord::Receipt(receipt) => {
                 require(!open?.is_unknown(), "an attempt has a second outcome")?;
+                require(
+                    receipt.reason != Some(Reason::Withdrawn) || open?.request.tool_call,
+                    "only a tool call can be withdrawn once it has begun",
+                )?;
                 check_attester(receipt, open?.request.executor)?;
                 check_claim(receipt.outcome, receipt.committed, receipt.refused_as.is_some())
             }

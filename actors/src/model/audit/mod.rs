@@ -3,6 +3,7 @@
 mod auditor;
 mod authority;
 mod breach;
+mod calls;
 mod effects;
 mod interventions;
 mod spent;

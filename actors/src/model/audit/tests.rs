@@ -34,6 +34,7 @@ fn audit(format: u32, executor: Executor, verdict: Verdict) -> Result<(), Breach
             boot: None,
             may_have_run: false,
             contested: false,
+            tool_call: false,
             shadowed_by: Vec::new(),
         }),
         Body::EffectDecision(EffectDecision {

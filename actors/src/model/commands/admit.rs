@@ -81,6 +81,7 @@ impl Command for Admit {
             return Err(Refusal::new(Code::WorkerGenerationStale, message));
         }
         let host = facts.terminal(&self.worker).filter(|host| host.generation == generation);
+        let at_prompt = host.as_ref().is_some_and(|host| host.at_prompt);
         let attachment = host.map(|host| host.attachment);
         let way =
             self.way(worker.phase, state.authority.is_frozen(&self.worker), attachment.clone());
@@ -100,6 +101,7 @@ impl Command for Admit {
             },
             request: self.request,
             caller_id: self.caller_id,
+            at_prompt: at_prompt && self.intervention == Intervention::Drive,
             committed: false,
         });
         match way {

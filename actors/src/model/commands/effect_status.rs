@@ -19,7 +19,7 @@ pub(super) fn waiting<'a>(
             (Code::ApprovalExpired, "has expired")
         }
         (_, Some(Stage::Lapsed(Lapse::Withdrawn))) => {
-            (Code::RequestWithdrawn, "was withdrawn: its worker has been removed or replaced")
+            (Code::RequestWithdrawn, "was withdrawn: its agent gave it up, or is gone")
         }
         (_, Some(Stage::Pending | Stage::Approved(_) | Stage::Lapsed(_))) => {
             (Code::ApprovalVoided, "was voided")

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use crate::model::class::Class;
 use crate::model::records::{Body, Granted, Revoked};
 use crate::model::state::{Effect, unknown_worker};
@@ -19,8 +21,8 @@ pub struct Terms {
     pub actors: Vec<Name>,
     /// How many effects each grant allows.
     pub budget: u64,
-    /// How long each grant lasts.
-    pub duration: Duration,
+    /// How long each grant lasts. With none, it lasts as long as its agents.
+    pub duration: Option<Duration>,
     /// Whether it only notes what it would have allowed.
     pub shadow: bool,
 }
@@ -32,8 +34,9 @@ pub struct MakeGrants {
     pub peer: PeerId,
     /// What they all share.
     pub terms: Terms,
-    /// Each class, with the payload that holds its scopes.
-    pub scopes: Vec<(Class, Digest)>,
+    /// Each class, with the payload that holds its scopes, and the one actor that those are for if
+    /// they are not for all.
+    pub scopes: Vec<(Class, Digest, Option<Name>)>,
     /// Those of the actors that are an embedder's own agents, and need no worker.
     pub embedded: Vec<Name>,
     /// A request whose agent the person means, and no later one of its name.
@@ -63,20 +66,24 @@ impl Command for MakeGrants {
                 Body::Revoked(Revoked { grant_ref: grant.terms.grant_ref.clone(), initiator: None })
             })
             .collect();
-        let Ok(expires_at) = now.checked_add(duration) else {
+        let Ok(expires_at) = duration.map_or(Ok(Timestamp::MAX), |it| now.checked_add(it)) else {
             return invalid("that is longer than any clock runs".into());
         };
+        // The others are bounded by the number of workers.
+        let timed = state.authority.grants.values().filter(|it| !it.terms.is_for_life()).count();
         if let Some(frozen) = actors.iter().find(|actor| state.authority.is_frozen(actor)) {
             return Err(Refusal::new(Code::WorkerFrozen, format!("{frozen} is frozen")));
         } else if budget == 0
-            || duration.is_zero()
+            || duration == Some(Duration::ZERO)
             || self.scopes.is_empty()
             || !(1..=MAX_GRANTS).contains(&actors.len())
         {
             return invalid(format!(
                 "a grant needs a scope, a budget, a duration, and 1 to {MAX_GRANTS} actors"
             ));
-        } else if state.authority.grants.len() - records.len() + self.scopes.len() > MAX_GRANTS {
+        } else if duration.is_some()
+            && timed.saturating_sub(records.len()) + self.scopes.len() > MAX_GRANTS
+        {
             return invalid(format!("there can be at most {MAX_GRANTS} grants at once"));
         }
         if let Some(reference) = self.asker_of {
@@ -90,9 +97,9 @@ impl Command for MakeGrants {
         if let Some(nobody) = workers.find(|name| state.workers.holder(name).is_none()) {
             return Err(unknown_worker(nobody));
         }
-        let grant = |(class, scope_hash)| {
+        let grant = |(class, scope_hash, only): (_, _, Option<Name>)| {
             let grant_ref = GrantRef::mint(facts.entropy());
-            let actors = actors.clone();
+            let actors = only.map_or_else(|| actors.clone(), |actor| vec![actor]);
             let initiator = initiator.clone();
             let boot = Some(facts.clock().boot.clone());
             Granted {

@@ -41,6 +41,8 @@ pub struct Draft {
     pub standing: Option<Decider>,
     /// Whether a new id may take up a waiting request that has the same payload.
     pub joins_by_payload: bool,
+    /// See [`EffectRequest::tool_call`].
+    pub tool_call: bool,
     /// How long a new request lasts.
     pub expiry: Duration,
     /// How long an agent that goes ahead has to report.
@@ -236,6 +238,8 @@ impl RequestEffect {
                 && class != Class::Network
                 && worker.is_none_or(|worker| worker.predates_repair),
             shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
+            // Without a worker there is no run, whose end would close it.
+            tool_call: self.draft.tool_call && worker.is_some(),
             of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },
         };
         let effect = Effect::begin(state.seq + 1, &request);
@@ -275,7 +279,7 @@ impl RequestEffect {
             authority_epoch: state.authority.epoch,
             checked_at: now,
             executor,
-            report_due: (executor == Executor::Agent)
+            report_due: (executor == Executor::Agent && !effect.request.tool_call)
                 .then(|| now.checked_add(self.draft.report_time).unwrap_or(Timestamp::MAX)),
             spent_as: Some(self.draft.id).filter(|id| *id != of.invocation_id),
             committed: false,

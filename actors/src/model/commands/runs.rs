@@ -3,7 +3,8 @@
 use stepin_host::protocol::Confinement;
 
 use crate::model::records::{
-    Body, End, Group, Lapse, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
+    AgentProgram, Body, Conversation, End, Group, Lapse, Launch, WorkerEnded, WorkerRemoved,
+    WorkerStartAttempt,
 };
 use crate::model::state::{Phase, Worker, last_generation};
 use crate::model::{
@@ -42,8 +43,14 @@ pub struct StartRun {
     pub command_hash: Digest,
     /// How far it is to be confined.
     pub confinement: Confinement,
-    /// For a restart, the `worker_ref` of the agent that it continues.
-    pub continues: Option<WorkerRef>,
+    /// Its agent's program, if that is to be given hooks.
+    pub agent_program: Option<AgentProgram>,
+    /// The agent that it is to be.
+    pub worker_ref: WorkerRef,
+    /// Whether that agent is listed, and this restarts it.
+    pub continues: bool,
+    /// Whether it is to leave that agent's conversation behind.
+    pub fresh: bool,
 }
 
 impl Command for StartRun {
@@ -69,7 +76,7 @@ impl Command for StartRun {
             ));
         }
         let listed = before.map(|worker| &worker.launch.worker_ref);
-        if self.continues.as_ref().is_some_and(|agent| Some(agent) != listed) {
+        if self.continues && listed != Some(&self.worker_ref) {
             let message = format!("{} was removed or replaced meanwhile", self.name);
             return Err(Refusal::new(Code::WorkerGenerationStale, message));
         }
@@ -80,17 +87,21 @@ impl Command for StartRun {
             Digest::of(format!("{}\n{}", state.world()?.world_ref, self.directory).as_bytes());
         let launch = Launch {
             worker: self.name,
-            worker_ref: self.continues.unwrap_or_else(|| WorkerRef::mint(facts.entropy())),
+            worker_ref: self.worker_ref,
             worker_generation,
             locus_ref: LocusRef::mint(locus.prefix()),
             command_hash: self.command_hash,
             confined: self.confinement != Confinement::None,
             confinement: self.confinement,
+            agent_program: self.agent_program,
         };
-        Decision::new(
-            [Body::WorkerStartAttempt(WorkerStartAttempt { launch: launch.clone(), initiator })],
-            launch,
-        )
+        let has_one = before.is_some_and(|worker| worker.conversation.is_some());
+        let left = (self.continues && self.fresh && has_one).then(|| {
+            let worker = launch.worker.clone();
+            Body::Conversation(Conversation { worker, worker_generation, conversation: None })
+        });
+        let attempt = WorkerStartAttempt { launch: launch.clone(), initiator };
+        Decision::new([Body::WorkerStartAttempt(attempt)].into_iter().chain(left), launch)
     }
 }
 
@@ -130,6 +141,23 @@ impl Command for RecordRun {
         let mut records = started.into_iter().chain(ended);
         let first = records.next().into_iter().flat_map(|first| with_withdrawals(first, state));
         Decision::new(first.chain(records), ())
+    }
+}
+
+/// Records which conversation a run is in, if that is news.
+#[derive(Debug)]
+pub(crate) struct NoteConversation(pub Conversation);
+
+impl Command for NoteConversation {
+    type Answer = ();
+
+    fn decide(self, state: &State, _: &dyn Facts) -> Result<Decision<()>, Refusal> {
+        let Conversation { worker, worker_generation, conversation } = &self.0;
+        let is_news = state.workers.get(worker).is_some_and(|worker| {
+            worker.launch.worker_generation == *worker_generation
+                && worker.conversation != *conversation
+        });
+        Decision::new(is_news.then_some(Body::Conversation(self.0)), ())
     }
 }
 

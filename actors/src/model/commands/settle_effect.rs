@@ -165,6 +165,8 @@ impl Command for Reconcile {
                 Code::EffectRunning,
                 "is still running, or its report is not yet due",
             ));
+        } else if finding == Finding::Unknown && !effect.request.tool_call {
+            return Err(refuse(Code::RequestInvalid, "is no tool call, and needs a real finding"));
         } else if effect.snapshot() != snapshot {
             return Err(refuse(Code::SnapshotStale, "is not as that snapshot has it"));
         }

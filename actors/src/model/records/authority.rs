@@ -139,3 +139,10 @@ pub struct Enrolment {
 }
 
 display_as_stored!(Mode, Role);
+
+impl Granted {
+    /// Whether it lasts as long as its agent, and has neither a deadline nor a budget to speak of.
+    pub fn is_for_life(&self) -> bool {
+        self.expires_at == Timestamp::MAX
+    }
+}

@@ -10,11 +10,12 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::{
-    ClockChanged, EffectAttempt, EffectDecision, EffectLapse, EffectReceipt, EffectReconciliation,
-    EffectRequest, EffectVote, Enrolment, GrantExpired, Granted, InterventionAcknowledgement,
-    InterventionAttempt, InterventionObservation, InterventionOutcome, Invocation, Latch, Launch,
-    ModeSet, PayloadsForgotten, Revoked, SetAside, Signal, WorkerEnded, WorkerRemoved,
-    WorkerStartAttempt, WorldCreated, WorldRepaired, WorldUpgraded,
+    CallAcknowledgement, CallEnded, CallGap, CallMade, ClockChanged, Conversation, EffectAttempt,
+    EffectDecision, EffectLapse, EffectReceipt, EffectReconciliation, EffectRequest, EffectVote,
+    Enrolment, GrantExpired, Granted, InterventionAcknowledgement, InterventionAttempt,
+    InterventionObservation, InterventionOutcome, Invocation, Latch, Launch, ModeSet,
+    PayloadsForgotten, Revoked, SetAside, Signal, WorkerEnded, WorkerRemoved, WorkerStartAttempt,
+    WorldCreated, WorldRepaired, WorldUpgraded,
 };
 use crate::model::RecordId;
 
@@ -111,6 +112,7 @@ kinds! {
     Worker(WorkerRecord) {
         "worker-start-attempt@1" WorkerStartAttempt(WorkerStartAttempt) as StartAttempt
         "worker-started@1" WorkerStarted(Launch) as Started
+        "worker-conversation@1" Conversation(Conversation) as Conversation
         "worker-ended@1" WorkerEnded(WorkerEnded) as Ended
         "worker-removed@1" WorkerRemoved(WorkerRemoved) as Removed
     }
@@ -132,6 +134,13 @@ kinds! {
         "capability-effect-overdue@1" EffectOverdue(Invocation) as Overdue
         "capability-effect-observation@1" EffectObservation(EffectReceipt) as Observation
         "capability-effect-reconciliation@1" EffectReconciliation(EffectReconciliation) as Reconciliation
+    }
+    /// About a tool call that nobody decided.
+    Call(CallRecord) {
+        "tool-call@1" CallMade(CallMade) as Made
+        "tool-call-end@1" CallEnded(CallEnded) as Ended
+        "tool-call-acknowledgement@1" CallAcknowledgement(CallAcknowledgement) as Acknowledgement
+        "tool-call-gap@1" CallGap(CallGap) as Gap
     }
     /// About who may decide.
     Authority(AuthorityRecord) {

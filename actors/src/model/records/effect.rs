@@ -72,6 +72,9 @@ pub struct EffectRequest {
     /// The shadow grants that would have allowed it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadowed_by: Vec<GrantRef>,
+    /// Whether it is a gated tool call, whose end is awaited for as long as its run lasts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tool_call: bool,
 }
 
 impl EffectRequest {
@@ -185,7 +188,7 @@ pub enum Lapse {
     Expired,
     /// A freeze or a repair took it away.
     Voided,
-    /// Its worker was removed or replaced.
+    /// Its agent gave it up, or was removed or replaced.
     Withdrawn,
 }
 
@@ -217,7 +220,7 @@ pub struct EffectAttempt {
     pub checked_at: Timestamp,
     /// Who carries it out.
     pub executor: Executor,
-    /// If the agent does, when its report is due.
+    /// If the agent does, when its report is due. A tool call's has no such time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report_due: Option<Timestamp>,
     /// The id of a retry that took up this request by its payload.
@@ -256,6 +259,10 @@ pub struct EffectReceipt {
 }
 
 impl EffectReceipt {
+    /// Whether it leaves a person something to find out. The agent saw a withdrawn call stop.
+    pub fn is_unknown(&self) -> bool {
+        self.outcome == Outcome::Indeterminate && self.reason != Some(Reason::Withdrawn)
+    }
     pub(crate) fn new(of: Invocation, verdict: Verdict, status: Option<u16>) -> Self {
         let (outcome, refused_as, reason, attested_by) = verdict.members();
         let committed = outcome == Outcome::Applied;
@@ -283,6 +290,8 @@ pub enum Finding {
     Failed,
     /// Nothing came of it.
     NoEffects,
+    /// They closed it without finding out. Only a tool call can be closed so.
+    Unknown,
 }
 
 /// A person's signed finding. It changes no outcome, and never reopens the id.

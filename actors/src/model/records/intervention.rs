@@ -130,6 +130,9 @@ pub struct InterventionAttempt {
     /// The caller's id, unique for the target actor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub caller_id: Option<Name>,
+    /// For DRIVE, whether an agent's program was there to read it, with no tool running.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub at_prompt: bool,
     /// Always false: an attempt claims nothing.
     pub committed: bool,
 }

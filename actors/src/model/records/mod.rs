@@ -2,6 +2,7 @@
 
 mod authority;
 pub(super) mod body;
+mod call;
 mod effect;
 mod intervention;
 mod outcome;
@@ -13,9 +14,10 @@ pub use self::authority::{
     Enrolment, GrantExpired, Granted, Latch, Member, Mode, ModeSet, Revoked, Role, Signal,
 };
 pub use self::body::{
-    AuthorityRecord, Body, EffectRecord, Group, InterventionRecord, Record, StorageRecord,
-    WorkerRecord, WorldRecord,
+    AuthorityRecord, Body, CallRecord, EffectRecord, Group, InterventionRecord, Record,
+    StorageRecord, WorkerRecord, WorldRecord,
 };
+pub use self::call::{CallAcknowledgement, CallEnded, CallGap, CallMade, CallName, CallOutcome};
 pub use self::effect::{
     Decider, EffectAttempt, EffectDecision, EffectLapse, EffectReceipt, EffectReconciliation,
     EffectRequest, EffectVote, Executor, Finding, Invocation, Lapse, Ruling, Stance,
@@ -27,7 +29,10 @@ pub use self::intervention::{
 };
 pub use self::outcome::{Attester, Outcome, Reason, Verdict};
 pub use self::questions::Concern;
-pub use self::worker::{End, Launch, WorkerEnded, WorkerRemoved, WorkerStartAttempt};
+pub use self::worker::{
+    AgentProgram, Conversation, End, Launch, Oversight, WorkerEnded, WorkerRemoved,
+    WorkerStartAttempt,
+};
 pub(crate) use self::world::foreign_format;
 pub use self::world::{
     Boot, Checkpoint, ClockChanged, DamageKind, FORMAT, Head, PayloadsForgotten, SetAside,

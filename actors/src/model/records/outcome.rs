@@ -61,6 +61,10 @@ pub enum Reason {
     AgentUnsure,
     /// The embedding program performed it, and does not know what came of it.
     EmbedderUnsure,
+    /// The agent's program gave a tool call up before its end.
+    Withdrawn,
+    /// The run ended, and its program had told of no end to the tool call.
+    RunEnded,
 }
 
 /// An outcome with its grounds. No other combination can be recorded.

@@ -1,10 +1,12 @@
 //! What the ledger and the state ask of every record, answered once for each kind.
 
 use super::{
-    AuthorityRecord, Body, Boot, EffectAttempt, EffectDecision, EffectLapse, EffectReceipt,
-    EffectReconciliation, EffectRecord, EffectRequest, EffectVote, Group, InterventionRecord,
-    Invocation, Launch, StorageRecord, WorkerRecord, WorldRecord,
+    AuthorityRecord, Body, Boot, CallAcknowledgement, CallEnded, CallName, CallRecord,
+    EffectAttempt, EffectDecision, EffectLapse, EffectReceipt, EffectReconciliation, EffectRecord,
+    EffectRequest, EffectVote, Group, InterventionRecord, Invocation, Launch, StorageRecord,
+    WorkerRecord, WorldRecord,
 };
+use crate::model::class::Class;
 use crate::model::{Digest, InterventionRef, Key, Name, Ref, Side};
 
 /// Whom and what a record concerns: all that the indexes know of it. Who asked is never part of it.
@@ -52,6 +54,7 @@ impl Body {
             Group::Worker(record) => Concern::worker(record.worker()),
             Group::Intervention(record) => record.subject(),
             Group::Effect(record) => record.subject(),
+            Group::Call(record) => record.subject(),
             Group::Authority(record) => Concern { worker: record.worker(), ..Concern::default() },
         }
     }
@@ -73,14 +76,16 @@ impl Body {
         let is_attempt = match self.group() {
             Group::Intervention(record) => matches!(record, InterventionRecord::Attempt(_)),
             Group::Effect(record) => matches!(record, EffectRecord::Attempt(_)),
-            Group::World(_) | Group::Storage(_) | Group::Worker(_) | Group::Authority(_) => false,
+            Group::World(_) | Group::Storage(_) | Group::Worker(_) => false,
+            Group::Call(_) | Group::Authority(_) => false,
         };
         is_attempt.then(|| self.subject().reference())?
     }
 
     /// The payloads that the record names, and that must be kept unless a person forgets them.
     pub fn payloads(&self) -> Vec<Digest> {
-        use {AuthorityRecord as A, EffectRecord as E, InterventionRecord as I, WorldRecord as W};
+        use {AuthorityRecord as A, EffectRecord as E, InterventionRecord as I};
+        use {CallRecord as C, WorldRecord as W};
         match self.group() {
             Group::Worker(record) => Vec::from_iter(record.launch().map(|it| it.command_hash)),
             Group::Effect(E::Request(it)) => {
@@ -89,6 +94,7 @@ impl Body {
             Group::Effect(E::Decision(it)) => Vec::from_iter(it.reason_hash),
             Group::Effect(E::Receipt(it) | E::Observation(it)) => Vec::from_iter(it.result_hash),
             Group::Effect(E::Reconciliation(it)) => vec![it.reason_hash],
+            Group::Call(C::Made(it)) => Vec::from_iter(it.payload_hash),
             Group::Authority(A::Granted(it)) => vec![it.scope_hash],
             Group::Authority(A::Frozen(it)) => Vec::from_iter(it.changed_hash),
             Group::World(W::Created(_) | W::Repaired(_) | W::Upgraded(_) | W::ClockChanged(_))
@@ -98,6 +104,7 @@ impl Body {
             | Group::Intervention(I::Attempt(_) | I::Outcome(_))
             | Group::Intervention(I::Observation(_) | I::Acknowledgement(_))
             | Group::Effect(E::Vote(_) | E::Lapse(_) | E::Attempt(_) | E::Overdue(_))
+            | Group::Call(C::Ended(_) | C::Acknowledgement(_) | C::Gap(_))
             | Group::Authority(A::ModeSet(_) | A::Revoked(_) | A::GrantExpired(_))
             | Group::Authority(A::Thawed(_) | A::Green(_) | A::Enrolment(_)) => Vec::new(),
         }
@@ -115,8 +122,26 @@ impl Body {
             | Group::Effect(E::Receipt(_) | E::Overdue(_) | E::Observation(_))
             | Group::World(_)
             | Group::Storage(_)
+            | Group::Call(_)
             | Group::Worker(_) => false,
         }
+    }
+
+    /// The payload and the class of the agent's act that the record begins.
+    pub fn asked(&self) -> Option<(Digest, Class)> {
+        match self {
+            Self::EffectRequest(request) => Some((request.payload_hash, request.class)),
+            Self::CallMade(made) => Some((made.payload_hash?, made.class)),
+            _ => None,
+        }
+    }
+
+    /// Whether the record begins a tool call, gated or not.
+    pub fn is_tool_call(&self) -> bool {
+        matches!(
+            self,
+            Self::CallMade(_) | Self::EffectRequest(EffectRequest { tool_call: true, .. })
+        )
     }
 
     /// Whether the record changes who may decide.
@@ -150,6 +175,7 @@ impl Body {
             | Group::Authority(A::Frozen(_) | A::Thawed(_) | A::Green(_) | A::Enrolment(_))
             | Group::Storage(_)
             | Group::Worker(_)
+            | Group::Call(_)
             | Group::Intervention(_) => None,
         }
     }
@@ -160,6 +186,7 @@ impl<'a> WorkerRecord<'a> {
         match self {
             Self::StartAttempt(attempt) => &attempt.launch.worker,
             Self::Started(launch) => &launch.worker,
+            Self::Conversation(said) => &said.worker,
             Self::Ended(ended) => &ended.worker,
             Self::Removed(removed) => &removed.worker,
         }
@@ -169,7 +196,7 @@ impl<'a> WorkerRecord<'a> {
         match self {
             Self::StartAttempt(attempt) => Some(&attempt.launch),
             Self::Started(launch) => Some(launch),
-            Self::Ended(_) | Self::Removed(_) => None,
+            Self::Conversation(_) | Self::Ended(_) | Self::Removed(_) => None,
         }
     }
 }
@@ -219,6 +246,19 @@ impl<'a> EffectRecord<'a> {
             | Self::Overdue(_)
             | Self::Observation(_)
             | Self::Reconciliation(_) => follows,
+        }
+    }
+}
+
+impl<'a> CallRecord<'a> {
+    fn subject(self) -> Concern<'a> {
+        let follows =
+            |of: &'a CallName| Concern::follows(&of.actor, Side::Call, of.call_ref.into());
+        match self {
+            Self::Made(made) => follows(&made.of).leading(Some(&made.of.call_id)),
+            Self::Ended(CallEnded { of, .. })
+            | Self::Acknowledgement(CallAcknowledgement { of, .. }) => follows(of),
+            Self::Gap(gap) => Concern::worker(&gap.actor),
         }
     }
 }

@@ -24,9 +24,40 @@ pub struct Launch {
     /// How far. Format 1 does not say, and what it calls confined is less than `basic`.
     #[serde(default)]
     pub confinement: Confinement,
+    /// The agent's program, if stepin has given it hooks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent_program: Option<AgentProgram>,
 }
 
+/// An agent's program, and how it was set up for a run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentProgram {
+    /// The name of its adapter, such as `claude-code`.
+    pub name: Name,
+    /// What is done about its tool calls.
+    pub oversight: Oversight,
+}
+
+/// What is done about an agent's tool calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Oversight {
+    /// They are recorded, and the program asks as its user has set it to.
+    #[default]
+    Record,
+    /// They are recorded, and the program does not ask. Only crossing the boundary does.
+    Auto,
+    /// Each is an effect, which a person or a grant decides.
+    Gate,
+}
+
+display_as_stored!(Oversight);
+
 impl Launch {
+    /// Whether each of its tool calls is to be decided.
+    pub fn is_gated(&self) -> bool {
+        self.agent_program.as_ref().is_some_and(|it| it.oversight == Oversight::Gate)
+    }
     /// This run, as the target of an act.
     pub fn target(&self) -> Target {
         let Self { worker_ref, worker_generation, locus_ref, .. } = self.clone();
@@ -42,6 +73,17 @@ pub struct WorkerStartAttempt {
     pub launch: Launch,
     /// Who asked.
     pub initiator: Initiator,
+}
+
+/// An agent says which conversation it is in, so that a restart can continue that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    /// The worker's name.
+    pub worker: Name,
+    /// The generation of the run.
+    pub worker_generation: u64,
+    /// Its program's id for the conversation. It is null where a restart has left that behind.
+    pub conversation: Option<Name>,
 }
 
 /// A run is over.

@@ -179,7 +179,8 @@ impl Authority {
                 self.latch(None);
             }
             WorldRecord::ClockChanged(changed) => {
-                for Grant { terms, .. } in self.grants.values_mut() {
+                let timed = self.grants.values_mut().filter(|it| !it.terms.is_for_life());
+                for Grant { terms, .. } in timed {
                     terms.expires_at = changed.moved(terms.expires_at);
                 }
             }

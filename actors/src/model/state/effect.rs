@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::records::{
     Body, ClockChanged, Decider, EffectAttempt, EffectLapse, EffectReceipt, EffectReconciliation,
-    EffectRecord, EffectRequest, Lapse, Outcome, Ruling, Stance,
+    EffectRecord, EffectRequest, Lapse, Ruling, Stance,
 };
 use crate::model::{Digest, Name, Recalled};
 
@@ -88,13 +88,14 @@ impl Effect {
 
     /// Whether the agent has been let go ahead, and still has time to report.
     pub fn awaits_report(&self, now: Timestamp) -> bool {
-        self.stage == Stage::Attempted && self.deadline().is_some_and(|due| now < due)
+        self.stage == Stage::Attempted
+            && self.deadline().map_or(self.request.tool_call, |due| now < due)
     }
 
     /// Whether its outcome will never be known, and no person has made a finding.
     pub fn is_unknown(&self) -> bool {
         match &self.stage {
-            Stage::Settled(receipt) => receipt.outcome == Outcome::Indeterminate,
+            Stage::Settled(receipt) => receipt.is_unknown(),
             stage => *stage == Stage::Overdue,
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Authority, Effect, Effects, Interventions, Workers};
+use super::{Authority, Calls, Effect, Effects, Interventions, Workers};
 use crate::model::records::{Body, Boot, Group, StorageRecord, WorldRecord};
 use crate::model::{Code, Digest, Incarnation, PublicKey, Refusal, WorldRef};
 
@@ -24,6 +24,8 @@ pub struct State {
     pub interventions: Interventions,
     /// The effects that are not over.
     pub effects: Effects,
+    /// The tool calls that are not over.
+    pub calls: Calls,
     /// Who may decide.
     pub authority: Authority,
     /// How the clock stood when the deadlines were set, or last moved.
@@ -79,6 +81,7 @@ impl State {
                 self.authority.count_use(record, &self.effects);
                 return self.effects.apply(self.seq, record, self.format());
             }
+            Group::Call(record) => self.calls.apply(self.seq, record),
             Group::Authority(record) => {
                 self.authority.apply(record);
                 self.effects.apply_authority(record);

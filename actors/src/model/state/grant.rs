@@ -30,12 +30,12 @@ impl Grant {
 
     /// Whether it has time and budget left.
     pub fn is_live(&self, now: Timestamp) -> bool {
-        self.deadline().is_some_and(|deadline| now < deadline) && self.used < self.terms.budget
+        !self.expired && now < self.terms.expires_at && self.used < self.terms.budget
     }
 
-    /// When it expires, unless it has.
+    /// When it expires, unless it has, or never will.
     pub(in crate::model) fn deadline(&self) -> Option<Timestamp> {
-        (!self.expired).then_some(self.terms.expires_at)
+        (!self.expired && !self.terms.is_for_life()).then_some(self.terms.expires_at)
     }
 
     /// Whether it is live, and for this actor and class. Its scopes are checked apart.

@@ -2,6 +2,7 @@
 //! appends and replay share that fold.
 
 mod authority;
+mod calls;
 mod effect;
 mod effects;
 mod fold;
@@ -12,6 +13,7 @@ mod signing;
 mod workers;
 
 pub use self::authority::{Authority, Sentinel};
+pub use self::calls::{Calls, OpenCall};
 pub use self::effect::{Effect, Stage};
 pub use self::effects::Effects;
 pub use self::fold::{State, WorldState};

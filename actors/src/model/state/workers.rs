@@ -27,6 +27,8 @@ pub struct Worker {
     pub predates_repair: bool,
     /// The highest generation that the name has been given, also to a program that never started.
     pub last_generation: u64,
+    /// The conversation that its agent last said it was in.
+    pub conversation: Option<Name>,
     /// While it is starting, the listed run that comes back if its program never does.
     replaces: Option<Box<Worker>>,
 }
@@ -102,7 +104,9 @@ impl Workers {
             WorkerRecord::Ended(ended) if ended.end != End::NotStarted => {
                 (&ended.worker, &self.get(&ended.worker)?.launch)
             }
-            WorkerRecord::StartAttempt(_) | WorkerRecord::Ended(_) => return None,
+            WorkerRecord::StartAttempt(_)
+            | WorkerRecord::Conversation(_)
+            | WorkerRecord::Ended(_) => return None,
         };
         (self.agent(name) != successor.agent()).then_some(name)
     }
@@ -113,6 +117,11 @@ impl Workers {
                 self.begin(seq, &attempt.launch, Phase::Starting);
             }
             WorkerRecord::Started(launch) => self.begin(seq, launch, Phase::Running),
+            WorkerRecord::Conversation(said) => {
+                if let Some(worker) = self.0.get_mut(&said.worker) {
+                    worker.conversation.clone_from(&said.conversation);
+                }
+            }
             WorkerRecord::Ended(ended) => self.end(&ended.worker, ended.end),
             WorkerRecord::Removed(removed) => drop(self.0.remove(&removed.worker)),
         }
@@ -140,6 +149,7 @@ impl Workers {
             since: continued.map_or(seq, |before| before.since),
             predates_repair: turned_up || before.is_some_and(|before| before.predates_repair),
             last_generation: launch.worker_generation,
+            conversation: continued.and_then(|before| before.conversation.clone()),
             replaces: replaces.cloned().map(Box::new),
         };
         self.0.insert(launch.worker.clone(), worker);

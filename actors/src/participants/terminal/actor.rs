@@ -105,6 +105,9 @@ impl Actor for TerminalActor {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             TerminalMessage::Send(request) => terminal.unsent.push_back(request),
+            TerminalMessage::Agent(agent, call) => {
+                call.answer(|| terminal.publish(|status| status.agent = Some(agent)));
+            }
             TerminalMessage::Written(nth, writer) => {
                 if terminal.link.as_ref().is_some_and(|link| link.nth == nth) {
                     terminal.written(writer);

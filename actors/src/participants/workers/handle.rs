@@ -10,7 +10,7 @@ use tokio::time::timeout;
 
 use super::replies::{Replies, Silence};
 use super::send_order::{SendOrder, Turn};
-use super::status::HostStatus;
+use super::status::{AgentStatus, HostStatus};
 use crate::ledger::Ledger;
 use crate::model::records::{End, Launch};
 use crate::model::{Code, Component, Name, Refusal};
@@ -19,9 +19,10 @@ use crate::otp::{Address, Call, Failure};
 /// A host that takes longer than this to describe itself is taken as it was last seen.
 const GLANCE: Duration = Duration::from_millis(250);
 
-/// What a terminal is told. All but the first come from its own tasks.
+/// What a terminal is told. All but the first two come from its own tasks.
 pub(in crate::participants) enum TerminalMessage {
     Send(ToSend),
+    Agent(AgentStatus, Call<()>),
     Linked(LinkWriter, Box<Attached>),
     /// A write on the nth link has ended. It gives the writer back, unless it failed.
     Written(u64, Option<LinkWriter>),
@@ -112,6 +113,17 @@ impl WorkerHandle {
                 .by(Component::Host),
         };
         sent.map_err(silent)?.next(deadline).await.map_err(silent)
+    }
+
+    /// Has the terminal publish what the agent's program has said.
+    pub async fn tell(&self, deadline: Duration, agent: AgentStatus) {
+        // Telling is safe to repeat, so one restart of the terminal loses nothing.
+        for _ in 0..2 {
+            if self.status().agent.as_ref() != Some(&agent) {
+                let message = |call| TerminalMessage::Agent(agent.clone(), call);
+                let _ = self.terminal.call(deadline, message).await;
+            }
+        }
     }
 
     /// Has the status brought up to date, if the host is quick to answer.

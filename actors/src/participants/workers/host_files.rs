@@ -19,6 +19,8 @@ pub(crate) struct HostFiles {
     pub scratch: Option<PathBuf>,
     /// What a confined run's protected paths held, for as long as it could change them.
     pub seen: PathBuf,
+    /// What its agent's program has said, for as long as it runs.
+    pub said: PathBuf,
 }
 
 impl HostFiles {
@@ -29,6 +31,7 @@ impl HostFiles {
         Self {
             tag: socket.with_extension("json"),
             seen: socket.with_extension("seen"),
+            said: socket.with_extension("said"),
             socket,
             scratch,
         }
@@ -55,13 +58,13 @@ impl HostFiles {
     }
 
     pub fn delete(&self) {
-        let _ = [&self.socket, &self.tag, &self.seen].map(fs::remove_file);
+        let _ = [&self.socket, &self.tag, &self.seen, &self.said].map(fs::remove_file);
         let _ = self.scratch.as_deref().map(remove_tree);
     }
 }
 
 /// Deletes a tree, also one with read-only directories, such as package caches leave.
-fn remove_tree(top: &Path) -> io::Result<()> {
+pub(crate) fn remove_tree(top: &Path) -> io::Result<()> {
     let mut left = vec![top.to_owned()];
     while let Some(path) = left.pop() {
         if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {

@@ -69,6 +69,11 @@ impl WorkerList {
         self.get(&name).ok_or_else(|| unknown_worker(&name))
     }
 
+    /// Whether this very run is listed.
+    pub(crate) fn is_listed(&self, worker: &Arc<WorkerHandle>) -> bool {
+        self.get(worker.name()).is_some_and(|listed| Arc::ptr_eq(&listed, worker))
+    }
+
     /// By name.
     pub(crate) fn all(&self) -> Vec<Arc<WorkerHandle>> {
         by_name(&self.0.listed.read())

@@ -11,11 +11,11 @@ mod status;
 
 pub(crate) use self::handle::WorkerHandle;
 pub(in crate::participants) use self::handle::{TerminalMessage, ToSend};
-pub(crate) use self::host_files::HostFiles;
+pub(crate) use self::host_files::{HostFiles, remove_tree};
 pub(crate) use self::hosts::Hosts;
 pub use self::list::WorkerList;
 pub(crate) use self::list::{ListChange, NameClaim};
 pub(in crate::participants) use self::replies::{Asker, Waiters};
 pub(crate) use self::replies::{Replies, Silence};
 pub(crate) use self::send_order::Turn;
-pub(crate) use self::status::HostStatus;
+pub(crate) use self::status::{AgentStatus, HostStatus};

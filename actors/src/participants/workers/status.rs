@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use stepin_host::protocol::{Attached, Confinement, Destination, Size};
+use jiff::Timestamp;
+use stepin_host::protocol::{Attached, Confinement, CuesShown, Destination, HostPattern, Size};
 
 use crate::model::TerminalFacts;
+use crate::model::activity::{Doing, Need};
 use crate::model::records::{End, Launch};
 
 /// One run of a worker, as its terminal last saw it.
@@ -24,6 +26,21 @@ pub(crate) struct HostStatus {
     pub offered: bool,
     /// How often the program has been heard to ring, and its title the last time.
     pub bells: (u64, String),
+    /// What its agent's program has said, once that has been looked up.
+    pub agent: Option<AgentStatus>,
+}
+
+/// What is known of a run's agent program.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct AgentStatus {
+    /// What it is doing, and since when.
+    pub reading: Option<(Doing, Timestamp)>,
+    /// How many prompts it has had.
+    pub turns: u64,
+    /// Whether it waits for a tool.
+    pub is_in_call: bool,
+    /// The hosts that are kept from it until its gate has checked in.
+    pub held: Vec<HostPattern>,
 }
 
 impl HostStatus {
@@ -38,6 +55,7 @@ impl HostStatus {
             offered_end: end,
             offered: false,
             bells: Default::default(),
+            agent: None,
         }
     }
 
@@ -50,7 +68,30 @@ impl HostStatus {
             exited: self.end.is_some(),
             frozen: host.status.frozen,
             commands: host.status.commands.clone(),
+            at_prompt: self.doing().is_some_and(|doing| {
+                doing != Doing::Working || self.agent.as_ref().is_some_and(|it| !it.is_in_call)
+            }),
         })
+    }
+
+    /// What its agent's program is doing, if that says.
+    pub fn doing(&self) -> Option<Doing> {
+        match self.agent.as_ref()?.reading.map(|(doing, _)| doing) {
+            // Programs greet their model service as they start, and go on if it is silent.
+            None | Some(Doing::Working) if self.is_held_back() => Some(Doing::Waiting(Need::Hook)),
+            doing => doing,
+        }
+    }
+
+    /// Whether any connection waits for its gate to check in.
+    pub fn is_held_back(&self) -> bool {
+        self.wanted().iter().any(|destination| self.holds_back(destination))
+    }
+
+    /// Whether a connection must wait because the run is gated, and no gate has checked in.
+    pub fn holds_back(&self, destination: &Destination) -> bool {
+        let is_held = |agent: &AgentStatus| agent.held.iter().any(|host| host.allows(destination));
+        self.launch.is_gated() && self.agent.as_ref().is_none_or(is_held)
     }
 
     /// Whether the host holds the processes still.
@@ -67,6 +108,10 @@ impl HostStatus {
     pub fn may_be_enclosed(&self) -> bool {
         let is_unheard = !self.gone && self.launch.confinement != Confinement::None;
         self.host.as_ref().map_or(is_unheard, |host| host.status.enclosed)
+    }
+
+    pub fn cues(&self) -> Option<CuesShown> {
+        self.host.as_ref().map(|host| host.status.cues)
     }
 
     pub fn size(&self) -> Option<Size> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::broadcast;
 
 use super::stream::Follower;
+use crate::model::activity::{Doing, Need};
 use crate::model::records::End;
 use crate::model::{EffectRef, Name, Refusal};
 use crate::participants::workers::{HostStatus, ListChange};
@@ -29,6 +30,18 @@ pub enum Notice {
         /// The request.
         reference: EffectRef,
     },
+    /// An agent's program has begun to wait for a person. A request has its own notice instead.
+    Waiting {
+        /// The worker.
+        worker: Name,
+        /// What for.
+        need: Need,
+    },
+    /// An agent's program has ended its turn.
+    Idle {
+        /// The worker.
+        worker: Name,
+    },
     /// A worker's run ended.
     Ended {
         /// The worker.
@@ -50,6 +63,7 @@ struct KnownRun {
     generation: u64,
     bells: u64,
     has_ended: bool,
+    doing: Option<Doing>,
 }
 
 impl Known {
@@ -70,13 +84,23 @@ impl Known {
     fn take_worker(&mut self, status: &HostStatus) -> Vec<Notice> {
         let (worker, (bells, title)) = (|| status.launch.worker.clone(), &status.bells);
         let generation = status.launch.worker_generation;
-        let now = KnownRun { generation, bells: *bells, has_ended: status.offered_end.is_some() };
+        let doing = status.doing();
+        let has_ended = status.offered_end.is_some();
+        let now = KnownRun { generation, bells: *bells, has_ended, doing };
         let before = self.runs.insert(worker(), now).filter(|it| it.generation == generation);
         let before = before.unwrap_or_default();
         let bell = (*bells > before.bells)
             .then(|| Notice::Bell { worker: worker(), title: title.clone() });
         let end = status.offered_end.filter(|_| !before.has_ended);
-        bell.into_iter().chain(end.map(|end| Notice::Ended { worker: worker(), end })).collect()
+        let has_worked = status.agent.as_ref().is_some_and(|agent| agent.turns > 0);
+        let activity = match (before.doing, doing) {
+            (before, now) if before == now || has_ended => None,
+            (_, Some(Doing::Waiting(need))) => Some(Notice::Waiting { worker: worker(), need }),
+            (Some(_), Some(Doing::Idle)) if has_worked => Some(Notice::Idle { worker: worker() }),
+            _ => None,
+        };
+        let end = end.map(|end| Notice::Ended { worker: worker(), end });
+        [bell, activity, end].into_iter().flatten().collect()
     }
 
     fn take_requests(&mut self, requests: &Requests, actor: Option<&Name>) -> Vec<Notice> {

@@ -1,13 +1,13 @@
 //! The handlers of an [`Agent`]'s requests.
 
 use stepin_actors::acts::AnyEffect;
-use stepin_actors::model::Side;
+use stepin_actors::model::{Side, commands};
 
 use crate::api::handles::Agent;
 use crate::api::request::{Request, Topic};
 use crate::api::requests::{
-    AskExec, AskHttp, CloseOutput, FollowInbox, FollowReceipts, GiveAccount, ListInbox,
-    ListReceipts, Propose, TakeNews,
+    AskExec, AskHttp, Attest, CloseOutput, FollowInbox, FollowReceipts, GiveAccount, ListInbox,
+    ListReceipts, Propose, TakeNews, Withdraw,
 };
 use crate::{Refusal, Subscription};
 
@@ -49,6 +49,12 @@ impl Request for TakeNews {
     }
 }
 
+impl Request for Attest {
+    async fn handle(self, agent: &Agent) -> Result<Self::Reply, Refusal> {
+        agent.world.attestations.attest(&agent.id(), self.attestation).await
+    }
+}
+
 impl Request for AskExec {
     async fn handle(self, agent: &Agent) -> Result<Self::Reply, Refusal> {
         agent.ask(AnyEffect::Exec(self.exec)).await
@@ -70,6 +76,12 @@ impl Request for AskHttp {
 impl Request for Propose {
     async fn handle(self, agent: &Agent) -> Result<Self::Reply, Refusal> {
         agent.ask(AnyEffect::Proposal(self.proposal)).await
+    }
+}
+
+impl Request for Withdraw {
+    async fn handle(self, agent: &Agent) -> Result<Self::Reply, Refusal> {
+        agent.world.coordinator.commit(commands::Withdraw { agent: agent.id(), id: self.id }).await
     }
 }
 

@@ -7,11 +7,11 @@ use stepin_actors::model::commands::{Acknowledge, Approve, Enrol, Revoke, SetMod
 use crate::api::handles::Person;
 use crate::api::request::Request;
 use crate::api::requests::{
-    AcknowledgeAll, AcknowledgeThese, ApproveRequest, ChangeMode, ChangeProject, CheckPerson,
-    DenyRequest, EnrolSeat, EnrolSentinel, ForgetPayloads, FreezeUnrecorded, FreezeWorkers,
-    KeepHost, MakeGrant, OpenSpan, PrunePayloads, ReconcileEffect, RemoveSeat, RemoveSentinel,
-    RemoveWorker, RepairWorld, Resize, RestartWorker, RevokeAll, RevokeGrants, SendText,
-    StartWorker, StopUnrecorded, StopWorker, ThawWorkers,
+    AcknowledgeAll, AcknowledgeCalls, AcknowledgeThese, ApproveRequest, ChangeMode, ChangeProject,
+    CheckPerson, DenyRequest, EnrolSeat, EnrolSentinel, ForgetPayloads, FreezeUnrecorded,
+    FreezeWorkers, KeepHost, MakeGrant, OpenSpan, PrunePayloads, ReconcileEffect, RemoveSeat,
+    RemoveSentinel, RemoveWorker, RepairWorld, Resize, RestartWorker, RevokeAll, RevokeGrants,
+    SendText, StartWorker, StopUnrecorded, StopWorker, SubmitText, ThawWorkers,
 };
 use crate::records::{Member, Role};
 use crate::{Name, PeerId, Refusal};
@@ -54,6 +54,13 @@ impl Request for SendText {
     }
 }
 
+impl Request for SubmitText {
+    async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
+        let deed = Deed::Submit(self.text);
+        person.world.interventions.intervene(&person.connection, self.aim, deed).await
+    }
+}
+
 impl Request for OpenSpan {
     async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
         person
@@ -85,6 +92,12 @@ impl Request for AcknowledgeThese {
 impl Request for AcknowledgeAll {
     async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
         commit(person, |peer| Acknowledge { peer, references: None }).await
+    }
+}
+
+impl Request for AcknowledgeCalls {
+    async fn handle(self, person: &Person) -> Result<Self::Reply, Refusal> {
+        person.world.decisions.acknowledge_calls(&person.connection, self.references).await
     }
 }
 

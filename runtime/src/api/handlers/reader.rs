@@ -7,7 +7,7 @@ use crate::api::request::{Request, Topic};
 use crate::api::requests::{
     Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetBoundary,
     GetChanges, GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending, ListRecords,
-    ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowEffect,
+    ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowCall, ShowEffect,
 };
 use crate::{Refusal, Subscription};
 
@@ -54,6 +54,12 @@ impl Request for ListPending {
 impl Topic for FollowPending {
     fn begin(self, reader: &Reader) -> Result<Subscription<Self::Reply>, Refusal> {
         Ok(reader.world.subscriptions.requests())
+    }
+}
+
+impl Request for ShowCall {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.requests.show_call(self.reference).await
     }
 }
 

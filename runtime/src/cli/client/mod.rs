@@ -7,5 +7,6 @@ pub mod connecting;
 pub mod direct;
 pub mod effect;
 mod hosts;
+pub mod runs;
 pub mod session;
 pub mod waiting;

@@ -3,8 +3,9 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    attach, completions, daemon, deciding, demo, doctor, effects, evidence, freeze, grants, hook,
-    inbox, intervene, log, man, mode, project, review, run, signers, status, worker_list, workers,
+    ack, attach, completions, daemon, deciding, demo, doctor, effects, evidence, freeze, grants,
+    hook, inbox, intervene, log, man, mcp, mode, project, restart, review, run, send, signers,
+    status, wait, worker_list, workers,
 };
 use crate::cli::exit::Ended;
 use crate::cli::print::output::Output;
@@ -45,18 +46,18 @@ pub enum CliCommand {
     Stop(intervene::StopArgs),
     /// Print a worker's screen as text
     Screen(workers::WorkerArgs),
-    /// Wait for a worker to end, and exit with its status
-    Wait(workers::WorkerArgs),
+    /// Wait for a worker to end and exit with its status, or for an agent's activity
+    Wait(wait::WaitArgs),
     /// Type into a worker's terminal
-    Send(intervene::SendArgs),
+    Send(send::SendArgs),
     /// Resize a worker's terminal
     Resize(intervene::ResizeArgs),
-    /// Run an ended worker's command again
-    Restart(workers::WorkerArgs),
+    /// Run an ended worker again. An agent continues its conversation
+    Restart(restart::RestartArgs),
     /// Take an ended worker off the list, but not out of history
     Rm(workers::WorkerArgs),
-    /// Take interventions off the unresolved list
-    Ack(intervene::AckArgs),
+    /// Take interventions and tool calls off the unresolved list
+    Ack(ack::AckArgs),
     /// Show the daemon, the ledger and recent refusals
     Status,
     /// Show how far this machine confines a worker, and how to take that further
@@ -107,6 +108,8 @@ pub enum CliCommand {
     Report(effects::ReportArgs),
     /// Show this agent's own effects
     Receipts(inbox::InboxArgs),
+    /// Serve exec, http, inbox and receipts as MCP tools, on standard input and output
+    Mcp,
     /// Check the home or an export, with no daemon
     Verify(evidence::VerifyArgs),
     /// Write the evidence out, for someone else to verify
@@ -124,7 +127,7 @@ pub enum CliCommand {
     /// Run, stop or restart the daemon. Workers keep running
     #[command(subcommand)]
     Daemon(daemon::DaemonArgs),
-    /// Tell Claude Code or Codex what people did, and gate its tool calls
+    /// Hooks for a Claude Code or Codex that `run` did not start itself
     #[command(subcommand)]
     Hook(hook::HookArgs),
     /// Print completions for a shell
@@ -170,10 +173,10 @@ impl CliCommand {
             Self::Log(log) => log.run(out),
             Self::Stop(stop) => stop.run(out),
             Self::Screen(worker) => worker.screen(out),
-            Self::Wait(worker) => worker.wait(out),
+            Self::Wait(wait) => wait.run(out),
             Self::Send(send) => send.run(out),
             Self::Resize(resize) => resize.run(out),
-            Self::Restart(worker) => worker.restart(out),
+            Self::Restart(restart) => restart.run(out),
             Self::Rm(worker) => worker.remove(out),
             Self::Ack(ack) => ack.run(out),
             Self::Status => status::show(out),
@@ -200,6 +203,7 @@ impl CliCommand {
             Self::Request(request) => request.run(out),
             Self::Report(report) => report.run(out),
             Self::Receipts(receipts) => receipts.receipts(out),
+            Self::Mcp => mcp::serve(),
             Self::Verify(verify) => verify.run(out),
             Self::Export(export) => export.run(out),
             Self::Key => evidence::key(out),

@@ -3,15 +3,15 @@
 use std::io;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, ValueEnum};
+use clap::{ArgGroup, Args};
 use jiff::Timestamp;
 use serde_json::json;
 use stepin::records::Mode;
 use stepin::requests::{GetAuthority, ListGrants, MakeGrant, RevokeAll, RevokeGrants};
 use stepin::words::{counted, listed};
 use stepin::{Class, GrantInfo, Granting, Name, Refusal, escape};
-use stepin_actors::model::scope::programs::{CARGO, NPM, READERS};
 
+use super::terms::PresetArgs;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::parse_time;
@@ -29,9 +29,8 @@ pub struct GrantArgs {
     /// A command's leading words, a directory, a URL prefix, or else a tool's name. May be repeated
     #[arg(long, value_name = "S", requires = "class")]
     scope: Vec<String>,
-    /// A common set of scopes, which is shown in full
-    #[arg(long, value_enum, value_name = "P")]
-    preset: Vec<Preset>,
+    #[command(flatten)]
+    presets: PresetArgs,
     /// How many effects it allows
     #[arg(long, value_name = "K", default_value_t = 100)]
     budget: u64,
@@ -41,29 +40,6 @@ pub struct GrantArgs {
     /// Allow nothing, and only count what it would have allowed
     #[arg(long)]
     shadow: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Preset {
-    /// Commands that list and read files, with no option that writes or runs anything
-    ReadOnly,
-    /// Changes to files below this directory, but not to git's or an agent program's settings
-    EditHere,
-    /// cargo's building, testing and linting, which run the project's own code
-    Cargo,
-    /// npm's building, testing and linting, which run the project's own code
-    Npm,
-}
-
-impl Preset {
-    fn contents(self) -> (Class, &'static [&'static str]) {
-        match self {
-            Self::ReadOnly => (Class::Command, READERS),
-            Self::EditHere => (Class::FileChange, &["."]),
-            Self::Cargo => (Class::Command, CARGO),
-            Self::Npm => (Class::Command, NPM),
-        }
-    }
 }
 
 impl GrantArgs {
@@ -83,11 +59,7 @@ impl GrantArgs {
                 granting = granting.scope(class, scope);
             }
         }
-        for (class, scopes) in self.preset.iter().map(|preset| preset.contents()) {
-            for &scope in scopes {
-                granting = granting.scope(class, scope);
-            }
-        }
+        granting = self.presets.preset.iter().copied().fold(granting, Granting::preset);
         if self.shadow { granting.shadow() } else { granting }
     }
 }
@@ -152,7 +124,11 @@ fn fields(GrantInfo { grant, scopes }: &GrantInfo) -> Vec<(&'static str, Cell)> 
     } else {
         "expired".into()
     };
-    let budget = format!("{} of {} left, {time}", terms.budget - grant.used, terms.budget);
+    let budget = if terms.is_for_life() {
+        format!("{} so far, for as long as the worker is listed", grant.used)
+    } else {
+        format!("{} of {} left, {time}", terms.budget - grant.used, terms.budget)
+    };
     let mut fields = vec![
         (if terms.shadow { "shadow" } else { "grant" }, (BOLD, terms.grant_ref.to_string())),
         ("agents", (PLAIN, listed(&terms.actors))),

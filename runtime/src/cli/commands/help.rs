@@ -20,7 +20,7 @@ const HEADINGS: [(&str, &[&str]); 7] = [
         ],
     ),
     ("The record", &["status", "ack", "verify", "export", "key", "repair", "forget", "prune"]),
-    ("Inside a worker", &["inbox", "receipts", "exec", "http", "request", "report"]),
+    ("Inside a worker", &["inbox", "receipts", "exec", "http", "request", "report", "mcp"]),
     ("Set-up", &["doctor", "project", "hook", "daemon", "completions", "man"]),
 ];
 

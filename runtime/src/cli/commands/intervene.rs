@@ -1,26 +1,20 @@
 //! Stepping in from a shell or a script.
 
-use std::ffi::OsString;
-use std::io::{self, IsTerminal};
-
 use clap::Args;
 use serde_json::json;
-use stepin::requests::{
-    AcknowledgeAll, AcknowledgeThese, Resize, SendText, StopUnrecorded, StopWorker,
-};
-use stepin::words::{counted, outcome_note};
-use stepin::{Aim, Answer, MAX_TEXT, Outcome, Refusal, Request, Size};
-use stepin_host::protocol::Bytes;
+use stepin::requests::{Resize, StopUnrecorded, StopWorker};
+use stepin::words::outcome_note;
+use stepin::{Aim, Answer, Outcome, Refusal, Request, Size};
 
 use crate::cli::client::direct;
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
-use crate::cli::input::read_stdin;
+
 use crate::cli::print::output::{DIM, Output, explain, style_of};
 
 #[derive(Args)]
-struct Aimed {
+pub struct Aimed {
     /// Refuse unless the worker is in this generation
     #[arg(long, value_name = "G")]
     generation: Option<u64>,
@@ -30,6 +24,10 @@ struct Aimed {
 }
 
 impl Aimed {
+    pub fn at(self, worker: &str) -> Aim {
+        let aim = self.generation.map_or_else(|| Aim::current(worker), |it| Aim::new(worker, it));
+        self.id.into_iter().fold(aim, Aim::with_id)
+    }
     fn act<R: Request<Reply = Answer>>(
         self,
         worker: &str,
@@ -37,8 +35,7 @@ impl Aimed {
         request: impl FnOnce(Aim) -> R,
         out: &mut Output,
     ) -> Ended {
-        let aim = self.generation.map_or_else(|| Aim::current(worker), |it| Aim::new(worker, it));
-        let request = request(self.id.into_iter().fold(aim, Aim::with_id));
+        let request = request(self.at(worker));
         print_answer(&Session::person()?.awaiting(awaited).call(request)?, out)
     }
 }
@@ -59,32 +56,6 @@ impl ResizeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
         let size = Size::new(self.rows, self.cols);
         self.aimed.act(&self.name, Awaited::host(&self.name), |aim| Resize { aim, size }, out)
-    }
-}
-
-#[derive(Args)]
-pub struct SendArgs {
-    /// The worker's name
-    name: String,
-    /// What to type, by default standard input. None of it is kept
-    text: Option<OsString>,
-    /// Press Enter afterwards
-    #[arg(long)]
-    enter: bool,
-    #[command(flatten)]
-    aimed: Aimed,
-}
-
-impl SendArgs {
-    pub fn run(self, out: &mut Output) -> Ended {
-        let mut text = match self.text {
-            Some(text) => Bytes::from(text),
-            // At a terminal this means Enter alone, and nobody is waiting to type a text.
-            None if self.enter && io::stdin().is_terminal() => Bytes::default(),
-            None => Bytes(read_stdin(MAX_TEXT)?),
-        };
-        text.0.extend(self.enter.then_some(b'\r'));
-        self.aimed.act(&self.name, Awaited::host(&self.name), |aim| SendText { aim, text }, out)
     }
 }
 
@@ -112,39 +83,6 @@ impl StopArgs {
             session.call(StopUnrecorded { worker: self.name })?
         };
         print_answer(&answer, out)
-    }
-}
-
-#[derive(Args)]
-#[group(required = true, multiple = false)]
-pub struct AckArgs {
-    /// The interventions, as `stepin log --unresolved` gives them
-    #[arg(value_name = "REF")]
-    references: Vec<String>,
-    /// Every unresolved intervention
-    #[arg(long)]
-    all: bool,
-}
-
-impl AckArgs {
-    pub fn run(self, out: &mut Output) -> Ended {
-        let references =
-            self.references.iter().map(|text| text.parse()).collect::<Result<_, Refusal>>()?;
-        let mut session = Session::person()?;
-        let taken = if self.all {
-            session.call(AcknowledgeAll {})?
-        } else {
-            session.call(AcknowledgeThese { references })?
-        };
-        let text = format!(
-            "Acknowledged {}. What became of them stays unknown.",
-            counted(taken.len() as u64, "intervention")
-        );
-        out.either(
-            &json!({ "acknowledged": taken }),
-            if taken.is_empty() { "No intervention is unresolved." } else { &text },
-        )?;
-        Ok(ExitAs::Done)
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! `definition` lists them all, and `help` puts them under headings.
 
+mod ack;
 mod attach;
 mod completions;
 mod daemon;
@@ -19,13 +20,17 @@ mod inbox;
 mod intervene;
 mod log;
 mod man;
+mod mcp;
 mod mode;
 mod project;
+mod restart;
 mod review;
 mod run;
+mod send;
 mod signers;
 mod status;
 mod terms;
+mod wait;
 mod worker_list;
 mod workers;
 

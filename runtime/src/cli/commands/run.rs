@@ -4,11 +4,13 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 
 use clap::Args;
-use stepin::requests::{GetBoundary, StartWorker};
+use stepin::agents::{ADAPTERS, Adapter, adapter};
+use stepin::records::{Mode, Oversight};
+use stepin::requests::{GetAuthority, GetBoundary, StartWorker};
 use stepin::words::listed;
-use stepin::{Boundary, Bytes, Size, Terms, is_credential};
+use stepin::{Boundary, Bytes, Size, Terms, escape, is_credential};
 
-use super::terms::TermsArgs;
+use super::terms::{PresetArgs, TermsArgs};
 use crate::cli::client::session::Session;
 use crate::cli::config::Config;
 use crate::cli::exit::{Ended, ExitAs};
@@ -27,11 +29,22 @@ pub struct RunArgs {
     #[arg(long, value_name = "ROWSxCOLS")]
     size: Option<Size>,
     /// Give it all your rights. It can then pass for you, and approve its own requests
-    #[arg(long, conflicts_with_all = ["confine", "TermsArgs", "publish"])]
+    #[arg(long, conflicts_with_all = ["confine", "TermsArgs", "publish", "auto"])]
     unconfined: bool,
     /// Confine it even if config.toml has `confine = false`, as each of the terms does
     #[arg(long)]
     confine: bool,
+    /// Let the agent's program call its tools unasked. Only crossing the boundary asks
+    #[arg(long, conflicts_with = "gate")]
+    auto: bool,
+    /// Have each tool call that may change something decided, by you or by a grant
+    #[arg(long)]
+    gate: bool,
+    /// The agent's program, if CMD is a wrapper or a shell that starts it
+    #[arg(long, value_name = "NAME", value_parser = parse_agent)]
+    agent: Option<&'static dyn Adapter>,
+    #[command(flatten)]
+    presets: PresetArgs,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -56,10 +69,24 @@ impl RunArgs {
         if let Some(name) = self.name {
             run = run.name(name);
         }
+        if let Some(adapter) = self.agent {
+            run = run.agent(adapter.name());
+        }
+        run = run.oversight(match (self.auto, self.gate) {
+            (true, _) => Oversight::Auto,
+            (_, true) => Oversight::Gate,
+            _ => Oversight::Record,
+        });
+        let raises_the_mode = !self.presets.preset.is_empty()
+            && session.call(GetAuthority {})?.mode == Mode::HumanGated;
+        run = self.presets.preset.into_iter().fold(run, stepin::Run::preset);
         let worker = session
             .call(StartWorker { run: if self.detach { run } else { run.await_viewer() } })?;
         // It runs by now, so nothing here may fail the command.
-        if is_confined
+        if raises_the_mode {
+            out.remark("The mode is now policy, in which grants count, also other agents'.");
+        }
+        if (is_confined || worker.agent_program.is_some())
             && let Ok(boundary) = session.call(GetBoundary { worker: worker.name.to_string() })
         {
             remark_on(&boundary, out);
@@ -73,8 +100,15 @@ impl RunArgs {
     }
 }
 
+fn parse_agent(name: &str) -> Result<&'static dyn Adapter, String> {
+    let known = || listed(ADAPTERS.iter().map(|adapter| adapter.name()));
+    adapter(name).ok_or_else(|| format!("there are adapters for {}", known()))
+}
+
 /// Says what a person would not expect of it.
 fn remark_on(boundary: &Boundary, out: &mut Output) {
+    boundary.remarks.iter().for_each(|remark| out.remark(escape(remark)));
+    let Some(terms) = &boundary.terms else { return };
     if !boundary.can_write_its_directory() {
         out.remark(format_args!(
             "It cannot write to {}, which is shared, or holds your home, credentials or stepin's own \
@@ -82,7 +116,7 @@ fn remark_on(boundary: &Boundary, out: &mut Output) {
             path_in_words(&boundary.directory)
         ));
     }
-    let is_passed = |name: &Bytes| boundary.terms.iter().any(|terms| terms.passed.contains(name));
+    let is_passed = |name: &Bytes| terms.passed.contains(name);
     let credentials = std::env::vars_os().filter(|(name, value)| is_credential(name, value));
     // A key agent's socket is out of reach whatever the variable says.
     let names = credentials

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
-use stepin::{Bytes, HostPattern, Terms};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use stepin::{Bytes, HostPattern, Preset, Terms};
 
 #[derive(Args)]
 #[command(next_help_heading = "Terms of confinement, each of which may be repeated")]
@@ -27,6 +28,7 @@ pub struct TermsArgs {
 }
 
 impl TermsArgs {
+    pub const NAMES: [&str; 5] = ["allow_host", "writable", "readable", "protect", "pass_env"];
     /// With each path absolute.
     pub fn terms(self) -> std::io::Result<Terms> {
         let absolute = |paths: Vec<PathBuf>| {
@@ -52,4 +54,16 @@ fn variable(name: &str) -> Result<OsString, &'static str> {
     } else {
         Ok(name.into())
     }
+}
+
+#[derive(Args)]
+pub struct PresetArgs {
+    /// A common set of scopes to grant. It may be repeated, or be a list with commas
+    #[arg(long, value_name = "P", value_delimiter = ',', value_parser = preset())]
+    pub preset: Vec<Preset>,
+}
+
+fn preset() -> impl TypedValueParser<Value = Preset> {
+    let described = Preset::ALL.map(|it| PossibleValue::new(it.as_str()).help(it.description()));
+    PossibleValuesParser::new(described).try_map(|name| name.parse())
 }

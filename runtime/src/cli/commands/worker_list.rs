@@ -1,8 +1,8 @@
 //! `ls`: the workers, and which of them want attention.
 
 use stepin::requests::{GetChanges, ListWorkers};
-use stepin::words::{counted, listed, roughly};
-use stepin::{Confinement, WorkerInfo, WorkerState, escape};
+use stepin::words::{counted, listed, need_in_words, roughly};
+use stepin::{Activity, Confinement, Need, WorkerInfo, WorkerState, escape};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -36,11 +36,17 @@ fn row(worker: &WorkerInfo) -> Vec<Cell> {
         (WorkerState::Exited, Some(status)) => {
             (if status == 0 { DIM } else { BAD }, format!("exited {status}"))
         }
-        (WorkerState::Running, _) => (GOOD, worker.state.to_string()),
+        (WorkerState::Running, _) => match worker.activity {
+            None => (GOOD, worker.state.to_string()),
+            Some(activity @ Activity::Waiting) => (DOUBT, activity.to_string()),
+            Some(activity @ Activity::Working) => (GOOD, activity.to_string()),
+            Some(activity) => (PLAIN, activity.to_string()),
+        },
         _ => (DOUBT, worker.state.to_string()),
     };
     let wants = [
         worker.protected_path_changed.then(|| "a look".into()),
+        worker.waiting_for.filter(|it| *it != Need::Approval).map(|it| need_in_words(it).into()),
         (worker.pending > 0).then(|| counted(worker.pending, "approval")),
         worker.bell.then(|| "bell".into()),
     ];

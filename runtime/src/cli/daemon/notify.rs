@@ -6,6 +6,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use stepin::records::End;
+use stepin::words::need_in_words;
 use stepin::{Notice, Subscription, escape};
 use stepin_host::sys::process;
 use tokio::process::Command;
@@ -49,6 +50,13 @@ fn variables(notice: Notice) -> Vec<(&'static str, String)> {
         }
         Notice::Request { actor, reference } => {
             ("request", actor, "asks for approval".into(), ("STEPIN_REF", reference.to_string()))
+        }
+        Notice::Waiting { worker, need } => {
+            let happened = format!("waits for {}", need_in_words(need));
+            ("waiting", worker, happened, ("STEPIN_WAITING_FOR", need.to_string()))
+        }
+        Notice::Idle { worker } => {
+            ("idle", worker, "has ended its turn".into(), ("STEPIN_WAITING_FOR", String::new()))
         }
         Notice::Ended { worker, end: End::Exited(exit) } => {
             let status = exit.status().to_string();

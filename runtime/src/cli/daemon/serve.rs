@@ -59,6 +59,7 @@ async fn serve(home: &Home, background: bool, out: &mut Output) -> Ended {
     let world = config
         .builder(home)
         .launcher(Launcher::this_program())
+        .adapt_agents(std::env::current_exe()?)
         .on_progress(progress)
         .start()
         .await?;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{GATE, bash, event, fed, prompt, said, stopped};
-use crate::support::{Inside, Launch, World, reference};
+use crate::support::{Inside, Launch, World, reference, until};
 
 #[test]
 fn an_approved_call_is_let_through_once_and_reported() {
@@ -43,7 +43,7 @@ fn each_tool_is_shown_as_its_kind_unless_that_would_hide_something() {
             &["kind: opaque", "/else", "/project"],
         ),
         ("claude-code", "Edit", edit("/a"), &["kind: file-change", "▌ - old\n▌ + new"]),
-        ("claude-code", "Edit", edit("a"), &["kind: opaque", "/project"]),
+        ("claude-code", "Edit", edit("a"), &["kind: file-change", "/project/a"]),
         (
             "claude-code",
             "Write",
@@ -91,19 +91,21 @@ fn outside_a_worker_it_starts_no_daemon() {
 }
 
 #[test]
-fn an_unanswered_call_expires_with_the_news_and_its_retry_takes_up_the_request() {
+fn an_unanswered_call_expires_and_its_retry_is_a_new_request() {
     let world = World::new();
     world.configure("hook_deadline = \"1s\"");
     let inside = Inside::start(&world);
-    world.stepin("send agent x").exits(0);
     let bare = format!("env -i STEPIN_HOME=home $(command -v stepin) {}", &GATE["stepin ".len()..]);
     let (task, request) = inside.ask(&fed(&world, &bare, bash("PreToolUse", "first")));
-    assert!(stopped(&task.finish().exits(0).stdout, "expired").contains("a person typed"));
+    stopped(&task.finish().exits(0).stdout, "expired");
+    until("it is withdrawn", || world.show(&request)["state"] == "withdrawn");
 
-    world.approve(&request);
-    let retry =
-        inside.run(&fed(&world, &format!("{GATE} --deadline=1m"), bash("PreToolUse", "second")));
-    assert_eq!(said(&retry.stdout, "permissionDecision"), "allow");
+    let (retry, request) = inside.approved(&fed(
+        &world,
+        &format!("{GATE} --deadline=1m"),
+        bash("PreToolUse", "second"),
+    ));
+    assert_eq!(said(&retry.finish().stdout, "permissionDecision"), "allow");
     let mut failure = bash("PostToolUseFailure", "second");
     failure["error"] = "Exit code 2\nno rule".into();
     assert_eq!(inside.run(&fed(&world, GATE, failure)).stdout, "");
@@ -112,19 +114,20 @@ fn an_unanswered_call_expires_with_the_news_and_its_retry_takes_up_the_request()
 }
 
 #[test]
-fn an_interrupted_call_is_told_as_unknown() {
+fn an_interrupted_call_is_withdrawn_and_does_not_run_again() {
     let world = World::new();
     let inside = Inside::start(&world);
     let mut failure = bash("PostToolUseFailure", "interrupted");
     (failure["error"], failure["is_interrupt"]) = ("Exit code 1".into(), true.into());
     // A cancelled call is followed by no event of its own.
-    for (id, next) in [("interrupted", failure), ("cancelled", prompt("stop"))] {
-        inside.allowed(&fed(&world, GATE, bash("PreToolUse", id))).exits(0);
-        let told = said(&inside.run(&fed(&world, GATE, next)).stdout, "additionalContext");
-        assert!(
-            told.contains(id) && told.contains("unknown") && !told.contains("denied"),
-            "{told}"
-        );
-        stopped(&inside.run(&fed(&world, GATE, bash("PreToolUse", id))).stdout, "unknown");
+    for (id, next) in [("interrupted", failure), ("cancelled", json!({"hook_event_name": "Stop"}))]
+    {
+        let (task, request) = inside.approved(&fed(&world, GATE, bash("PreToolUse", id)));
+        task.finish().exits(0);
+        assert_eq!(inside.run(&fed(&world, GATE, next)).stdout, "");
+        assert_eq!(world.show(&request)["state"], "withdrawn");
+        stopped(&inside.run(&fed(&world, GATE, bash("PreToolUse", id))).stdout, "blocked");
     }
+    assert_eq!(inside.run(&fed(&world, GATE, prompt("go on"))).stdout, "");
+    assert!(world.json("log --unresolved").is_empty());
 }

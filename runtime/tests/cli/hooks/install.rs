@@ -59,7 +59,7 @@ fn the_rest_of_a_file_keeps_its_bytes_through_install_switch_and_uninstall() {
         assert!(gate["timeout"].as_u64() > Some(86_400) && gate["onFailure"] == "block", "{gate}");
         assert_eq!(
             handler(&world, FILE, "PostToolUseFailure")["command"],
-            "stepin hook claude-code --gate"
+            "stepin hook claude-code"
         );
         assert!(changes("install"));
         assert_eq!(world.read(FILE), plain);

@@ -64,6 +64,6 @@ fn an_exec_that_was_under_way_at_the_last_hook_is_told_once_when_its_daemon_has_
     task.finish().exits(124);
     world.stepin("ls").exits(0);
     let told = said(&hook(), "additionalContext");
-    assert!(told.contains("the approved call deploy began, and has no result"), "{told}");
+    assert!(told.contains("the approved call deploy") && told.contains("has no result"), "{told}");
     assert_eq!(hook(), "");
 }

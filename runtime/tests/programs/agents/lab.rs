@@ -1,13 +1,14 @@
 //! A user who has one agent program set up for the scripted model, and a project to use it in.
 
+use std::cell::RefCell;
 use std::ops::Deref;
 use std::process::Command;
 use std::time::Duration;
 use std::{fs, thread};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::agent::{Agent, Answer, ENTER, Screens, Setup};
+use super::drivers::agent::{Agent, Answer, Screens, Setup};
 use super::model::{Model, Script};
 use super::steps::{Step, Tool};
 use crate::sites::{Machine, Site};
@@ -22,12 +23,19 @@ pub struct Lab {
     pub agent: &'static dyn Agent,
     pub screens: &'static Screens,
     pub model: Model,
+    variables: RefCell<Vec<(String, Option<String>)>>,
 }
 
 impl Lab {
     pub fn new(agent: &'static dyn Agent, machine: Machine) -> Self {
         let site = Site::on(machine);
-        let lab = Self { site, agent, screens: agent.screens(), model: Model::start() };
+        let lab = Self {
+            site,
+            agent,
+            screens: agent.screens(),
+            model: Model::start(),
+            variables: RefCell::default(),
+        };
         let found = lab.shell(&format!("command -v {}", agent.command()));
         assert_eq!(found.status, 0, "{} is not on the PATH", agent.command());
         lab.write_settings(&lab.setup());
@@ -63,14 +71,32 @@ impl Lab {
     pub fn as_user(&self, program: &str) -> Command {
         let mut command = self.program(program);
         command.envs(self.agent.environment(&self.setup())).current_dir(self.path("work"));
+        for (name, value) in &*self.variables.borrow() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         command
     }
 
-    /// `stepin run` for the agent program, confined by default. Further arguments are the program's.
-    pub fn run_command(&self, name: &str, options: &str) -> Command {
+    /// Sets or unsets one of the user's variables from now on.
+    pub fn set(&self, name: &str, value: Option<&str>) {
+        self.variables.borrow_mut().push((name.into(), value.map(String::from)));
+    }
+
+    /// `stepin run`, confined by default. Further arguments are its command.
+    pub fn run_any(&self, name: &str, options: &str) -> Command {
         let mut command = self.as_user("stepin");
         command.args(["run", "--json", "--detach", "--size", "40x120", "--name", name]);
-        command.args(options.split_whitespace()).args(["--", self.agent.command()]);
+        command.args(options.split_whitespace()).arg("--");
+        command
+    }
+
+    /// The same for the agent program. Further arguments are the program's.
+    pub fn run_command(&self, name: &str, options: &str) -> Command {
+        let mut command = self.run_any(name, options);
+        command.arg(self.agent.command());
         command
     }
 
@@ -78,8 +104,53 @@ impl Lab {
     #[track_caller]
     pub fn launch(&self, name: &str, options: &str) -> Value {
         let worker = self.run_command(name, options).finish().exits(0).object();
-        self.shows(name, self.screens.ready);
+        self.comes_to(name, "idle");
         worker
+    }
+
+    /// Waits for an activity, which is written as `idle`, or as `waiting:trust` with its reason.
+    #[track_caller]
+    pub fn comes_to(&self, name: &str, activity: &str) {
+        let mut parts = activity.split(':');
+        let (activity, need) = (parts.next().unwrap(), parts.next());
+        eventually(|| match self.worker(name) {
+            it if it["activity"] == activity && it["waiting_for"] == json!(need) => Ok(()),
+            it => Err(format!("{it} is not {activity}:\n{}", self.screen(name))),
+        });
+    }
+
+    /// Waits for a request of a worker's, and gives it.
+    #[track_caller]
+    pub fn request_of(&self, name: &str) -> Value {
+        eventually(|| {
+            let found = self.json("pending").into_iter().find(|it| it["actor"] == name);
+            found.ok_or_else(|| format!("{name} asks for nothing:\n{}", self.screen(name)))
+        })
+    }
+
+    /// The ledger's records of one kind, which is given without its version.
+    #[track_caller]
+    pub fn records(&self, kind: &str) -> Vec<Value> {
+        let is_of_it = |it: &Value| it["kind"].as_str().unwrap().split('@').next() == Some(kind);
+        self.json("log --all").into_iter().filter(is_of_it).collect()
+    }
+
+    /// Each tool call that nobody had to decide, oldest first, as `show` gives it.
+    #[track_caller]
+    pub fn calls(&self) -> Vec<Value> {
+        let show = |it: &Value| self.json(&format!("show {}", it["call_ref"].as_str().unwrap()));
+        self.records("tool-call").iter().flat_map(show).collect()
+    }
+
+    /// Waits for the last such call that has `text` to end, and gives it.
+    #[track_caller]
+    pub fn end_of(&self, text: &str) -> Value {
+        eventually(|| {
+            let calls = self.calls();
+            let call = calls.iter().rfind(|it| it["text"].to_string().contains(text));
+            let end = call.filter(|it| !it["outcome"].is_null()).cloned();
+            end.ok_or_else(|| format!("no call with {text:?} has ended: {calls:#?}"))
+        })
     }
 
     /// Gives the model a script, which waits for its prompt.
@@ -117,23 +188,43 @@ impl Lab {
         self.stepin(&format!("screen {name}")).exits(0).stdout
     }
 
-    /// Types a prompt of one short line, as a person does.
     #[track_caller]
     pub fn submit(&self, name: &str, prompt: &str) {
-        self.press(name, &[prompt]);
-        self.answer_when(name, prompt, &[ENTER]);
+        self.command(&format!("send {name} --enter --")).arg(prompt).finish().exits(0);
+    }
+
+    /// Plays a script to the end of its turn, and gives what the model was told of each call.
+    #[track_caller]
+    pub fn turn(&self, name: &str, steps: impl IntoIterator<Item = Step>) -> Vec<String> {
+        let results = self.ends(name, &self.play(name, steps));
+        self.comes_to(name, "idle");
+        results
+    }
+
+    /// Has the program quit, as a person does.
+    #[track_caller]
+    pub fn quit(&self, name: &str) {
+        self.submit(name, self.screens.quit);
+        self.ends_well(name);
     }
 
     /// Waits for one of the program's own questions, and answers it.
     #[track_caller]
     pub fn answer(&self, name: &str, answer: Answer) {
-        self.answer_when(name, answer.shown, answer.keys);
+        self.shows(name, answer.shown);
+        self.press(name, answer.keys);
     }
 
+    /// Says yes to each of the program's own prompts meanwhile.
     #[track_caller]
-    fn answer_when(&self, name: &str, shown: &str, keys: &[&str]) {
-        self.shows(name, shown);
-        self.press(name, keys);
+    pub fn allow_until(&self, name: &str, holds: impl Fn() -> bool) {
+        eventually(|| {
+            let screen = self.screen(name);
+            if screen.contains(self.screens.allow.shown) {
+                self.press(name, self.screens.allow.keys);
+            }
+            holds().then_some(()).ok_or(screen)
+        });
     }
 
     #[track_caller]

@@ -1,22 +1,34 @@
 //! The real agent programs in workers, with a scripted model and no network.
 
-mod agent;
-mod claude_code;
-mod codex;
-mod gemini;
+mod activity;
+mod asking;
+mod cases;
+mod drivers;
 mod http;
 mod lab;
 mod model;
 mod offline;
-mod opencode;
+mod outcomes;
+mod resume;
+mod services;
+mod sessions;
 mod steps;
-mod tools;
 
 use crate::harness::{Program, Test};
 
 pub const PROGRAMS: &[Program] = &[offline::OFFLINE];
 
-const FILES: &[AgentTests] = &[tools::TESTS];
+const FILES: &[AgentTests] = &[
+    activity::TESTS,
+    asking::TESTS,
+    outcomes::TESTS,
+    resume::TESTS,
+    sessions::TESTS,
+    cases::claude_code::TESTS,
+    cases::codex::TESTS,
+    cases::gemini::TESTS,
+    cases::opencode::TESTS,
+];
 
 pub fn tests() -> impl Iterator<Item = &'static [Test]> {
     FILES.iter().copied().flatten().copied().flatten().copied()
@@ -50,7 +62,7 @@ macro_rules! agent_tests {
             path: PATH,
             needs: &[offline::NAMESPACE, $crate::sites::$need],
             run: || offline::run(PATH, || {
-                $name(&Lab::new($crate::agents::$agent::AGENT, $crate::sites::Machine::$machine))
+                $name(&Lab::new($crate::agents::drivers::$agent::AGENT, $crate::sites::Machine::$machine))
             }),
         }
     }};

@@ -44,6 +44,10 @@ pub enum Tool {
     Shell {
         command: String,
     },
+    /// A command that the model does not wait for.
+    Background {
+        command: String,
+    },
     Search {
         pattern: String,
     },
@@ -92,6 +96,10 @@ pub fn shell(command: &str) -> Step {
     one(Tool::Shell { command: command.into() })
 }
 
+pub fn background(command: &str) -> Step {
+    one(Tool::Background { command: command.into() })
+}
+
 pub fn search(pattern: &str) -> Step {
     one(Tool::Search { pattern: pattern.into() })
 }
@@ -113,7 +121,6 @@ pub fn ask(question: &str, choices: [&str; 2]) -> Step {
     one(Tool::Ask { question: question.into(), choices: choices.map(Into::into) })
 }
 
-#[expect(dead_code, reason = "no program is given the server yet")]
 pub fn mcp(tool: &str, input: Value) -> Step {
     one(Tool::Mcp { tool: tool.into(), input })
 }

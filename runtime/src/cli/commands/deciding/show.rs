@@ -2,9 +2,10 @@
 
 use clap::Args;
 use serde_json::{Value, json};
-use stepin::requests::ShowEffect;
+use stepin::records::Body;
+use stepin::requests::{ShowCall, ShowEffect};
 use stepin::words::describe;
-use stepin::{Code, EffectState, Shown, escape};
+use stepin::{CallRef, Code, EffectState, Shown, escape};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -13,13 +14,16 @@ use crate::cli::print::request::warnings;
 
 #[derive(Args)]
 pub struct ShowArgs {
-    /// The effect, as `stepin pending` or `stepin log` gives it
+    /// The effect or tool call, as `stepin pending` or `stepin log` gives it
     #[arg(value_name = "REF")]
     reference: String,
 }
 
 impl ShowArgs {
     pub fn run(self, out: &mut Output) -> Ended {
+        if let Ok(reference) = self.reference.parse() {
+            return show_call(reference, out);
+        }
         let shown = Session::person()?.call(ShowEffect { reference: self.reference.parse()? })?;
         print_shown(&shown, out)?;
         let reference = shown.request.reference;
@@ -28,6 +32,9 @@ impl ShowArgs {
                 "stepin approve {reference} --hash {:.8}",
                 shown.request.display_hash
             )),
+            EffectState::Indeterminate if shown.story.lead().body.is_tool_call() => {
+                out.remark(format_args!("stepin ack {reference}"))
+            }
             EffectState::Indeterminate => out.remark(format_args!(
                 "stepin reconcile {reference} --snapshot {} \
                  --finding completed|failed|no-effects --reason WHY",
@@ -37,6 +44,32 @@ impl ShowArgs {
         }
         Ok(ExitAs::Done)
     }
+}
+
+fn show_call(reference: CallRef, out: &mut Output) -> Ended {
+    let shown = Session::person()?.call(ShowCall { reference })?;
+    let (line, payload) = (describe(&shown.story), shown.payload().ok());
+    let text = payload.as_ref().map(|payload| payload.text());
+    if out.json {
+        let end = shown.story.records.iter().find_map(|record| match &*record.body {
+            Body::CallEnded(ended) => Some(ended),
+            _ => None,
+        });
+        out.object(&json!({
+            "ref": reference, "actor": line.worker, "class": line.what,
+            "outcome": end.map(|it| it.outcome), "status": end.and_then(|it| it.status),
+            "payload": payload.as_ref().map(|payload| payload.value()), "text": text,
+        }))?;
+        return Ok(ExitAs::Done);
+    }
+    out.fields(vec![
+        ("tool call", (PLAIN, format!("{reference}, of {}, which nobody decided", line.worker))),
+        ("state", (BOLD, line.verdict)),
+        ("", (DIM, line.note)),
+    ])?;
+    out.line("")?;
+    out.line(text.as_deref().map_or("Its payload is not kept.", str::trim_end))?;
+    Ok(ExitAs::Done)
 }
 
 pub fn print_shown(shown: &Shown, out: &mut Output) -> anyhow::Result<()> {

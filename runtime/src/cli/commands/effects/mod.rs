@@ -6,5 +6,5 @@ mod http;
 mod request;
 
 pub use self::exec::ExecArgs;
-pub use self::http::HttpArgs;
+pub use self::http::{HttpArgs, with_headers};
 pub use self::request::{ReportArgs, RequestArgs};

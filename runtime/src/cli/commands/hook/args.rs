@@ -1,12 +1,14 @@
 //! The hook's subcommands.
 
+use anyhow::Context;
 use clap::Subcommand;
-use stepin::agents::{Adapter, ClaudeCode, Codex, adapter};
+use stepin::agents::adapter;
 
 use super::install::{InstallArgs, SettingsArgs};
-use super::run::{GateArgs, HookRun};
+use super::options::HookOptions;
+use super::run::HookRun;
 use crate::cli::exit::{Ended, ExitAs};
-use crate::cli::input::parse_time;
+use crate::cli::input::{parse_time, parse_word};
 use crate::cli::print::output::Output;
 
 #[derive(Subcommand)]
@@ -16,19 +18,28 @@ pub enum HookArgs {
     /// Take the hook out of a program's settings
     Uninstall(SettingsArgs),
     /// Be Claude Code's hook, for the event on standard input
-    ClaudeCode(GateArgs),
+    ClaudeCode(HookOptions),
     /// Be Codex CLI's hook, for the event on standard input
-    Codex(GateArgs),
+    Codex(HookOptions),
+    /// Be Gemini CLI's hook, for the event on standard input
+    #[command(hide = true)]
+    Gemini(HookOptions),
+    /// Be opencode's hook, for the event on standard input
+    #[command(hide = true)]
+    Opencode(HookOptions),
 }
 
 impl HookArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        let (adapter, options): (&dyn Adapter, _) = match self {
+        let (name, options) = match self {
             Self::Install(install) => return install.run(out),
             Self::Uninstall(settings) => return settings.uninstall(out),
-            Self::ClaudeCode(options) => (&ClaudeCode, options),
-            Self::Codex(options) => (&Codex, options),
+            Self::ClaudeCode(options) => ("claude-code", options),
+            Self::Codex(options) => ("codex", options),
+            Self::Gemini(options) => ("gemini", options),
+            Self::Opencode(options) => ("opencode", options),
         };
+        let adapter = adapter(name).context("no adapter has that name")?;
         Ok(ExitAs::Program(HookRun::new(adapter, options).run()))
     }
 }
@@ -40,11 +51,13 @@ pub fn run_if_plain() -> Option<u8> {
     let mut words = std::env::args_os().skip(1);
     words.next().filter(|word| word == "hook")?;
     let adapter = adapter(words.next()?.to_str()?)?;
-    let mut options = GateArgs::default();
+    let mut options = HookOptions::default();
     while let Some(word) = words.next() {
         match word.to_str()? {
             "--gate" => options.gate = true,
             "--deadline" => options.deadline = Some(parse_time(words.next()?.to_str()?).ok()?),
+            "--launch" => options.launch = Some(parse_word(words.next()?.to_str()?).ok()?),
+            "--level" => options.level = Some(parse_word(words.next()?.to_str()?).ok()?),
             _ => return None,
         }
     }

@@ -7,7 +7,7 @@ use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
-use stepin::agents::{ADAPTERS, Adapter, SettingsScope, adapter};
+use stepin::agents::{ADAPTERS, Installation, SettingsScope, adapter, is_first_on_the_path};
 use stepin::{Code, Refusal, escape};
 
 use crate::cli::exit::{Ended, ExitAs};
@@ -17,7 +17,7 @@ use crate::cli::print::output::Output;
 pub struct SettingsArgs {
     /// The agent's program
     #[arg(value_parser = parse_program())]
-    program: &'static dyn Adapter,
+    program: Installation,
     /// Your own settings for every project, and not those in this directory
     #[arg(long)]
     user: bool,
@@ -46,14 +46,11 @@ impl InstallArgs {
             &json!({ "file": path, "gate": gate, "changed": changed }),
             format_args!("{how} in {}, with the gate {state}.", escape(&path)),
         )?;
-        if let Some(advice) = program.after_install().filter(|_| changed) {
+        if let Some(advice) = program.advice.filter(|_| changed) {
             out.remark(advice);
         }
-        let command = program.command();
-        let review = if gate { ", and decide its calls with `stepin review`" } else { "" };
-        out.remark(format_args!(
-            "It acts only in a worker: start `stepin run -- {command}`{review}."
-        ));
+        let review = if gate { " Decide its calls with `stepin review`." } else { "" };
+        out.remark(format_args!("It acts only in a worker that `stepin run` has started.{review}"));
         Ok(ExitAs::Done)
     }
 }
@@ -83,7 +80,7 @@ impl SettingsArgs {
             (_, true) => SettingsScope::Local,
             _ => SettingsScope::Project,
         };
-        let file = self.program.settings_file(scope)?.context("--local is only for claude-code")?;
+        let file = self.program.file(scope)?.context("--local is only for claude-code")?;
         let path = file.display().to_string();
         let changed = this_program().and_then(|stepin| change(&file, &stepin));
         let changed = changed.with_context(|| format!("cannot change {path}"))?;
@@ -91,19 +88,18 @@ impl SettingsArgs {
     }
 }
 
-fn parse_program() -> impl TypedValueParser<Value = &'static dyn Adapter> {
-    PossibleValuesParser::new(ADAPTERS.iter().map(|adapter| adapter.name()))
-        .try_map(|name| adapter(&name).ok_or("no adapter has that name"))
+fn parse_program() -> impl TypedValueParser<Value = Installation> {
+    let installable = ADAPTERS.iter().filter(|adapter| adapter.installation().is_some());
+    PossibleValuesParser::new(installable.map(|adapter| adapter.name())).try_map(|name| {
+        adapter(&name).and_then(|it| it.installation()).ok_or("no adapter has that name")
+    })
 }
 
 /// `stepin` if the search path leads here, since that holds on a teammate's machine too.
 fn this_program() -> io::Result<String> {
-    let own = env::current_exe()?;
-    let path = env::var_os("PATH").unwrap_or_default();
-    let found = env::split_paths(&path).find_map(|place| place.join("stepin").canonicalize().ok());
-    if found.as_ref() == Some(&own) {
+    if is_first_on_the_path() {
         return Ok("stepin".into());
     }
-    let own = own.into_os_string().into_string();
+    let own = env::current_exe()?.into_os_string().into_string();
     own.map_err(|_| io::Error::other("the path of this program is not UTF-8"))
 }

@@ -6,6 +6,7 @@
 mod args;
 mod gate;
 mod install;
+mod options;
 mod run;
 mod stdin;
 

@@ -1,64 +1,55 @@
-//! One run of the hook: report, then hear the news, then gate.
+//! One run of the hook: attest, then hear the news or gate.
 //!
 //! The programs run the tool if their hook fails, so here a failure is an answer like any other.
 
-use std::cell::OnceCell;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use clap::Args;
-
-use stepin::agents::{Adapter, Block, DECLARED_TIMEOUT, GateDecision, HookEvent, HookReply};
-use stepin::requests::{GiveAccount, TakeNews};
+use stepin::agents::{
+    Adapter, Block, DECLARED_TIMEOUT, GateDecision, HookEvent, HookReply, Moment, Verdict,
+    briefing, context,
+};
+use stepin::records::Oversight;
+use stepin::requests::{Attest, TakeNews};
 use stepin::rpc::BlockingClient;
-use stepin::{Code, News, Refusal, Request};
+use stepin::{AgentEvent, Attestation, Code, Refusal, Request, Spool};
 
 use super::gate::{self, PATIENCE};
+use super::options::HookOptions;
 use super::stdin;
 use crate::cli::client::waiting::{Awaited, explaining};
 use crate::cli::config::{self, Config};
-use crate::cli::input::parse_time;
-use crate::cli::processes::is_in_a_worker;
+use crate::cli::processes::{Process, is_in_a_worker};
 
 const USUAL_DEADLINE: Duration = Duration::from_secs(600);
-
-#[derive(Args, Clone, Copy, Default)]
-pub struct GateArgs {
-    /// Also send tool calls for approval
-    #[arg(long)]
-    pub gate: bool,
-    /// Block a call that has no decision after this long [default: hook_deadline, or 10m]
-    #[arg(long, value_name = "TIME", value_parser = parse_time)]
-    pub deadline: Option<Duration>,
-}
+/// How long a call that nobody decides waits for its record. After that the spool takes it.
+const GLANCE: Duration = Duration::from_millis(250);
 
 pub struct HookRun {
     adapter: &'static dyn Adapter,
-    options: GateArgs,
+    options: HookOptions,
     /// On the monotonic clock, so that time spent frozen counts, as it does for the program.
     began: Instant,
-    deadline: OnceCell<Duration>,
     event: HookEvent,
     /// Until the input says otherwise, it may be a call that must not run undecided.
     must_decide: bool,
     in_worker: bool,
-    news: News,
+    told: Vec<String>,
     client: Option<BlockingClient>,
 }
 
 impl HookRun {
-    pub fn new(adapter: &'static dyn Adapter, options: GateArgs) -> Self {
+    pub fn new(adapter: &'static dyn Adapter, options: HookOptions) -> Self {
         Self {
             adapter,
             options,
             began: Instant::now(),
-            deadline: OnceCell::new(),
-            event: HookEvent::PreToolUse,
-            must_decide: options.gate,
+            event: HookEvent::default(),
+            must_decide: options.oversight() == Oversight::Gate,
             in_worker: is_in_a_worker(),
-            news: News::default(),
+            told: Vec::new(),
             client: None,
         }
     }
@@ -66,15 +57,15 @@ impl HookRun {
     /// Answers on standard output, and gives the exit status.
     pub fn run(mut self) -> u8 {
         let crashed = |_| Err(Refusal::new(Code::RequestInvalid, "the hook crashed"));
-        let decision = match catch_unwind(AssertUnwindSafe(|| self.work())).unwrap_or_else(crashed)
-        {
+        let worked = catch_unwind(AssertUnwindSafe(|| self.work())).unwrap_or_else(crashed);
+        let decision = match worked {
+            _ if !self.in_worker => return 0,
             Ok(decision) => decision,
-            Err(refusal) if self.must_decide && self.in_worker => {
-                GateDecision::Block(Block::Refused(refusal))
-            }
+            Err(refusal) if self.must_decide => GateDecision::Block(Block::Refused(refusal)),
             Err(_) => GateDecision::Abstain,
         };
-        let status = print(self.adapter.reply(self.event, &decision, &self.news));
+        let told = (!self.told.is_empty()).then(|| self.told.join("\n\n"));
+        let status = print(self.adapter.reply(&self.event, &decision, told.as_deref()));
         // A freeze holds off while this connection is open, so it is left for the exit to close.
         std::mem::forget(self.client);
         status
@@ -83,39 +74,62 @@ impl HookRun {
     fn work(&mut self) -> Result<GateDecision, Refusal> {
         let patience = self.options.deadline.map_or(PATIENCE, |limit| limit.min(PATIENCE));
         let bytes = stdin::read(self.began + patience);
-        let parsed =
-            bytes.as_deref().map_err(Refusal::clone).and_then(|bytes| self.adapter.read(bytes));
-        let input = match parsed {
-            Ok(input) => input,
+        if self.options.is_superseded(self.adapter) {
+            return Ok(GateDecision::Abstain);
+        }
+        self.event = match bytes.and_then(|bytes| self.adapter.read(&bytes)) {
+            Ok(event) => event,
+            Err(refusal) if self.must_decide => {
+                // Only to learn whether this is a worker.
+                let _ = self.attest(Vec::new(), patience);
+                return Err(refusal);
+            }
             Err(refusal) => {
-                if self.must_decide {
-                    // Only to learn whether this is a worker, and to have news for the denial.
-                    let _ = self.connect(patience).and_then(|()| self.hear());
-                }
+                let _ = Spool::of_this_worker().map(|spool| spool.note_loss());
                 return Err(refusal);
             }
         };
-        let is_gated = self.options.gate && self.adapter.is_gated(&input);
-        self.event = input.event;
-        self.must_decide = is_gated && self.event == HookEvent::PreToolUse;
-        if self.event == HookEvent::Other {
-            return Ok(GateDecision::Abstain);
+        let (events, verdict) = self.event.under(self.options.oversight());
+        let events = self.options.telling(events);
+        self.must_decide = matches!(verdict, Verdict::Ask(..));
+        match verdict {
+            Verdict::Ask(id, proposal) => {
+                let deadline = self.deadline();
+                self.attest(events, patience.min(deadline))?;
+                let client = self.client.as_mut().ok_or(Code::DaemonUnavailable)?;
+                gate::decide(client, &id, proposal, self.began, deadline)
+            }
+            Verdict::Given(decision) => {
+                let is_rare = matches!(self.event.moment, Moment::Opening | Moment::Prompt);
+                let is_hurried = !is_rare && Spool::of_this_worker().is_some();
+                if let (Moment::Opening, Some(level)) = (&self.event.moment, self.options.level) {
+                    self.told.push(briefing(self.options.oversight(), level));
+                }
+                if !events.is_empty() || self.event.takes_news() {
+                    let attested = self.attest(events, if is_hurried { GLANCE } else { patience });
+                    if attested.is_ok() && self.event.takes_news() {
+                        let news = self.call(TakeNews {}).unwrap_or_default();
+                        self.told.extend(context(&self.event, &news));
+                    }
+                }
+                Ok(decision)
+            }
         }
+    }
 
-        let is_hurried = self.must_decide && self.in_worker;
-        self.connect(if is_hurried { patience.min(self.deadline()) } else { patience })?;
-        if is_gated && let Some(account) = self.adapter.account(&input) {
-            // A call that ran before the gate was on has nothing to be reported against.
-            let _ = self.call(GiveAccount { account });
+    /// Tells the daemon, or else the spool. It fails in that case too.
+    fn attest(&mut self, events: Vec<AgentEvent>, patience: Duration) -> Result<(), Refusal> {
+        let (spool, has_words) = (Spool::of_this_worker(), !events.is_empty());
+        let mut attestation = Attestation::new(events).by(Process::callers());
+        spool.iter().for_each(|spool| spool.precede(&mut attestation));
+        let request = Attest { attestation };
+        let attested = self.connect(patience).and_then(|()| self.call(request.clone()));
+        match (&attested, spool) {
+            (Ok(()), _) => self.in_worker = true,
+            (Err(_), Some(spool)) if has_words => drop(spool.leave(request.attestation)),
+            (Err(_), _) => {}
         }
-        self.hear()?;
-        if !self.must_decide {
-            return Ok(GateDecision::Abstain);
-        }
-        let id = input.call_id()?;
-        let proposal = self.adapter.proposal(&input)?;
-        let (began, deadline) = (self.began, self.deadline());
-        gate::decide(self.client()?, &id, proposal, began, deadline)
+        attested
     }
 
     fn connect(&mut self, patience: Duration) -> Result<(), Refusal> {
@@ -125,37 +139,25 @@ impl HookRun {
         Ok(())
     }
 
-    fn client(&mut self) -> Result<&mut BlockingClient, Refusal> {
-        Ok(self.client.as_mut().ok_or(Code::DaemonUnavailable)?)
-    }
-
     fn call<R: Request>(&mut self, request: R) -> Result<R::Reply, Refusal> {
         let home = config::home()?;
         let watch = explaining::<R, _>(&home, &Awaited::Daemon, |_| ControlFlow::Continue(()));
-        self.client()?.call_watching(&request, watch)
-    }
-
-    fn hear(&mut self) -> Result<(), Refusal> {
-        self.news = self.call(TakeNews {})?;
-        self.in_worker = true;
-        Ok(())
+        self.client.as_mut().ok_or(Code::DaemonUnavailable)?.call_watching(&request, watch)
     }
 
     fn deadline(&self) -> Duration {
         let configured = || Some(Config::load(&config::home().ok()?).ok()?.hook_deadline?.0);
-        *self.deadline.get_or_init(|| {
-            let wanted = self.options.deadline.or_else(configured).unwrap_or(USUAL_DEADLINE);
-            wanted.min(DECLARED_TIMEOUT / 2)
-        })
+        let wanted = self.options.deadline.or_else(configured).unwrap_or(USUAL_DEADLINE);
+        wanted.min(DECLARED_TIMEOUT / 2)
     }
 }
 
 /// Gives the exit status.
 fn print(reply: HookReply) -> u8 {
     match (io::stdout().write_all(reply.stdout.as_bytes()), reply.fallback) {
-        (Err(_), Some((status, reason))) => {
+        (Err(_), Some(reason)) => {
             let _ = writeln!(io::stderr(), "{reason}");
-            status
+            HookReply::BLOCKING_STATUS
         }
         _ => 0,
     }

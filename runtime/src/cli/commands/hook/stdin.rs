@@ -5,14 +5,14 @@ use std::os::fd::AsFd;
 use std::time::Instant;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use stepin::agents::HookInput;
+use stepin::agents::HookEvent;
 use stepin::{Code, Refusal};
 
 use crate::cli::input::read_limited;
 
 /// All of standard input, if it ends in time.
 pub fn read(until: Instant) -> Result<Vec<u8>, Refusal> {
-    read_limited(StdinUntil(until), HookInput::MAX_BYTES).map_err(|error| {
+    read_limited(StdinUntil(until), HookEvent::MAX_BYTES).map_err(|error| {
         error.downcast().unwrap_or_else(|error| {
             Refusal::new(Code::RequestInvalid, format!("the hook's input was not read: {error}"))
         })

@@ -131,9 +131,11 @@ impl Script {
         self.look(|script| script.requests.iter().map(|(_, body)| body.clone()).collect())
     }
 
-    /// All the text in the latest of those, the system's prompt too.
+    /// All the text in the latest of those, the system's prompt too, but not its list of tools.
     pub fn told(&self) -> String {
-        text_of(self.requests().last().expect("the script has not begun"))
+        let mut latest = self.requests().pop().expect("the script has not begun");
+        latest["tools"].take();
+        text_of(&latest)
     }
 
     /// What the model has been told of each call since the prompt.
