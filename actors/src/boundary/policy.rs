@@ -110,6 +110,8 @@ impl Surroundings {
                 .map(|(name, value): (_, Option<PathBuf>)| (name.into(), value.map(Bytes::from))),
         );
         policy.variables.extend(for_git(program, &policy));
+        // Or even `npm test` would ask a person for the registry, to look for a newer npm.
+        policy.variables.push(("npm_config_update_notifier".into(), Some("false".into())));
         policy.variables.retain(|(name, _)| !terms.passed.contains(name));
         Ok(policy)
     }

@@ -302,7 +302,14 @@ fn give_arguments(setup: &mut Setup<'_>, mut arguments: Arguments) -> Result<(),
         Confinement::None => json!({ "excludedCommands": ["stepin *"] }),
         Confinement::Basic => json!({ "enabled": false }),
         // The boundary leaves it no other socket outside than stepin's.
-        Confinement::Full => json!({ "network": { "allowAllUnixSockets": true } }),
+        Confinement::Full => {
+            let mut sandbox = json!({ "network": { "allowAllUnixSockets": true } });
+            // A worker of root's cannot mount a new `/proc`.
+            if nix::unistd::geteuid().is_root() {
+                sandbox["enableWeakerNestedSandbox"] = true.into();
+            }
+            sandbox
+        }
     };
     let plugins = json!({ "stepin@inline": true });
     merge(

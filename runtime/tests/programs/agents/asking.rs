@@ -38,7 +38,7 @@ fn one_crossing_takes_one_approval(lab: &Lab, options: &str) {
     }
     let results = lab.ends("a", &script);
     assert!(results[0].contains("exit status 0") && results[2].contains("shell"), "{results:#?}");
-    assert_eq!(lab.records("effect-request").len(), 2);
+    assert_eq!(lab.requests().len(), 2);
     assert_eq!(script.told().matches("You are confined.").count(), 1, "{}", script.told());
 
     let has_key = |request: &Request| {

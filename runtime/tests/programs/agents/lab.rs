@@ -135,6 +135,14 @@ impl Lab {
         self.json("log --all").into_iter().filter(is_of_it).collect()
     }
 
+    /// Each request so far, but for connections, as `show` gives it.
+    #[track_caller]
+    pub fn requests(&self) -> Vec<Value> {
+        let all = self.records("capability-effect-request").into_iter();
+        let asked = all.filter(|it| it["class"] != "network");
+        asked.map(|it| self.show(&json!({"ref": it["effect_ref"]}))).collect()
+    }
+
     /// Each tool call that nobody had to decide, oldest first, as `show` gives it.
     #[track_caller]
     pub fn calls(&self) -> Vec<Value> {

@@ -130,9 +130,7 @@ fn under_the_gate_with_presets_at_most_five_steps_ask(lab: &Lab) {
     assert!(asked.len() <= 5, "{asked:#?}");
 
     lab.quit("a");
-    let requests = lab.records("effect-request");
-    let show = |it: &Value| lab.show(&json!({"ref": it["effect_ref"]}));
-    let shown = Vec::from_iter(requests.iter().map(show));
+    let shown = lab.requests();
     for change in CHANGES {
         let its = shown.iter().find(|it| it["text"].to_string().contains(change));
         let its = its.unwrap_or_else(|| panic!("no request has {change:?}"));

@@ -58,6 +58,12 @@ impl Model {
         Script { prompt: prompt(nth), nth, shared: self.shared.clone() }
     }
 
+    /// The model, for a mock that serves it under another name.
+    pub fn answerer(&self) -> impl Fn(&Request) -> Response + use<> {
+        let shared = self.shared.clone();
+        move |request| shared.answer(request)
+    }
+
     /// Every request so far, those for side errands too.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.requests.lock().clone()
