@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -39,6 +39,9 @@ impl AgentState {
             if *is_file {
                 File::options().append(true).create(true).mode(0o600).open(path)?;
             }
+        }
+        for (path, bytes) in &outfit.first_files {
+            let _ = File::create_new(path).and_then(|mut file| file.write_all(bytes));
         }
         files.lay_out(&outfit.entries)?;
         let mut sign_ins = SignIns::read(&self.directory());

@@ -55,6 +55,8 @@ pub struct Outfit {
     pub entries: Vec<(PathBuf, Entry)>,
     /// What is made among the person's files, if it is missing: an empty file, or else a directory.
     pub to_make: Vec<(PathBuf, bool)>,
+    /// What is made there too, with these contents, unless it exists or cannot be.
+    pub first_files: Vec<(PathBuf, Vec<u8>)>,
     /// The sign-ins that it shares with the person.
     pub sign_ins: Vec<SignIn>,
     /// The directories, from [`AgentFiles::shared`], that it may write.

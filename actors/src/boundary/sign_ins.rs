@@ -8,7 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 use stepin_host::protocol::Bytes;
 use stepin_host::sys::path::resolve;
 
@@ -21,10 +21,17 @@ use crate::model::Digest;
 pub struct SignIn {
     real: Bytes,
     copy: Bytes,
-    /// See [`Self::keeping_back`].
-    kept_back: Option<(String, String)>,
+    kept_back: Option<KeptBack>,
     /// What both held when they last agreed.
     agreed: Option<Digest>,
+}
+
+/// What a sign-in of JSON could hold that would make the person's own program run things.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+enum KeptBack {
+    /// The entries that have this member with this value.
+    Entries(String, String),
+    Member(String),
 }
 
 impl SignIn {
@@ -37,7 +44,13 @@ impl SignIn {
     /// a file of JSON, some of whose entries make the program run things.
     #[must_use]
     pub fn keeping_back(self, name: &str, value: &str) -> Self {
-        Self { kept_back: Some((name.into(), value.into())), ..self }
+        Self { kept_back: Some(KeptBack::Entries(name.into(), value.into())), ..self }
+    }
+
+    /// Has nothing carried out but an object of JSON that lacks this `member`.
+    #[must_use]
+    pub fn keeping_back_any_with(self, member: &str) -> Self {
+        Self { kept_back: Some(KeptBack::Member(member.into())), ..self }
     }
 
     /// Where the person's file really is, and the copy.
@@ -77,13 +90,18 @@ impl SignIn {
     }
 
     fn may_go_out(&self, new: &[u8], old: &[u8]) -> bool {
-        let Some((name, value)) = &self.kept_back else { return is_whole(new) };
-        let kept_back = |bytes| {
-            let Ok(Value::Object(mut entries)) = serde_json::from_slice(bytes) else { return None };
-            entries.retain(|_, entry| entry[name] == **value);
-            Some(entries)
-        };
-        kept_back(new) == Some(kept_back(old).unwrap_or_default())
+        let object = |bytes| serde_json::from_slice::<Map<String, Value>>(bytes).ok();
+        match &self.kept_back {
+            None => is_whole(new),
+            Some(KeptBack::Member(name)) => object(new).is_some_and(|it| !it.contains_key(name)),
+            Some(KeptBack::Entries(name, value)) => {
+                let such = |mut entries: Map<_, _>| {
+                    entries.retain(|_, entry| entry[name] == **value);
+                    entries
+                };
+                object(new).map(such) == Some(object(old).map(such).unwrap_or_default())
+            }
+        }
     }
 }
 

@@ -73,8 +73,8 @@ impl Doing {
 
 /// Something in a program's terminal that tells what its hooks do not.
 ///
-/// One that means waiting holds for as long as it shows, and its going is the answer. Any other
-/// counts at the moment that it appears.
+/// One that means waiting for an answer holds for as long as it shows, and its going is the answer.
+/// Any other, such as that of an error, counts at the moment that it appears.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sign {
     /// What shows.
@@ -175,7 +175,7 @@ impl Gauge {
 }
 
 fn is_wait(doing: Doing) -> bool {
-    matches!(doing, Doing::Waiting(_))
+    matches!(doing, Doing::Waiting(need) if need != Need::Error)
 }
 
 #[cfg(test)]

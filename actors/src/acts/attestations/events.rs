@@ -89,7 +89,8 @@ pub enum AgentEvent {
 pub struct ToolCall {
     /// Its id in the ledger, which no other call has.
     pub id: Name,
-    /// What later events know it by. Of calls that share a key, they mean the oldest.
+    /// What later events know it by. Of calls that share a key they mean the newest, since an
+    /// older one may have been refused without a word.
     pub key: Name,
     /// A hash of its tool and input, for the events that have no key.
     pub fingerprint: Digest,

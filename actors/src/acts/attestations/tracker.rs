@@ -82,7 +82,7 @@ impl Tracker {
     }
 
     pub(super) fn detach(&mut self, key: &Name, task: Name) {
-        if let Some(tracked) = self.open.iter_mut().find(|it| it.call.key == *key) {
+        if let Some(tracked) = self.open.iter_mut().rfind(|it| it.call.key == *key) {
             (tracked.call.key, tracked.is_detached) = (task, true);
         }
     }
@@ -95,9 +95,9 @@ impl Tracker {
             alike.next().filter(|_| alike.next().is_none()).map(|it| it.call.id.clone());
     }
 
-    /// The id of the oldest call with this key, of those that had been made by the uptime `at`.
+    /// The id of the newest call with this key, of those that had been made by the uptime `at`.
     pub(super) fn id_of(&self, key: &Name, at: Duration) -> Option<Name> {
-        self.made_by(at).find(|it| it.call.key == *key).map(|it| it.call.id.clone())
+        self.made_by(at).rfind(|it| it.call.key == *key).map(|it| it.call.id.clone())
     }
 
     /// The same for several calls.
@@ -115,7 +115,7 @@ impl Tracker {
         self.open.retain(|it| !ids.contains(&it.call.id));
     }
 
-    fn made_by(&self, at: Duration) -> impl Iterator<Item = &Tracked> {
+    fn made_by(&self, at: Duration) -> impl DoubleEndedIterator<Item = &Tracked> {
         self.open.iter().filter(move |it| it.made <= at)
     }
 }

@@ -40,9 +40,9 @@ impl Payload {
 
     /// The same payload, as a request with this `text_version` has it.
     ///
-    /// Version 2 adds a patch, and structures that only stepin's own requests have: a resolved
-    /// command, one that runs outside, and a host. Only here does JSON become one of those three,
-    /// so an agent's cannot pass for one.
+    /// Version 2 adds a patch, a file change with a description, and structures that only stepin's
+    /// own requests have: a resolved command, one that runs outside, and a host. Only here does
+    /// JSON become one of those three, so an agent's cannot pass for one.
     #[must_use]
     pub fn at_version(self, text_version: u32) -> Self {
         Self { structure: Structure::of(&self.value, text_version), ..self }

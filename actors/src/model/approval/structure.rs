@@ -20,6 +20,8 @@ pub(super) enum Structure {
     Network,
     /// Changes to any number of files.
     Patch,
+    /// A file change, with the agent's words for it.
+    DescribedChange,
     Unknown,
 }
 
@@ -42,11 +44,21 @@ pub(super) enum FieldType {
     Any,
 }
 
+const DESCRIBED_CHANGE: &[(&str, FieldType)] = &[
+    ("description", FieldType::Prose),
+    ("tool", FieldType::Exact),
+    ("file", FieldType::Exact),
+    ("replace_all", FieldType::Flag),
+    ("before", FieldType::Side),
+    ("after", FieldType::Side),
+    ("content", FieldType::Side),
+];
+
 impl Structure {
     /// By the structures that this version of the text knows.
     pub(super) fn of(value: &Value, version: u32) -> Self {
         use Structure::*;
-        [Command, FileChange, Email, Http, ToolCall, Exec, Outside, Network, Patch]
+        [Command, FileChange, Email, Http, ToolCall, Exec, Outside, Network, Patch, DescribedChange]
             .into_iter()
             .find(|it| it.since() <= version && it.is_complete(value) && it.admits(value))
             .unwrap_or(Unknown)
@@ -62,7 +74,8 @@ impl Structure {
 
     /// The version of the text that brought it. No later one shows it otherwise.
     pub(super) fn since(self) -> u32 {
-        if matches!(self, Self::Exec | Self::Outside | Self::Network | Self::Patch) { 2 } else { 1 }
+        use Structure::*;
+        if matches!(self, Exec | Outside | Network | Patch | DescribedChange) { 2 } else { 1 }
     }
 
     pub(super) fn class(self) -> Class {
@@ -70,7 +83,7 @@ impl Structure {
             Self::Command | Self::Exec => Class::Command,
             Self::Outside => Class::Outside,
             Self::Network => Class::Network,
-            Self::FileChange | Self::Patch => Class::FileChange,
+            Self::FileChange | Self::DescribedChange | Self::Patch => Class::FileChange,
             Self::Email => Class::Email,
             Self::Http => Class::Http,
             Self::ToolCall | Self::Unknown => Class::Other,
@@ -91,14 +104,8 @@ impl Structure {
                 ("command", FieldType::Exact),
                 ("argv", FieldType::Argv),
             ],
-            Self::FileChange => &[
-                ("tool", FieldType::Exact),
-                ("file", FieldType::Exact),
-                ("replace_all", FieldType::Flag),
-                ("before", FieldType::Side),
-                ("after", FieldType::Side),
-                ("content", FieldType::Side),
-            ],
+            Self::FileChange => &DESCRIBED_CHANGE[1..],
+            Self::DescribedChange => DESCRIBED_CHANGE,
             Self::Email => &[
                 ("tool", FieldType::Exact),
                 ("from", FieldType::Exact),
@@ -155,7 +162,7 @@ impl Structure {
                 Some(line) => Operation::Shell(line),
                 None => Operation::Argv(strings(&value["argv"]).map(String::from).collect()),
             }),
-            Self::FileChange => text("file").map(Operation::File),
+            Self::FileChange | Self::DescribedChange => text("file").map(Operation::File),
             Self::Patch => text("cwd")
                 .map(|cwd| Operation::patch(&cwd, patched(value).into_iter().map(|(_, it)| it))),
             Self::Http => text("method").zip(text("url")).map(|(method, url)| {
@@ -172,7 +179,11 @@ impl Structure {
             Self::Command => Exact::of(value, |name| ["command", "argv", "cwd"].contains(&name)),
             Self::Email | Self::Http | Self::ToolCall => Exact::of(value, |name| name != "timeout"),
             Self::Exec | Self::Outside => Exact::of(value, |_| true),
-            Self::FileChange | Self::Patch | Self::Network | Self::Unknown => None,
+            Self::FileChange
+            | Self::DescribedChange
+            | Self::Patch
+            | Self::Network
+            | Self::Unknown => None,
         };
         Subject {
             operation: operation.unwrap_or(Operation::Unbounded),
@@ -186,7 +197,7 @@ impl Structure {
         let has = |name| value.get(name).is_some();
         match self {
             Self::Command => has("command") != has("argv"),
-            Self::FileChange => {
+            Self::FileChange | Self::DescribedChange => {
                 has("file") && has("before") == has("after") && has("after") != has("content")
             }
             Self::Email => has("to") && (has("subject") || has("body")),

@@ -36,7 +36,7 @@ pub(super) fn render(structure: Structure, hash: Digest, value: &Value) -> Strin
             }
         }
     }
-    if structure == Structure::FileChange {
+    if matches!(structure, Structure::FileChange | Structure::DescribedChange) {
         change(&mut layout, value);
     } else if structure == Structure::Patch {
         patch(&mut layout, value);
@@ -63,8 +63,10 @@ pub(super) fn summary(structure: Structure, value: &Value, canonical: &[u8]) -> 
             format!("{}:{} at {}", text("host"), text("port"), text("address"))
         }
         Structure::Network => format!("{}:{}", text("host"), text("port")),
-        Structure::FileChange if value["content"].is_string() => format!("write {}", text("file")),
-        Structure::FileChange => format!("edit {}", text("file")),
+        Structure::FileChange | Structure::DescribedChange if value["content"].is_string() => {
+            format!("write {}", text("file"))
+        }
+        Structure::FileChange | Structure::DescribedChange => format!("edit {}", text("file")),
         Structure::Patch => {
             let changes = patched(value).into_iter();
             Vec::from_iter(changes.map(|(it, path)| format!("{} {path}", it.as_str()))).join(", ")

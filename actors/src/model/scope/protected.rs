@@ -27,6 +27,8 @@ const VARIABLES: &[(Owner, &str, &str)] = &[
     (Git, "XDG_CONFIG_HOME", "git"),
     (ClaudeCode, "CLAUDE_CONFIG_DIR", ""),
     (Codex, "CODEX_HOME", ""),
+    (GeminiCli, "GEMINI_CLI_HOME", ".gemini"),
+    (GeminiCli, "GEMINI_CLI_TRUSTED_FOLDERS_PATH", ""),
     (GeminiCli, "GEMINI_CLI_SYSTEM_SETTINGS_PATH", ""),
     (GeminiCli, "GEMINI_CLI_SYSTEM_DEFAULTS_PATH", ""),
     (Opencode, "OPENCODE_CONFIG", ""),

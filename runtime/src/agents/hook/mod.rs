@@ -11,5 +11,5 @@ pub use self::decision::{Block, GateDecision, HookReply};
 pub use self::event::{HookEvent, Moment, Verdict};
 pub(super) use self::event::{lacks, name_of, parse};
 pub use self::news::context;
-pub(super) use self::tool::Fields;
+pub(super) use self::tool::{Fields, OWN_COMMANDS};
 pub use self::tool::{ToolKind, ToolUse, is_first_on_the_path};

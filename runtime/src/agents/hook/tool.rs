@@ -10,7 +10,8 @@ use crate::approval::Payload;
 use crate::{Class, Digest, Name, Refusal, ToolCall};
 
 /// stepin's commands for agents. Each only reads, or is itself a request.
-const OWN_COMMANDS: [&str; 6] = ["exec", "http", "request", "report", "inbox", "receipts"];
+pub(in crate::agents) const OWN_COMMANDS: [&str; 6] =
+    ["exec", "http", "request", "report", "inbox", "receipts"];
 const EMAIL_KEYS: [&str; 7] = ["from", "to", "cc", "bcc", "subject", "content_type", "body"];
 
 /// A tool call that is about to be made.

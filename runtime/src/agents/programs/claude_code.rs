@@ -13,7 +13,7 @@ use crate::agents::hook::{
     Fields, GateDecision, HookEvent, HookReply, Moment, ToolKind, ToolUse, name_of, parse,
 };
 use crate::agents::install::Installation;
-use crate::agents::setup::{Arguments, DECLARED_TIMEOUT, Setup, Syntax, is_among, json_in};
+use crate::agents::setup::{Arguments, DECLARED_TIMEOUT, Setup, Syntax, is_among, json_in, merge};
 use crate::records::{CallOutcome, Oversight};
 use crate::{AgentEvent, Class, Confinement, Doing, Need, Period, Refusal, WhichCalls};
 
@@ -107,6 +107,7 @@ impl Adapter for ClaudeCode {
             (&["Paste code here"], Period::Opening, Need::SignIn),
             (&["Choose the text style"], Period::Opening, Need::Setup),
             (&["enter to confirm"], Period::Opening, Need::Setup),
+            (&["Press Enter to continue"], Period::Opening, Need::Setup),
             (&["enter to select"], Period::Always, Need::Question),
             (&["Do you want to", "esc to cancel"], Period::Always, Need::Permission),
         ] {
@@ -333,18 +334,6 @@ fn give_arguments(setup: &mut Setup<'_>, mut arguments: Arguments) -> Result<(),
     }
     setup.set_arguments(arguments);
     Ok(())
-}
-
-/// Lays `over` on `base`, member by member. Lists are joined.
-fn merge(base: &mut Value, over: Value) {
-    match (base, over) {
-        (Value::Object(base), Value::Object(over)) => {
-            over.into_iter()
-                .for_each(|(key, it)| merge(base.entry(key).or_insert(Value::Null), it));
-        }
-        (Value::Array(base), Value::Array(over)) => base.extend(over),
-        (base, over) => *base = over,
-    }
 }
 
 /// The members that only some events have.

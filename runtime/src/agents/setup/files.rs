@@ -92,6 +92,11 @@ impl Setup<'_> {
         self.outfit.to_make.push((path, is_file));
     }
 
+    /// Makes a file among the person's, if it is missing, that the program would itself and cannot.
+    pub fn make_persons(&mut self, path: &Path, bytes: impl Into<Vec<u8>>) {
+        self.outfit.first_files.push((path.into(), bytes.into()));
+    }
+
     /// Keeps a copy of a sign-in level with the person's own file.
     pub fn share_sign_in(&mut self, sign_in: SignIn) {
         let [real, copy] = sign_in.paths();
@@ -136,6 +141,18 @@ pub(in crate::agents) fn json_in(bytes: &[u8], path: &Path) -> Result<Value, Ref
         &ParseOptions::default(),
     );
     Ok(read.map_err(|error| unreadable(path, error))?.unwrap_or_default().into())
+}
+
+/// Lays `over` on `base`, member by member. Lists are joined.
+pub(in crate::agents) fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            over.into_iter()
+                .for_each(|(key, it)| merge(base.entry(key).or_insert(Value::Null), it));
+        }
+        (Value::Array(base), Value::Array(over)) => base.extend(over),
+        (base, over) => *base = over,
+    }
 }
 
 fn unreadable(path: &Path, why: impl std::fmt::Display) -> Refusal {
