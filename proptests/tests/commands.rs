@@ -41,7 +41,7 @@ fn every_call_is_told_the_truth_and_nothing_is_inherited_or_revived() {
 #[test]
 fn no_kill_loses_a_subscriber_or_leaves_a_stale_status() {
     let (_, count) = harness("subscribers --worlds 1");
-    assert_eq!(count("kills"), 54);
+    assert_eq!(count("kills"), 60);
     let reached = "killed_terminal_at_work deaths_at_Hearing killed_bracket_at_BeforeSend \
         duties_Hold duties_Expire prompt_library_notices prompt_socket_runs late_socket_snapshots";
     for name in reached.split(' ') {

@@ -69,8 +69,33 @@ fn as_an_agent(directory: &Path) -> Fallible {
         "true_ms": p50_ms(|_| fed(command("/bin/true", &[]))),
         "hook_ms": p50_ms(|_| fed(command(STEPIN, &["hook", "claude-code"]))),
         "granted_exec_ms": p50_ms(|nth| command(STEPIN, &["exec", "--id", &nth.to_string(), "--", "true"])),
+        "recorded_call_ms": recorded_calls(directory),
     });
     Ok(fs::write(directory.join("figures"), figures.to_string())?)
+}
+
+/// The three runs of Claude Code's hook around one call under `--auto`, with a new payload each time.
+fn recorded_calls(directory: &Path) -> Value {
+    let events = ["PreToolUse", "PostToolUse", "PostToolBatch"];
+    let (mut each, input) = (events.map(|_| Samples::default()), directory.join("hook-input"));
+    let mut whole = Samples::default();
+    for nth in 0..300 {
+        let mut event = json!({
+            "session_id": "s", "cwd": "/project", "tool_use_id": format!("call-{nth}"),
+            "tool_name": "Bash", "tool_input": { "command": format!("make part-{nth}") },
+            "tool_calls": [{ "tool_use_id": format!("call-{nth}") }],
+        });
+        for (name, samples) in events.iter().zip(&mut each) {
+            event["hook_event_name"] = (*name).into();
+            fs::write(&input, event.to_string()).unwrap();
+            let mut hook = command(STEPIN, &["hook", "claude-code", "--launch", "auto"]);
+            let began = Instant::now();
+            run(hook.stdin(File::open(&input).unwrap()));
+            samples.0.push(began.elapsed());
+        }
+        whole.0.push(each.iter().map(|samples| samples.0[nth]).sum());
+    }
+    json!({ "p50": whole.p50_ms(), "by_hook": each.map(|samples| samples.p50_ms()) })
 }
 
 fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
@@ -81,6 +106,8 @@ fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
     daemon.run(&[
         "run",
         "--detach",
+        "--auto",
+        "--agent=claude-code",
         "--name",
         "agent",
         &this.to_string_lossy(),

@@ -138,7 +138,7 @@ impl Gauge {
         if waited && self.wait().is_none() && was_in_turn {
             self.base = Some(Doing::Working);
         }
-        let new = self.counting().find(|(nth, it)| !before.has(*nth) && !is_wait(*it));
+        let new = self.counting().find(|(nth, it)| shown.has_anew(*nth, before) && !is_wait(*it));
         self.base = new.map(|(_, doing)| doing).or(self.base);
         self.read(now);
         was_in_turn && !self.is_in_turn()

@@ -163,7 +163,7 @@ codes! {
     ApprovalVoided "approval-voided" Retry Coordinator
         "A freeze or a repair voided the request." "The same id can ask again after a thaw."
     RequestWithdrawn "request-withdrawn" Final Coordinator
-        "The worker that asked has been removed or replaced." ""
+        "The agent gave the request up, or has been removed or replaced." ""
     DisplayHashMismatch "display-hash-mismatch" Final Coordinator
         "The hash is not that of the request's text." "`stepin show` gives the text and its hash."
     RequestDecided "request-decided" Final Coordinator

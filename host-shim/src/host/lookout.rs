@@ -32,6 +32,11 @@ impl Lookout {
         self.due.get_or_insert_with(|| Instant::now() + DELAY);
     }
 
+    /// A title may be gone again before the next look.
+    pub fn on_title(&mut self, title: &str) {
+        self.shown = self.shown.retitled(&self.cues, title);
+    }
+
     pub fn needs_clock(&self) -> bool {
         self.due.is_some()
     }
@@ -51,7 +56,7 @@ impl Lookout {
             self.on_output();
         }
         let text = terminal.sized_screen().text();
-        let shown = CuesShown::among(&self.cues, terminal.screen.title(), &text);
+        let shown = self.shown.then(CuesShown::among(&self.cues, terminal.screen.title(), &text));
         std::mem::replace(&mut self.shown, shown) != shown
     }
 }

@@ -268,5 +268,8 @@ impl Relay {
         }
         self.attention.on_output(&noticed);
         self.lookout.iter_mut().for_each(Lookout::on_output);
+        if let Some(lookout) = self.lookout.as_mut().filter(|_| noticed.title_changed) {
+            lookout.on_title(self.terminal.screen.title());
+        }
     }
 }

@@ -3,7 +3,7 @@
 use stepin::{Name, Participant};
 
 /// Every sort of participant. The terminal is that of `worker`.
-pub fn participants(worker: &str) -> [Participant; 13] {
+pub fn participants(worker: &str) -> [Participant; 15] {
     use Participant::*;
     let terminal = Terminal(Name::new(worker).expect("it is a name"));
     [
@@ -20,5 +20,7 @@ pub fn participants(worker: &str) -> [Participant; 13] {
         Sockets,
         Connections,
         Watch,
+        Attestations,
+        SignIns,
     ]
 }

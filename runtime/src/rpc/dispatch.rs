@@ -17,7 +17,7 @@ use tokio::sync::{Semaphore, mpsc};
 use super::identity::Identity;
 use super::wire::{Response, last_word};
 use crate::api::{Credentials, Visitor, answer, follow};
-use crate::requests::{GiveAccount, Propose, TakeNews};
+use crate::requests::{Attest, Propose};
 use crate::{Audience, Caller, Declared, Progress, Refusal, Request, Topic};
 
 /// What the calls of one connection share.
@@ -127,8 +127,8 @@ impl OpenCall {
     ) -> Result<D::Caller, Refusal> {
         let Shared { world, identity, .. } = &*self.shared;
         let person = identity.person();
-        // An installed hook asks these around every tool call of an agent that is no worker.
-        let is_routine = person.is_some() && [TakeNews::NAME, GiveAccount::NAME].contains(&D::NAME);
+        // An installed hook asks this around every tool call of an agent that is no worker.
+        let is_routine = person.is_some() && D::NAME == Attest::NAME;
         let credentials =
             Credentials { world: world.clone(), person, agent: agent.clone(), progress };
         D::Caller::of(credentials).ok_or_else(|| {

@@ -37,7 +37,8 @@ fn a_backup_that_is_copied_over_a_live_home_seals_it_across_a_restart() {
 
     world.stepin("daemon restart").exits(0);
     world.stepin("--json send agent x --id once").refused(1, "world-sealed");
-    assert!(world.stepin("verify").exits(1).stdout.contains("sealed"));
+    let verdict = world.stepin("verify").exits(1).stdout;
+    assert!(verdict.contains("sealed"), "{verdict}");
     world.stepin("repair").exits(0);
     world.stepin("verify").exits(0);
 }

@@ -54,7 +54,7 @@ fn a_tool_call_is_approved_reported_and_never_allowed_twice() {
 }
 
 #[test]
-fn a_denial_gives_its_reason_and_is_news() {
+fn a_denial_is_told_once_with_its_reason() {
     in_world(async |rig| {
         let worker = rig.cat("buyer").await;
         applied(rig.person.drive(worker.aim(), "x").await);
@@ -67,7 +67,7 @@ fn a_denial_gives_its_reason_and_is_news() {
         let reason = reply.unwrap()["permissionDecisionReason"].to_string();
         assert!(reason.contains("not today"), "{reason}");
         let told = hook(&Codex, &agent, "PostToolUse", "other").await.unwrap().to_string();
-        assert!(told.contains("a person typed") && told.contains("denied"), "{told}");
+        assert!(told.contains("a person typed") && !told.contains("denied"), "{told}");
     });
 }
 

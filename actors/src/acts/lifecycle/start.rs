@@ -134,7 +134,7 @@ impl Lifecycle {
             }
             Ok(worker)
         };
-        self.work.see_through(start).await
+        self.work.see_through(Box::pin(start)).await
     }
 
     /// The program's own name, numbered if a running worker has that.

@@ -8,7 +8,7 @@ use crate::model::records::{
     Attester, Body, CallAcknowledgement, CallEnded, CallGap, CallMade, CallName, CallOutcome,
     EffectReceipt, Finding, Lapse, Reason, Verdict,
 };
-use crate::model::state::{Effect, OpenCall};
+use crate::model::state::{Effect, OpenCall, Stage};
 use crate::model::{
     AgentId, CallRef, Code, Command, Decision, Digest, Facts, Key, Name, PeerId, Ref, Refusal,
     Side, State,
@@ -123,7 +123,8 @@ impl Ending {
 
 /// One agent's gated calls that wait for a decision, or have no end yet.
 fn gated<'a>(state: &'a State, actor: &'a Name) -> impl Iterator<Item = &'a Effect> {
-    let open = state.effects.open().filter(move |effect| effect.request.of.actor == *actor);
+    let is_its = move |it: &&Effect| it.request.of.actor == *actor && it.stage == Stage::Attempted;
+    let open = state.effects.open().filter(is_its);
     state.effects.waiting_of(actor).chain(open).filter(|effect| effect.request.tool_call)
 }
 

@@ -239,7 +239,7 @@ impl RequestEffect {
                 && worker.is_none_or(|worker| worker.predates_repair),
             shadowed_by: state.authority.shadows(&self.covering, &actor, class, now),
             // Without a worker there is no run, whose end would close it.
-            tool_call: self.draft.tool_call && worker.is_some(),
+            tool_call: self.draft.tool_call,
             of: Invocation { effect_ref: self.fresh, actor, invocation_id: id },
         };
         let effect = Effect::begin(state.seq + 1, &request);
@@ -272,6 +272,7 @@ impl RequestEffect {
                 reason_hash: None,
             }));
         }
+        let ends_with_its_run = effect.request.tool_call && effect.request.target.is_some();
         records.push(Body::EffectAttempt(EffectAttempt {
             payload_hash,
             display_hash,
@@ -279,7 +280,7 @@ impl RequestEffect {
             authority_epoch: state.authority.epoch,
             checked_at: now,
             executor,
-            report_due: (executor == Executor::Agent && !effect.request.tool_call)
+            report_due: (executor == Executor::Agent && !ends_with_its_run)
                 .then(|| now.checked_add(self.draft.report_time).unwrap_or(Timestamp::MAX)),
             spent_as: Some(self.draft.id).filter(|id| *id != of.invocation_id),
             committed: false,

@@ -220,7 +220,7 @@ pub struct EffectAttempt {
     pub checked_at: Timestamp,
     /// Who carries it out.
     pub executor: Executor,
-    /// If the agent does, when its report is due. A tool call's has no such time.
+    /// If the agent does, when its report is due. A worker's tool call has no such time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report_due: Option<Timestamp>,
     /// The id of a retry that took up this request by its payload.

@@ -251,7 +251,8 @@ fn give_state(setup: &mut Setup<'_>, real: &Path) -> Result<(), Refusal> {
         state["hasCompletedOnboarding"] = true.into();
     }
     if let (Oversight::Auto, Some(directory)) = (setup.oversight(), setup.directory().to_str()) {
-        merge(&mut state, json!({ "projects": { directory: { "hasTrustDialogAccepted": true } } }));
+        let projects = json!({ directory: { "hasTrustDialogAccepted": true } });
+        merge(&mut state, json!({ "projects": projects, "hasSeenAutoDefaultNudge": true }));
     }
     setup.write(&copy, state.to_string());
     Ok(())

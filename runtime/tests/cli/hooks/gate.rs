@@ -66,7 +66,7 @@ fn each_tool_is_shown_as_its_kind_unless_that_would_hide_something() {
             "codex",
             "apply_patch",
             json!({ "command": "*** Begin Patch" }),
-            &["class: other", "⟦absent⟧ cwd"],
+            &["class: other", "/project"],
         ),
     ];
     for (nth, (program, tool, input, wanted)) in cases.into_iter().enumerate() {
@@ -126,7 +126,7 @@ fn an_interrupted_call_is_withdrawn_and_does_not_run_again() {
         task.finish().exits(0);
         assert_eq!(inside.run(&fed(&world, GATE, next)).stdout, "");
         assert_eq!(world.show(&request)["state"], "withdrawn");
-        stopped(&inside.run(&fed(&world, GATE, bash("PreToolUse", id))).stdout, "blocked");
+        stopped(&inside.run(&fed(&world, GATE, bash("PreToolUse", id))).stdout, "unknown");
     }
     assert_eq!(inside.run(&fed(&world, GATE, prompt("go on"))).stdout, "");
     assert!(world.json("log --unresolved").is_empty());

@@ -1,5 +1,6 @@
 //! The hook, run inside a worker with the events that Claude Code and Codex send.
 
+mod calls;
 mod faults;
 mod gate;
 mod install;

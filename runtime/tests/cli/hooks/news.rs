@@ -43,7 +43,7 @@ fn no_file_holds_a_prompt_or_its_hash() {
     world.shows("agent", "over");
     world.stepin("daemon stop").exits(0);
     let kept = world.every_file();
-    assert!(kept.contains("a person typed") && kept.contains("is not an event"));
+    assert!(kept.contains("is not an event"));
     for trace in ["hunter2", "aHVudGVy", &Digest::of(b"hunter2-prompt").to_string()] {
         assert!(!kept.contains(trace));
     }

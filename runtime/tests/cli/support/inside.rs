@@ -7,7 +7,7 @@ use std::io::Write;
 use serde_json::Value;
 
 use super::job::Ran;
-use super::{World, eventually, until_shown};
+use super::{Launch, World, eventually, until_shown};
 
 const RUN_JOBS: &str = r#"exec 3<>jobs
 while read -r job <&3; do (sh $job.sh >$job.out 2>$job.err 3<&-; echo $? >$job.status) & done"#;
@@ -24,9 +24,14 @@ pub struct Task<'a>(&'a World, u32);
 impl<'a> Inside<'a> {
     /// Starts it under the name "agent".
     pub fn start(world: &'a World) -> Self {
+        Self::start_with(world, "")
+    }
+
+    /// The same, with further options for `run`.
+    pub fn start_with(world: &'a World, options: &str) -> Self {
         nix::unistd::mkfifo(&world.path("jobs"), nix::sys::stat::Mode::S_IRWXU).unwrap();
         let jobs = File::options().read(true).write(true).open(world.path("jobs")).unwrap();
-        world.start("agent", RUN_JOBS);
+        world.script(&format!("--detach --name agent {options}"), RUN_JOBS).finish().exits(0);
         Self { world, jobs, begun: Cell::new(0) }
     }
 

@@ -170,7 +170,7 @@ fn mock_sign_in(lab: &Lab) -> Arc<AtomicU32> {
 }
 
 fn a_sign_in_its_refresh_and_trust_are_kept(lab: &Lab) {
-    lab.shell("rm .claude.json").exits(0);
+    lab.write(".claude.json", r#"{"hasSeenAutoDefaultNudge": true}"#);
     ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"].into_iter().for_each(|name| lab.set(name, None));
     let latest = mock_sign_in(lab);
     lab.run_command("a", "").finish().exits(0);
