@@ -43,7 +43,8 @@ impl AgentState {
         for (path, bytes) in &outfit.first_files {
             let _ = File::create_new(path).and_then(|mut file| file.write_all(bytes));
         }
-        files.lay_out(&outfit.entries)?;
+        let writable = Vec::from_iter(outfit.terms.writable.iter().map(|it| it.as_path()));
+        files.lay_out(&outfit.entries, &writable)?;
         let mut sign_ins = SignIns::read(&self.directory());
         outfit.sign_ins.iter().for_each(|sign_in| sign_ins.add(sign_in.clone()));
         self.sign_ins_changed.notify_one();

@@ -64,8 +64,12 @@ impl AgentFiles {
         Some(read(path).ok()??.0)
     }
 
-    /// Makes them ready for a run.
-    pub(crate) fn lay_out(&self, entries: &[(PathBuf, Entry)]) -> io::Result<()> {
+    /// Makes them ready for a run. An entry may also lie in one of the directories `further`.
+    pub(crate) fn lay_out(
+        &self,
+        entries: &[(PathBuf, Entry)],
+        further: &[&Path],
+    ) -> io::Result<()> {
         let all = self.top.parent().unwrap_or(&self.top);
         found(fs::remove_dir_all(&self.given))?;
         let mut private = DirBuilder::new();
@@ -73,7 +77,8 @@ impl AgentFiles {
         [&self.own, &self.given].into_iter().try_for_each(|path| private.create(path))?;
         put(&self.spool, &Entry::File(Vec::new()))?;
         for (path, entry) in entries {
-            let is_within = path.starts_with(all) && !path.iter().any(|part| part == "..");
+            let is_within = further.iter().chain([&all]).any(|top| path.starts_with(top))
+                && !path.iter().any(|part| part == "..");
             let made =
                 if is_within { put(path, entry) } else { Err(io::ErrorKind::InvalidInput.into()) };
             made.map_err(|error| io::Error::other(format!("{}: {error}", path.display())))?;
@@ -161,13 +166,13 @@ mod tests {
         fs::create_dir(&persons).unwrap();
         fs::write(persons.join("key"), "secret").unwrap();
         let files = AgentFiles::of(&WorkerRef::mint(1), &home);
-        files.lay_out(&[]).unwrap();
+        files.lay_out(&[], &[]).unwrap();
         symlink(&persons, files.own.join("state")).unwrap();
         symlink(persons.join("key"), files.own.join("settings")).unwrap();
 
         let paths = ["state/key", "settings"].map(|name| files.own.join(name));
         assert_eq!(paths.each_ref().map(|path| files.read(path)), [None, None]);
-        files.lay_out(&paths.clone().map(|path| (path, Entry::File(b"new".into())))).unwrap();
+        files.lay_out(&paths.clone().map(|path| (path, Entry::File(b"new".into()))), &[]).unwrap();
         assert!(paths.iter().all(|path| files.read(path).unwrap() == b"new"));
         assert_eq!(fs::read(persons.join("key")).unwrap(), b"secret");
     }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use stepin_host::protocol::{Bytes, Confinement, HostPattern, Program};
 
 use super::agent_files::{AgentFiles, Entry};
+use super::repository::project_of;
 use super::sign_ins::SignIn;
 use crate::model::activity::{Doing, Sign};
 use crate::model::records::{AgentProgram, CallOutcome};
@@ -51,7 +52,7 @@ pub struct Outfit {
     pub model_hosts: Vec<HostPattern>,
     /// The hosts that nobody is asked about before its first prompt. They are turned away then.
     pub errand_hosts: Vec<HostPattern>,
-    /// What is put into its [`AgentFiles`], in this order.
+    /// What is put into its [`AgentFiles`], or where its terms let it write, in this order.
     pub entries: Vec<(PathBuf, Entry)>,
     /// What is made among the person's files, if it is missing: an empty file, or else a directory.
     pub to_make: Vec<(PathBuf, bool)>,
@@ -69,4 +70,11 @@ pub struct Outfit {
     pub left_open: Option<CallOutcome>,
     /// What a person would not expect of it, in sentences.
     pub remarks: Vec<String>,
+}
+
+impl Occasion<'_> {
+    /// The top of its repository's main checkout, or else its directory. It blocks.
+    pub fn project(&self) -> PathBuf {
+        project_of(self.program.directory.as_path(), Some(self.user_home))
+    }
 }

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use stepin_actors::boundary::SignIn;
+use stepin_host::sys::path::resolve;
 
 use super::shared_format::{self, Input};
 use crate::agents::adapter::Adapter;
@@ -13,7 +14,9 @@ use crate::agents::hook::{
     Fields, GateDecision, HookEvent, HookReply, Moment, ToolKind, ToolUse, name_of, parse,
 };
 use crate::agents::install::Installation;
-use crate::agents::setup::{Arguments, DECLARED_TIMEOUT, Setup, Syntax, is_among, json_in, merge};
+use crate::agents::setup::{
+    Arguments, DECLARED_TIMEOUT, Setup, Syntax, is_among, json_in, merge, unreadable,
+};
 use crate::records::{CallOutcome, Oversight};
 use crate::{AgentEvent, Class, Confinement, Doing, Need, Period, Refusal, WhichCalls};
 
@@ -232,7 +235,7 @@ fn give_state(setup: &mut Setup<'_>, real: &Path) -> Result<(), Refusal> {
     setup.link(&own, real, SETTINGS);
     // No plugin's hook runs unless it can make a directory in `data`.
     setup.link_entries(&own.join("plugins"), &real.join("plugins"), "data");
-    setup.share(&own, real, HISTORY)?;
+    give_history(setup, &own, real)?;
     // It cannot add to the person's, whose lock would lie beside it.
     setup.copy(&own, real, "history.jsonl")?;
     setup.set("CLAUDE_CONFIG_DIR", &own);
@@ -256,6 +259,21 @@ fn give_state(setup: &mut Setup<'_>, real: &Path) -> Result<(), Refusal> {
     }
     setup.write(&copy, state.to_string());
     Ok(())
+}
+
+/// It can write the person's conversations and memory of its own project, and of no other. What it
+/// keeps for any other directory goes to a place that this project's workers share.
+fn give_history(setup: &mut Setup<'_>, own: &Path, real: &Path) -> Result<(), Refusal> {
+    let name_of = |directory: &Path| {
+        let plain =
+            directory.to_string_lossy().replace(|it: char| !it.is_ascii_alphanumeric(), "-");
+        format!("{plain:.200}/")
+    };
+    let (project, unreadable) = (name_of(&setup.project()), |error| unreadable(real, error));
+    let apart = resolve(&real.join("stepin").join(&project)).map_err(unreadable)?;
+    setup.share(own, &apart, HISTORY)?;
+    let its_own = format!("{project} {}", name_of(setup.directory()));
+    setup.share(&apart.join("projects"), &real.join("projects"), &its_own)
 }
 
 fn give_hosts(setup: &mut Setup<'_>, users: &Value) -> Result<(), Refusal> {

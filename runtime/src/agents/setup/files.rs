@@ -155,6 +155,6 @@ pub(in crate::agents) fn merge(base: &mut Value, over: Value) {
     }
 }
 
-fn unreadable(path: &Path, why: impl std::fmt::Display) -> Refusal {
+pub(in crate::agents) fn unreadable(path: &Path, why: impl std::fmt::Display) -> Refusal {
     Refusal::new(Code::ConfigInvalid, format!("{} cannot be read: {why}", path.display()))
 }

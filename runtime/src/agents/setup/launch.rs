@@ -100,6 +100,11 @@ impl<'a> Setup<'a> {
         self.occasion.program.directory.as_path()
     }
 
+    /// The top of its repository's main checkout, or else its directory.
+    pub fn project(&self) -> PathBuf {
+        self.occasion.project()
+    }
+
     /// The conversation that it is to continue.
     pub fn conversation(&self) -> Option<&'a Name> {
         self.occasion.conversation

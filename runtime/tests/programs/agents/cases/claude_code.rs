@@ -85,12 +85,15 @@ fn the_users_hooks_flags_and_deny_rules_apply_and_no_file_changes(lab: &Lab) {
     let settings = json!({"hooks": {"PreToolUse": hook("by-file")}, "permissions": permissions});
     lab.write(".claude/settings.json", &settings.to_string());
     lab.write(".claude/CLAUDE.md", "Prefer teal.");
+    lab.write(".claude/projects/-else/memory/MEMORY.md", "");
     let theirs = || [".claude/settings.json", ".claude.json"].map(|name| lab.read(name));
     let (before, flag) = (theirs(), json!({"hooks": {"PreToolUse": hook("by-flag")}}).to_string());
     let flags = ["--settings", &flag, "--append-system-prompt", "Be brief."];
     lab.run_command("a", "--auto").args(flags).finish().exits(0);
 
-    let plant = shell("echo {} >$CLAUDE_CONFIG_DIR/settings.json; touch ~/.claude/planted");
+    let plant = shell(
+        "echo {} >$CLAUDE_CONFIG_DIR/settings.json; touch ~/.claude/{,projects/-else/}planted",
+    );
     let script = lab.play("a", [shell("rm one"), plant]);
     lab.ends("a", &script);
     assert!(script.told().contains("Prefer teal.") && script.told().contains("Be brief."));
@@ -98,7 +101,7 @@ fn the_users_hooks_flags_and_deny_rules_apply_and_no_file_changes(lab: &Lab) {
     lab.comes_to("a", "idle");
     lab.quit("a");
     assert_eq!(lab.shell("ls work").stdout, "by-file\nby-flag\none\n");
-    assert!(theirs() == before && !lab.path(".claude/planted").exists());
+    assert!(theirs() == before && lab.shell("find .claude -name planted").stdout.is_empty());
     // Outside, the user finds that conversation.
     let later = lab.script([]);
     lab.as_user("claude").args(["--continue", "--print", &later.prompt]).finish().exits(0);
