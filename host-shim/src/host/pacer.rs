@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crate::protocol::CuesShown;
+
 /// The least time between two statuses that are sent unasked.
 const GAP: Duration = Duration::from_millis(250);
 
@@ -14,11 +16,20 @@ pub(super) struct Pacer {
     /// cannot fill the host's memory.
     is_queued: bool,
     last_sent: Option<Instant>,
+    cues: CuesShown,
 }
 
 impl Pacer {
     pub fn note_change(&mut self) {
         self.is_stale = true;
+    }
+
+    /// Notes a change to these, which skips the gap: told late, it would undo a hook's later word.
+    /// They change only as often as the terminal is looked at.
+    pub fn note_cues(&mut self, cues: CuesShown) {
+        if std::mem::replace(&mut self.cues, cues) != cues {
+            (self.is_stale, self.last_sent) = (true, None);
+        }
     }
 
     pub fn note_written(&mut self) {
@@ -34,7 +45,7 @@ impl Pacer {
     pub fn take_due(&mut self) -> bool {
         let is_due = self.needs_clock() && self.last_sent.is_none_or(|sent| sent.elapsed() >= GAP);
         if is_due {
-            *self = Self { is_stale: false, is_queued: true, last_sent: Some(Instant::now()) };
+            (self.is_stale, self.is_queued, self.last_sent) = (false, true, Some(Instant::now()));
         }
         is_due
     }

@@ -179,7 +179,7 @@ impl Relay {
             || self.viewers.all.iter().any(AttachedViewer::needs_clock)
     }
 
-    pub fn on_tick(&mut self) {
+    pub fn on_tick(&mut self, is_busy: impl Fn(i32) -> bool) {
         self.awaiting_viewer.take_if(|until| *until <= Instant::now());
         for index in 0..self.viewers.all.len() {
             let viewer = &mut self.viewers.all[index];
@@ -188,7 +188,8 @@ impl Relay {
             let typed = viewer.keys.overdue();
             self.on_input(index, Sorted { typed, reports, ..Sorted::default() });
         }
-        self.spans.on_tick(&self.viewers, self.last_output);
+        let is_busy = || self.terminal.pty.foreground().is_some_and(&is_busy);
+        self.spans.on_tick(&self.viewers, self.last_output, is_busy);
         let may_run = !self.frozen && self.exit.is_none();
         if self.lookout.as_mut().is_some_and(|it| it.on_tick(&mut self.terminal, may_run)) {
             self.attention.note_change();

@@ -146,6 +146,7 @@ impl Host {
             if has_changed {
                 link.pacer.note_change();
             }
+            self.relay.lookout.iter().for_each(|it| link.pacer.note_cues(it.shown));
             // The status is read as it is queued, so it agrees with all that was queued before.
             if link.pacer.take_due() {
                 self.tell(Event::Changed(self.status()));

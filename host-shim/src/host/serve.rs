@@ -101,7 +101,9 @@ async fn serve(
                 wants_more.set(gate.wants_more());
                 host.tell_wanted();
             }
-            _ = clock.tick(), if needs_clock => host.relay.on_tick(),
+            _ = clock.tick(), if needs_clock => {
+                host.relay.on_tick(|group| host.processes.tree.is_busy(group));
+            }
             _ = slow_clock.tick(), if has_stragglers => host.close_boundary().await,
             () = poll_fn(|cx| host.relay.poll(cx)) => {}
         }

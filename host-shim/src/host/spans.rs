@@ -75,10 +75,10 @@ impl Spans {
     }
 
     /// Closes the spans that have gone quiet, and tells the runtime that the others go on.
-    pub fn on_tick(&mut self, viewers: &Viewers, last_output: Instant) {
+    pub fn on_tick(&mut self, viewers: &Viewers, last_output: Instant, is_busy: impl Fn() -> bool) {
         for span in &mut self.open {
             if let Source::Text(text) = &mut span.source {
-                text.on_tick(last_output);
+                text.on_tick(last_output, &is_busy);
             }
         }
         // A viewer's keys wait for as long as it stays. A text is given up.

@@ -10,6 +10,8 @@ const BRACKETED_PASTE: u32 = 2004;
 const PAUSE: Duration = Duration::from_millis(150);
 /// How long a program gets to show that it has read the text.
 const ECHO_TIME: Duration = Duration::from_secs(2);
+/// How long a busy one gets in all. A span that is quiet for much longer is given up.
+const BUSY_TIME: Duration = Duration::from_secs(4);
 
 pub(super) struct Text {
     pub unwritten: VecDeque<u8>,
@@ -23,7 +25,8 @@ enum Enter {
     AfterText,
     /// The text has been written since then.
     AfterEcho(Instant),
-    At(Instant),
+    /// The text has been written since the first, and the program has rested since the second.
+    AfterPause(Instant, Instant),
 }
 
 impl Text {
@@ -53,12 +56,18 @@ impl Text {
         }
     }
 
-    pub fn on_tick(&mut self, last_output: Instant) {
+    /// A program that `is_busy` may not have got to the text yet, or to its timer for the pause.
+    pub fn on_tick(&mut self, last_output: Instant, is_busy: impl Fn() -> bool) {
         match self.enter {
             Enter::AfterEcho(since) if last_output > since || since.elapsed() >= ECHO_TIME => {
-                self.enter = Enter::At(Instant::now() + PAUSE);
+                self.enter = Enter::AfterPause(since, Instant::now());
             }
-            Enter::At(due) if due <= Instant::now() => *self = Self::plain(vec![b'\r']),
+            Enter::AfterPause(since, _) if since.elapsed() < BUSY_TIME && is_busy() => {
+                self.enter = Enter::AfterPause(since, Instant::now());
+            }
+            Enter::AfterPause(_, rested) if rested.elapsed() >= PAUSE => {
+                *self = Self::plain(vec![b'\r']);
+            }
             _ => {}
         }
     }

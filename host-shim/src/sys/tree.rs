@@ -69,6 +69,12 @@ impl ProcessTree {
         members.iter().find(|member| member.group == group).map(|member| member.pid)
     }
 
+    /// Whether one of them has work to do, and does not wait for input or a timer. It blocks.
+    pub fn is_busy(&self, group: i32) -> bool {
+        let members = take_survey(self.reach, &self.leaders.pids()).members;
+        members.iter().any(|it| it.group == group && matches!(it.state, Some('R' | 'D')))
+    }
+
     /// Starts `command`, and gives its pid and its end. It fails only if the program has not run.
     pub async fn spawn(
         self: &Arc<Self>,

@@ -26,6 +26,12 @@ pub trait Adapter: Sync {
     fn reply(&self, event: &HookEvent, decision: &GateDecision, context: Option<&str>)
     -> HookReply;
 
+    /// For a program that waits for its hook even once it has given the call up, as on Esc: says,
+    /// each time that it is asked, whether that has happened to the call in `bytes`.
+    fn watch_call(&self, _bytes: &[u8]) -> Option<Box<dyn FnMut() -> bool + Send>> {
+        None
+    }
+
     /// How the hook is put into the program's own settings, if it can be.
     fn installation(&self) -> Option<Installation> {
         None

@@ -1,8 +1,9 @@
 //! Waiting for the decision on one tool call.
 
 use std::time::{Duration, Instant};
+use std::{process, thread};
 
-use stepin::agents::{Block, GateDecision};
+use stepin::agents::{Block, GateDecision, HookReply};
 use stepin::requests::{GiveAccount, ListInbox, Propose};
 use stepin::rpc::BlockingClient;
 use stepin::words::members_of;
@@ -15,6 +16,19 @@ use crate::cli::client::connecting::is_cut_off;
 
 /// How long anything but a decision is waited for.
 pub const PATIENCE: Duration = Duration::from_secs(5);
+/// Between two looks at whether the program has given its call up.
+const LOOK: Duration = Duration::from_millis(100);
+
+/// Ends this process once the call `is_given_up`, as other programs end their hook themselves.
+pub fn end_once(mut is_given_up: Box<dyn FnMut() -> bool + Send>) {
+    thread::spawn(move || {
+        thread::sleep(LOOK);
+        while !is_given_up() {
+            thread::sleep(LOOK);
+        }
+        process::exit(HookReply::BLOCKING_STATUS.into());
+    });
+}
 
 pub fn decide(
     client: &mut BlockingClient,

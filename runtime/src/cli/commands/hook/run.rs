@@ -77,7 +77,8 @@ impl HookRun {
         if self.options.is_superseded(self.adapter) {
             return Ok(GateDecision::Abstain);
         }
-        self.event = match bytes.and_then(|bytes| self.adapter.read(&bytes)) {
+        self.event = match bytes.as_ref().map_err(Clone::clone).and_then(|it| self.adapter.read(it))
+        {
             Ok(event) => event,
             Err(refusal) if self.must_decide => {
                 // Only to learn whether this is a worker.
@@ -97,6 +98,7 @@ impl HookRun {
                 let deadline = self.deadline();
                 self.attest(events, patience.min(deadline))?;
                 let client = self.client.as_mut().ok_or(Code::DaemonUnavailable)?;
+                self.adapter.watch_call(&bytes?).into_iter().for_each(gate::end_once);
                 gate::decide(client, &id, proposal, self.began, deadline)
             }
             Verdict::Given(decision) => {
