@@ -37,7 +37,10 @@ pub mod viewer {
     //! carries only the viewer's [`ViewerState`], each time that it changes, and its
     //! [`ViewerAsk`]s.
 
-    pub use crate::protocol::client::{Viewer, host_version};
-    pub use crate::protocol::viewing::{ViewerAsk, ViewerEnd, ViewerOptions, ViewerState};
+    pub use crate::protocol::client::{Viewer, Watcher, host_version};
+    pub use crate::protocol::picture::{Colour, Look, Picture, Stretch};
+    pub use crate::protocol::viewing::{
+        Key, ViewerAsk, ViewerEnd, ViewerOptions, ViewerState, Visit,
+    };
     pub use crate::screen::StandIn;
 }

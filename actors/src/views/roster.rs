@@ -86,8 +86,17 @@ impl Roster {
 
     /// A worker's screen as text. It can be read after the program has ended.
     pub async fn screen(&self, name: &str) -> Result<String, Refusal> {
-        let Reply::Screen(text) = self.workers.named(name)?.ask(self.deadline, Ask::Screen).await?
-        else {
+        self.text(name, Ask::Screen).await
+    }
+
+    /// The same, with its scrollback before it. A host of version 1 gives none.
+    pub async fn history(&self, name: &str) -> Result<String, Refusal> {
+        let is_old = self.workers.named(name)?.status().version() == Some(1);
+        self.text(name, if is_old { Ask::Screen } else { Ask::History }).await
+    }
+
+    async fn text(&self, name: &str, ask: Ask) -> Result<String, Refusal> {
+        let Reply::Screen(text) = self.workers.named(name)?.ask(self.deadline, ask).await? else {
             let message = "the host's reply was not a screen";
             return Err(Refusal::new(Code::ParticipantUnavailable, message));
         };

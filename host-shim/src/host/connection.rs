@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncRead, AsyncWrite, BufReader};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, BufReader};
 use tokio::net::UnixStream;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
@@ -11,7 +11,8 @@ use tokio::time::timeout;
 use super::descriptors::Descriptors;
 use super::listener::Arrival;
 use crate::protocol::frame::{self, MAX_MESSAGE};
-use crate::protocol::viewing::{ViewerAsk, ViewerOptions, ViewerState};
+use crate::protocol::picture::Picture;
+use crate::protocol::viewing::{ViewerAsk, ViewerOptions, ViewerState, Visit};
 use crate::protocol::{Event, Hello, Request, VERSION, Welcome};
 use crate::sys::identity::{Lineage, Mark, Origin, peer_pid};
 use crate::sys::socket::{self, SharedStream};
@@ -25,8 +26,10 @@ pub(super) enum Incoming {
     Request(Request),
     /// The last [`Event::Changed`] has left the queue.
     StatusWritten,
-    Viewer(ViewerOptions, Box<Descriptors>, watch::Sender<ViewerState>),
+    Viewer((ViewerOptions, Visit), Box<Descriptors>, watch::Sender<ViewerState>),
     ViewerAsk(ViewerAsk),
+    /// A watcher wants a picture, unless that would be the one with this number again.
+    Look(Option<u64>, oneshot::Sender<(u64, Picture)>),
     Gone,
 }
 
@@ -58,7 +61,13 @@ pub(super) async fn serve(arrival: Arrival, number: u64, mark: Mark, host: ToHos
                 Ok(link) => serve_runtime(link, number, &host).await,
                 Err(_) => None,
             },
-            Some(Hello::Viewer(options)) => serve_viewer(stream, options, number, &host).await,
+            Some(Hello::Viewer(options)) => {
+                serve_viewer(stream, (options, Visit::default()), number, &host).await
+            }
+            Some(Hello::Visitor(options, visit)) => {
+                serve_viewer(stream, (options, visit), number, &host).await
+            }
+            Some(Hello::Watcher) => serve_watcher(stream, number, &host).await,
             Some(Hello::Version) => {
                 frame::write(&mut stream, &Welcome::Version(VERSION)).await.ok()
             }
@@ -100,7 +109,7 @@ async fn serve_runtime(
 
 async fn serve_viewer(
     stream: UnixStream,
-    options: ViewerOptions,
+    options: (ViewerOptions, Visit),
     number: u64,
     host: &ToHost,
 ) -> Option<()> {
@@ -127,6 +136,23 @@ async fn serve_viewer(
     tokio::select! {
         end = tell => end,
         end = forward(reader, number, host, Incoming::ViewerAsk) => end,
+    }
+}
+
+async fn serve_watcher(mut stream: UnixStream, number: u64, host: &ToHost) -> Option<()> {
+    frame::write(&mut stream, &Welcome::Viewing(number)).await.ok()?;
+    let mut seen = None;
+    loop {
+        frame::read::<()>(&mut stream, MAX_MESSAGE).await.ok()?;
+        let (show, shown) = oneshot::channel();
+        host.send((number, Incoming::Look(seen, show))).await.ok()?;
+        let (nth, picture) = tokio::select! {
+            shown = shown => shown.ok()?,
+            // A watcher says nothing while it waits, so this is its leaving.
+            _ = stream.read_u8() => return None,
+        };
+        seen = Some(nth);
+        frame::write(&mut stream, &picture).await.ok()?;
     }
 }
 

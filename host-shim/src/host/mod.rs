@@ -32,5 +32,6 @@ mod terminal;
 mod text;
 mod viewer;
 mod viewers;
+mod watchers;
 
 pub use self::launcher::{Launcher, LinkReader, LinkWriter, run_if_host};

@@ -11,6 +11,7 @@ use super::terminal::WorkerTerminal;
 use super::text::Text;
 use super::viewer::AttachedViewer;
 use super::viewers::Viewers;
+use super::watchers::Watchers;
 use crate::protocol::viewing::{ViewerAsk, ViewerEnd};
 use crate::protocol::{Exit, Refused};
 use crate::screen::Sorted;
@@ -26,6 +27,7 @@ pub(super) struct Relay {
     pub terminal: WorkerTerminal,
     pub attention: Attention,
     pub lookout: Option<Lookout>,
+    pub watchers: Watchers,
     viewers: Viewers,
     spans: Spans,
     /// Until when output is left unread, for a viewer that is on its way.
@@ -42,6 +44,7 @@ impl Relay {
             terminal,
             attention: Attention::default(),
             lookout,
+            watchers: Watchers::default(),
             viewers: Viewers::default(),
             spans: Spans::new(),
             awaiting_viewer: await_viewer.then(|| now + VIEWER_TIME),
@@ -100,8 +103,9 @@ impl Relay {
         match self.awaiting_viewer.take() {
             // Nothing has been read yet, so this viewer sees the program as if it ran it.
             Some(_) => viewer.note_modes(&self.terminal.screen),
-            None => viewer.paint(self.terminal.sized_screen()),
+            None => viewer.greet(self.terminal.sized_screen()),
         }
+        viewer.name_window(&self.terminal.screen);
         if viewer.options.writer {
             self.attention.clear_bell();
         }
@@ -117,8 +121,9 @@ impl Relay {
                 let sorted = viewer.keys.sort(&keys.0, screen.modes(), is_owner);
                 self.on_input(index, sorted);
             }
-            ViewerAsk::Notice(_) if self.exit.is_some() => {}
+            ViewerAsk::Notice(_) | ViewerAsk::Flash(_) if self.exit.is_some() => {}
             ViewerAsk::Notice(text) => viewer.set_notice(text.as_deref(), screen),
+            ViewerAsk::Flash(text) => viewer.set_flash(Some(&text)),
             ViewerAsk::Resized(size) => viewer.resized(size, screen),
             ViewerAsk::Detach => viewer.leave(screen),
         }
@@ -138,7 +143,7 @@ impl Relay {
     }
 
     pub fn drop_viewers(&mut self) {
-        self.viewers = Viewers::default();
+        (self.viewers, self.watchers) = Default::default();
     }
 
     /// Moves whatever can be moved now. It is ready if anything was.
@@ -183,6 +188,7 @@ impl Relay {
         self.awaiting_viewer.take_if(|until| *until <= Instant::now());
         for index in 0..self.viewers.all.len() {
             let viewer = &mut self.viewers.all[index];
+            viewer.end_flash_if_over();
             let is_skipped = viewer.skip_if_stalled(&mut self.terminal.screen);
             let reports = if is_skipped { viewer.keys.forfeit() } else { Vec::new() };
             let typed = viewer.keys.overdue();
@@ -212,6 +218,7 @@ impl Relay {
 
     /// Lets go of the spans and viewers that are finished, and tells each viewer where it stands.
     pub fn publish(&mut self) {
+        self.watchers.answer(&mut self.terminal);
         self.spans.close_finished(&self.viewers);
         let exit = self.exit;
         let end_of = |viewer: &AttachedViewer| match exit {
@@ -247,6 +254,7 @@ impl Relay {
             self.attention.clear_bell();
         }
         if sorted.detach {
+            viewer.update(|state| state.left_by = sorted.key);
             viewer.leave(&mut self.terminal.screen);
         }
         if let Some(cell) = sorted.cell.filter(|_| *owner == Some(viewer.number)) {
@@ -257,6 +265,7 @@ impl Relay {
 
     fn on_output(&mut self, output: &[u8]) {
         self.last_output = Instant::now();
+        self.watchers.note_change();
         let noticed = self.terminal.screen.feed(output);
         // What an ended program left running could keep a slow viewer from ever catching up.
         let viewer_answers =

@@ -99,6 +99,7 @@ impl Host {
                 self.relay.add_viewer(AttachedViewer::new(from, options, *descriptors, state));
             }
             (Incoming::ViewerAsk(ask), _) => self.relay.on_viewer_ask(from, ask),
+            (Incoming::Look(seen, show), _) => self.relay.watchers.add(seen, show),
             (Incoming::Gone, Some(_)) => self.unlink(),
             (Incoming::Gone, None) => self.relay.dismiss(from, ViewerEnd::Detached),
         }
@@ -202,6 +203,7 @@ impl Host {
             },
             Ask::Status => Reply::Status(self.status()),
             Ask::Screen => Reply::Screen(self.relay.terminal.sized_screen().text()),
+            Ask::History => Reply::Screen(self.relay.terminal.sized_screen().history()),
             Ask::More(request) => return link.allow_more(request),
             Ask::CloseOutput(seq, stream) => return self.processes.close_output(seq, stream),
             Ask::CloseSpans => return self.relay.close_spans(),
@@ -254,6 +256,7 @@ impl Host {
             Act::Resize(size) => {
                 link.resizes.admit(seq)?;
                 relay.terminal.resize(size).map_err(|_| Refused::Kernel)?;
+                relay.watchers.note_change();
                 link.tell(Event::Reply(id, Reply::Resized(size)));
             }
             Act::Send(_)

@@ -9,11 +9,13 @@ use tokio::sync::watch;
 
 use super::descriptors::Descriptors;
 use crate::protocol::Size;
-use crate::protocol::viewing::{ViewerOptions, ViewerState};
-use crate::screen::{KeySorter, NoticeLine, Screen, Sorted};
+use crate::protocol::viewing::{Key, ViewerOptions, ViewerState, Visit};
+use crate::screen::{Flash, KeySorter, NoticeLine, Screen, Sorted};
 
 /// While a viewer is this far behind, the program's output is left unread.
 const MAX_BEHIND: usize = 64 * 1024;
+/// More output than this at once is part of a flood.
+const LITTLE: usize = 2048;
 /// A viewer that takes nothing for this long no longer slows the program.
 const STALL: Duration = Duration::from_secs(1);
 /// The most keys held for a program that is not reading.
@@ -41,6 +43,10 @@ pub(super) struct AttachedViewer {
     /// Set while output is being left out. It holds what undoes the modes that were on before.
     skipped: Option<String>,
     notice: Option<NoticeLine>,
+    flash: Option<Flash>,
+    visit: Visit,
+    /// Whether the window's title is the program's alone, and the worker is yet to be named there.
+    is_unnamed: bool,
     /// Set when it becomes the owner: until when its keys wait for the PTY to take its size.
     fitting: Option<Instant>,
     leaving: Option<Instant>,
@@ -49,14 +55,16 @@ pub(super) struct AttachedViewer {
 impl AttachedViewer {
     pub fn new(
         number: u64,
-        mut options: ViewerOptions,
+        (mut options, visit): (ViewerOptions, Visit),
         descriptors: Descriptors,
         state: watch::Sender<ViewerState>,
     ) -> Self {
         options.size = options.size.map(Size::clamped);
         Self {
             number,
-            keys: KeySorter::new(options.detach_key),
+            keys: KeySorter::new(
+                options.detach_key.map(Key::Control).into_iter().chain(visit.keys.clone()),
+            ),
             options,
             held: VecDeque::new(),
             held_moved: Instant::now(),
@@ -67,6 +75,9 @@ impl AttachedViewer {
             last_taken: Instant::now(),
             skipped: None,
             notice: None,
+            flash: None,
+            visit,
+            is_unnamed: false,
             fitting: None,
             leaving: None,
         }
@@ -94,6 +105,7 @@ impl AttachedViewer {
         self.is_following() && !self.behind.is_empty()
             || self.keys.is_waiting()
             || self.leaving.is_some()
+            || self.flash.is_some()
             || self.held.len() >= MAX_HELD
     }
 
@@ -101,13 +113,46 @@ impl AttachedViewer {
         if let Some(erasure) = self.notice.as_mut().and_then(NoticeLine::erase) {
             self.queue(erasure.as_bytes());
         }
+        self.erase_flash();
         self.queue(bytes);
+    }
+
+    /// Gives it its first picture.
+    pub fn greet(&mut self, screen: &mut Screen) {
+        if self.visit.draws_over {
+            self.show(&screen.repaint(None));
+            self.note_modes(screen);
+        } else {
+            self.paint(screen);
+        }
+    }
+
+    /// Puts the worker's name before the program's title, as soon as that can be done.
+    pub fn name_window(&mut self, screen: &Screen) {
+        self.is_unnamed = !screen.is_at_boundary();
+        if !self.is_unnamed && !self.visit.title.is_empty() {
+            let (name, title) = (self.visit.title.replace(char::is_control, ""), screen.title());
+            let colon = if title.is_empty() { "" } else { ": " };
+            self.queue(format!("\x1b]2;{name}{colon}{title}\x07").as_bytes());
+        }
+    }
+
+    pub fn set_flash(&mut self, text: Option<&str>) {
+        self.erase_flash();
+        self.flash = text.map(Flash::new);
+    }
+
+    pub fn end_flash_if_over(&mut self) {
+        if self.flash.as_ref().is_some_and(Flash::is_over) {
+            self.set_flash(None);
+        }
     }
 
     pub fn paint(&mut self, screen: &mut Screen) {
         let rows = self.options.size.unwrap_or(screen.size()).rows;
         self.show(&screen.repaint(Some(rows)));
         self.note_modes(screen);
+        self.is_unnamed = true;
     }
 
     pub fn note_modes(&mut self, screen: &Screen) {
@@ -116,6 +161,7 @@ impl AttachedViewer {
     }
 
     pub fn set_notice(&mut self, text: Option<&str>, screen: &mut Screen) {
+        self.set_flash(None);
         if text.is_none() {
             self.paint_over_notice(screen);
         }
@@ -132,6 +178,10 @@ impl AttachedViewer {
 
     pub fn resized(&mut self, size: Size, screen: &mut Screen) {
         self.options.size = Some(size.clamped());
+        // The terminal has moved its lines, so what the flash covered no longer belongs there.
+        if self.flash.take().is_some_and(|mut flash| flash.erase().is_some()) {
+            self.redraw(screen);
+        }
         self.paint_over_notice(screen);
     }
 
@@ -175,6 +225,18 @@ impl AttachedViewer {
 
     /// Writes what the viewer will take. Says whether it took anything.
     pub fn poll_output(&mut self, cx: &mut Context<'_>, screen: &mut Screen) -> bool {
+        if self.is_unnamed && self.is_following() {
+            self.name_window(screen);
+        }
+        // A flash goes out in one write with a little output, so that it does not flicker.
+        if self.behind.len() < LITTLE
+            && self.is_painted()
+            && self.notice.is_none()
+            && self.options.size == Some(screen.size())
+            && let Some(line) = self.flash.as_mut().and_then(|flash| flash.draw(screen))
+        {
+            self.queue(line.as_bytes());
+        }
         // Output that is queued goes first, so that a flood is not broken up by notices.
         if self.behind.is_empty() && self.is_painted() && screen.is_at_boundary() {
             let cols = self.options.size.unwrap_or(screen.size()).cols;
@@ -258,8 +320,19 @@ impl AttachedViewer {
 
     fn paint_over_notice(&mut self, screen: &mut Screen) {
         if self.notice.is_some() && self.is_painted() {
-            self.show(screen.modes().undo().as_bytes());
-            self.show(&screen.repaint(None));
+            self.redraw(screen);
+        }
+    }
+
+    fn redraw(&mut self, screen: &mut Screen) {
+        self.show(screen.modes().undo().as_bytes());
+        self.show(&screen.repaint(None));
+        self.is_unnamed = true;
+    }
+
+    fn erase_flash(&mut self) {
+        if let Some(erasure) = self.flash.as_mut().and_then(Flash::erase) {
+            self.queue(erasure.as_bytes());
         }
     }
 

@@ -53,6 +53,9 @@ impl Viewers {
             for (topic, fallback) in &noticed.queries {
                 viewer.keys.expect(*topic, answers, fallback);
             }
+            if noticed.title_was_set {
+                viewer.name_window(screen);
+            }
             if noticed.modes_changed {
                 viewer.note_modes(screen);
             }

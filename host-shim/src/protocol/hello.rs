@@ -7,7 +7,7 @@ use super::events::Status;
 use super::network::Destination;
 use super::policy::Policy;
 use super::values::{Attachment, Bytes, Program};
-use super::viewing::ViewerOptions;
+use super::viewing::{ViewerOptions, Visit};
 use crate::sys::size::Size;
 use crate::sys::tree::Reach;
 
@@ -24,6 +24,11 @@ pub enum Hello {
     Runtime,
     /// Attaches a viewer, whose two descriptors follow.
     Viewer(ViewerOptions),
+    /// The same, for a visit. Since version 2.
+    Visitor(ViewerOptions, Visit),
+    /// Attaches a watcher, which gets a picture of the screen each time that it asks. Since
+    /// version 2.
+    Watcher,
     /// Asks for the host's [`VERSION`], and nothing more. One of version 1 refuses it as invalid.
     Version,
 }
@@ -63,7 +68,7 @@ pub enum Welcome {
     Started,
     /// The runtime is attached.
     Attached(Attached),
-    /// The viewer is attached, under this number.
+    /// The viewer or the watcher is attached, under this number.
     Viewing(u64),
     /// The host's [`VERSION`].
     Version(u32),

@@ -9,6 +9,7 @@ mod events;
 pub mod frame;
 mod hello;
 mod network;
+pub(crate) mod picture;
 mod policy;
 mod requests;
 mod values;

@@ -35,6 +35,8 @@ pub enum Ask {
     Status,
     /// Reads the screen as text.
     Screen,
+    /// Reads the scrollback and the screen as text. Since version 2.
+    History,
     /// Lets the command of this request send one more [`Output`](super::Reply::Output).
     /// It has no reply.
     More(u64),

@@ -19,6 +19,27 @@ pub struct ViewerOptions {
     pub detach_key: Option<u8>,
 }
 
+/// What a viewer has besides, if its client goes from one worker to another.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Visit {
+    /// Stands before the program's own title, in that of the window.
+    pub title: String,
+    /// The further keys that end the viewing. [`ViewerState::left_by`] says which did.
+    pub keys: Vec<Key>,
+    /// Whether the screen is only drawn over, and nothing is added to the terminal's scrollback.
+    pub draws_over: bool,
+}
+
+/// A key that a host can keep from its program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Key {
+    /// This control character.
+    Control(u8),
+    /// One of F1 to F12.
+    Function(u8),
+}
+
 /// What a viewer's client needs to know.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ViewerState {
@@ -41,6 +62,9 @@ pub struct ViewerState {
     /// Whether the host let go because the client was stopped, or its shell had the terminal.
     #[serde(default)]
     pub suspended: bool,
+    /// The key that ended the viewing, if one did.
+    #[serde(default)]
+    pub left_by: Option<Key>,
     /// Why the host has let go of the descriptors, once it has.
     pub end: Option<ViewerEnd>,
 }
@@ -61,6 +85,8 @@ pub enum ViewerEnd {
 pub enum ViewerAsk {
     /// Shows a line over the bottom row, or takes it away.
     Notice(Option<String>),
+    /// Shows a line for a few seconds, and then puts back what it covered. Since version 2.
+    Flash(String),
     /// Tells the host that the viewer's window has this size now.
     Resized(Size),
     /// Hands over keys that the client read while the host did not answer. Since version 2.

@@ -7,6 +7,7 @@ use super::escape::{Csi, Splitter, Token};
 use super::modes::Modes;
 use super::queries::{QueryKind, subscribed};
 use super::size_reports::CellPixels;
+use crate::protocol::viewing::Key;
 
 const PASTE_BEGIN: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
@@ -37,20 +38,29 @@ pub(crate) struct Sorted {
     /// From the terminal's own report of its size, which is never passed on as it is.
     pub cell: Option<CellPixels>,
     pub detach: bool,
+    /// The key that asked for that, unless it is a hang-up.
+    pub key: Option<Key>,
 }
 
 pub(crate) struct KeySorter {
     splitter: Splitter,
-    detach_key: Option<u8>,
+    /// Each of these detaches.
+    keys: Vec<Key>,
     open: VecDeque<OpenQuery>,
     pasting: bool,
     heard: Instant,
 }
 
 impl KeySorter {
-    pub fn new(detach_key: Option<u8>) -> Self {
+    pub fn new(keys: impl IntoIterator<Item = Key>) -> Self {
         let (splitter, open) = Default::default();
-        Self { splitter, detach_key, open, pasting: false, heard: Instant::now() }
+        Self {
+            splitter,
+            keys: keys.into_iter().collect(),
+            open,
+            pasting: false,
+            heard: Instant::now(),
+        }
     }
 
     /// Notes a query that the terminal has been shown, so that its reply is not taken for keys.
@@ -120,8 +130,10 @@ impl KeySorter {
             return sorted.typed.extend(bytes);
         }
         match token {
-            Token::Sequence(_) if self.detach_key.is_some_and(|key| encodes(bytes, key)) => {
-                sorted.detach = true;
+            Token::Sequence(_)
+                if let Some(key) = self.keys.iter().find(|it| encodes(bytes, **it)) =>
+            {
+                (sorted.detach, sorted.key) = (true, Some(*key));
             }
             Token::Sequence(_) if let Some(cell) = CellPixels::reported(bytes) => {
                 sorted.cell = Some(cell);
@@ -132,9 +144,16 @@ impl KeySorter {
                 None => sorted.typed.extend(bytes),
             },
             Token::Text(_) | Token::Fragment(_) => {
-                let key = self.detach_key.and_then(|key| memchr::memchr(key, bytes));
-                sorted.typed.extend(&bytes[..key.unwrap_or(bytes.len())]);
-                sorted.detach = key.is_some();
+                let found = self
+                    .keys
+                    .iter()
+                    .filter_map(|key| Some((place_of(*key, bytes, &sorted.typed)?, *key)));
+                let first = found.min_by_key(|(place, _)| *place);
+                sorted.typed.extend(bytes);
+                if let Some((place, key)) = first {
+                    sorted.typed.truncate(place);
+                    (sorted.detach, sorted.key) = (true, Some(key));
+                }
             }
         }
     }
@@ -151,17 +170,39 @@ impl KeySorter {
     }
 }
 
-/// Whether `sequence` is a press of the control character `key`, in kitty's or xterm's protocol.
-fn encodes(sequence: &[u8], key: u8) -> bool {
+/// Where `key` begins in `typed` and the `text` that follows that, if it is in the text.
+fn place_of(key: Key, text: &[u8], typed: &[u8]) -> Option<usize> {
+    match key {
+        Key::Control(byte) => Some(typed.len() + memchr::memchr(byte, text)?),
+        // F1 to F4 are a sequence and then a letter.
+        Key::Function(nth @ 1..=4) if text.first() == Some(&(b'O' + nth)) => {
+            typed.strip_suffix(b"\x1bO").map(<[u8]>::len)
+        }
+        Key::Function(_) => None,
+    }
+}
+
+/// Whether `sequence` is a press of `key`, plainly or in kitty's or xterm's protocol.
+fn encodes(sequence: &[u8], key: Key) -> bool {
     const CONTROL: u32 = 4;
     const LOCKS: u32 = 64 | 128;
     const RELEASE: u32 = 3;
-    let Some(csi) = Csi::parse(sequence).filter(|csi| csi.marker.is_none()) else { return false };
-    let code = match (csi.last, csi.number(0)) {
-        (b'u', code) if csi.subnumber(1) != Some(RELEASE) => code,
-        (b'~', 27) => csi.number(2),
-        _ => return false,
+    const FUNCTION_KEYS: [u32; 12] = [11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24];
+    let is_a_press = |csi: &Csi<'_>| csi.marker.is_none() && csi.subnumber(1) != Some(RELEASE);
+    let Some(csi) = Csi::parse(sequence).filter(is_a_press) else { return false };
+    let modifiers = csi.number(1).saturating_sub(1) & !LOCKS;
+    let is_control = |byte: u8, code| {
+        let character = if byte == 0 { b' ' } else { (byte | 0x40).to_ascii_lowercase() };
+        code == u32::from(character) && modifiers == CONTROL
     };
-    let character = if key == 0 { b' ' } else { (key | 0x40).to_ascii_lowercase() };
-    code == u32::from(character) && csi.number(1).saturating_sub(1) & !LOCKS == CONTROL
+    match (key, csi.last, csi.number(0)) {
+        (Key::Control(byte), b'u', code) => is_control(byte, code),
+        (Key::Control(byte), b'~', 27) => is_control(byte, csi.number(2)),
+        (Key::Function(nth), b'~', code) => {
+            (1..).zip(FUNCTION_KEYS).any(|it| it == (nth, code)) && modifiers == 0
+        }
+        // Not F3, which would look like a report of the cursor's position.
+        (Key::Function(nth @ (1 | 2 | 4)), last, _) => last == b'O' + nth && modifiers == 0,
+        _ => false,
+    }
 }

@@ -5,6 +5,7 @@
 
 mod backlog;
 mod escape;
+mod flash;
 mod keys;
 mod model;
 mod modes;
@@ -15,6 +16,7 @@ mod queries;
 mod size_reports;
 mod stand_in;
 
+pub(crate) use self::flash::Flash;
 pub(crate) use self::keys::{KeySorter, Sorted};
 pub(crate) use self::modes::SIZE_REPORTS;
 pub(crate) use self::notice::NoticeLine;

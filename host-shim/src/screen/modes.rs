@@ -7,7 +7,7 @@ use super::escape::Csi;
 /// Private modes that are off until a program sets them.
 const OFF_BY_DEFAULT: [u32; 17] =
     [1, 5, 6, 9, 66, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2027, 2031, 2048];
-const AUTOWRAP: u32 = 7;
+pub(super) const AUTOWRAP: u32 = 7;
 const CURSOR_VISIBLE: u32 = 25;
 const MOUSE_TRACKING: [u32; 4] = [9, 1000, 1002, 1003];
 pub(super) const ORIGIN: u32 = 6;
@@ -25,7 +25,7 @@ pub(crate) struct Modes {
     flipped: Vec<u32>,
     pub(super) alternate: bool,
     keypad: bool,
-    insert: bool,
+    pub(super) insert: bool,
     cursor_style: u32,
     other_keys: u32,
     /// The kitty keyboard protocol's flags, for the main and the alternate screen.

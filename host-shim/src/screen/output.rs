@@ -7,6 +7,7 @@ use super::modes::{ALTERNATE_SCREEN, Modes, SIZE_REPORTS};
 use super::paint;
 use super::queries::QueryKind;
 use crate::protocol::Size;
+use crate::protocol::picture::Picture;
 
 const MAX_TITLE_CHARS: usize = 256;
 
@@ -16,6 +17,8 @@ pub(crate) struct Noticed {
     pub bell: bool,
     pub modes_changed: bool,
     pub title_changed: bool,
+    /// Whether it has replaced a window's title, even by the same.
+    pub title_was_set: bool,
     /// Whether the program has just asked to be told its size in band.
     pub wants_size: bool,
     /// Each query, with the model's own answer, which may be empty.
@@ -110,6 +113,21 @@ impl Screen {
         paint::text(self.contents.catch_up())
     }
 
+    /// The scrollback and the main screen, and then any alternate screen that covers that.
+    pub fn history(&mut self) -> String {
+        paint::history(self.contents.catch_up())
+    }
+
+    pub fn picture(&mut self) -> Picture {
+        paint::picture(self.contents.catch_up())
+    }
+
+    /// What shows `text` in place of one row, and what then puts that row back.
+    pub(super) fn cover_a_row(&mut self, text: &str) -> (String, String) {
+        let modes = self.contents.modes.clone();
+        paint::cover_a_row(self.contents.catch_up(), &modes, text)
+    }
+
     /// The bytes that make a fresh terminal show this screen, so that raw output can follow. With
     /// `viewer_rows` they hold the scrollback too.
     pub fn repaint(&mut self, viewer_rows: Option<u32>) -> Vec<u8> {
@@ -138,7 +156,7 @@ impl Contents {
                     let title: String =
                         text.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
                     noticed.title_changed |= title != self.title;
-                    self.title = title;
+                    (self.title, noticed.title_was_set) = (title, true);
                 }
                 // Desktop notifications. `9;4` is a progress bar.
                 9 | 777 => noticed.bell |= !text.starts_with("4;"),
@@ -150,6 +168,7 @@ impl Contents {
             self.backlog.push(format!("\x1b[{count}b{}", "\0".repeat(count)).as_bytes(), false);
         } else if !matches!(sequence[1], b']' | b'P' | b'X' | b'^' | b'_' | b'k') {
             noticed.modes_changed = true;
+            noticed.title_was_set |= sequence.starts_with(b"\x1b[23") && sequence.ends_with(b"t");
             let alternate = self.modes.alternate;
             let had_margins = self.modes.margins.is_some();
             self.modes.note(sequence, self.size.rows);

@@ -10,7 +10,8 @@ use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
 
 use super::model::{MAX_MARKS, ScreenModel};
-use super::modes::{Modes, ORIGIN};
+use super::modes::{AUTOWRAP, Modes, ORIGIN};
+use crate::protocol::picture::{Colour, Look, Picture, Stretch};
 
 const STYLES: [(Flags, &str); 11] = [
     (Flags::BOLD, "1"),
@@ -33,9 +34,21 @@ const LAYOUT: Flags = Flags::WRAPLINE
 /// The visible lines, without trailing spaces or trailing blank lines.
 pub(super) fn text(model: &ScreenModel) -> String {
     let grid = model.term.grid();
+    text_of(grid, 0..grid.screen_lines() as i32)
+}
+
+/// The same from the oldest line on.
+pub(super) fn history(model: &mut ScreenModel) -> String {
+    let all = |grid: &Grid<Cell>| text_of(grid, grid.topmost_line().0..grid.screen_lines() as i32);
+    let mut covered = String::new();
+    model.with_covered_screen(|main| covered = all(main) + "\n");
+    covered + &all(model.term.grid())
+}
+
+fn text_of(grid: &Grid<Cell>, lines: Range<i32>) -> String {
     let mut out = String::new();
-    for line in 0..grid.screen_lines() {
-        glyphs(&grid[Line(line as i32)][..]).for_each(|(_, text)| out.extend(text));
+    for line in lines {
+        glyphs(&grid[Line(line)][..]).for_each(|(_, text)| out.extend(text));
         out.truncate(out.trim_end_matches(' ').len());
         out.push('\n');
     }
@@ -43,12 +56,52 @@ pub(super) fn text(model: &ScreenModel) -> String {
     out
 }
 
+/// The visible lines, as far as a pane could show them.
+pub(super) fn picture(model: &ScreenModel) -> Picture {
+    const MOST: usize = 300;
+    let grid = model.term.grid();
+    let row = |line| {
+        let mut row = Vec::<Stretch>::new();
+        for (cell, text) in glyphs(used(grid, line)).take(MOST) {
+            let look = Pen::of(cell).look();
+            match row.last_mut() {
+                Some(Stretch(so_far, same)) if *same == look => so_far.extend(text),
+                _ => row.push(Stretch(text.collect(), look)),
+            }
+        }
+        row
+    };
+    let end = lines_in_use(grid).end;
+    Picture { rows: ((end - MOST as i32).max(0)..end).map(row).collect() }
+}
+
+/// What shows `text` over the bottom row, or the top one if the cursor is there, and what puts that
+/// row back. Neither saves the cursor, since the program may have saved its own.
+pub(super) fn cover_a_row(model: &ScreenModel, modes: &Modes, text: &str) -> (String, String) {
+    let (grid, bottom) = (model.term.grid(), model.term.grid().bottommost_line());
+    let line = if grid.cursor.point.line == bottom { 0 } else { bottom.0 };
+    let over_the_row = |paint: &dyn Fn(&mut Painter)| {
+        let mut painter = Painter::new();
+        let _ = write!(painter.out, "\x1b[?6;7l\x1b[4l\x1b(B\x1b[0m\x1b[{}H\x1b[2K", line + 1);
+        paint(&mut painter);
+        for mode in [ORIGIN, AUTOWRAP].into_iter().filter(|mode| modes.is_on(*mode)) {
+            let _ = write!(painter.out, "\x1b[?{mode}h");
+        }
+        painter.cursor(grid, modes);
+        painter.out + if modes.insert { "\x1b[4h" } else { "" }
+    };
+    let drawing = over_the_row(&|painter| {
+        let _ = write!(painter.out, "\x1b[7m {text:0$}\x1b[0m", grid.columns() - 1);
+    });
+    (drawing, over_the_row(&|painter| painter.cells(used(grid, line))))
+}
+
 /// What makes a terminal in its default modes look and behave like the model.
 ///
 /// With `viewer_rows`, what the terminal shows moves into its scrollback, and the model's history
 /// after it. Without, the screen is only drawn over.
 pub(super) fn repaint(model: &mut ScreenModel, modes: &Modes, viewer_rows: Option<u32>) -> String {
-    let mut painter = Painter { out: String::new(), pen: Pen::of(&Cell::default()) };
+    let mut painter = Painter::new();
     let covered = model.with_covered_screen(|main| {
         painter.main_screen(main, modes, viewer_rows);
         painter.move_to(&main.cursor, 0);
@@ -78,6 +131,26 @@ impl Pen {
         let (underline, styles) = (cell.underline_color(), cell.flags - LAYOUT);
         Self { foreground: cell.fg, background: cell.bg, underline, styles }
     }
+
+    fn look(self) -> Look {
+        let colour = |colour| match colour {
+            Color::Named(named) => u8::try_from(named as usize).ok().map(Colour::Indexed),
+            Color::Indexed(nth) => Some(Colour::Indexed(nth)),
+            Color::Spec(it) => Some(Colour::Rgb(it.r, it.g, it.b)),
+        };
+        let has = |flags| self.styles.intersects(flags);
+        Look {
+            foreground: colour(self.foreground),
+            background: colour(self.background),
+            bold: has(Flags::BOLD),
+            dim: has(Flags::DIM),
+            italic: has(Flags::ITALIC),
+            underlined: has(Flags::ALL_UNDERLINES),
+            reversed: has(Flags::INVERSE),
+            hidden: has(Flags::HIDDEN),
+            crossed_out: has(Flags::STRIKEOUT),
+        }
+    }
 }
 
 struct Painter {
@@ -86,6 +159,10 @@ struct Painter {
 }
 
 impl Painter {
+    fn new() -> Self {
+        Self { out: String::new(), pen: Pen::of(&Cell::default()) }
+    }
+
     fn main_screen(&mut self, grid: &Grid<Cell>, modes: &Modes, viewer_rows: Option<u32>) {
         if let Some(rows) = viewer_rows {
             // From any row, this many line feeds scroll away just the rows down to it.
@@ -104,9 +181,7 @@ impl Painter {
     fn screen(&mut self, grid: &Grid<Cell>) {
         // Some terminals keep a screen that is cleared from its corner as scrollback.
         self.out += "\x1b[H\x1b[K\x1b[2H\x1b[J\x1b[H";
-        let lines = 0..grid.screen_lines() as i32;
-        let last = lines.rev().find(|line| !used(grid, *line).is_empty()).unwrap_or(0);
-        self.lines(grid, 0..last + 1);
+        self.lines(grid, lines_in_use(grid));
     }
 
     fn lines(&mut self, grid: &Grid<Cell>, lines: Range<i32>) {
@@ -130,6 +205,11 @@ impl Painter {
         self.move_to(&grid.saved_cursor, 0);
         self.out += "\x1b7";
         modes.restore(&mut self.out);
+        self.cursor(grid, modes);
+    }
+
+    /// Leaves the cursor and the pen as the program has them.
+    fn cursor(&mut self, grid: &Grid<Cell>, modes: &Modes) {
         let origin = modes.margins.filter(|_| modes.is_on(ORIGIN)).map_or(0, |(top, _)| top - 1);
         let cursor = &grid.cursor;
         self.move_to(cursor, origin as i32);
@@ -184,6 +264,12 @@ impl Painter {
         }
         self.out.push('m');
     }
+}
+
+/// The visible lines down to the last that is not empty, and at least one.
+fn lines_in_use(grid: &Grid<Cell>) -> Range<i32> {
+    let lines = 0..grid.screen_lines() as i32;
+    0..lines.rev().find(|line| !used(grid, *line).is_empty()).unwrap_or(0) + 1
 }
 
 /// A line's cells, up to the last that differs from an erased one.

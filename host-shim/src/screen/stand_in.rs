@@ -3,6 +3,7 @@
 use super::keys::KeySorter;
 use super::notice::NoticeLine;
 use crate::protocol::Size;
+use crate::protocol::viewing::Key;
 
 /// What a client needs to do a host's work at a terminal, while that host does not answer.
 pub struct StandIn(KeySorter);
@@ -10,7 +11,7 @@ pub struct StandIn(KeySorter);
 impl StandIn {
     /// For a viewer with this detach key.
     pub fn new(detach_key: Option<u8>) -> Self {
-        Self(KeySorter::new(detach_key))
+        Self(KeySorter::new(detach_key.map(Key::Control)))
     }
 
     /// Whether `keys`, after all before them, hold the detach key in any of its forms.

@@ -74,6 +74,9 @@ declare! {
         /// A worker's screen as text, also after its program has ended. It is the agent's text.
         reads "screen" GetScreen: screen(worker: &str as String) -> String;
 
+        /// The same, with its scrollback before it.
+        reads "screen" GetHistory: history(worker: &str as String) -> String;
+
         /// What one listed worker may do.
         reads "ls" GetBoundary: boundary(worker: &str as String) -> Boundary;
         /// What a worker is frozen for having changed, as of now. It is `None` if the worker is

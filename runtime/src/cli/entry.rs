@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use stepin::{Code, Happened, Refusal};
 
-use super::commands::{Cli, help, hook};
+use super::commands::{help, hook};
 use super::done;
 use super::exit::ExitAs;
 use super::print::output::Output;
@@ -13,8 +13,8 @@ pub fn main() -> ExitCode {
     if let Some(status) = hook::run_if_plain() {
         return status.into();
     }
-    let Cli { json, command } = match help::parse() {
-        Ok(cli) => cli,
+    let (json, command) = match help::parse() {
+        Ok(parsed) => parsed,
         Err(status) => return status.into(),
     };
     let mut out = Output::new(json);

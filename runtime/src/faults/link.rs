@@ -86,7 +86,7 @@ impl participants::HostLink for HostLink {
     fn outgoing(&self, worker: &Name, ask: &Ask) -> BoxFuture<'static, Passage> {
         let point = match ask {
             Ask::Act { .. } => Some(LinkPoint::Request),
-            Ask::Status | Ask::Screen => Some(LinkPoint::Read),
+            Ask::Status | Ask::Screen | Ask::History => Some(LinkPoint::Read),
             _ => None,
         };
         self.pass(point, worker)

@@ -6,8 +6,9 @@ use crate::api::handles::Reader;
 use crate::api::request::{Request, Topic};
 use crate::api::requests::{
     Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetBoundary,
-    GetChanges, GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending, ListRecords,
-    ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowCall, ShowEffect,
+    GetChanges, GetHistory, GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending,
+    ListRecords, ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowCall,
+    ShowEffect,
 };
 use crate::{Refusal, Subscription};
 
@@ -112,6 +113,12 @@ impl Request for LocateWorker {
 impl Request for GetScreen {
     async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
         reader.world.roster.screen(&self.worker).await
+    }
+}
+
+impl Request for GetHistory {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.roster.history(&self.worker).await
     }
 }
 

@@ -30,6 +30,10 @@ impl AttachArgs {
     }
 }
 
+pub fn overview(out: &mut Output) -> Ended {
+    worker_list::list(out)
+}
+
 fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String> {
     let all = session.call(ListWorkers {})?;
     let live: Vec<_> = all

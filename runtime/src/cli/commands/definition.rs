@@ -4,8 +4,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
     ack, attach, completions, daemon, deciding, demo, doctor, effects, evidence, freeze, grants,
-    hook, inbox, intervene, log, man, mcp, mode, project, restart, review, run, send, signers,
-    status, wait, worker_list, workers,
+    hook, inbox, intervene, log, man, mcp, mode, project, restart, review, run, screen, send,
+    signers, status, wait, worker_list, workers,
 };
 use crate::cli::exit::Ended;
 use crate::cli::print::output::Output;
@@ -25,7 +25,7 @@ pub struct Cli {
     pub json: bool,
 
     #[command(subcommand)]
-    pub command: CliCommand,
+    pub command: Option<CliCommand>,
 }
 
 #[derive(Subcommand)]
@@ -33,6 +33,8 @@ pub struct Cli {
 pub enum CliCommand {
     /// Play with a private world: resize, break things, and read the record
     Demo(demo::DemoArgs),
+    /// See all workers at once, and go to each. This is what `stepin` alone does
+    Overview,
     /// Start a program as a confined worker, and attach to it
     Run(run::RunArgs),
     /// Sit at a worker's terminal. Ctrl-\ detaches
@@ -45,7 +47,7 @@ pub enum CliCommand {
     /// End a worker's whole process tree
     Stop(intervene::StopArgs),
     /// Print a worker's screen as text
-    Screen(workers::WorkerArgs),
+    Screen(screen::ScreenArgs),
     /// Wait for a worker to end and exit with its status, or for an agent's activity
     Wait(wait::WaitArgs),
     /// Type into a worker's terminal
@@ -167,12 +169,13 @@ impl CliCommand {
     pub fn run(self, out: &mut Output) -> Ended {
         match self {
             Self::Demo(demo) => demo.run(out),
+            Self::Overview => attach::overview(out),
             Self::Run(run) => run.run(out),
             Self::Attach(attach) => attach.run(out),
             Self::Ls => worker_list::list(out),
             Self::Log(log) => log.run(out),
             Self::Stop(stop) => stop.run(out),
-            Self::Screen(worker) => worker.screen(out),
+            Self::Screen(screen) => screen.run(out),
             Self::Wait(wait) => wait.run(out),
             Self::Send(send) => send.run(out),
             Self::Resize(resize) => resize.run(out),

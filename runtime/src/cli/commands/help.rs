@@ -1,15 +1,17 @@
 //! The main help, with the commands under headings.
 
+use std::env;
 use std::fmt::Write;
+use std::io::{self, IsTerminal};
 
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, Parser};
 
-use super::definition::{AFTER, Cli};
+use super::definition::{AFTER, Cli, CliCommand};
 use crate::cli::exit::ExitAs;
 use crate::cli::print::output::{BOLD, Output};
 
 const HEADINGS: [(&str, &[&str]); 7] = [
-    ("Everyday", &["demo", "run", "attach", "ls", "log", "stop"]),
+    ("Everyday", &["demo", "overview", "run", "attach", "ls", "log", "stop"]),
     ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
     ("Deciding", &["review", "pending", "show", "approve", "deny", "reconcile"]),
     (
@@ -24,11 +26,18 @@ const HEADINGS: [(&str, &[&str]); 7] = [
     ("Set-up", &["doctor", "project", "hook", "daemon", "completions", "man"]),
 ];
 
-/// The command, or the status to exit with once the help or a mistake has been printed.
-pub fn parse() -> Result<Cli, u8> {
+/// `--json` and the command, or the status to exit with once the help or a mistake has been printed.
+pub fn parse() -> Result<(bool, CliCommand), u8> {
+    let is_at_a_terminal = || io::stdin().is_terminal() && io::stdout().is_terminal();
+    let chosen = |Cli { json, command }| match command {
+        Some(command) => Some((json, command)),
+        None => (!json && is_at_a_terminal()).then_some((json, CliCommand::Overview)),
+    };
     // Laying out the help takes time that a command which parses has no use for.
-    let again = |_| Cli::from_arg_matches(&with_headings().try_get_matches()?);
-    Cli::try_parse().or_else(again).map_err(|message| {
+    Cli::try_parse().ok().and_then(chosen).ok_or_else(|| {
+        let mut strict = with_headings().subcommand_required(true).arg_required_else_help(true);
+        let message =
+            strict.try_get_matches_from_mut(env::args_os()).expect_err("it has failed once");
         let printed = message.print().and_then(|()| std::io::Write::flush(&mut std::io::stdout()));
         match (message.exit_code(), ExitAs::Done.despite(printed, &mut Output::new(false))) {
             (0, ExitAs::Done) => 0,
@@ -40,7 +49,7 @@ pub fn parse() -> Result<Cli, u8> {
 
 fn with_headings() -> clap::Command {
     let (command, heading) = (Cli::command(), BOLD.underline());
-    let mut template = String::from("{about}\n\n{usage-heading} {usage}\n");
+    let mut template = String::from("{about}\n\n{usage-heading} stepin [OPTIONS] [COMMAND]\n");
     for (title, names) in HEADINGS {
         let _ = writeln!(template, "\n{heading}{title}:{heading:#}");
         for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {

@@ -26,6 +26,7 @@ mod project;
 mod restart;
 mod review;
 mod run;
+mod screen;
 mod send;
 mod signers;
 mod status;
@@ -33,5 +34,3 @@ mod terms;
 mod wait;
 mod worker_list;
 mod workers;
-
-pub use self::definition::Cli;

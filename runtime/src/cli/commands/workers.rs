@@ -1,8 +1,8 @@
-//! Looking at one worker, and removing it.
+//! `rm`: takes an ended worker off the list.
 
 use clap::Args;
 use serde_json::json;
-use stepin::requests::{GetChanges, GetScreen, RemoveWorker};
+use stepin::requests::{GetChanges, RemoveWorker};
 
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
@@ -17,14 +17,6 @@ pub struct WorkerArgs {
 }
 
 impl WorkerArgs {
-    pub fn screen(self, out: &mut Output) -> Ended {
-        let text = Session::person()?
-            .awaiting(Awaited::host(&self.name))
-            .call(GetScreen { worker: self.name.clone() })?;
-        out.either(&json!({ "name": self.name, "text": text }), &text)?;
-        Ok(ExitAs::Done)
-    }
-
     pub fn remove(self, out: &mut Output) -> Ended {
         let mut session = Session::person()?.awaiting(Awaited::host(&self.name));
         let changed = session.call(GetChanges { worker: self.name.clone() }).ok().flatten();
