@@ -28,6 +28,7 @@ macro_rules! display_as_stored {
 
 pub mod acts;
 pub mod boundary;
+pub mod git;
 pub mod ledger;
 pub mod model;
 pub mod otp;

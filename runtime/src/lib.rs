@@ -52,6 +52,7 @@ pub use stepin_actors::acts::{
     Proposal, Run, Spool, Swept, ToolCall, Validity, WhichCalls,
 };
 pub use stepin_actors::boundary::{ProjectSettings, ProtectedItem, SignIn, is_credential};
+pub use stepin_actors::git::Work;
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
     Story, Verification, Verify, storage,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use tokio::sync::{broadcast, watch};
 
-use crate::model::records::Body;
+use crate::model::records::{Body, CallEnded, CallOutcome};
 use crate::model::{Name, Side};
 
 const CHANNELS: usize = 512;
@@ -45,13 +45,16 @@ impl Growth {
             return self.announce_to_all(head);
         }
         advance(&self.head, head);
-        for subject in records.iter().map(|record| record.subject()) {
+        for record in records {
+            let subject = record.subject();
             if let Some(actor) = subject.worker {
                 advance(self.channel(actor), head);
             }
             // A worker's removal withdraws its requests, and the clock moves everyone's deadlines,
             // so only an intervention or a call is sure to change none.
-            if subject.story.is_none_or(|(side, _)| side == Side::Effect) {
+            if subject.story.is_none_or(|(side, _)| side == Side::Effect)
+                || changes_unresolved(record)
+            {
                 let _ = self.effects.send(subject.worker.cloned());
             }
         }
@@ -67,6 +70,17 @@ impl Growth {
     fn channel(&self, actor: &Name) -> &watch::Sender<u64> {
         &self.by_actor[self.hasher.hash_one(actor) as usize % CHANNELS]
     }
+}
+
+/// Whether a record of an intervention or a call changes the unresolved list. An intervention gets
+/// onto that with no record, as its bracket ends.
+fn changes_unresolved(record: &Body) -> bool {
+    matches!(
+        record,
+        Body::InterventionAcknowledgement(_)
+            | Body::CallAcknowledgement(_)
+            | Body::CallEnded(CallEnded { outcome: CallOutcome::Unknown, .. })
+    )
 }
 
 /// Most channels have nobody to wake, and then this costs only the store.

@@ -103,8 +103,8 @@ impl Ledger {
         self.growth.authority.subscribe()
     }
 
-    /// Hears of each durable record that may change an actor's pending requests, once readers see
-    /// it. `None` stands for every actor. So does having lagged.
+    /// Hears of each durable record that may change an actor's pending requests or unresolved
+    /// acts, once readers see it. `None` stands for every actor. So does having lagged.
     pub fn watch_effects(&self) -> broadcast::Receiver<Option<Name>> {
         self.growth.effects.subscribe()
     }

@@ -10,7 +10,9 @@ use super::query::{Page, Query, Story};
 use super::recover::Indexes;
 
 use crate::model::records::{Body, Record};
-use crate::model::{Code, Component, Digest, Key, Name, Recalled, Refusal, Side, State, state};
+use crate::model::{
+    Code, Component, Digest, Key, Name, Recalled, Recipe, Refusal, Side, State, state,
+};
 
 /// An owned [`Recalled`].
 type Records = Vec<(u64, Arc<Body>)>;
@@ -81,6 +83,12 @@ impl Ledger {
             let page = lookup.page(&list, 0, &query)?;
             lookup.complete(page)
         })
+    }
+
+    /// How a run was launched.
+    pub(crate) fn recipe_at(&self, command_hash: Digest) -> Result<Recipe, Refusal> {
+        let stored = self.payloads().get(command_hash)?;
+        serde_json::from_slice(&stored).map_err(|_| Code::PayloadMissing.into())
     }
 
     /// A page of the acts that are unresolved: the effects whose outcome is unknown, and what

@@ -59,8 +59,7 @@ impl SharedLedger {
     /// How a run was launched.
     pub(crate) async fn recipe(&self, launch: &Launch) -> Result<Recipe, Refusal> {
         let hash = launch.command_hash;
-        let stored = self.read(move |ledger| ledger.payloads().get(hash)).await?;
-        serde_json::from_slice(&stored).map_err(|_| Code::PayloadMissing.into())
+        self.read(move |ledger| ledger.recipe_at(hash)).await
     }
 
     /// Runs `read` where it may block. It must change nothing, since its death is refused as such.

@@ -1,12 +1,14 @@
 //! What can be asked about the listed workers without changing them.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Ask, Bytes, Reply};
 
+use super::stories::Stories;
 use super::worker_info::WorkerInfo;
 use crate::boundary::ProtectedItem;
 use crate::model::{Code, Recipe, Refusal, Terms};
@@ -17,6 +19,7 @@ use crate::participants::{SharedLedger, WorkerList};
 pub struct Roster {
     pub(crate) workers: WorkerList,
     pub(crate) ledger: SharedLedger,
+    pub(crate) stories: Arc<Stories>,
     /// For a host to give its screen.
     pub(crate) deadline: Duration,
 }
@@ -105,6 +108,6 @@ impl Roster {
 
     async fn look_at(&self, worker: &WorkerHandle) -> WorkerInfo {
         worker.glance().await;
-        WorkerInfo::now(worker, &self.ledger)
+        WorkerInfo::now(worker, &self.stories)
     }
 }

@@ -1,11 +1,13 @@
 //! Stories from the ledger, each marked if its bracket is still at work.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use jiff::Timestamp;
 
 use crate::ledger::{Page, Query, Story};
+use crate::model::state::Worker;
 use crate::model::{Code, Key, Name, Ref, Refusal, State};
 use crate::participants::coordinator::InFlight;
 use crate::participants::{Coordinator, SharedLedger};
@@ -40,16 +42,38 @@ impl Stories {
     pub async fn unresolved(&self, query: Query) -> Result<Page<Story>, Refusal> {
         self.coordinator.catch_up().await;
         let (in_flight, now) = (self.in_flight.clone(), self.ledger.now());
-        let stranded = move |state: &State| stranded(state, &in_flight.all(), now);
-        self.ledger.read(move |ledger| ledger.unresolved(&query, stranded)).await
+        let open = move |state: &State| {
+            Vec::from_iter(stranded(state, &in_flight, now).map(|(seq, name)| (seq, name.clone())))
+        };
+        self.ledger.read(move |ledger| ledger.unresolved(&query, open)).await
     }
 
     /// How many those are.
     pub(crate) fn count_unresolved(&self) -> u64 {
-        let (in_flight, now) = (self.in_flight.all(), self.ledger.now());
+        let now = self.ledger.now();
         self.ledger.state(|state| {
             let unknown = state.effects.unknown() + state.calls.unknown();
-            stranded(state, &in_flight, now).len() as u64 + unknown
+            stranded(state, &self.in_flight, now).count() as u64 + unknown
+        })
+    }
+
+    /// How many of them are of this worker's agent.
+    pub(super) fn count_unresolved_of(
+        &self,
+        worker: &Worker,
+        state: &State,
+        now: Timestamp,
+    ) -> u64 {
+        let is_its =
+            |(seq, name): &(u64, &Name)| **name == worker.launch.worker && *seq >= worker.since;
+        stranded(state, &self.in_flight, now).filter(is_its).count() as u64 + worker.unknown.count()
+    }
+
+    /// The first record and the worker of each act that is open with nobody at work on it.
+    pub(crate) fn stranded(&self) -> BTreeMap<u64, Name> {
+        let now = self.ledger.now();
+        self.ledger.state(|state| {
+            stranded(state, &self.in_flight, now).map(|(seq, name)| (seq, name.clone())).collect()
         })
     }
 
@@ -63,12 +87,15 @@ impl Stories {
 
 /// The first record and the worker of each act that is open with nobody at work on it. With the
 /// effects and calls whose outcome is unknown, they make the unresolved list.
-fn stranded(state: &State, in_flight: &HashSet<Ref>, now: Timestamp) -> Vec<(u64, Name)> {
-    let is_idle = |reference: Ref| !in_flight.contains(&reference);
-    let open = state.interventions.open().filter(|(reference, _)| is_idle((*reference).into()));
-    let effects = state.effects.open().filter(|effect| {
-        is_idle(effect.request.of.effect_ref.into()) && !effect.awaits_report(now)
+fn stranded<'a>(
+    state: &'a State,
+    in_flight: &'a InFlight,
+    now: Timestamp,
+) -> impl Iterator<Item = (u64, &'a Name)> {
+    let open = state.interventions.open().filter(|(it, _)| !in_flight.holds((*it).into()));
+    let effects = state.effects.open().filter(move |effect| {
+        !effect.awaits_report(now) && !in_flight.holds(effect.request.of.effect_ref.into())
     });
-    let effects = effects.map(|effect| (effect.seq, effect.request.of.actor.clone()));
-    open.map(|(_, open)| (open.seq, open.target_actor.clone())).chain(effects).collect()
+    let effects = effects.map(|effect| (effect.seq, &effect.request.of.actor));
+    open.map(|(_, open)| (open.seq, &open.target_actor)).chain(effects)
 }

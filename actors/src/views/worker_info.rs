@@ -2,12 +2,12 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use stepin_host::protocol::{Confinement, Exit, Size};
+use stepin_host::protocol::{Bytes, Confinement, Exit, Size};
 
+use super::stories::Stories;
 use crate::model::Name;
 use crate::model::activity::{Activity, Doing, Need};
 use crate::model::records::{AgentProgram, End};
-use crate::participants::SharedLedger;
 use crate::participants::workers::{HostStatus, WorkerHandle};
 
 /// A worker at one moment.
@@ -40,6 +40,10 @@ pub struct WorkerInfo {
     pub host_pid: Option<u32>,
     /// How many of its requests await a decision.
     pub pending: u64,
+    /// How many of its agent's acts and tool calls are unresolved.
+    pub unknown: u64,
+    /// Where it was started. It is empty if the ledger cannot say. Escape it for a terminal.
+    pub directory: Bytes,
     /// The title that it set. This is the agent's text.
     pub title: String,
     /// Whether it rang its bell since a person last attached or typed.
@@ -48,6 +52,8 @@ pub struct WorkerInfo {
     pub idle_s: Option<u64>,
     /// Its exit status as a shell gives it, once it has one.
     pub status: Option<u8>,
+    /// Whether it has ended after a person asked for it to be stopped.
+    pub stopped: bool,
     /// Whether it is confined.
     pub confined: bool,
     /// How far. It is `None` for a run that 0.1.0 confined, which was less than `Basic`.
@@ -93,13 +99,13 @@ impl WorkerInfo {
     }
 
     /// The worker as its terminal last published it.
-    pub(crate) fn now(worker: &WorkerHandle, ledger: &SharedLedger) -> Self {
+    pub(crate) fn now(worker: &WorkerHandle, stories: &Stories) -> Self {
         let status = worker.status().clone();
-        Self::new(&status, status.end, ledger)
+        Self::new(&status, status.end, stories)
     }
 
     /// A worker with this status, taken to have come to `end`.
-    pub(crate) fn new(status: &HostStatus, end: Option<End>, ledger: &SharedLedger) -> Self {
+    pub(crate) fn new(status: &HostStatus, end: Option<End>, stories: &Stories) -> Self {
         let (launch, host) = (&status.launch, status.host.as_ref());
         let (state, exit) = match end {
             Some(End::Exited(exit)) => (WorkerState::Exited, Some(exit)),
@@ -107,10 +113,16 @@ impl WorkerInfo {
             None if status.is_held() => (WorkerState::Frozen, None),
             None => (WorkerState::Running, None),
         };
-        let now = ledger.now();
+        let (ledger, now) = (&stories.ledger, stories.ledger.now());
         let (pending, protected_path_changed) = ledger.state(|state| {
             let pending = state.effects.waiting_of(&launch.worker).filter(|it| it.is_pending(now));
             (pending.count(), state.authority.changed.contains_key(&launch.worker))
+        });
+        let (unknown, stopped) = ledger.state(|state| {
+            let listed = state.workers.get(&launch.worker);
+            let agent = listed.filter(|it| it.launch.worker_ref == launch.worker_ref);
+            let unknown = agent.map_or(0, |it| stories.count_unresolved_of(it, state, now));
+            (unknown, agent.is_some_and(|it| it.launch == **launch && it.stop.is_some()))
         });
         let doing = status.doing().filter(|_| end.is_none()).map(|doing| match doing {
             Doing::Starting | Doing::Working if pending > 0 => Doing::Waiting(Need::Approval),
@@ -132,6 +144,9 @@ impl WorkerInfo {
             pid: host.map(|host| host.pid),
             host_pid: host.map(|host| host.host_pid),
             pending: pending as u64,
+            unknown,
+            directory: Bytes::clone(&status.directory),
+            stopped: stopped && exit.is_some(),
             title: host.map(|host| host.status.title.clone()).unwrap_or_default(),
             bell: host.is_some_and(|host| host.status.bell),
             idle_s: host.map(|host| host.status.idle_s),

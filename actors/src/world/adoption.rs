@@ -16,9 +16,13 @@ pub(super) fn adopt(ledger: &Ledger) -> Result<(WorkerList, Vec<Launch>), Refusa
     let (home, mut listed, mut leftovers) = (ledger.home(), BTreeMap::new(), Vec::new());
     let tagged = HostFiles::make_directory(&home).and_then(|()| HostFiles::tagged(&home));
     let mut tagged = tagged.map_err(|error| home.unusable(&error))?;
+    let handle = |launch: Launch, end| {
+        let recipe = ledger.recipe_at(launch.command_hash).unwrap_or_default();
+        WorkerHandle::new(launch, recipe.directory, end)
+    };
     for worker in ledger.state(|state| state.workers.clone()).all_listed() {
         let end = if let Phase::Ended(end) = worker.phase { Some(end) } else { None };
-        listed.insert(worker.launch.worker.clone(), WorkerHandle::new(worker.launch.clone(), end));
+        listed.insert(worker.launch.worker.clone(), handle(worker.launch.clone(), end));
     }
     tagged.sort_by_key(|launch| launch.worker_generation);
     for launch in tagged {
@@ -27,7 +31,7 @@ pub(super) fn adopt(ledger: &Ledger) -> Result<(WorkerList, Vec<Launch>), Refusa
             continue;
         }
         if ledger.last_generation(&name)? < generation {
-            listed.insert(name, WorkerHandle::new(launch, None));
+            listed.insert(name, handle(launch, None));
         } else {
             leftovers.push(launch);
         }

@@ -122,14 +122,14 @@ impl Wiring {
             ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,
             deadlines, latches, projects, attestations, grants;
             peers: Peers::new(deadlines.participant),
-            roster: with!(Roster { workers, ledger; deadline: deadlines.host }),
+            roster: with!(Roster { workers, ledger, stories; deadline: deadlines.host }),
             inspector: with!(Inspector {
                 ledger, coordinator, stories, workers, census, brackets, refusals
             }),
-            subscriptions: Subscriptions::new(&ledger, &workers, &requests, &inboxes, &work),
+            subscriptions: Subscriptions::new(&stories, &workers, &requests, &inboxes, &work),
             lifecycle: Arc::new(with!(Lifecycle {
                 coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines, watch,
-                attestations, agent_state, grants, outfitter, confines;
+                attestations, agent_state, grants, outfitter, confines, stories;
                 doubted: Default::default()
             })),
             effects: Arc::new(with!(EffectRunner {

@@ -17,7 +17,7 @@ use crate::{
     InterventionRef, Located, Name, News, Page, ProjectSettings, Proposal, ProtectedItem,
     PublicKey, Query, Record, Ref, Refusal, RepairPlan, Reported, RequestInfo, Run, RunUpdate,
     Shown, ShownCall, Signature, SigningContext, Size, Status, Story, Stream, Subscription, Swept,
-    Terms, Update, Vote, WorkerInfo,
+    Terms, Update, Vote, Work, WorkerInfo,
 };
 
 declare! {
@@ -76,6 +76,10 @@ declare! {
 
         /// The same, with its scrollback before it.
         reads "screen" GetHistory: history(worker: &str as String) -> String;
+
+        /// The branch of a worker's checkout, and the lines changed there since its work began. It
+        /// is `None` outside a repository. It records nothing, and writes nothing there.
+        reads "diff" GetWork: work(worker: &str as String) -> Option<Work>;
 
         /// What one listed worker may do.
         reads "ls" GetBoundary: boundary(worker: &str as String) -> Boundary;

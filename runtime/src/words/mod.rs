@@ -5,9 +5,11 @@
 mod lead;
 mod phrases;
 mod story;
+mod worker;
 
 pub use self::phrases::{
     counted, listed, members_of, need_in_words, outcome_note, oversight_in_words, reason_in_words,
     roughly,
 };
 pub use self::story::{StoryLine, Tone, describe};
+pub use self::worker::{short_path, wants};

@@ -24,7 +24,7 @@ use crate::participants::peers::Peer;
 use crate::participants::terminal::{Terminals, record_run};
 use crate::participants::workers::{Hosts, NameClaim, WorkerHandle};
 use crate::participants::{Coordinator, Deadlines, PersonConnection, SharedLedger, WorkerList};
-use crate::views::{Inboxes, WorkerInfo};
+use crate::views::{Inboxes, Stories, WorkerInfo};
 
 /// Starts, restarts and removes workers.
 pub struct Lifecycle {
@@ -33,6 +33,7 @@ pub struct Lifecycle {
     pub(crate) terminals: Terminals,
     pub(crate) hosts: Arc<Hosts>,
     pub(crate) inboxes: Arc<Inboxes>,
+    pub(crate) stories: Arc<Stories>,
     pub(crate) ledger: SharedLedger,
     pub(crate) work: Work,
     pub(crate) deadlines: Deadlines,
@@ -175,12 +176,13 @@ impl Lifecycle {
             _ => false,
         };
         let program = plan.run.program.argv[0].as_path().display().to_string();
+        let directory = plan.recipe.directory.clone();
         if let Err(cause) = self.launch(&launch, plan).await {
             let message = format!("{program} could not be started: {cause}");
             let refusal = Refusal::new(Code::ProgramNotStarted, message);
             return Err(self.abandon(&launch, refusal, cleared).await);
         }
-        let worker = WorkerHandle::new(launch, None);
+        let worker = WorkerHandle::new(launch, directory, None);
         self.terminals.replace(claim, Some(worker.clone())).await;
         worker.until(self.deadlines.host, |status| status.offered).await;
         if worker.launch.agent_program.is_some() {
@@ -193,7 +195,7 @@ impl Lifecycle {
             let message = "the new host did not say whether the program runs";
             Refusal::new(Code::ParticipantIndeterminate, message)
         };
-        Some(WorkerInfo::now(&worker, &self.ledger))
+        Some(WorkerInfo::now(&worker, &self.stories))
             .filter(|it| it.pid.is_some())
             .ok_or_else(silent)
     }

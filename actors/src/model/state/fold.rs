@@ -6,7 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Authority, Calls, Effect, Effects, Interventions, Workers};
-use crate::model::records::{Body, Boot, Group, StorageRecord, WorldRecord};
+use crate::model::records::{
+    Body, Boot, CallOutcome, CallRecord, EffectRecord, Group, StorageRecord, WorldRecord,
+};
 use crate::model::{Code, Digest, Incarnation, PublicKey, Refusal, WorldRef};
 
 /// What the records so far add up to.
@@ -76,18 +78,46 @@ impl State {
                 }
                 self.workers.apply(self.seq, record);
             }
-            Group::Intervention(record) => self.interventions.apply(self.seq, record),
-            Group::Effect(record) => {
-                self.authority.count_use(record, &self.effects);
-                return self.effects.apply(self.seq, record, self.format());
+            Group::Intervention(record) => {
+                self.workers.apply_intervention(record);
+                self.interventions.apply(self.seq, record);
             }
-            Group::Call(record) => self.calls.apply(self.seq, record),
+            Group::Effect(record) => return self.apply_effect(record),
+            Group::Call(record) => self.apply_call(record),
             Group::Authority(record) => {
                 self.authority.apply(record);
                 self.effects.apply_authority(record);
             }
         }
         None
+    }
+
+    fn apply_effect(&mut self, record: EffectRecord<'_>) -> Option<Effect> {
+        let of = record.invocation();
+        if matches!(record, EffectRecord::Reconciliation(_))
+            && self.effects.live(of.effect_ref).is_none()
+        {
+            self.workers.remove_unknown(&of.actor, of.effect_ref.into());
+        }
+        self.authority.count_use(record, &self.effects);
+        let unknown = self.effects.apply(self.seq, record, self.format())?;
+        self.workers.add_unknown(&of.actor, of.effect_ref.into(), unknown.seq);
+        Some(unknown)
+    }
+
+    fn apply_call(&mut self, record: CallRecord<'_>) {
+        match record {
+            CallRecord::Ended(ended) if ended.outcome == CallOutcome::Unknown => {
+                if let Some(open) = self.calls.open_for(&ended.of) {
+                    self.workers.add_unknown(&open.of.actor, open.of.call_ref.into(), open.seq);
+                }
+            }
+            CallRecord::Acknowledgement(seen) => {
+                self.workers.remove_unknown(&seen.of.actor, seen.of.call_ref.into());
+            }
+            CallRecord::Made(_) | CallRecord::Ended(_) | CallRecord::Gap(_) => {}
+        }
+        self.calls.apply(self.seq, record);
     }
 
     fn apply_world(&mut self, record: WorldRecord<'_>) {

@@ -10,6 +10,7 @@ mod grant;
 mod interventions;
 mod quorum;
 mod signing;
+mod unknown_acts;
 mod workers;
 
 pub use self::authority::{Authority, Sentinel};

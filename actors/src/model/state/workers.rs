@@ -7,8 +7,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::records::{End, Launch, Target, WorkerRecord, WorldRecord};
-use crate::model::{Code, Name, Recalled, Refusal, WorkerRef};
+use super::unknown_acts::UnknownActs;
+use crate::model::records::{
+    End, Intervention, InterventionRecord, Launch, Outcome, Target, WorkerRecord, WorldRecord,
+};
+use crate::model::{Code, InterventionRef, Name, Recalled, Ref, Refusal, WorkerRef};
 
 /// The listed workers. One that is removed leaves nothing here.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +32,10 @@ pub struct Worker {
     pub last_generation: u64,
     /// The conversation that its agent last said it was in.
     pub conversation: Option<Name>,
+    /// Its agent's effects and calls that are on the unresolved list for good.
+    pub unknown: UnknownActs,
+    /// The STOP that was aimed at it while it ran, unless that was refused.
+    pub stop: Option<InterventionRef>,
     /// While it is starting, the listed run that comes back if its program never does.
     replaces: Option<Box<Worker>>,
 }
@@ -127,6 +134,49 @@ impl Workers {
         }
     }
 
+    pub(super) fn apply_intervention(&mut self, record: InterventionRecord<'_>) {
+        match record {
+            InterventionRecord::Attempt(attempt) => {
+                if attempt.intervention == Intervention::Stop
+                    && let Some(worker) = self.0.get_mut(&attempt.target_actor)
+                    && !matches!(worker.phase, Phase::Ended(_))
+                    && worker.launch.target() == attempt.target
+                {
+                    worker.stop.get_or_insert(attempt.intervention_ref);
+                }
+            }
+            InterventionRecord::Outcome(outcome) => {
+                if outcome.outcome == Outcome::Refused
+                    && let Some(worker) = self.0.get_mut(&outcome.target_actor)
+                {
+                    worker.stop.take_if(|stop| *stop == outcome.intervention_ref);
+                }
+            }
+            InterventionRecord::Observation(_) | InterventionRecord::Acknowledgement(_) => {}
+        }
+    }
+
+    /// Counts an act, which began with the record `seq`, as unknown to the agent that it was of.
+    pub(super) fn add_unknown(&mut self, actor: &Name, act: Ref, seq: u64) {
+        self.change_each_run(actor, |worker| {
+            if seq >= worker.since {
+                worker.unknown.add(act, worker.since);
+            }
+        });
+    }
+
+    /// Counts it no longer, since a person has dealt with it.
+    pub(super) fn remove_unknown(&mut self, actor: &Name, act: Ref) {
+        self.change_each_run(actor, |worker| worker.unknown.remove(act, worker.since));
+    }
+
+    /// Changes a name's listed run, and the one that may yet come back in its place.
+    fn change_each_run(&mut self, name: &Name, change: impl Fn(&mut Worker)) {
+        let Some(worker) = self.0.get_mut(name) else { return };
+        change(worker);
+        worker.replaces.as_deref_mut().map(change);
+    }
+
     pub(super) fn apply_world(&mut self, record: WorldRecord<'_>) {
         match record {
             WorldRecord::Repaired(_) => {
@@ -150,6 +200,8 @@ impl Workers {
             predates_repair: turned_up || before.is_some_and(|before| before.predates_repair),
             last_generation: launch.worker_generation,
             conversation: continued.and_then(|before| before.conversation.clone()),
+            unknown: continued.map(|before| before.unknown.clone()).unwrap_or_default(),
+            stop: None,
             replaces: replaces.cloned().map(Box::new),
         };
         self.0.insert(launch.worker.clone(), worker);

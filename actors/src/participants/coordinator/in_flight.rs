@@ -5,12 +5,16 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use crate::model::Ref;
 
 /// It outlives the coordinator, as brackets do.
 #[derive(Clone, Default)]
-pub(crate) struct InFlight(Arc<Mutex<HashSet<Ref>>>);
+pub(crate) struct InFlight {
+    attempts: Arc<Mutex<HashSet<Ref>>>,
+    ends: watch::Sender<()>,
+}
 
 /// Held from the moment that an attempt is decided until its bracket ends, however it ends.
 pub(crate) struct OpenAttempt {
@@ -20,21 +24,27 @@ pub(crate) struct OpenAttempt {
 
 impl InFlight {
     pub(super) fn begin(&self, reference: Ref) -> OpenAttempt {
-        self.0.lock().insert(reference);
+        self.attempts.lock().insert(reference);
         OpenAttempt { reference, all: self.clone() }
     }
 
     pub fn holds(&self, attempt: Ref) -> bool {
-        self.0.lock().contains(&attempt)
+        self.attempts.lock().contains(&attempt)
+    }
+
+    /// Changes whenever a bracket has ended.
+    pub fn watch_ends(&self) -> watch::Receiver<()> {
+        self.ends.subscribe()
     }
 
     pub fn all(&self) -> HashSet<Ref> {
-        self.0.lock().clone()
+        self.attempts.lock().clone()
     }
 }
 
 impl Drop for OpenAttempt {
     fn drop(&mut self) {
-        self.all.0.lock().remove(&self.reference);
+        self.all.attempts.lock().remove(&self.reference);
+        let _ = self.all.ends.send(());
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use stepin_host::LinkWriter;
-use stepin_host::protocol::{Act, Ask, Attached, Event, Reply};
+use stepin_host::protocol::{Act, Ask, Attached, Bytes, Event, Reply};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -52,10 +52,10 @@ pub(crate) struct WorkerHandle {
 }
 
 impl WorkerHandle {
-    pub fn new(launch: Launch, end: Option<End>) -> Arc<Self> {
+    pub fn new(launch: Launch, directory: Bytes, end: Option<End>) -> Arc<Self> {
         let launch = Arc::new(launch);
         Arc::new(Self {
-            status: watch::Sender::new(HostStatus::new(launch.clone(), end)),
+            status: watch::Sender::new(HostStatus::new(launch.clone(), directory, end)),
             launch,
             terminal: Arc::new(Address::new(Component::Terminal)),
             send_order: SendOrder::default(),

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use stepin_host::protocol::{Attached, Confinement, CuesShown, Destination, HostPattern, Size};
+use stepin_host::protocol::{
+    Attached, Bytes, Confinement, CuesShown, Destination, HostPattern, Size,
+};
 
 use crate::model::TerminalFacts;
 use crate::model::activity::{Doing, Need};
@@ -13,6 +15,8 @@ use crate::model::records::{End, Launch};
 #[derive(Clone)]
 pub(crate) struct HostStatus {
     pub launch: Arc<Launch>,
+    /// Where it was started, so that no list needs the payload that says.
+    pub directory: Arc<Bytes>,
     /// What the host last said of itself. It stays when the link ends.
     pub host: Option<Attached>,
     pub linked: bool,
@@ -45,9 +49,10 @@ pub(crate) struct AgentStatus {
 
 impl HostStatus {
     /// Of a run that no terminal has seen yet. The ledger may have its `end`.
-    pub(super) fn new(launch: Arc<Launch>, end: Option<End>) -> Self {
+    pub(super) fn new(launch: Arc<Launch>, directory: Bytes, end: Option<End>) -> Self {
         Self {
             launch,
+            directory: Arc::new(directory),
             host: None,
             linked: false,
             gone: false,

@@ -16,11 +16,12 @@ use crate::model::view::AgentRecord;
 use crate::model::{Code, Name, Refusal, Side};
 use crate::otp::Work;
 use crate::participants::{SharedLedger, WorkerList};
-use crate::views::{Aim, Inboxes, RequestInfo, Requests, WorkerInfo};
+use crate::views::{Aim, Inboxes, RequestInfo, Requests, Stories, WorkerInfo};
 
 /// Begins subscriptions.
 pub struct Subscriptions {
     ledger: SharedLedger,
+    stories: Arc<Stories>,
     workers: WorkerList,
     requests: Arc<Requests>,
     inboxes: Arc<Inboxes>,
@@ -31,7 +32,7 @@ pub struct Subscriptions {
 
 impl Subscriptions {
     pub(crate) fn new(
-        ledger: &SharedLedger,
+        stories: &Arc<Stories>,
         workers: &WorkerList,
         requests: &Arc<Requests>,
         inboxes: &Arc<Inboxes>,
@@ -39,7 +40,8 @@ impl Subscriptions {
     ) -> Self {
         Self {
             at_start: Mutex::new(Some(Known::now(workers, requests))),
-            ledger: ledger.clone(),
+            ledger: stories.ledger.clone(),
+            stories: stories.clone(),
             workers: workers.clone(),
             requests: requests.clone(),
             inboxes: inboxes.clone(),
@@ -49,7 +51,7 @@ impl Subscriptions {
 
     /// The listed workers.
     pub fn workers(&self) -> Subscription<Update<WorkerInfo>> {
-        Subscription::of(AllWorkers::new(self.workers.clone(), self.ledger.clone()), &self.work)
+        Subscription::of(AllWorkers::new(self.workers.clone(), self.stories.clone()), &self.work)
     }
 
     /// One run of a worker, until its end.
@@ -63,7 +65,7 @@ impl Subscriptions {
             return Err(Refusal::new(Code::WorkerGenerationStale, message));
         }
         let status = listed.subscribe();
-        Ok(Subscription::of(OneRun::new(status, self.ledger.clone()), &self.work))
+        Ok(Subscription::of(OneRun::new(status, self.stories.clone()), &self.work))
     }
 
     /// The requests that await a decision.

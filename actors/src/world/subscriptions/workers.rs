@@ -14,9 +14,9 @@ use super::stream::Follower;
 use super::update::Update;
 use crate::model::records::End;
 use crate::model::{Name, Refusal};
+use crate::participants::WorkerList;
 use crate::participants::workers::{HostStatus, ListChange};
-use crate::participants::{SharedLedger, WorkerList};
-use crate::views::WorkerInfo;
+use crate::views::{Stories, WorkerInfo};
 
 /// One run of a worker, at one moment.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,24 +30,36 @@ pub struct RunUpdate {
 
 pub(super) struct AllWorkers {
     workers: WorkerList,
-    ledger: SharedLedger,
+    stories: Arc<Stories>,
     /// What the terminals publish, and whose requests have changed. Absent before the first
     /// snapshot.
     changes: Option<(broadcast::Receiver<ListChange>, broadcast::Receiver<Option<Name>>)>,
+    /// A bracket that dies leaves its act unresolved, and no record says so.
+    bracket_ends: watch::Receiver<()>,
+    /// The acts that have been left so, when that was last looked at.
+    stranded: BTreeMap<u64, Name>,
     /// What the subscriber has been told, and the status that that came from.
     told: BTreeMap<Name, (WorkerInfo, Arc<HostStatus>)>,
 }
 
 impl AllWorkers {
-    pub fn new(workers: WorkerList, ledger: SharedLedger) -> Self {
-        Self { workers, ledger, changes: None, told: BTreeMap::new() }
+    pub fn new(workers: WorkerList, stories: Arc<Stories>) -> Self {
+        let bracket_ends = stories.in_flight.watch_ends();
+        Self {
+            workers,
+            stories,
+            changes: None,
+            bracket_ends,
+            stranded: BTreeMap::new(),
+            told: BTreeMap::new(),
+        }
     }
 
     async fn snapshot(&mut self) -> Update<WorkerInfo> {
         // A host does not announce each second of idleness.
         join_all(self.workers.all().iter().map(|worker| worker.glance())).await;
         let (statuses, changes) = self.workers.subscribe();
-        self.changes = Some((changes, self.ledger.watch_effects()));
+        self.changes = Some((changes, self.stories.ledger.watch_effects()));
         self.told.clear();
         let workers = statuses.into_iter().filter_map(|status| self.tell(Arc::new(status)));
         Update::Snapshot(workers.collect())
@@ -55,12 +67,12 @@ impl AllWorkers {
 
     /// The worker with this status, unless the subscriber has just that already.
     fn tell(&mut self, status: Arc<HostStatus>) -> Option<WorkerInfo> {
-        let now = WorkerInfo::new(&status, status.offered_end, &self.ledger);
+        let now = WorkerInfo::new(&status, status.offered_end, &self.stories);
         let before = self.told.insert(now.name.clone(), (now.clone(), status));
         before.is_none_or(|(before, _)| differs(&before, &now)).then_some(now)
     }
 
-    /// Counts the requests of one worker again, or those of all.
+    /// Counts the requests and the unresolved acts of one worker again, or those of all.
     fn recount(&mut self, actor: Option<&Name>) -> Vec<Update<WorkerInfo>> {
         let concerned: Vec<_> = match actor {
             Some(actor) => self.told.get(actor).into_iter().collect(),
@@ -68,6 +80,13 @@ impl AllWorkers {
         };
         let statuses: Vec<_> = concerned.into_iter().map(|(_, status)| status.clone()).collect();
         statuses.into_iter().filter_map(|status| self.tell(status)).map(Update::Changed).collect()
+    }
+
+    fn recount_newly_stranded(&mut self) -> Vec<Update<WorkerInfo>> {
+        let before = std::mem::replace(&mut self.stranded, self.stories.stranded());
+        let mut new = self.stranded.clone();
+        new.retain(|seq, _| !before.contains_key(seq));
+        new.values().flat_map(|actor| self.recount(Some(actor))).collect()
     }
 }
 
@@ -89,6 +108,7 @@ impl Follower for AllWorkers {
                 }
                 Err(_lagged) => vec![self.snapshot().await],
             },
+            Ok(()) = self.bracket_ends.changed() => self.recount_newly_stranded(),
             actor = requests.recv() => match actor {
                 Ok(actor) => self.recount(actor.as_ref()),
                 Err(_lagged) => vec![self.snapshot().await],
@@ -101,14 +121,14 @@ impl Follower for AllWorkers {
 /// worker is removed or restarted.
 pub(super) struct OneRun {
     status: watch::Receiver<HostStatus>,
-    ledger: SharedLedger,
+    stories: Arc<Stories>,
     told: Option<RunUpdate>,
 }
 
 impl OneRun {
-    pub fn new(mut status: watch::Receiver<HostStatus>, ledger: SharedLedger) -> Self {
+    pub fn new(mut status: watch::Receiver<HostStatus>, stories: Arc<Stories>) -> Self {
         status.mark_changed();
-        Self { status, ledger, told: None }
+        Self { status, stories, told: None }
     }
 }
 
@@ -122,7 +142,7 @@ impl Follower for OneRun {
         let is_unlisted = self.status.changed().await.is_err();
         let status = self.status.borrow_and_update().clone();
         let end = if is_unlisted { status.end.or(Some(End::Lost)) } else { status.offered_end };
-        let now = RunUpdate { worker: WorkerInfo::new(&status, end, &self.ledger), end };
+        let now = RunUpdate { worker: WorkerInfo::new(&status, end, &self.stories), end };
         let before = self.told.replace(now.clone());
         let is_news = before.is_none_or(|before| differs(&before.worker, &now.worker));
         Ok(Some(is_news.then_some(now).into_iter().collect()))

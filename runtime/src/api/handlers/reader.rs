@@ -6,9 +6,9 @@ use crate::api::handles::Reader;
 use crate::api::request::{Request, Topic};
 use crate::api::requests::{
     Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetBoundary,
-    GetChanges, GetHistory, GetProject, GetScreen, GetStatus, GetStory, ListGrants, ListPending,
-    ListRecords, ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair, ShowCall,
-    ShowEffect,
+    GetChanges, GetHistory, GetProject, GetScreen, GetStatus, GetStory, GetWork, ListGrants,
+    ListPending, ListRecords, ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair,
+    ShowCall, ShowEffect,
 };
 use crate::{Refusal, Subscription};
 
@@ -119,6 +119,12 @@ impl Request for GetScreen {
 impl Request for GetHistory {
     async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
         reader.world.roster.history(&self.worker).await
+    }
+}
+
+impl Request for GetWork {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.roster.locate(&self.worker).await.map(|_| None)
     }
 }
 

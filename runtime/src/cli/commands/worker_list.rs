@@ -1,8 +1,8 @@
 //! `ls`: the workers, and which of them want attention.
 
 use stepin::requests::{GetChanges, ListWorkers};
-use stepin::words::{counted, listed, need_in_words, roughly};
-use stepin::{Activity, Confinement, Need, WorkerInfo, WorkerState, escape};
+use stepin::words::{listed, roughly, short_path, wants};
+use stepin::{Activity, Confinement, WorkerInfo, WorkerState, escape};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
@@ -28,13 +28,16 @@ pub fn print_list(workers: &[WorkerInfo], out: &mut Output) -> std::io::Result<(
         return Ok(());
     }
     let rows: Vec<_> = workers.iter().map(row).collect();
-    out.table(&["NAME", "STATE", "GEN", "SIZE", "CONFINED", "IDLE", "WANTS", "TITLE"], &rows)
+    out.table(
+        &["NAME", "STATE", "GEN", "SIZE", "CONFINED", "IDLE", "WANTS", "DIRECTORY", "TITLE"],
+        &rows,
+    )
 }
 
 fn row(worker: &WorkerInfo) -> Vec<Cell> {
     let state = match (worker.state, worker.status) {
         (WorkerState::Exited, Some(status)) => {
-            (if status == 0 { DIM } else { BAD }, format!("exited {status}"))
+            (if status == 0 || worker.stopped { DIM } else { BAD }, format!("exited {status}"))
         }
         (WorkerState::Running, _) => match worker.activity {
             None => (GOOD, worker.state.to_string()),
@@ -44,12 +47,6 @@ fn row(worker: &WorkerInfo) -> Vec<Cell> {
         },
         _ => (DOUBT, worker.state.to_string()),
     };
-    let wants = [
-        worker.protected_path_changed.then(|| "a look".into()),
-        worker.waiting_for.filter(|it| *it != Need::Approval).map(|it| need_in_words(it).into()),
-        (worker.pending > 0).then(|| counted(worker.pending, "approval")),
-        worker.bell.then(|| "bell".into()),
-    ];
     vec![
         (BOLD, worker.name.to_string()),
         state,
@@ -60,7 +57,8 @@ fn row(worker: &WorkerInfo) -> Vec<Cell> {
             worker.confinement.to_string(),
         ),
         (PLAIN, worker.idle_s.map_or("-".into(), roughly)),
-        (DOUBT, listed(wants.into_iter().flatten())),
+        (DOUBT, listed(wants(worker))),
+        (PLAIN, short_path(&worker.directory)),
         (PLAIN, escape(&worker.title)),
     ]
 }

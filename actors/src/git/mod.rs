@@ -1,0 +1,5 @@
+//! Workers' checkouts.
+
+mod work;
+
+pub use self::work::Work;
