@@ -12,8 +12,9 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 
 use super::effects::{AnyEffect, EffectAnswer, EffectRunner};
+use crate::model::activity::Doing;
 use crate::model::{Code, Digest, Name, Refusal};
-use crate::participants::workers::{ListChange, WorkerHandle};
+use crate::participants::workers::{HostStatus, ListChange, WorkerHandle};
 use crate::participants::{Deadlines, WorkerList};
 
 /// Before asking again after a fault.
@@ -65,7 +66,13 @@ impl Connections {
     ) -> (Name, u64, Destination) {
         let mut statuses = worker.subscribe();
         let settle = async {
-            let _ = worker.subscribe().wait_for(|status| !status.holds_back(&destination)).await;
+            // A program that warms a connection up while idle would keep its first prompt, and so
+            // its first hook, waiting for that.
+            let is_errand = self.is_errand(&worker, &destination).await.unwrap_or_default();
+            let is_due = |status: &HostStatus| {
+                !status.holds_back(&destination) || is_errand && status.doing() == Some(Doing::Idle)
+            };
+            let _ = worker.subscribe().wait_for(is_due).await;
             let mut nth = 1;
             while self.workers.is_listed(&worker) {
                 if let Err(refusal) = self.ask(&worker, &destination, &mut nth).await {
@@ -107,6 +114,9 @@ impl Connections {
         destination: &Destination,
         nth: &mut u32,
     ) -> Result<(), Refusal> {
+        if worker.status().holds_back(destination) {
+            return Err(Refusal::new(Code::ApprovalDenied, "its gate has not checked in yet"));
+        }
         let mut settings = self.effects.projects.changes.subscribe();
         let id =
             format!("net-{:.12}-{nth}", Digest::of(destination.to_string().as_bytes()).to_string());
