@@ -1,11 +1,12 @@
 //! Where the home is, and the settings in its `config.toml`.
 
-use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::{env, fmt};
 
 use bytesize::ByteSize;
 use serde::Deserialize;
+use stepin::viewer::Key;
 use stepin::{Assurance, Builder, Code, Home, PAYLOAD_QUOTA, Refusal, Validity, World};
 
 /// The settings. Each has a default, and so the file is optional.
@@ -13,6 +14,8 @@ use stepin::{Assurance, Builder, Code, Home, PAYLOAD_QUOTA, Refusal, Validity, W
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub detach_key: DetachKey,
+    overview_key: Option<Shortcut>,
+    next_key: Option<Shortcut>,
     pub notify_command: Option<NotifyCommand>,
     pub log_level: LogLevel,
     pub hook_deadline: Option<Time>,
@@ -33,6 +36,19 @@ pub struct Time(pub Duration);
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "String")]
 pub struct DetachKey(pub u8);
+
+/// A control character or a function key, or `none`.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Shortcut(pub Option<Key>);
+
+/// The keys that take an attached person elsewhere.
+#[derive(Clone, Copy)]
+pub struct Shortcuts {
+    pub detach: Shortcut,
+    pub overview: Shortcut,
+    pub next: Shortcut,
+}
 
 #[derive(Clone, Deserialize)]
 #[serde(untagged, expecting = "expected a shell command, or a list of a program and its arguments")]
@@ -78,14 +94,31 @@ impl Config {
                 text.map_err(|error| invalid(format!("config.toml cannot be read: {error}")))?
             }
         };
-        toml::from_str(&text).map_err(|error| {
+        let config: Self = toml::from_str(&text).map_err(|error| {
             let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
             invalid(format!(
                 "config.toml, line {}: {}",
                 before.matches('\n').count() + 1,
                 error.message().trim_end()
             ))
-        })
+        })?;
+        let Shortcuts { detach, overview, next } = config.shortcuts();
+        let is_shared = |key: Shortcut, other| key.0.is_some() && key == other;
+        if is_shared(detach, overview) || is_shared(detach, next) || is_shared(overview, next) {
+            return Err(invalid("detach_key, overview_key and next_key must differ".into()));
+        }
+        Ok(config)
+    }
+
+    /// Four agent programs, vim and readline between them take every control character and every
+    /// other function key, but for F10 and F11, which terminals keep.
+    pub fn shortcuts(&self) -> Shortcuts {
+        let function = |nth| Shortcut(Some(Key::Function(nth)));
+        Shortcuts {
+            detach: Shortcut(Some(Key::Control(self.detach_key.0))),
+            overview: self.overview_key.unwrap_or(function(5)),
+            next: self.next_key.unwrap_or(function(3)),
+        }
     }
 
     /// Whether a worker is confined, unless its `run` says.
@@ -131,12 +164,39 @@ impl TryFrom<String> for DetachKey {
         {
             Some(b"space") => Ok(Self(0)),
             Some(b"[" | b"i" | b"j" | b"m") => {
-                Err("detach_key cannot be the same byte as Escape, Tab or Enter")
+                Err("that key is the same byte as Escape, Tab or Enter")
             }
             Some(&[key @ (b'a'..=b'z' | b'\\' | b']' | b'^' | b'_')]) => Ok(Self(key & 0x1f)),
             _ => {
                 Err(r#"detach_key is "ctrl-" and a letter, \, ], ^, _ or space, such as "ctrl-]""#)
             }
+        }
+    }
+}
+
+impl TryFrom<String> for Shortcut {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let text = text.to_ascii_lowercase();
+        let key = match text.strip_prefix('f').and_then(|nth| nth.parse().ok()) {
+            _ if text == "none" => return Ok(Self(None)),
+            Some(nth @ 1..=12) => Ok(Key::Function(nth)),
+            _ => DetachKey::try_from(text).map(|key| Key::Control(key.0)),
+        };
+        key.map(|key| Self(Some(key))).map_err(
+            |_| r#"a key is "f1" to "f12", "none", or what detach_key can be, such as "ctrl-]""#,
+        )
+    }
+}
+
+impl fmt::Display for Shortcut {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            None => f.write_str("no key"),
+            Some(Key::Function(nth)) => write!(f, "F{nth}"),
+            Some(Key::Control(0)) => f.write_str("Ctrl-Space"),
+            Some(Key::Control(byte)) => write!(f, "Ctrl-{}", char::from(byte | 0x40)),
         }
     }
 }

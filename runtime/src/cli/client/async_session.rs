@@ -1,13 +1,15 @@
 //! The calls of a command that stays, and has several open at once.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use stepin::rpc::Client;
-use stepin::{Caller, Calls, Code, Home, Refusal, Request};
+use stepin::{Caller, Calls, Code, Home, Refusal, Request, Topic};
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
+use tokio::time::sleep;
 
-use super::connecting::{AutoStart, connect, note_success};
+use super::connecting::{AutoStart, RECONNECT_PAUSE, connect, note_success};
 
 /// Its connection is made again whenever it has ended, and a daemon that has crashed is started.
 /// Clones share it.
@@ -31,6 +33,30 @@ impl AsyncSession {
         let connected = spawn_blocking(move || connect(&home, AutoStart::IfCrashed)).await;
         let connected = connected.map_err(|_| Code::DaemonUnavailable)??.into_async();
         Ok(client.insert(connected.map_err(|error| self.home.unusable(&error))?).clone())
+    }
+
+    /// Tells each item of `topic` for ever, and why none can be heard while that is so. Each new
+    /// connection begins with a snapshot.
+    pub async fn follow<T: Topic, F: Future<Output = ()>>(
+        self,
+        topic: T,
+        mut tell: impl FnMut(Result<T::Reply, Refusal>) -> F,
+    ) {
+        let mut away = None;
+        loop {
+            let follow = async {
+                let mut items = self.client().await?.subscribe(topic.clone());
+                loop {
+                    tell(Ok(items.recv().await?)).await;
+                    away = None;
+                }
+            };
+            let Err::<Infallible, Refusal>(refusal) = follow.await;
+            if away.replace(refusal.clone()).as_ref() != Some(&refusal) {
+                tell(Err(refusal)).await;
+            }
+            sleep(2 * RECONNECT_PAUSE).await;
+        }
     }
 }
 

@@ -1,4 +1,6 @@
-//! `attach`: joining a worker's terminal.
+//! `attach` and `overview`: sitting at one worker's terminal, or at all.
+
+use std::io::{self, IsTerminal};
 
 use clap::Args;
 use stepin::requests::ListWorkers;
@@ -31,7 +33,14 @@ impl AttachArgs {
 }
 
 pub fn overview(out: &mut Output) -> Ended {
-    worker_list::list(out)
+    if out.json || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        let message = "the overview needs a terminal. From a script, use `stepin ls`";
+        return Err(Refusal::new(Code::RequestInvalid, message).into());
+    }
+    let mut session = Session::person()?;
+    session.call(ListWorkers {})?;
+    let config = Config::load(&session.home)?;
+    Attaching { session, config, role: AttachAs::Writer }.overview(out)
 }
 
 fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String> {

@@ -1,12 +1,13 @@
 //! The whole terminal for a full-screen command, and giving it back however that ends.
 
-use std::io;
+use std::{env, io};
 
 use futures_util::future::select_all;
 use nix::sys::signal::Signal::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use ratatui::crossterm::execute;
-use ratatui::style::Style;
+use ratatui::crossterm::terminal::{DisableLineWrap, EnableLineWrap};
+use ratatui::style::{Color, Style};
 use ratatui::text::Span;
 use ratatui::{DefaultTerminal, Frame};
 use tokio::signal::unix::signal;
@@ -18,16 +19,25 @@ pub const KEY: Style = Style::new().cyan().bold();
 pub struct Fullscreen(Option<DefaultTerminal>);
 
 impl Fullscreen {
-    /// A paste then comes as one event, and not as keys.
+    /// A paste then comes as one event, and not as keys. A character that the terminal draws wider
+    /// than was reckoned cannot push text onto the next row.
     pub fn take() -> io::Result<Self> {
         // Made first, so that a set-up that fails halfway is undone too.
         let mut screen = Self(None);
         screen.0 = Some(ratatui::try_init()?);
-        execute!(io::stdout(), EnableBracketedPaste)?;
+        execute!(io::stdout(), EnableBracketedPaste, DisableLineWrap)?;
         Ok(screen)
     }
 
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        let paint = |frame: &mut Frame| {
+            paint(frame);
+            // Left to the library, each change of colour would end bold and reverse too.
+            if env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty()) {
+                let (area, plain) = (frame.area(), Style::new().fg(Color::Reset).bg(Color::Reset));
+                frame.buffer_mut().set_style(area, plain);
+            }
+        };
         self.0.as_mut().map_or(Ok(()), |terminal| terminal.draw(paint).map(drop))
     }
 }
@@ -40,7 +50,7 @@ impl Drop for Fullscreen {
             // Dropping it would complain to the terminal that has hung up, and panic.
             std::mem::forget(terminal);
         }
-        let _ = execute!(io::stdout(), DisableBracketedPaste);
+        let _ = execute!(io::stdout(), DisableBracketedPaste, EnableLineWrap);
         let _ = ratatui::try_restore();
     }
 }

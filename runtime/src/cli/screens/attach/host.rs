@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use stepin::attach::Blocked;
-use stepin::viewer::{StandIn, Viewer, ViewerAsk, ViewerOptions, host_version};
+use stepin::viewer::{StandIn, Viewer, ViewerAsk, ViewerOptions, Visit, host_version};
 use stepin::{Bytes, Code, Refusal};
 use stepin_host::sys::socket::nobody_listens;
 use tokio::io::AsyncReadExt;
@@ -83,12 +83,18 @@ impl HostSocket {
         self.version >= 2
     }
 
+    /// Whether the host knows more keys than that which detaches, and can flash a line.
+    pub fn takes_visits(&self) -> bool {
+        self.version >= 2
+    }
+
     pub async fn view(
         &self,
-        options: ViewerOptions,
+        (options, visit): (ViewerOptions, Option<Visit>),
         terminal: &OwnTerminal,
     ) -> Result<Viewer, Refusal> {
-        patiently(Viewer::attach(&self.socket, options, terminal.keys(), terminal.output())).await
+        let how = (options, visit.filter(|_| self.takes_visits()));
+        patiently(Viewer::visit(&self.socket, how, terminal.keys(), terminal.output())).await
     }
 
     /// Reads the keys whenever the host does not, and ends if the detach key is among them.

@@ -50,17 +50,16 @@ impl OwnTerminal {
         io::stdin().is_terminal() && io::stdout().is_terminal()
     }
 
-    /// With `passes_end`, the end of piped keys is typed to the program too. Unless the host
-    /// `may_read` a real terminal, this process does, which the kernel holds to job control.
-    pub fn take(reads_keys: bool, passes_end: bool, may_read: bool) -> io::Result<Self> {
+    /// With `passes_end`, the end of piped keys is typed to the program too.
+    pub fn take(reads_keys: bool, passes_end: bool) -> io::Result<Self> {
         if Self::is_at_hand() {
             let flags = O_NOCTTY | O_NONBLOCK;
             let open = |path| File::options().read(true).write(true).custom_flags(flags).open(path);
             // After `su` the device is another user's, and only its alias can be opened.
             let file = open(ttyname(io::stdin()).unwrap_or_default())
                 .or_else(|_| open("/dev/tty".into()))?;
-            let relay = (!may_read).then(io::pipe).transpose()?;
-            let raw = Raw { before: tcgetattr(&file)?, file, is_raw: Cell::new(false), relay };
+            let raw =
+                Raw { before: tcgetattr(&file)?, file, is_raw: Cell::new(false), relay: None };
             raw.enter()?;
             return Ok(Self::Real(raw));
         }
@@ -81,6 +80,15 @@ impl OwnTerminal {
         // The result is sent before the pipe closes, since the host lets go as soon as it does.
         thread::spawn(move || tell.send(pump(&mut shown, &mut io::stdout()).map(drop)));
         Ok(Self::Piped { keys, output, printed })
+    }
+
+    /// Unless the next host `may_read` a real terminal, this process does, which the kernel holds
+    /// to job control.
+    pub fn offer(&mut self, may_read: bool) -> io::Result<()> {
+        if let Self::Real(raw) = self {
+            raw.relay = (!may_read).then(io::pipe).transpose()?;
+        }
+        Ok(())
     }
 
     pub fn is_real(&self) -> bool {

@@ -58,6 +58,10 @@ impl Arming {
         }
     }
 
+    pub fn has_a_yes(&self) -> bool {
+        self.yes.is_some()
+    }
+
     /// Takes the `y`, if no other key has followed it for long enough by `now`.
     pub fn take_yes(&mut self, now: Instant) -> bool {
         self.yes.take_if(|yes| now >= *yes + ALONE).is_some()

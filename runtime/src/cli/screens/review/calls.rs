@@ -1,12 +1,9 @@
 //! All talk with the daemon. It is in other tasks, so that a slow answer holds up no key.
 
 use std::cell::RefCell;
-use std::convert::Infallible;
-use std::io;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use ratatui::crossterm::event::Event;
 use stepin::offer::{Offer, RepeatGrant};
 use stepin::requests::{FollowPending, GetAuthority, ShowEffect};
 use stepin::{
@@ -19,13 +16,6 @@ use tokio::time::sleep;
 
 use crate::cli::client::async_session::AsyncSession;
 use crate::cli::client::connecting::{RECONNECT_PAUSE, is_away};
-
-/// What the event loop is told.
-pub enum ReviewEvent {
-    /// With the time at which it was read, since it may be handled much later.
-    Terminal(Instant, io::Result<Event>),
-    Daemon(DaemonReply),
-}
 
 pub enum DaemonReply {
     Pending(Result<Update<RequestInfo>, Refusal>),
@@ -45,16 +35,23 @@ pub struct Opened {
 
 pub struct DaemonCalls {
     session: AsyncSession,
-    tell: Sender<ReviewEvent>,
+    tell: Sender<DaemonReply>,
     /// When each call was made. Its task holds that until it has an answer.
     made: RefCell<Vec<Weak<Instant>>>,
 }
 
 impl DaemonCalls {
-    /// Begins to watch for requests.
-    pub fn start(session: AsyncSession, tell: Sender<ReviewEvent>) -> Self {
-        tokio::spawn(follow_requests(session.clone(), tell.clone()));
+    pub fn new(session: AsyncSession, tell: Sender<DaemonReply>) -> Self {
         Self { session, tell, made: RefCell::default() }
+    }
+
+    /// Tells each change to the pending requests from now on.
+    pub fn follow_requests(&self) {
+        let tell = self.tell.clone();
+        tokio::spawn(self.session.clone().follow(FollowPending {}, move |update| {
+            let tell = tell.clone();
+            async move { drop(tell.send(DaemonReply::Pending(update)).await) }
+        }));
     }
 
     pub fn open(&self, request: &RequestInfo) {
@@ -95,29 +92,8 @@ impl DaemonCalls {
         tokio::spawn(async move {
             let reply = call.await;
             drop(made);
-            drop(tell.send(ReviewEvent::Daemon(reply)).await);
+            drop(tell.send(reply).await);
         });
-    }
-}
-
-/// Tells each change to the pending requests, and why none can be heard while that is so.
-async fn follow_requests(session: AsyncSession, tell: Sender<ReviewEvent>) {
-    let tell =
-        async |update| drop(tell.send(ReviewEvent::Daemon(DaemonReply::Pending(update))).await);
-    let mut away = None;
-    loop {
-        let follow = async {
-            let mut updates = session.client().await?.subscribe(FollowPending {});
-            loop {
-                tell(Ok(updates.recv().await?)).await;
-                away = None;
-            }
-        };
-        let Err::<Infallible, Refusal>(refusal) = follow.await;
-        if away.replace(refusal.clone()).as_ref() != Some(&refusal) {
-            tell(Err(refusal)).await;
-        }
-        sleep(2 * RECONNECT_PAUSE).await;
     }
 }
 

@@ -11,15 +11,13 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
 use stepin::words::counted;
 use stepin::{Class, Holds, RequestInfo, escape};
-use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use super::arming::NotYet;
-use super::pager::fitting;
 use super::state::{Current, Review, ReviewStep};
 use crate::cli::print::output::time_left;
 use crate::cli::print::request::warnings;
 use crate::cli::screens::fullscreen::key;
+use crate::cli::screens::pager::{fitting, tail};
 
 const LABEL: usize = 17;
 const CLAIM_ROWS: usize = 2;
@@ -28,6 +26,16 @@ pub fn everything(frame: &mut Frame, state: &mut Review, now: Instant) {
     let area = frame.area();
     let listed =
         if state.queue.len() > 1 { state.queue.len().min((area.height / 6).into()) } else { 0 };
+    let [title, list, request, keys] =
+        Layout::vertical([Length(1), Length(listed as u16), Fill(1), Length(1)]).areas(area);
+    frame.render_widget(heading(state, now), title);
+    frame.render_widget(Paragraph::new(queue(state, listed)), list);
+    in_hand(frame, request, state, now);
+    frame.render_widget(offered_keys(state, now), keys);
+}
+
+/// The request in hand, and below it what there is to say.
+pub fn in_hand(frame: &mut Frame, area: Rect, state: &mut Review, now: Instant) {
     let about =
         state.current.as_ref().map(|current| about(current, area.width)).unwrap_or_default();
     let lines = status_lines(state, now, area.width);
@@ -35,18 +43,14 @@ pub fn everything(frame: &mut Frame, state: &mut Review, now: Instant) {
     let rows = |line: &Line| line.width().div_ceil(usize::from(area.width).max(1));
     let told = state.notice.as_ref().and(lines.first()).map_or(0, rows);
     let told = if told > 1 { told as u16 + 1 } else { 2 };
-    let heights = [1, listed, about.len()].map(|height| Length(height as u16));
-    let [title, list, above, text, status, keys] =
-        Layout::vertical(heights.into_iter().chain([Fill(1), Length(told), Length(1)])).areas(area);
-    frame.render_widget(heading(state, now), title);
-    frame.render_widget(Paragraph::new(queue(state, listed)), list);
+    let [above, text, status] =
+        Layout::vertical([Length(about.len() as u16), Fill(1), Length(told)]).areas(area);
     frame.render_widget(Paragraph::new(about), above);
     draw_text(frame, text, state);
     frame.render_widget(
         Paragraph::new(status_lines(state, now, area.width)).wrap(Wrap { trim: true }),
         status,
     );
-    frame.render_widget(offered_keys(state, now), keys);
 }
 
 fn heading(state: &Review, now: Instant) -> Line<'static> {
@@ -165,68 +169,46 @@ fn status_lines(state: &Review, now: Instant, width: u16) -> Vec<Line<'static>> 
     notice.into_iter().chain(hint.map(Stylize::dim)).map(Line::from).collect()
 }
 
-/// As much of the end of `text` as fits in one row.
-fn tail(text: &str, columns: usize) -> &str {
-    let mut used = 0;
-    let is_past = |(_, grapheme): &(usize, &str)| {
-        used += grapheme.width();
-        used > columns
-    };
-    let past = text.grapheme_indices(true).rfind(is_past);
-    past.map_or(text, |(at, grapheme)| &text[at + grapheme.len()..])
+fn offered_keys(state: &Review, now: Instant) -> Line<'static> {
+    let mut keys = deciding_keys(state, now);
+    match state.current.as_ref().map(|current| (&current.step, current.request.class)) {
+        Some((ReviewStep::Denying(_), _)) => return Line::from(keys.concat()),
+        Some((ReviewStep::Reading, Class::Network)) => keys.push(key("s", "skip")),
+        Some((ReviewStep::Reading, _)) => {
+            keys.extend([key("s", "skip"), key("↑↓ Space", "scroll")])
+        }
+        _ => {}
+    }
+    keys.push(key("q", "quit"));
+    Line::from(keys.concat())
 }
 
-fn offered_keys(state: &Review, now: Instant) -> Line<'static> {
+/// The keys that take the request in hand further.
+pub fn deciding_keys(state: &Review, now: Instant) -> Vec<[Span<'static>; 2]> {
     let yes = |does| match state.arming.hold(now) {
         None => key("y", does),
         Some(_) => ["y".dim(), " not yet   ".dim()],
     };
-    let keys = match &state.current {
-        None => vec![key("q", "quit")],
-        Some(Current { step: ReviewStep::Denying(_), .. }) => {
-            vec![key("Enter", "deny"), key("Esc", "back")]
+    let Some(Current { request, step, .. }) = &state.current else { return Vec::new() };
+    let back = key("Esc", "back");
+    match step {
+        ReviewStep::Denying(_) => vec![key("Enter", "deny"), back],
+        ReviewStep::Granting(offer, _) if offer.raises_the_mode() => {
+            vec![yes("grant, and set the mode to policy"), back]
         }
-        Some(Current { step: ReviewStep::Granting(offer, _), .. }) => {
-            let does =
-                if offer.raises_the_mode() { "grant, and set the mode to policy" } else { "grant" };
-            vec![yes(does), key("Esc", "back"), key("q", "quit")]
+        ReviewStep::Granting(..) => vec![yes("grant"), back],
+        ReviewStep::Keeping(Holds::InProject) => {
+            vec![yes("allow it for good, to every worker in this project"), back]
         }
-        Some(Current { step: ReviewStep::Keeping(holds), .. }) => {
-            let does = match holds {
-                Holds::InProject => "allow it for good, to every worker in this project",
-                Holds::Everywhere => "allow it for good, to every worker in every project",
-            };
-            vec![yes(does), key("Esc", "back"), key("q", "quit")]
+        ReviewStep::Keeping(Holds::Everywhere) => {
+            vec![yes("allow it for good, to every worker in every project"), back]
         }
-        Some(current) if current.request.class == Class::Network => vec![
+        ReviewStep::Reading if request.class == Class::Network => vec![
             yes("this worker"),
             key("p", "this project"),
             key("e", "everywhere"),
             key("n", "deny"),
-            key("s", "skip"),
-            key("q", "quit"),
         ],
-        Some(_) => vec![
-            yes("approve"),
-            key("n", "deny"),
-            key("s", "skip"),
-            key("g", "grant repeats"),
-            key("↑↓ Space", "scroll"),
-            key("q", "quit"),
-        ],
-    };
-    Line::from(keys.concat())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::tail;
-
-    #[test]
-    fn a_tail_is_the_whole_characters_that_fit() {
-        assert_eq!(tail("abc", 3), "abc");
-        assert_eq!(tail("abc", 2), "bc");
-        assert_eq!(tail("a日本", 3), "本");
-        assert_eq!(tail("abc", 0), "");
+        ReviewStep::Reading => vec![yes("approve"), key("n", "deny"), key("g", "grant repeats")],
     }
 }

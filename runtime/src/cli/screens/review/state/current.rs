@@ -3,7 +3,7 @@
 use stepin::offer::{Offer, RepeatGrant};
 use stepin::{Claim, Digest, Holds, RequestInfo};
 
-use crate::cli::screens::review::pager::Pager;
+use crate::cli::screens::pager::Pager;
 
 pub struct Current {
     pub request: RequestInfo,

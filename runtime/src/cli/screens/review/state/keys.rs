@@ -48,14 +48,10 @@ impl Review {
         let is_a_host = self.current.as_ref().is_some_and(|it| it.request.class == Class::Network);
         let place = self.place().unwrap_or(0);
         let length = self.queue.len();
-        match (code, self.current.as_mut().and_then(Current::pager)) {
+        let pager = self.current.as_mut().and_then(Current::pager);
+        match (code, pager.is_some_and(|pager| pager.scroll_by_key(code))) {
             (KeyCode::Char('q'), _) => self.quitting = true,
-            (KeyCode::Down | KeyCode::Char('j'), Some(pager)) => pager.scroll(1),
-            (KeyCode::Up | KeyCode::Char('k'), Some(pager)) => pager.scroll(-1),
-            (KeyCode::PageDown | KeyCode::Char(' '), Some(pager)) => pager.page(1),
-            (KeyCode::PageUp | KeyCode::Char('b'), Some(pager)) => pager.page(-1),
-            (KeyCode::End | KeyCode::Char('G'), Some(pager)) => pager.scroll(isize::MAX),
-            (KeyCode::Home, Some(pager)) => pager.scroll(isize::MIN),
+            (_, true) => {}
             (KeyCode::Esc | KeyCode::Char('n'), _) if is_granting => {
                 self.step_to(ReviewStep::Reading);
             }

@@ -13,8 +13,8 @@ use self::current::Details;
 pub use self::current::{Current, ReviewStep};
 use super::arming::Arming;
 use super::calls::{DaemonCalls, DaemonReply, Opened};
-use super::pager::Pager;
 use crate::cli::print::output::explain;
+use crate::cli::screens::pager::Pager;
 
 /// The times that are shown count in seconds.
 const TICK: Duration = Duration::from_secs(1);
@@ -65,10 +65,22 @@ impl Review {
         self.quitting && (!self.deciding || self.is_impatient)
     }
 
+    /// Whether a decision is being made or sent, so that no key may do anything else.
+    pub fn is_engaged(&self) -> bool {
+        self.deciding
+            || self.current.as_ref().is_some_and(|it| !matches!(it.step, ReviewStep::Reading))
+    }
+
+    /// Puts the request in hand down with nothing said, as when it goes out of sight.
+    pub fn put_down(&mut self) {
+        self.arming.reset();
+        self.current.take_if(|_| !self.deciding);
+    }
+
     /// What the person must still be told, once the screen is gone.
-    pub fn last_word(self) -> Option<Refusal> {
+    pub fn last_word(&mut self) -> Option<Refusal> {
         let unanswered = || Refusal::new(Code::DaemonUnavailable, "the daemon has not answered");
-        self.deciding.then(|| unanswered().after("the decision was sent")).or(self.unseen)
+        self.deciding.then(|| unanswered().after("the decision was sent")).or(self.unseen.take())
     }
 
     /// Whether the daemon has kept a call waiting for long enough to say so.

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ratatui::Frame;
+use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
@@ -24,6 +25,8 @@ pub struct Pager {
     width: u16,
     height: usize,
     top: usize,
+    /// The bytes that a search has come to.
+    found: Option<Range<usize>>,
 }
 
 struct Row {
@@ -34,16 +37,49 @@ struct Row {
 
 impl Pager {
     pub fn new(text: String, is_diff: bool) -> Self {
-        Self { text, is_diff, rows: Vec::new(), width: 0, height: 0, top: 0 }
+        Self { text, is_diff, rows: Vec::new(), width: 0, height: 0, top: 0, found: None }
     }
 
-    pub fn scroll(&mut self, rows: isize) {
+    /// The same, scrolled to its end.
+    pub fn at_its_end(text: String) -> Self {
+        Self { top: usize::MAX, ..Self::new(text, false) }
+    }
+
+    /// Says whether `key` is one that scrolls.
+    pub fn scroll_by_key(&mut self, key: KeyCode) -> bool {
+        let page = (self.height as isize - 1).max(1);
+        self.scroll(match key {
+            KeyCode::Down | KeyCode::Char('j') => 1,
+            KeyCode::Up | KeyCode::Char('k') => -1,
+            KeyCode::PageDown | KeyCode::Char(' ') => page,
+            KeyCode::PageUp | KeyCode::Char('b') => -page,
+            KeyCode::End | KeyCode::Char('G') => isize::MAX,
+            KeyCode::Home => isize::MIN,
+            _ => return false,
+        });
+        true
+    }
+
+    /// Goes to a match of `wanted`, counted round from the last. A text with no capital matches
+    /// either case. Gives its number from the end, and how many there are.
+    pub fn find(&mut self, wanted: &str, nth: isize) -> Option<(usize, usize)> {
+        let ignores_case = !wanted.contains(char::is_uppercase);
+        let folded = ignores_case.then(|| self.text.to_ascii_lowercase());
+        let text = folded.as_deref().unwrap_or(&self.text);
+        let all = Vec::from_iter(text.rmatch_indices(wanted).take_while(|_| !wanted.is_empty()));
+        let nth = nth.checked_rem_euclid(all.len() as isize).map(isize::unsigned_abs);
+        self.found = nth.map(|nth| all[nth].0..all[nth].0 + wanted.len());
+        self.top = self.row_of(self.found.as_ref()?.start).saturating_sub(self.height / 2);
+        Some((nth? + 1, all.len()))
+    }
+
+    fn scroll(&mut self, rows: isize) {
         let last = self.rows.len().saturating_sub(self.height);
         self.top = self.top.saturating_add_signed(rows).min(last);
     }
 
-    pub fn page(&mut self, pages: isize) {
-        self.scroll(pages * (self.height as isize - 1).max(1));
+    fn row_of(&self, byte: usize) -> usize {
+        self.rows.partition_point(|row| row.bytes.start <= byte).saturating_sub(1)
     }
 
     pub fn is_shown(&self) -> bool {
@@ -73,11 +109,20 @@ impl Pager {
         self.scroll(0);
         for (row, place) in self.rows[self.top..].iter().zip(area.rows()) {
             frame.render_widget(self.paint(row), place);
+            if let Some(found) = &self.found {
+                let column = |byte: usize| {
+                    let before = row.bytes.start..byte.clamp(row.bytes.start, row.bytes.end);
+                    place.x + GUTTER + self.text[before].width() as u16
+                };
+                let (x, end) = (column(found.start), column(found.end));
+                let marked = Rect { x, width: end.saturating_sub(x), ..place };
+                frame.buffer_mut().set_style(marked, Style::new().bold().reversed());
+            }
         }
     }
 
     fn wrap(&mut self, width: u16) {
-        let in_sight = self.rows.get(self.top).map_or(0, |row| row.bytes.start);
+        let in_sight = self.rows.get(self.top).map_or(self.top, |row| row.bytes.start);
         self.rows.clear();
         let mut line = 0;
         for text in self.text.split_terminator('\n') {
@@ -93,7 +138,7 @@ impl Pager {
             }
             line = end + 1;
         }
-        self.top = self.rows.partition_point(|row| row.bytes.start <= in_sight).saturating_sub(1);
+        self.top = self.row_of(in_sight);
         self.width = width;
     }
 
@@ -138,4 +183,28 @@ pub fn fitting(text: &str, columns: usize) -> usize {
         used > columns && *at > 0
     };
     text.grapheme_indices(true).find(is_past).map_or(text.len(), |(at, _)| at)
+}
+
+/// As much of the end of `text` as fits in one row.
+pub fn tail(text: &str, columns: usize) -> &str {
+    let mut used = 0;
+    let is_past = |(_, grapheme): &(usize, &str)| {
+        used += grapheme.width();
+        used > columns
+    };
+    let past = text.grapheme_indices(true).rfind(is_past);
+    past.map_or(text, |(at, grapheme)| &text[at + grapheme.len()..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tail;
+
+    #[test]
+    fn a_tail_is_the_whole_characters_that_fit() {
+        assert_eq!(tail("abc", 3), "abc");
+        assert_eq!(tail("abc", 2), "bc");
+        assert_eq!(tail("a日本", 3), "本");
+        assert_eq!(tail("abc", 0), "");
+    }
 }
