@@ -20,6 +20,7 @@ mod identity;
 mod mcp;
 mod notices;
 mod orders;
+mod overview;
 mod quotas;
 mod repaints;
 mod repeats;

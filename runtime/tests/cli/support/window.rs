@@ -71,6 +71,11 @@ impl Window {
         (0..rows.get()).map(row).collect()
     }
 
+    /// All the bytes that it has been sent.
+    pub fn transcript(&self) -> String {
+        String::from_utf8_lossy(&self.terminal.written_after(0)).into_owned()
+    }
+
     /// Waits for `wanted` in [`Self::text`], and gives all of that.
     #[track_caller]
     pub fn shows(&self, wanted: &str) -> String {

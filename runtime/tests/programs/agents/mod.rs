@@ -9,6 +9,7 @@ mod lab;
 mod model;
 mod offline;
 mod outcomes;
+mod overview;
 mod resume;
 mod services;
 mod sessions;
@@ -22,6 +23,7 @@ const FILES: &[AgentTests] = &[
     activity::TESTS,
     asking::TESTS,
     outcomes::TESTS,
+    overview::TESTS,
     resume::TESTS,
     sessions::TESTS,
     cases::claude_code::TESTS,

@@ -10,6 +10,8 @@ pub enum Step<C = Tool> {
     Hold,
     /// Answers with this HTTP status from here on, since programs try again.
     Fail(u16),
+    /// Ends the turn and the script with these words.
+    Say(String),
     /// Ends the turn, as the end of a script does. Any later steps wait for the next request.
     Finish,
 }
@@ -20,6 +22,7 @@ impl Step {
             Self::Calls(tools) => Step::Calls(tools.into_iter().map(call).collect()),
             Self::Hold => Step::Hold,
             Self::Fail(status) => Step::Fail(status),
+            Self::Say(text) => Step::Say(text),
             Self::Finish => Step::Finish,
         }
     }

@@ -87,6 +87,7 @@ impl Overview {
                 caught = &mut interrupted => break Departure::Interrupted(caught),
                 pressed = keyboard.next() => if let Some((at, event)) = pressed? {
                     state.input(event, at, &board.borrow());
+                    state.settle(&board.borrow(), at);
                 },
                 Some(reply) = replies.recv() => state.review.receive(reply),
                 // Only with no key waiting, since one that follows a `y` takes it back.

@@ -240,6 +240,7 @@ impl State {
     }
 
     fn show(&mut self, pane: Pane) {
+        self.search = Default::default();
         self.review.put_down();
         // The screen gives way to a later request, unless it was chosen over one.
         self.chosen =

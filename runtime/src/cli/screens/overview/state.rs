@@ -196,8 +196,9 @@ impl State {
                 let is_first = feed.take(shown);
                 if !is_first {
                     self.work.doubt(&name);
-                } else if let Mode::Typing(Purpose::Search, line) = &self.mode {
-                    self.find(line.text().into(), 0);
+                } else if self.pane() == Pane::History {
+                    // The person may have been quicker.
+                    self.find(self.search.0.clone(), 0);
                 }
                 is_first
             }

@@ -80,7 +80,8 @@ impl Shared {
         let Some(wire) = Wire::of(request) else { return Response::json(404, &json!({})) };
         let body = request.json();
         let script = self.script_of(wire, &body).filter(|_| !wire.is_side_errand(&body));
-        let reply = script.map_or(Reply::Text(FINISHED), |nth| self.next_reply(nth, wire, &body));
+        let reply =
+            script.map_or(Reply::Text(FINISHED.into()), |nth| self.next_reply(nth, wire, &body));
         wire.respond(request, reply)
     }
 
@@ -99,7 +100,7 @@ impl Shared {
             let script = &mut scripts[nth];
             // A program that has asked again has given up on this request.
             if script.requests.len() > count {
-                return Reply::Text(FINISHED);
+                return Reply::Text(FINISHED.into());
             }
             match script.steps.front().cloned() {
                 Some(Step::Hold) => {
@@ -114,9 +115,13 @@ impl Shared {
                     script.has_ended = true;
                     return Reply::Error(status);
                 }
+                Some(Step::Say(text)) => {
+                    script.has_ended = true;
+                    return Reply::Text(text);
+                }
                 Some(Step::Finish) | None => {
                     script.has_ended = script.steps.pop_front().is_none();
-                    return Reply::Text(FINISHED);
+                    return Reply::Text(FINISHED.into());
                 }
             }
         }

@@ -15,7 +15,7 @@ pub enum Wire {
 }
 
 pub enum Reply {
-    Text(&'static str),
+    Text(String),
     Calls(Vec<Call>),
     Error(u16),
 }
@@ -69,6 +69,7 @@ impl Wire {
             Reply::Calls(calls) => (None, calls),
             Reply::Error(status) => return error(status),
         };
+        let text = text.as_deref();
         match self {
             Self::AnthropicMessages => anthropic(request, text, &calls),
             Self::OpenAiResponses => open_ai(text, &calls),
