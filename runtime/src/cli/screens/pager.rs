@@ -27,6 +27,8 @@ pub struct Pager {
     top: usize,
     /// The bytes that a search has come to.
     found: Option<Range<usize>>,
+    /// The byte that the next picture is to have in its middle.
+    centre: Option<usize>,
 }
 
 struct Row {
@@ -37,7 +39,16 @@ struct Row {
 
 impl Pager {
     pub fn new(text: String, is_diff: bool) -> Self {
-        Self { text, is_diff, rows: Vec::new(), width: 0, height: 0, top: 0, found: None }
+        Self {
+            text,
+            is_diff,
+            rows: Vec::new(),
+            width: 0,
+            height: 0,
+            top: 0,
+            found: None,
+            centre: None,
+        }
     }
 
     /// The same, scrolled to its end.
@@ -69,7 +80,7 @@ impl Pager {
         let all = Vec::from_iter(text.rmatch_indices(wanted).take_while(|_| !wanted.is_empty()));
         let nth = nth.checked_rem_euclid(all.len() as isize).map(isize::unsigned_abs);
         self.found = nth.map(|nth| all[nth].0..all[nth].0 + wanted.len());
-        self.top = self.row_of(self.found.as_ref()?.start).saturating_sub(self.height / 2);
+        self.centre = self.found.as_ref().map(|found| found.start);
         Some((nth? + 1, all.len()))
     }
 
@@ -106,6 +117,9 @@ impl Pager {
             self.wrap(area.width);
         }
         self.height = area.height.into();
+        if let Some(byte) = self.centre.take() {
+            self.top = self.row_of(byte).saturating_sub(self.height / 2);
+        }
         self.scroll(0);
         for (row, place) in self.rows[self.top..].iter().zip(area.rows()) {
             frame.render_widget(self.paint(row), place);
