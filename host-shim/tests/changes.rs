@@ -46,6 +46,8 @@ impl Shell {
         };
         let start = Start {
             agent: None,
+            caller: Default::default(),
+            scrollback: Default::default(),
             program,
             size: Size::default(),
             await_viewer: false,

@@ -79,7 +79,7 @@ pub use stepin_actors::views::{
 pub use stepin_actors::world::{Listed, Notice, Refused, RunUpdate, Status, Subscription, Update};
 pub use stepin_host::confine::{Obstacle, Support};
 pub use stepin_host::protocol::{
-    Bytes, Confinement, Cue, Exit, HostPattern, InvalidHost, Reach, Size, Stream,
+    Bytes, Confinement, Cue, Exit, HostPattern, InvalidHost, Reach, Scrollback, Size, Stream,
 };
 pub use stepin_host::{Launcher, run_if_host, viewer};
 

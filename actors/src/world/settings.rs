@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use stepin_host::Launcher;
+use stepin_host::protocol::Scrollback;
 
 use crate::acts::Validity;
 use crate::boundary::Outfitter;
@@ -19,6 +20,8 @@ pub struct Settings {
     pub launcher: Launcher,
     /// Whether a run that does not say is confined.
     pub confines: bool,
+    /// How much of its output each new worker keeps.
+    pub scrollback: Scrollback,
     /// What knows agents' programs.
     pub outfitter: Option<Arc<dyn Outfitter>>,
     /// Its deadlines.

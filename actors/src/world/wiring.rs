@@ -61,6 +61,7 @@ impl Wiring {
         let Settings {
             launcher,
             confines,
+            scrollback,
             outfitter,
             deadlines,
             validity,
@@ -129,7 +130,7 @@ impl Wiring {
             subscriptions: Subscriptions::new(&stories, &workers, &requests, &inboxes, &work),
             lifecycle: Arc::new(with!(Lifecycle {
                 coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines, watch,
-                attestations, agent_state, grants, outfitter, confines, stories;
+                attestations, agent_state, grants, outfitter, confines, scrollback, stories;
                 doubted: Default::default()
             })),
             effects: Arc::new(with!(EffectRunner {

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::confine::{self, Enclosure};
-use crate::protocol::{Bytes, Destination, Policy, Program};
+use crate::protocol::{Bytes, Destination, Policy, ProcessLimits, Program};
 use crate::proxy::Gate;
 use crate::sys::aside::aside;
 use crate::sys::identity::Mark;
@@ -23,6 +23,8 @@ pub(super) struct Boundary {
     mark: Mark,
     /// The program as the person gave it. Its environment exists nowhere else.
     launched: Program,
+    /// The person's, which each of the worker's commands gets too.
+    limits: ProcessLimits,
     private: Vec<Bytes>,
     is_confined: bool,
     /// Until the last confined process has ended.
@@ -35,6 +37,7 @@ pub(super) struct Boundary {
 impl Boundary {
     pub async fn new(
         (launched, policy, private): (Program, Option<Policy>, Vec<Bytes>),
+        limits: ProcessLimits,
         terminal: PathBuf,
         mark: Mark,
         tree: Arc<ProcessTree>,
@@ -57,6 +60,7 @@ impl Boundary {
         Ok(Self {
             mark,
             launched,
+            limits,
             private,
             is_confined: enclosure.is_some(),
             enclosure,
@@ -83,7 +87,7 @@ impl Boundary {
             None if self.is_confined => return Err(io::Error::other("the worker has ended")),
             None => None,
         };
-        command(&program, self.mark, restrictions)
+        command(&program, self.mark, self.limits.clone(), restrictions)
     }
 
     /// The command that runs `program` with all that the person had at the launch.
@@ -96,13 +100,14 @@ impl Boundary {
             Program { argv, called, directory: directory.clone(), ..self.launched.clone() };
         program.set_variable("PWD", directory);
         let (private, mark, is_confined) = (self.private.clone(), self.mark, self.is_confined);
+        let limits = self.limits.clone();
         async move {
             let restrictions = match aside(move || confine::for_outside(&private)).await? {
                 // Its own program can reach all that anyway.
                 Err(error) if error.kind() == io::ErrorKind::Unsupported && !is_confined => None,
                 restrictions => Some(restrictions?),
             };
-            command(&program, mark, restrictions)
+            command(&program, mark, limits, restrictions)
         }
     }
 
@@ -146,6 +151,7 @@ impl Boundary {
 fn command(
     program: &Program,
     mark: Mark,
+    limits: ProcessLimits,
     restrictions: Option<Restrictions>,
 ) -> io::Result<WorkerCommand> {
     let (name, arguments) =
@@ -156,5 +162,6 @@ fn command(
     command.envs(program.environment.iter().map(|(k, v)| (k.as_os_str(), v.as_os_str())));
     let (directory, &Program { umask, open_files, .. }) =
         (CString::new(program.directory.0.clone())?, program);
-    WorkerCommand::new(command, Inheritance { mark, directory, umask, open_files, restrictions })
+    let inherits = Inheritance { mark, directory, umask, open_files, limits, restrictions };
+    WorkerCommand::new(command, inherits)
 }

@@ -52,11 +52,17 @@ impl Host {
             // A descendant that sheds its own mark, as root can, then still has a marked ancestor.
             mark.take()?;
         }
-        let pty = Pty::open(start.size)?;
+        let pty = Pty::open(start.size, start.caller.pixels)?;
         let processes = WorkerProcesses::new(reach);
         let launch = (start.program, start.policy, start.private);
-        let boundary =
-            Boundary::new(launch, pty.path.clone(), mark, processes.tree.clone()).await?;
+        let boundary = Boundary::new(
+            launch,
+            start.caller.limits,
+            pty.path.clone(),
+            mark,
+            processes.tree.clone(),
+        )
+        .await?;
         let mut command = boundary.program(start.agent.as_ref().map_or(&[], |it| &it.variables))?;
         pty.connect(&mut command.command)?;
         let (pid, ended) = processes.tree.spawn(command).await?;

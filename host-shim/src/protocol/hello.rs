@@ -6,7 +6,7 @@ use super::cues::Cue;
 use super::events::Status;
 use super::network::Destination;
 use super::policy::Policy;
-use super::values::{Attachment, Bytes, Program};
+use super::values::{Attachment, Bytes, Caller, Program, Scrollback};
 use super::viewing::{ViewerOptions, Visit};
 use crate::sys::size::Size;
 use crate::sys::tree::Reach;
@@ -48,6 +48,12 @@ pub struct Start {
     pub private: Vec<Bytes>,
     /// What an agent's program has besides.
     pub agent: Option<ForAgent>,
+    /// What it takes from the process that asked for it.
+    #[serde(default)]
+    pub caller: Caller,
+    /// How many lines are kept once they have left its screen.
+    #[serde(default)]
+    pub scrollback: Scrollback,
 }
 
 /// What a host does for an agent's program.

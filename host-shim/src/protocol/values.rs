@@ -11,6 +11,10 @@ use base64::prelude::BASE64_STANDARD;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::sys::limits::ProcessLimits;
+use crate::sys::size::Pixels;
+use crate::sys::tty;
+
 /// The opaque values by which a host tells its own link, process and PTY from any other.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attachment {
@@ -66,6 +70,55 @@ impl Program {
 
     pub(crate) fn remove_variable(&mut self, name: &Bytes) {
         self.environment.retain(|(other, _)| other != name);
+    }
+}
+
+/// What a program would have had from the process that asks for it, had that started it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Caller {
+    /// Its limits and its priority.
+    pub limits: ProcessLimits,
+    /// How large the cells of its terminal are, if it has one that says.
+    pub pixels: Option<Pixels>,
+}
+
+impl Caller {
+    /// This process.
+    pub fn current() -> Self {
+        let pixels = tty::pixels(std::io::stdout()).or_else(|| tty::pixels(std::io::stdin()));
+        Self { limits: ProcessLimits::current(), pixels }
+    }
+}
+
+/// How many lines a host keeps, in memory, once they have left the screen. By default 10,000.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "i64")]
+pub struct Scrollback(u32);
+
+impl Scrollback {
+    /// `None` for more than 100,000.
+    pub fn new(lines: u32) -> Option<Self> {
+        (lines <= 100_000).then_some(Self(lines))
+    }
+
+    /// The number of lines.
+    pub fn lines(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Default for Scrollback {
+    fn default() -> Self {
+        Self(10_000)
+    }
+}
+
+impl TryFrom<i64> for Scrollback {
+    type Error = &'static str;
+
+    fn try_from(lines: i64) -> Result<Self, Self::Error> {
+        let lines = lines.try_into().ok().and_then(Self::new);
+        lines.ok_or("scrollback is a number of lines from 0 to 100000")
     }
 }
 

@@ -9,6 +9,7 @@ mod freezer;
 pub mod identity;
 pub(crate) mod keeper;
 mod leaders;
+pub(crate) mod limits;
 pub mod listener;
 pub(crate) mod listening;
 pub(crate) mod mounts;

@@ -12,7 +12,7 @@ use nix::sys::termios::{InputFlags, LocalFlags, SetArg, tcgetattr, tcsetattr};
 use nix::unistd::tcgetpgrp;
 
 use super::port::Port;
-use super::size::Size;
+use super::size::{Pixels, Size};
 use super::{process, tty};
 
 pub(crate) struct Pty {
@@ -23,7 +23,7 @@ pub(crate) struct Pty {
 }
 
 impl Pty {
-    pub fn open(size: Size) -> io::Result<Self> {
+    pub fn open(size: Size, pixels: Option<Pixels>) -> io::Result<Self> {
         let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC)?;
         grantpt(&master)?;
         unlockpt(&master)?;
@@ -34,7 +34,7 @@ impl Pty {
         let mut modes = tcgetattr(&slave)?;
         modes.input_flags |= InputFlags::IUTF8;
         tcsetattr(&slave, SetArg::TCSANOW, &modes)?;
-        tty::set_size(&master, size)?;
+        tty::set_window(&master, size, pixels)?;
         Ok(Self { master: Port::new(master.into())?, path, slave })
     }
 

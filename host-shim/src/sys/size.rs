@@ -58,3 +58,29 @@ impl FromStr for Size {
             .ok_or("a size is ROWSxCOLS, such as 24x80")
     }
 }
+
+/// How large a terminal's cells are, as the pixels that so many of them take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pixels {
+    cells: Size,
+    height: u32,
+    width: u32,
+}
+
+impl Pixels {
+    /// `None` if a terminal has left any of these at 0, as one does that does not know.
+    pub(crate) fn new(cells: Size, height: u32, width: u32) -> Option<Self> {
+        let is_known = ![cells.rows, cells.cols, height, width].contains(&0);
+        is_known.then_some(Self { cells, height, width })
+    }
+
+    /// The height and the width of a window of `size` that has such cells.
+    pub(crate) fn across(self, size: Size) -> (u16, u16) {
+        let scaled = |pixels: u32, to: u32, from: u32| {
+            let pixels = u64::from(pixels) * u64::from(to) / u64::from(from.max(1));
+            pixels.try_into().unwrap_or(u16::MAX)
+        };
+        let Self { cells, height, width } = self;
+        (scaled(height, size.rows, cells.rows), scaled(width, size.cols, cells.cols))
+    }
+}

@@ -9,6 +9,7 @@ use nix::sys::stat::{Mode, umask};
 use nix::unistd::chdir;
 
 use super::identity::Mark;
+use super::limits::ProcessLimits;
 use super::process::{detach, set_open_files};
 use super::restrictions::{Entrant, Restrictions};
 
@@ -18,6 +19,7 @@ pub(crate) struct Inheritance {
     pub directory: CString,
     pub umask: Option<u32>,
     pub open_files: Option<u64>,
+    pub limits: ProcessLimits,
     pub restrictions: Option<Restrictions>,
 }
 
@@ -29,6 +31,13 @@ pub(crate) struct WorkerCommand {
 
 impl WorkerCommand {
     pub fn new(mut command: Command, inherits: Inheritance) -> io::Result<Self> {
+        let take_limits = move || {
+            inherits.limits.take();
+            Ok(())
+        };
+        // SAFETY: the closure makes only async-signal-safe calls, and allocates nothing. It comes
+        // first, since no limit can be raised from within the worker's namespaces.
+        unsafe { command.pre_exec(take_limits) };
         let keeper = inherits.restrictions.as_ref().and_then(|it| it.namespaces.clone());
         let entrant = keeper.map(|keeper| Entrant::prepare(&mut command, keeper)).transpose()?;
         detach(&mut command);

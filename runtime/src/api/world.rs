@@ -12,7 +12,7 @@ use crate::agents::Adapters;
 use crate::storage::Storage;
 use crate::{
     Assurance, Deadlines, Home, Launcher, Limits, Name, Notice, Participant, Ref, Refusal,
-    RestartLimit, Root, Subscription, Validity, faults,
+    RestartLimit, Root, Scrollback, Subscription, Validity, faults,
 };
 
 /// How to start a [`World`].
@@ -33,6 +33,12 @@ impl Builder {
     /// Sets whether a [`Run`](crate::Run) that does not say is confined, as it is by default.
     pub fn confine(mut self, confines: bool) -> Self {
         self.0.confines = confines;
+        self
+    }
+
+    /// Sets how many lines each worker that starts keeps, once they have left its screen.
+    pub fn scrollback(mut self, scrollback: Scrollback) -> Self {
+        self.0.scrollback = scrollback;
         self
     }
 
@@ -145,6 +151,7 @@ impl World {
             ledger: Options::new(Home::new(home)),
             launcher: Launcher::in_process(),
             confines: true,
+            scrollback: Scrollback::default(),
             outfitter: None,
             deadlines: Deadlines::default(),
             validity: Validity::default(),

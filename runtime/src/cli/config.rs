@@ -7,7 +7,7 @@ use std::{env, fmt};
 use bytesize::ByteSize;
 use serde::Deserialize;
 use stepin::viewer::Key;
-use stepin::{Assurance, Builder, Code, Home, PAYLOAD_QUOTA, Refusal, Validity, World};
+use stepin::{Assurance, Builder, Code, Home, PAYLOAD_QUOTA, Refusal, Scrollback, Validity, World};
 
 /// The settings. Each has a default, and so the file is optional.
 #[derive(Default, Deserialize)]
@@ -20,6 +20,7 @@ pub struct Config {
     pub log_level: LogLevel,
     pub hook_deadline: Option<Time>,
     confine: Option<bool>,
+    scrollback: Scrollback,
     root_file: Option<PathBuf>,
     root_assurance: Assurance,
     approval_expiry: Option<Time>,
@@ -139,6 +140,7 @@ impl Config {
             Validity { approval, report: self.report_due.map_or(usual.report, |time| time.0) };
         World::builder(home.path())
             .confine(self.confines())
+            .scrollback(self.scrollback)
             .validity(validity)
             .payload_quota(self.payload_quota.map_or(PAYLOAD_QUOTA, |quota| quota.as_u64()))
             .root_file(self.root_file(home))

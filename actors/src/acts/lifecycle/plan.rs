@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use stepin_host::confine::Support;
-use stepin_host::protocol::{Confinement, Start};
+use stepin_host::protocol::{Confinement, Scrollback, Start};
 
 use super::outfitting::{Outfitted, agent_program_of};
 use super::run::Run;
@@ -164,9 +164,14 @@ impl Plan {
     }
 
     /// Makes the files that the run needs, and gives what its host is to start.
-    pub fn prepare(self, state: &AgentState, launch: &Launch) -> io::Result<Start> {
+    pub fn prepare(
+        self,
+        state: &AgentState,
+        launch: &Launch,
+        scrollback: Scrollback,
+    ) -> io::Result<Start> {
         let ledger = &state.ledger;
-        let (home, Run { mut program, size, await_viewer, .. }) = (ledger.home(), self.run);
+        let (home, Run { mut program, caller, size, await_viewer, .. }) = (ledger.home(), self.run);
         let files = HostFiles::of(launch, &home);
         program.set_variable("STEPIN_HOME", home.path());
         program.set_variable("STEPIN_WORKER", launch.worker.as_str());
@@ -193,7 +198,8 @@ impl Plan {
         let agent = self.outfitted.map(|it| it.dress(&mut program, policy.as_mut()));
         let real = |path: PathBuf| path.canonicalize().unwrap_or(path).into();
         let private = ledger.private_paths().into_iter().map(real).collect();
-        Ok(Start { program, size: size.unwrap_or_default(), await_viewer, policy, private, agent })
+        let size = size.unwrap_or_default();
+        Ok(Start { program, size, await_viewer, policy, private, agent, caller, scrollback })
     }
 }
 

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use stepin_host::protocol::{Bytes, HostPattern, Program, Size};
+use stepin_host::protocol::{Bytes, Caller, HostPattern, Program, Size};
 use stepin_host::sys::process;
 
 use crate::model::Terms;
 use crate::model::records::Oversight;
 use crate::model::scope::Preset;
 
-/// A program to run as a worker. It inherits this process's directory and environment.
+/// A program to run as a worker. It inherits this process's directory, environment and limits.
 ///
 /// It is confined unless this, or the world's builder, says otherwise. Any of the terms below
 /// confines it whatever the builder says.
@@ -20,6 +20,8 @@ use crate::model::scope::Preset;
 pub struct Run {
     pub(super) name: Option<String>,
     pub(super) program: Program,
+    #[serde(default)]
+    pub(super) caller: Caller,
     pub(super) size: Option<Size>,
     pub(super) await_viewer: bool,
     /// `None` leaves it to the world.
@@ -36,6 +38,7 @@ impl Run {
         Self {
             name: None,
             program: inheriting(argv),
+            caller: Caller::current(),
             size: None,
             await_viewer: false,
             confined: None,

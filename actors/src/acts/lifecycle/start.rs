@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
 
-use stepin_host::protocol::{Ask, Reply};
+use stepin_host::protocol::{Ask, Reply, Scrollback};
 use stepin_host::sys::identity::Mark;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
@@ -44,6 +44,7 @@ pub struct Lifecycle {
     pub(crate) outfitter: Option<Arc<dyn Outfitter>>,
     /// Whether a run that does not say is confined.
     pub(crate) confines: bool,
+    pub(crate) scrollback: Scrollback,
     /// The names whose last start or removal may or may not be on record.
     pub(crate) doubted: watch::Sender<BTreeSet<Name>>,
 }
@@ -249,7 +250,8 @@ impl Lifecycle {
 
     async fn launch(&self, launch: &Launch, plan: Plan) -> io::Result<()> {
         let (state, prepared) = (self.agent_state.clone(), launch.clone());
-        let start = spawn_blocking(move || plan.prepare(&state, &prepared));
+        let scrollback = self.scrollback;
+        let start = spawn_blocking(move || plan.prepare(&state, &prepared, scrollback));
         let (start, host) = tokio::join!(start, self.hosts.launch(launch));
         host?;
         self.hosts.start(launch, start??).await

@@ -18,6 +18,7 @@ pub mod help;
 pub mod hook;
 mod inbox;
 mod intervene;
+mod limits;
 mod log;
 mod man;
 mod mcp;

@@ -5,6 +5,7 @@ use stepin::requests::{GetBoundary, ListWorkers, RestartWorker};
 use stepin::words::listed;
 use stepin::{Happened, Run, WorkerInfo, WorkerState, escape};
 
+use super::limits::remark_on_limits;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -58,6 +59,7 @@ impl RestartArgs {
         let like = Run::new([""]);
         let like = if self.fresh { like.fresh() } else { like };
         let worker = session.call(RestartWorker { worker: name.into(), like })?;
+        remark_on_limits(&worker, out);
         if worker.agent_program.is_some()
             && let Ok(boundary) = session.call(GetBoundary { worker: name.into() })
         {

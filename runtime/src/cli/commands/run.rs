@@ -10,6 +10,7 @@ use stepin::requests::{GetAuthority, GetBoundary, StartWorker};
 use stepin::words::listed;
 use stepin::{Boundary, Bytes, Size, Terms, escape, is_credential};
 
+use super::limits::remark_on_limits;
 use super::terms::{PresetArgs, TermsArgs};
 use crate::cli::client::session::Session;
 use crate::cli::config::Config;
@@ -83,6 +84,7 @@ impl RunArgs {
         let worker = session
             .call(StartWorker { run: if self.detach { run } else { run.await_viewer() } })?;
         // It runs by now, so nothing here may fail the command.
+        remark_on_limits(&worker, out);
         if raises_the_mode {
             out.remark("The mode is now policy, in which grants count, also other agents'.");
         }
