@@ -15,6 +15,8 @@ const BUSY_TIME: Duration = Duration::from_secs(4);
 
 pub(super) struct Text {
     pub unwritten: VecDeque<u8>,
+    /// A paste that waits for a pause: a program that is still loading would drop it.
+    held: Option<(Vec<u8>, Pause)>,
     enter: Enter,
 }
 
@@ -25,25 +27,47 @@ enum Enter {
     AfterText,
     /// The text has been written since then.
     AfterEcho(Instant),
-    /// The text has been written since the first, and the program has rested since the second.
-    AfterPause(Instant, Instant),
+    AfterPause(Pause),
+}
+
+/// A wait for a program to rest. One that is busy may not have got to its input, or its timers.
+#[derive(Clone, Copy, PartialEq)]
+struct Pause {
+    began: Instant,
+    rests_since: Instant,
+}
+
+impl Pause {
+    fn new(began: Instant) -> Self {
+        Self { began, rests_since: Instant::now() }
+    }
+
+    fn is_over(&mut self, is_busy: impl Fn() -> bool) -> bool {
+        if self.began.elapsed() < BUSY_TIME && is_busy() {
+            self.rests_since = Instant::now();
+        }
+        self.rests_since.elapsed() >= PAUSE
+    }
 }
 
 impl Text {
     pub fn plain(text: Vec<u8>) -> Self {
-        Self { unwritten: text.into(), enter: Enter::No }
+        Self { unwritten: text.into(), held: None, enter: Enter::No }
     }
 
     /// `text`, and then Enter, for the program that has this `screen`.
     pub fn to_submit(text: Vec<u8>, as_paste: bool, screen: &Screen) -> Self {
         // An escape could also end the paste early.
         let has_keys = text.iter().any(|it| it.is_ascii_control() && !b"\t\r\n".contains(it));
-        let text = match text {
-            text if text.is_empty() => return Self::plain(vec![b'\r']),
-            text if has_keys || !as_paste || !screen.modes().is_on(BRACKETED_PASTE) => text,
-            text => [b"\x1b[200~", &*text, b"\x1b[201~"].concat(),
-        };
-        Self { unwritten: text.into(), enter: Enter::AfterText }
+        if text.is_empty() {
+            Self::plain(vec![b'\r'])
+        } else if has_keys || !as_paste || !screen.modes().is_on(BRACKETED_PASTE) {
+            Self { enter: Enter::AfterText, ..Self::plain(text) }
+        } else {
+            let paste = [b"\x1b[200~", &*text, b"\x1b[201~"].concat();
+            let held = Some((paste, Pause::new(Instant::now())));
+            Self { unwritten: VecDeque::new(), held, enter: Enter::AfterText }
+        }
     }
 
     pub fn is_written(&self) -> bool {
@@ -51,24 +75,23 @@ impl Text {
     }
 
     pub fn on_written(&mut self) {
-        if self.unwritten.is_empty() && self.enter == Enter::AfterText {
+        if self.unwritten.is_empty() && self.held.is_none() && self.enter == Enter::AfterText {
             self.enter = Enter::AfterEcho(Instant::now());
         }
     }
 
-    /// A program that `is_busy` may not have got to the text yet, or to its timer for the pause.
     pub fn on_tick(&mut self, last_output: Instant, is_busy: impl Fn() -> bool) {
-        match self.enter {
-            Enter::AfterEcho(since) if last_output > since || since.elapsed() >= ECHO_TIME => {
-                self.enter = Enter::AfterPause(since, Instant::now());
-            }
-            Enter::AfterPause(since, _) if since.elapsed() < BUSY_TIME && is_busy() => {
-                self.enter = Enter::AfterPause(since, Instant::now());
-            }
-            Enter::AfterPause(_, rested) if rested.elapsed() >= PAUSE => {
-                *self = Self::plain(vec![b'\r']);
-            }
-            _ => {}
+        if let Some((paste, _)) = self.held.take_if(|(_, pause)| pause.is_over(&is_busy)) {
+            self.unwritten = paste.into();
+        }
+        if let Enter::AfterEcho(since) = self.enter
+            && (last_output > since || since.elapsed() >= ECHO_TIME)
+        {
+            self.enter = Enter::AfterPause(Pause::new(since));
+        } else if let Enter::AfterPause(pause) = &mut self.enter
+            && pause.is_over(is_busy)
+        {
+            *self = Self::plain(vec![b'\r']);
         }
     }
 }

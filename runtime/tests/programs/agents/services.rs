@@ -2,6 +2,8 @@
 
 use std::io::{BufReader, Write};
 use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::crypto::aws_lc_rs;
@@ -10,6 +12,9 @@ use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use super::http::{self, Request, Response};
 use super::lab::Lab;
+
+/// Node hangs up on a host that answers its handshake before its own next tick, as no real one can.
+const DISTANCE: Duration = Duration::from_millis(100);
 
 /// Has `answer` stand for each of `hosts`, for all that the lab's user starts from now on.
 pub fn mock(lab: &Lab, hosts: &str, answer: impl Fn(&Request) -> Response + Send + Sync + 'static) {
@@ -28,6 +33,8 @@ pub fn mock(lab: &Lab, hosts: &str, answer: impl Fn(&Request) -> Response + Send
     let proxy = http::serve(move |mut client| {
         assert_eq!(Request::read(&mut BufReader::new(&client))?.method, "CONNECT");
         client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+        client.peek(&mut [0])?;
+        thread::sleep(DISTANCE);
         let mut tls = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), client);
         answer(&Request::read(&mut BufReader::new(&mut tls))?).send(&mut tls)?;
         tls.conn.send_close_notify();
