@@ -63,12 +63,16 @@ impl Thread<'_> {
         calls.map(detached).take(MAX_EVENTS).collect()
     }
 
-    /// Whether the program has no other open. It also ends one that it has left for a new one.
+    /// Whether the program has no other open, but for this one's subagents. It also ends a
+    /// conversation while it goes on, a minute after it has left that for a new one.
     pub fn is_the_last(&self) -> bool {
         let home = env::var_os("CODEX_HOME").unwrap_or_default();
         let locks = Path::new(&home).join("thread-writer-locks").read_dir();
-        let mut names = locks.into_iter().flatten().flatten().map(|lock| lock.file_name());
-        names.all(|name| name.to_str().is_none_or(|it| it.starts_with('.') || it.contains(self.id)))
+        let id_of = |lock: fs::DirEntry| Some(lock.path().file_stem()?.to_str()?.to_owned());
+        let mut others = Vec::from_iter(locks.into_iter().flatten().flatten().filter_map(id_of));
+        others.retain(|id| !id.starts_with('.') && id != self.id);
+        let names_all = |text: &str| others.iter().all(|id| text.contains(id));
+        names_all(&self.tail(names_all).unwrap_or_default())
     }
 
     /// Whole lines from the transcript's end: more and more of them, until they are `enough`.

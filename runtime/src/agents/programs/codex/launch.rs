@@ -33,6 +33,9 @@ pub(super) fn set_up(setup: &mut Setup<'_>) -> Result<(), Refusal> {
     let arguments = setup.arguments(SYNTAX).unwrap_or_default();
     let settings = Settings::read(&real, &arguments)?;
     refuse_ways_round(&arguments, &settings)?;
+    if let Some(option) = arguments.find("--worktree").filter(|_| setup.is_confined()) {
+        return Err(Setup::defeated_by(option, "writes git's settings, which would freeze it"));
+    }
     setup.unset("CODEX_EXEC_SERVER_URL");
 
     let converses = arguments.subcommand(NO_CONVERSATION).is_none();
@@ -46,13 +49,22 @@ pub(super) fn set_up(setup: &mut Setup<'_>) -> Result<(), Refusal> {
     }
     give_files(setup, (&own, &real), is_sandboxed)?;
     if setup.is_confined() {
-        give_hosts(setup, &arguments, &settings, converses)?;
+        give_hosts(setup, &real, &arguments, &settings, converses)?;
     }
     let directory = setup.directory().join(arguments.values("-C --cd").pop().unwrap_or_default());
     let trusted = directory.canonicalize().ok().filter(|_| setup.oversight() == Oversight::Auto);
     settings.give(setup, (&own, &real), trusted.as_deref(), is_sandboxed)?;
-    if let Some(arguments) = setup.arguments(SYNTAX).filter(|_| converses) {
-        give_arguments(setup, arguments, is_sandboxed);
+    let in_project = |feature, is_on| Settings::has_in_project(&directory, &real, feature, is_on);
+    match setup.arguments(SYNTAX) {
+        Some(arguments) if converses => give_arguments(setup, arguments, is_sandboxed),
+        None if in_project("hooks", false) => {
+            return Err(Setup::defeated_by("the project's `hooks = false`", "turns its hooks off"));
+        }
+        None if setup.oversight() == Oversight::Gate && in_project("unified_exec_tty", true) => {
+            let which = "lets it type into commands unseen";
+            return Err(Setup::defeated_by("the project's `unified_exec_tty`", which));
+        }
+        _ => {}
     }
     give_signs(setup);
     Ok(())
@@ -131,6 +143,7 @@ fn names_in(directory: &Path) -> impl Iterator<Item = String> {
 
 fn give_hosts(
     setup: &mut Setup<'_>,
+    real: &Path,
     arguments: &Arguments,
     settings: &Settings,
     converses: bool,
@@ -142,17 +155,27 @@ fn give_hosts(
     };
     let its = |key| settings.get(&["model_providers", provider, key]);
     let moved = setup.variable("CODEX_OSS_BASE_URL").and_then(|it| it.to_str());
-    let services = match (its("base_url").and_then(|it| it.as_str()), provider) {
-        (Some(url), _) => vec![url],
-        (None, "ollama") => vec![moved.unwrap_or("localhost:11434")],
-        (None, "lmstudio") => vec![moved.unwrap_or("localhost:1234")],
-        (None, _) => vec![
-            settings.text(&["openai_base_url"]).unwrap_or("api.openai.com"),
-            settings.text(&["chatgpt_base_url"]).unwrap_or("chatgpt.com"),
-        ],
+    let service = match (its("base_url").and_then(|it| it.as_str()), provider) {
+        (Some(url), _) => url,
+        (None, "ollama") => moved.unwrap_or("localhost:11434"),
+        (None, "lmstudio") => moved.unwrap_or("localhost:1234"),
+        (None, _) => settings.text(&["openai_base_url"]).unwrap_or("api.openai.com"),
     };
-    for service in services {
-        if converses { setup.model_service(service) } else { setup.allow(service) }?;
+    if converses { setup.model_service(service) } else { setup.allow(service) }?;
+    // Its first hook waits for a connection that it opens ahead, which must not be held for that.
+    setup.decline_at_first(service)?;
+    if provider == "openai" || its("requires_openai_auth") == Some(&true.into()) {
+        // It does not start until this has answered, and runs no hook before its first prompt.
+        setup.allow(settings.text(&["chatgpt_base_url"]).unwrap_or("chatgpt.com"))?;
+        let has_key = Setup::read_json(&real.join("auth.json")).is_ok_and(|sign_in| {
+            sign_in["OPENAI_API_KEY"].is_string() && sign_in["tokens"].is_null()
+        });
+        if converses && setup.oversight() == Oversight::Gate && !has_key {
+            setup.remark(
+                "With a ChatGPT sign-in its model cannot be held back, so nothing stops it if its \
+                 hook fails to load.",
+            );
+        }
     }
     if provider.starts_with("amazon-bedrock") {
         ["*.amazonaws.com", "*.api.aws"].into_iter().try_for_each(|hosts| setup.hold(hosts))?;
@@ -202,12 +225,14 @@ fn give_signs(setup: &mut Setup<'_>) {
         (&["Sign in with ChatGPT"], Period::Opening, Need::SignIn),
         (&["Finish signing in"], Period::Opening, Need::SignIn),
         (&["› 1."], Period::Opening, Need::Setup),
+        (&["Press enter to continue"], Period::Opening, Need::Setup),
         (&["unanswered)", "esc to interrupt"], Period::Turn, Need::Question),
     ] {
         setup.screen_sign(texts, during, Doing::Waiting(need));
     }
     setup.title_sign("Action Required |", Period::Always, Doing::Waiting(Need::Permission));
     setup.title_sign("Ready |", Period::Opening, Doing::Idle);
+    setup.title_sign("Working |", Period::Opening, Doing::Working);
     // Any other end of a turn has had its hook by then.
     setup.title_sign("Ready |", Period::Turn, Doing::Waiting(Need::Error));
 }

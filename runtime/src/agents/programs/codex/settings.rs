@@ -64,6 +64,13 @@ impl Settings {
         self.overrides.iter().rev().find_map(|table| at(table, keys))
     }
 
+    /// Whether a project's settings, in `directory` or above, have a feature on or off so.
+    pub fn has_in_project(directory: &Path, real: &Path, feature: &str, is_on: bool) -> bool {
+        let places = directory.ancestors().map(|it| it.join(".codex")).filter(|it| it != real);
+        let mut all = places.filter_map(|place| read(&place.join(FILE)).ok());
+        all.any(|table| at(&table, &["features", feature]) == Some(&is_on.into()))
+    }
+
     /// Writes the copy into `own`, which stands for the person's `real`. It is to trust `trusted`.
     pub fn give(
         self,
