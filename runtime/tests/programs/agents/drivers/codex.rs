@@ -27,7 +27,8 @@ impl Agent for Codex {
         if *is_trusted {
             config += &format!("\n[projects.'{work}']\ntrust_level = 'trusted'\n");
         }
-        vec![(".codex/config.toml", config)]
+        // In its shell npm would look for an update of itself.
+        vec![(".codex/config.toml", config), (".npmrc", "update-notifier=false\n".into())]
     }
 
     fn call(&self, tool: Tool) -> Call {
