@@ -102,8 +102,8 @@ impl Adapter for Opencode {
             give_hosts(setup, &users_settings(setup, &content))?;
         }
         give_plugin(setup, content, for_commands);
-        // The plugin loads well before keys are taken. A person may have rebound the one named here.
-        for text in ["ctrl+p commands", "Ask anything"] {
+        // The plugin loads well before keys are taken. A person may have rebound ctrl+p.
+        for text in ["ctrl+p commands", "ctrl+p cmd", "Ask anything"] {
             setup.screen_sign(&[text], Period::Opening, Doing::Idle);
         }
         Ok(())
@@ -237,6 +237,7 @@ fn give_directories(setup: &mut Setup<'_>) -> Result<Map<String, Value>, Refusal
     setup.copy(&own, &real, "kv.json model.json prompt-history.jsonl")?;
 
     prepare_other_settings(setup);
+    warn_of_missing_schema(setup);
     Ok(for_commands)
 }
 
@@ -265,6 +266,21 @@ fn prepare_other_settings(setup: &mut Setup<'_>) {
     }
 }
 
+/// It adds that member to each file of settings that it can write.
+fn warn_of_missing_schema(setup: &mut Setup<'_>) {
+    for name in
+        "opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc".split(' ')
+    {
+        let file = setup.directory().join(name);
+        let lacks_it = || Setup::read_json(&file).is_ok_and(|it| it["$schema"].is_null());
+        if setup.level() == Confinement::Basic && file.is_file() && lacks_it() {
+            setup.remark(format!(
+                "It will add `$schema` to {name}, and be frozen for that once. Look, and thaw it."
+            ));
+        }
+    }
+}
+
 /// A project's are left out, since a project does not say what a worker may reach.
 fn users_settings(setup: &Setup<'_>, content: &Value) -> Value {
     let usual = setup.persons(SETTINGS.0, SETTINGS.1).join("opencode");
@@ -287,25 +303,13 @@ fn give_hosts(setup: &mut Setup<'_>, users: &Value) -> Result<(), Refusal> {
     let (sign_ins, providers) = (Setup::read_json(&file).unwrap_or_default(), &users["provider"]);
     let chosen = setup.arguments(SYNTAX).and_then(|it| it.values("-m --model").pop());
     let chosen = chosen.as_deref().or(users["model"].as_str()).and_then(|it| it.split('/').next());
-    let variable = |setup: &Setup<'_>, name: &str| Some(setup.variable(name)?.to_str()?.to_owned());
-    let moved = |setup: &Setup<'_>, id: &str| {
-        let url = providers[id]["options"]["baseURL"].as_str().or(providers[id]["api"].as_str());
-        let Some(url) = url else {
-            let name = format!("{}_BASE_URL", id.to_uppercase());
-            return variable(setup, &name).filter(|_| is_among(id, "anthropic openai"));
-        };
-        let filled = variables_in(url).fold(url.to_owned(), |url, name| {
-            url.replace(&format!("{{env:{name}}}"), &variable(setup, name).unwrap_or_default())
-        });
-        Some(filled).filter(|url| !url.is_empty() && !url.contains('{'))
-    };
 
     let configured = providers.as_object().into_iter().flat_map(Map::keys);
-    let mut hosts = Vec::from_iter(configured.filter_map(|id| moved(setup, id)));
+    let mut hosts = Vec::from_iter(configured.filter_map(|id| moved_to(setup, providers, id)));
     for &(id, keys, usual) in PROVIDERS {
         let has_key = keys.split_whitespace().any(|name| setup.variable(name).is_some());
         if has_key || chosen == Some(id) || sign_ins.get(id).or(providers.get(id)).is_some() {
-            hosts.push(moved(setup, id).unwrap_or(usual.into()));
+            hosts.push(moved_to(setup, providers, id).unwrap_or(usual.into()));
         }
         setup.pass(keys);
         setup.hold(usual)?;
@@ -335,6 +339,21 @@ fn give_hosts(setup: &mut Setup<'_>, users: &Value) -> Result<(), Refusal> {
         setup.set("OPENCODE_MODELS_PATH", models);
     }
     Ok(())
+}
+
+/// The URL that the person has given a provider, if they have.
+fn moved_to(setup: &Setup<'_>, providers: &Value, id: &str) -> Option<String> {
+    let variable = |name: &str| setup.variable(name)?.to_str();
+    let by_variable = match id {
+        "anthropic" => variable("ANTHROPIC_BASE_URL"),
+        "openai" => variable("OPENAI_BASE_URL"),
+        _ => None,
+    };
+    let provider = &providers[id];
+    let url =
+        provider["options"]["baseURL"].as_str().or(provider["api"].as_str()).or(by_variable)?;
+    let fill = |url: String, name| Some(url.replace(&format!("{{env:{name}}}"), variable(name)?));
+    variables_in(url).try_fold(url.into(), fill).filter(|it| !it.is_empty() && !it.contains('{'))
 }
 
 /// The names that `text` has as `{env:NAME}`.

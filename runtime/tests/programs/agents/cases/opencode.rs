@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::agents::http::Response;
 use crate::agents::lab::Lab;
-use crate::agents::steps::{Call, Step, own, read, shell};
+use crate::agents::steps::{Call, Step, mcp, own, read, shell};
 use crate::agents::{AgentTests, agent_tests, services};
 use crate::support::{Launch, kill, reference, until};
 
@@ -16,7 +16,7 @@ pub const TESTS: AgentTests = agent_tests![
     without_its_plugin_a_gated_one_has_no_model: [opencode] at [full],
     what_stepin_allows_is_not_asked_again_even_by_run: [opencode] at [full],
     the_users_plugins_flags_and_deny_rules_apply_and_no_file_changes: [opencode] at [full, basic],
-    a_timeout_ctrl_z_a_restart_and_a_removal_lose_nothing: [opencode] at [full],
+    a_timeout_ctrl_z_a_freeze_a_restart_and_a_removal_lose_nothing: [opencode] at [full],
     a_sign_in_and_its_refresh_are_kept_but_not_one_that_loads_settings: [opencode] at [full, basic],
 ];
 
@@ -122,14 +122,19 @@ fn the_users_plugins_flags_and_deny_rules_apply_and_no_file_changes(lab: &Lab) {
     assert_eq!(lab.json("pending"), [] as [Value; 0]);
 }
 
-fn a_timeout_ctrl_z_a_restart_and_a_removal_lose_nothing(lab: &Lab) {
+fn a_timeout_ctrl_z_a_freeze_a_restart_and_a_removal_lose_nothing(lab: &Lab) {
     let first = lab.script([call("bash", json!({"command": "sleep 1000", "timeout": 100}))]);
     lab.run_command("a", "").args(["--prompt", &first.prompt]).finish().exits(0);
     lab.ends("a", &first);
     assert_eq!(lab.end_of("sleep 1000")["outcome"], "withdrawn");
     lab.comes_to("a", "idle");
     lab.press("a", &["\x1a", "x", "\x7f"]);
-    assert_eq!(lab.turn("a", [shell("echo awake")]), ["awake\n\n"]);
+    // The result of an MCP tool has another form than others, and must carry the news too.
+    let script = lab.play("a", [Step::Hold, mcp("receipts", json!({}))]);
+    script.holds();
+    lab.shell("stepin freeze a && stepin thaw a").exits(0);
+    script.release();
+    assert!(lab.ends("a", &script)[0].contains("a person froze"), "{}", script.told());
 
     let goes_on = |name| {
         lab.comes_to(name, "idle");
