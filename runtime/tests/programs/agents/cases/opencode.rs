@@ -125,6 +125,7 @@ fn the_users_plugins_flags_and_deny_rules_apply_and_no_file_changes(lab: &Lab) {
 fn a_timeout_ctrl_z_a_freeze_a_restart_and_a_removal_lose_nothing(lab: &Lab) {
     let first = lab.script([call("bash", json!({"command": "sleep 1000", "timeout": 100}))]);
     lab.run_command("a", "").args(["--prompt", &first.prompt]).finish().exits(0);
+    lab.shows("a", &first.prompt);
     lab.ends("a", &first);
     assert_eq!(lab.end_of("sleep 1000")["outcome"], "withdrawn");
     lab.comes_to("a", "idle");
