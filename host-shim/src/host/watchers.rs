@@ -5,16 +5,19 @@ use tokio::sync::oneshot;
 use super::terminal::WorkerTerminal;
 use crate::protocol::picture::Picture;
 
+/// Takes a picture, and the count of changes that it has.
+type Show = oneshot::Sender<(u64, Picture)>;
+
 #[derive(Default)]
 pub(super) struct Watchers {
     /// How often the screen may have changed.
     changes: u64,
     /// Each with the count of changes that its last picture had.
-    waiting: Vec<(Option<u64>, oneshot::Sender<(u64, Picture)>)>,
+    waiting: Vec<(Option<u64>, Show)>,
 }
 
 impl Watchers {
-    pub fn add(&mut self, seen: Option<u64>, show: oneshot::Sender<(u64, Picture)>) {
+    pub fn add(&mut self, seen: Option<u64>, show: Show) {
         self.waiting.retain(|(_, show)| !show.is_closed());
         self.waiting.push((seen, show));
     }

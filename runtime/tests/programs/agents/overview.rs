@@ -76,7 +76,7 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
         person.press(&["y"]);
         until("it is approved", || person.screen().matches("approval: true").count() == left);
     }
-    person.press(&["F3", "Enter"]);
+    person.press(&["S-F5", "Enter"]);
     for left in (0..3).rev() {
         until("it is attached", || {
             !person.screen().contains("WANTS") && person.screen().contains("Which colour?")
@@ -85,7 +85,7 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
         person.press(&["Enter"]);
         let is_waiting = |it: &&serde_json::Value| it["activity"] == "waiting";
         until("it is answered", || lab.json("ls").iter().filter(is_waiting).count() == left);
-        person.press(&[if left > 0 { "F3" } else { "F5" }]);
+        person.press(&[if left > 0 { "S-F5" } else { "F5" }]);
     }
     until("all are done", || scripts.iter().all(|script| script.has_ended()));
     until("their lines are counted", || person.screen().matches("+1 -0").count() == 6);
@@ -113,9 +113,9 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
 fn the_default_keys_mean_nothing_to_it(lab: &Lab) {
     lab.launch("a", "--auto");
     lab.turn("a", []);
-    lab.press("a", &["ab"]);
-    let before = lab.shows("a", " ab");
-    lab.press("a", &["\x1bOR", "\x1b[15~", "cd"]);
+    lab.press("a", &["zq"]);
+    let before = lab.shows("a", "zq");
+    lab.press("a", &["\x1b[15;2~", "\x1b[15~", "cd"]);
     let words = |screen: &str| screen.split_whitespace().count();
-    assert_eq!(words(&lab.shows("a", " abcd")), words(&before));
+    assert_eq!(words(&lab.shows("a", "zqcd")), words(&before));
 }

@@ -27,8 +27,7 @@ impl Agent for Codex {
         if *is_trusted {
             config += &format!("\n[projects.'{work}']\ntrust_level = 'trusted'\n");
         }
-        // In its shell npm would look for an update of itself.
-        vec![(".codex/config.toml", config), (".npmrc", "update-notifier=false\n".into())]
+        vec![(".codex/config.toml", config)]
     }
 
     fn call(&self, tool: Tool) -> Call {
