@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::pty::{Winsize, openpty};
 use serde_json::{Value, json};
-use stepin::requests::{GetStatus, StopWorker};
+use stepin::requests::GetStatus;
 
 use self::support::{Daemon, Fallible, STEPIN, Samples, number_argument, run};
 
@@ -218,7 +218,7 @@ fn main() -> Fallible {
         });
     }
     for nth in 0..FLOODS {
-        daemon.client().call(&StopWorker { aim: format!("flood-{nth}").as_str().into() })?;
+        daemon.run(&["stop", &format!("flood-{nth}")]);
     }
     figures["tmux_switch_ms"] = in_tmux(&daemon, idle, FLOODS)?;
     println!("{figures}");

@@ -122,7 +122,7 @@ impl AgentEvent {
                 subagent.get_or_insert_with(|| name.clone());
             }
             Self::AllEnded(which @ WhichCalls::Everything, _) => {
-                *which = WhichCalls::Subagent(name.clone())
+                *which = WhichCalls::Subagent(name.clone());
             }
             Self::AllEnded(WhichCalls::Prompted, _) => return None,
             Self::AllEnded(WhichCalls::Subagent(_), _)

@@ -75,6 +75,9 @@ fn a_prompt_of_any_length_is_submitted_and_its_turn_is_waited_for(lab: &Lab) {
     lab.stepin("daemon restart").exits(0);
     // The first is sent while the program is still starting.
     lab.run_command("a", "--auto").finish().exits(0);
+    let first = lab.play("a", []);
+    lab.ends("a", &first);
+    lab.comes_to("a", "idle");
     let send = |text: String| lab.command("--json send a --enter --wait").arg(text).finish();
     for filler in ["", &"word ".repeat(250), &"one of many lines\n".repeat(300)] {
         let script = lab.script([shell("true")]);

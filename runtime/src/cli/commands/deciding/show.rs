@@ -33,7 +33,7 @@ impl ShowArgs {
                 shown.request.display_hash
             )),
             EffectState::Indeterminate if shown.story.lead().body.is_tool_call() => {
-                out.remark(format_args!("stepin ack {reference}"))
+                out.remark(format_args!("stepin ack {reference}"));
             }
             EffectState::Indeterminate => out.remark(format_args!(
                 "stepin reconcile {reference} --snapshot {} \

@@ -1,6 +1,5 @@
 //! Fetches what the pane shows of one worker, for as long as it is shown. None of it is recorded.
 
-use std::future::ready;
 use std::time::Duration;
 
 use stepin::requests::{FollowRecords, GetChanges, GetHistory, ListStories, LocateWorker};
@@ -153,7 +152,7 @@ impl Source {
     async fn follow_log(&self) -> Result<(), Refusal> {
         let (query, has_grown) = (Query::newest().worker(&self.name), Notify::new());
         let records = FollowRecords { query: query.clone().limit(1) };
-        let follow = self.session.clone().follow(records, |_| ready(has_grown.notify_one()));
+        let follow = self.session.clone().follow(records, |_| async { has_grown.notify_one() });
         let read = async {
             loop {
                 has_grown.notified().await;

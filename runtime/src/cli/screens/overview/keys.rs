@@ -36,7 +36,7 @@ impl State {
             Mode::Confirming(errand) if plain == Some(KeyCode::Char('y')) => self.begin(errand),
             Mode::Typing(Purpose::Filter, _) if is_cancel => self.filter.clear(),
             Mode::Typing(purpose, line) if plain == Some(KeyCode::Enter) => {
-                self.enter(purpose, line)
+                self.enter(purpose, line);
             }
             Mode::Typing(purpose, mut line) if !is_cancel => {
                 line.input(&event);
@@ -116,7 +116,7 @@ impl State {
             KeyCode::Esc => self.chosen = None,
             KeyCode::Char('?') => self.mode = Mode::Help,
             KeyCode::Char('/') => {
-                self.mode = Mode::Typing(Purpose::Filter, TypedLine::new(&self.filter))
+                self.mode = Mode::Typing(Purpose::Filter, TypedLine::new(&self.filter));
             }
             KeyCode::Char('c') => {
                 let line = TypedLine::new(&self.last_start.clone().unwrap_or_else(usual_start));
@@ -144,12 +144,12 @@ impl State {
                 refuse("has ended. r restarts it, and d removes it.");
             }
             KeyCode::Char('i') if is_at_a_menu => {
-                refuse("would take a prompt for its answer. Enter goes there.")
+                refuse("would take a prompt for its answer. Enter goes there.");
             }
             KeyCode::Char('r') if is_live => refuse("still runs. x stops it."),
             KeyCode::Enter => self.leaving = Some((Leaving::To(name), at)),
             KeyCode::Char('i') => {
-                self.mode = Mode::Typing(Purpose::Prompt(name), TypedLine::new(""))
+                self.mode = Mode::Typing(Purpose::Prompt(name), TypedLine::new(""));
             }
             KeyCode::Char('h') => self.show(Pane::History),
             KeyCode::Char('x') => self.ask(Errand::Stop(name)),

@@ -173,9 +173,9 @@ impl State {
     pub fn was_drawn(&mut self, board: &Board, at: Instant) -> Option<Instant> {
         let is_deciding = self.pane() == Pane::Request && matches!(self.mode, Mode::Browsing);
         if is_deciding {
-            self.review.was_drawn(at)
+            self.review.was_drawn(at);
         } else {
-            self.review.arming.reset()
+            self.review.arming.reset();
         }
         let shown = self.listed.get(self.in_sight.clone()).unwrap_or_default();
         let shown = Vec::from_iter(shown.iter().filter_map(|name| board.worker(name)));

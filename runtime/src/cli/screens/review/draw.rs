@@ -175,7 +175,7 @@ fn offered_keys(state: &Review, now: Instant) -> Line<'static> {
         Some((ReviewStep::Denying(_), _)) => return Line::from(keys.concat()),
         Some((ReviewStep::Reading, Class::Network)) => keys.push(key("s", "skip")),
         Some((ReviewStep::Reading, _)) => {
-            keys.extend([key("s", "skip"), key("↑↓ Space", "scroll")])
+            keys.extend([key("s", "skip"), key("↑↓ Space", "scroll")]);
         }
         _ => {}
     }

@@ -45,7 +45,7 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State, board: &Board, now
     }
     match state.feed.as_mut().and_then(|feed| feed.shown.as_mut()) {
         Some(Shown::Screen(picture)) => {
-            draw_last(frame, inside, &picture.rows, |it| screen_line(it))
+            draw_last(frame, inside, &picture.rows, |it| screen_line(it));
         }
         Some(Shown::Log(stories)) => draw_last(frame, inside, stories, log_line),
         Some(Shown::History(pager)) => pager.draw(frame, inside),
