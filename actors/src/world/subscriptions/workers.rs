@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
+use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
 
 use super::stream::Follower;
@@ -121,6 +122,8 @@ impl Follower for AllWorkers {
 /// worker is removed or restarted.
 pub(super) struct OneRun {
     status: watch::Receiver<HostStatus>,
+    /// A request changes what it waits for, and its host says nothing of that.
+    effects: broadcast::Receiver<Option<Name>>,
     stories: Arc<Stories>,
     told: Option<RunUpdate>,
 }
@@ -128,7 +131,7 @@ pub(super) struct OneRun {
 impl OneRun {
     pub fn new(mut status: watch::Receiver<HostStatus>, stories: Arc<Stories>) -> Self {
         status.mark_changed();
-        Self { status, stories, told: None }
+        Self { status, effects: stories.ledger.watch_effects(), stories, told: None }
     }
 }
 
@@ -139,7 +142,11 @@ impl Follower for OneRun {
         if self.told.as_ref().is_some_and(|told| told.end.is_some()) {
             return Ok(None);
         }
-        let is_unlisted = self.status.changed().await.is_err();
+        let is_unlisted = tokio::select! {
+            biased;
+            changed = self.status.changed() => changed.is_err(),
+            Ok(_) | Err(RecvError::Lagged(_)) = self.effects.recv() => false,
+        };
         let status = self.status.borrow_and_update().clone();
         let end = if is_unlisted { status.end.or(Some(End::Lost)) } else { status.offered_end };
         let now = RunUpdate { worker: WorkerInfo::new(&status, end, &self.stories), end };
