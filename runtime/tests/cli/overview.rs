@@ -128,6 +128,9 @@ fn going_back_and_forth_piles_nothing_up_and_an_end_leads_to_the_overview() {
     assert!(!window.history().contains("first 100."));
     window.press("\r");
     window.shows("exited 0");
+    window.press("\x1b[Hnot ready\r");
+    window.shows("Keys were ignored");
     window.press("\x1c");
     window.shows("left 0");
+    assert_eq!((world.json("ls").len(), world.interventions("STOP").len()), (2, 0));
 }

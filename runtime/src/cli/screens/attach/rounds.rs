@@ -50,7 +50,7 @@ impl<'a> Rounds<'a> {
                     Ok(parting) => rounds.after(parting),
                     Err(error) => {
                         let notice = Some(explain(&error.downcast()?));
-                        Place::Overview(Arrival { notice, ..Arrival::default() })
+                        Place::Overview(Arrival { notice, is_sudden: true, ..Arrival::default() })
                     }
                 },
             };
@@ -103,7 +103,8 @@ impl<'a> Rounds<'a> {
         };
         self.board.send_modify(|board| board.note_seen(&here));
         let notice = state.keys_lost.then(|| KEYS_LOST.to_owned());
-        let arrival = Arrival { from: Some(here.clone()), notice: notice.clone(), asker: None };
+        let arrival =
+            Arrival { from: Some(here.clone()), notice: notice.clone(), ..Arrival::default() };
         let place = match (state.end, state.left_by) {
             (Some(ViewerEnd::Detached), key @ Some(_)) if key == keys.overview.0 => {
                 Place::Overview(arrival)
@@ -112,7 +113,9 @@ impl<'a> Rounds<'a> {
                 self.views.greeting = notice;
                 self.next_in_need(here, arrival)
             }
-            (Some(ViewerEnd::Exited(_)) | None, _) if self.has_moved => Place::Overview(arrival),
+            (Some(ViewerEnd::Exited(_)) | None, _) if self.has_moved => {
+                Place::Overview(Arrival { is_sudden: true, ..arrival })
+            }
             _ => return Place::Away(parting),
         };
         if let OwnTerminal::Real(raw) = &*self.terminal {

@@ -1,6 +1,6 @@
 //! What each key does.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::crossterm::terminal;
@@ -12,6 +12,12 @@ use super::feeds::{Feed, Pane};
 use super::line::TypedLine;
 use super::state::{Leaving, Mode, Purpose, State};
 use crate::cli::screens::board::{Board, is_live};
+
+/// After a stray key, letters and Enter do nothing until none has come for this long. Otherwise
+/// the end of "ready" would remove a worker.
+const QUIET: Duration = Duration::from_millis(700);
+/// The letters that `review` knows.
+const DECIDING: &str = "yngpebsG ";
 
 impl State {
     pub fn input(&mut self, event: Event, at: Instant, board: &Board) {
@@ -76,15 +82,29 @@ impl State {
             (key @ Some(_), _) if key == keys.detach.0 => self.leaving = Some((Leaving::Quit, at)),
             (Some(Key::Control(3)), _) => self.leaving = Some((Leaving::Quit, at)),
             (Some(Key::Control(26)), _) => self.leaving = Some((Leaving::Suspend, at)),
+            (_, Some(KeyCode::Char(_) | KeyCode::Enter))
+                if self.stray.is_some_and(|it| at < it + QUIET) =>
+            {
+                self.note_stray(at)
+            }
             (_, Some(code)) if self.pane() == Pane::History && self.read_history(code) => {}
             (_, Some(KeyCode::Enter)) if is_deciding && self.review.arming.has_a_yes() => {
                 return true;
             }
             (_, Some(code)) if self.command(code, at, board) => {}
+            (_, Some(KeyCode::Char(letter))) if !is_deciding || !DECIDING.contains(letter) => {
+                self.note_stray(at)
+            }
             _ => return false,
         }
         self.review.arming.other_key(at);
         true
+    }
+
+    fn note_stray(&mut self, at: Instant) {
+        self.review.arming.noise(at);
+        (self.stray, self.notice) =
+            (Some(at), Some(Err("Keys were ignored. ? lists those that work here.".into())));
     }
 
     fn pass_to_review(&mut self, event: Event, at: Instant) {

@@ -28,6 +28,8 @@ pub struct Arrival {
     /// If they have come only to decide requests: whose is first.
     pub asker: Option<Name>,
     pub notice: Option<String>,
+    /// Whether they have not asked to come, and may still be typing to their worker.
+    pub is_sudden: bool,
 }
 
 pub enum Leaving {
@@ -75,6 +77,8 @@ pub struct State {
     /// Whether the person has come only to decide, and goes back once nothing is left.
     pub is_passing: bool,
     pub from: Option<Name>,
+    /// When a key last came that seemed meant for something else.
+    pub(super) stray: Option<Instant>,
     pub(super) leaving: Option<(Leaving, Instant)>,
     pub(super) tell: Sender<Heard>,
     session: AsyncSession,
@@ -106,18 +110,20 @@ impl State {
             is_passing: false,
             from: None,
             leaving: None,
+            stray: None,
             tell,
             session,
             awaited: None,
         }
     }
 
-    pub fn arrive(&mut self, Arrival { from, asker, notice }: Arrival) {
+    pub fn arrive(&mut self, Arrival { from, asker, notice, is_sudden }: Arrival) {
         self.is_passing = asker.is_some();
         if let Some(name) = asker.or(from.clone()) {
             self.select(name);
         }
         (self.from, self.notice, self.chosen) = (from, notice.map(Err), None);
+        self.stray = is_sudden.then(Instant::now);
         self.work.doubt_all();
     }
 
@@ -259,6 +265,7 @@ impl State {
         };
         give(self);
         if self.review.current.is_some() {
+            self.leaving.take_if(|(_, due)| *due > now);
             return;
         }
         let answer = self.review.notice.take();
