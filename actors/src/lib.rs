@@ -7,6 +7,7 @@
 //! | [`model`] | records and rules, as pure functions |
 //! | [`ledger`] | the journal, its indexes and its signatures |
 //! | [`boundary`] | a confined worker's terms, and the policy that they make on this disk |
+//! | [`git`] | workers' checkouts and worktrees, by way of a confined git |
 //! | [`otp`] | the supervisor and the classified call |
 //! | [`participants`] | the supervised actors, each of which owns its state |
 //! | [`views`] | what callers are shown |

@@ -52,7 +52,9 @@ pub use stepin_actors::acts::{
     Proposal, Run, Spool, Swept, ToolCall, Validity, WhichCalls,
 };
 pub use stepin_actors::boundary::{ProjectSettings, ProtectedItem, SignIn, is_credential};
-pub use stepin_actors::git::Work;
+pub use stepin_actors::git::{
+    BranchFate, ChangedFile, Cleanup, Detail, Diff, Remainder, RemainderKind, Work, WorktreeFate,
+};
 pub use stepin_actors::ledger::{
     Assurance, Damage, Flaw, Home, Limits, PAYLOAD_QUOTA, Page, Query, RepairPlan, Root, SecretKey,
     Story, Verification, Verify, storage,
@@ -67,8 +69,8 @@ pub use stepin_actors::model::state::{Authority, Grant, Sentinel, SigningContext
 pub use stepin_actors::model::view::AgentRecord;
 pub use stepin_actors::model::{
     BootId, CallRef, Code, Component, Digest, EffectRef, GrantRef, Happened, Incarnation,
-    InterventionRef, LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, Refusal, Signature,
-    Terms, WorkerRef, WorldRef,
+    InterventionRef, LocusRef, Name, PeerId, PublicKey, RecordId, Ref, RefKind, RefPrefix, Refusal,
+    Signature, Terms, WorkerRef, Worktree, WorldRef,
 };
 pub use stepin_actors::otp::{Participant, ParticipantStatus, RestartLimit};
 pub use stepin_actors::participants::Deadlines;

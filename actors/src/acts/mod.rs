@@ -16,6 +16,7 @@ mod projects;
 mod retention;
 mod seats;
 pub(crate) mod watch;
+mod worktrees;
 
 pub use self::attestations::{AgentEvent, Attestation, Attestations, Spool, ToolCall, WhichCalls};
 pub use self::bracket::{BracketPhase, BracketStatus, Brackets};
@@ -26,7 +27,9 @@ pub use self::effects::{
 pub use self::grants::{GrantInfo, Granting, Grants};
 pub use self::interventions::{Deed, InterventionRunner, MAX_TEXT, Swept};
 pub use self::latches::{Latches, Listening};
+pub(crate) use self::lifecycle::inheriting;
 pub use self::lifecycle::{Lifecycle, Run, with_absolute_paths};
 pub use self::projects::{Holds, Projects};
 pub use self::retention::{Forgotten, Retention};
 pub use self::seats::Seats;
+pub use self::worktrees::Worktrees;

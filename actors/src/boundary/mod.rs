@@ -23,17 +23,19 @@ mod repository;
 mod secrets;
 mod settings;
 mod sign_ins;
+mod trees;
 pub(crate) mod triggers;
 
 pub use self::agent_files::{AgentFiles, Entry};
 pub(crate) use self::launch::Surroundings;
 pub use self::outfit::{Occasion, Outfit, Outfitter};
 pub(crate) use self::policy::SCRATCH;
-pub(crate) use self::repository::project_of;
+pub(crate) use self::repository::{Checkout, bytes_of, git_directories, project_of};
 pub use self::secrets::is_credential;
 pub use self::settings::ProjectSettings;
 pub(crate) use self::settings::SettingsFile;
 pub use self::sign_ins::SignIn;
 pub(crate) use self::sign_ins::SignIns;
 
+pub(crate) use self::trees::remove_tree;
 pub use self::triggers::ProtectedItem;

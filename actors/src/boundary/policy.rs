@@ -116,6 +116,26 @@ impl Surroundings {
         Ok(policy)
     }
 
+    /// The policy for a command of stepin's own in a checkout. It may write only to `scratch` and
+    /// to what is `writable`, and all that is hidden from a worker is so from it.
+    pub fn policy_in(
+        &self,
+        level: Confinement,
+        checkout: &Checkout,
+        writable: &[&Path],
+        scratch: &Path,
+    ) -> Policy {
+        Policy {
+            level,
+            writable: writable.iter().chain([&scratch]).map(Bytes::from).collect(),
+            readable: [&checkout.top, &checkout.common].map(Bytes::from).into(),
+            hidden: self.stores.iter().chain(&self.private).map(Bytes::from).collect(),
+            user_home: self.user_home.as_ref().map(Bytes::from),
+            scratch: scratch.into(),
+            ..Policy::default()
+        }
+    }
+
     /// A copy of the person's settings for git. Landlock's rule is for one file, which
     /// `git config --global` replaces, and git gives up on settings that it may not read.
     fn lend_to_git(&self, program: &Program, temporary: &Path) -> Option<PathBuf> {

@@ -14,7 +14,8 @@ const MAX_DEPTH: usize = 12;
 const MAX_DIRECTORIES: usize = 2048;
 
 /// One checkout, and where its files say that its git data are.
-pub(super) struct Checkout {
+#[derive(Clone, PartialEq)]
+pub(crate) struct Checkout {
     pub top: PathBuf,
     /// Its own git directory.
     pub git: PathBuf,
@@ -74,7 +75,7 @@ pub(super) fn is_git_directory(directory: &Path) -> bool {
 
 /// `git` itself and the git directories of the worktrees and submodules in it, and then the
 /// directories that could hide more: those that cannot be listed, or lie past the limits.
-pub(super) fn git_directories(git: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
+pub(crate) fn git_directories(git: &Path) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let (mut found, mut unseen, mut left) = (Vec::new(), Vec::new(), vec![(git.to_owned(), 0)]);
     let lists = |git: &Path| ["worktrees", "modules"].map(|name| git.join(name));
     for _ in 0..MAX_DIRECTORIES {
@@ -148,7 +149,7 @@ pub(super) fn text_of(path: &Path) -> String {
 }
 
 /// A whole file, if it is small. An agent may have put anything there, so no pipe is waited for.
-pub(super) fn bytes_of(path: &Path) -> Option<Vec<u8>> {
+pub(crate) fn bytes_of(path: &Path) -> Option<Vec<u8>> {
     path.metadata().ok().filter(|it| it.is_file() && it.len() <= MAX_TEXT)?;
     let (file, mut bytes) =
         (File::options().read(true).custom_flags(O_NONBLOCK).open(path).ok()?, Vec::new());

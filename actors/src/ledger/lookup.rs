@@ -12,7 +12,7 @@ use super::query::{Checked, Direction, Page, Story};
 use super::storage::{Access, StoredFile};
 use super::view::View;
 use crate::model::records::Record;
-use crate::model::{Key, Name, RecordId, Ref, State};
+use crate::model::{Key, Name, RecordId, Ref, RefPrefix, State};
 
 /// Most lines are read in one go with this.
 const USUAL_LINE: usize = 1024;
@@ -108,6 +108,22 @@ impl<'a> Lookup<'a> {
             open.map(|(seq, _)| seq).chain(unknown.map(|entry| entry.seq)).collect();
         seqs.sort_unstable();
         Ok(seqs)
+    }
+
+    /// Up to `most` of the references that begin with `prefix`, newest first.
+    pub fn references(&mut self, prefix: &RefPrefix, most: usize) -> Result<Vec<Ref>, Stale> {
+        let (tags, mut found) = (List::tags_of(prefix), Vec::new());
+        for block in Ref::blocks(self.look(|view| view.head.seq)?).rev() {
+            let entries = self.listing(List::Refs(block))?.all()?;
+            for entry in entries.iter().rev().filter(|entry| tags.contains(&entry.tag)) {
+                let reference = self.record(entry)?.body.subject().reference();
+                found.extend(reference.filter(|it| prefix.begins(*it) && !found.contains(it)));
+                if found.len() == most {
+                    return Ok(found);
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// Gives each record its whole story.

@@ -11,7 +11,8 @@ use super::recover::Indexes;
 
 use crate::model::records::{Body, Record};
 use crate::model::{
-    Code, Component, Digest, Key, Name, Recalled, Recipe, Refusal, Side, State, state,
+    Code, Component, Digest, Key, Name, Recalled, Recipe, Ref, RefPrefix, Refusal, Side, State,
+    state,
 };
 
 /// An owned [`Recalled`].
@@ -127,6 +128,11 @@ impl Ledger {
             }
         }
         Ok(payloads)
+    }
+
+    /// The newest references that begin with `prefix`, as many as a page holds by default.
+    pub fn references(&self, prefix: &RefPrefix) -> Result<Vec<Ref>, Refusal> {
+        self.read(|lookup| lookup.references(prefix, Query::WINDOW))
     }
 
     /// The records of one story, or none.

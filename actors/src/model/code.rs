@@ -79,6 +79,8 @@ codes! {
         "`stepin doctor` gives the steps. `stepin run --unconfined` does without."
     TermsInvalid "terms-invalid" Final World
         "A path or a port cannot be given to a confined worker." ""
+    GitFailed "git-failed" Final World
+        "There is no git repository, or git could not do what was asked of it." ""
     TerminalNotAttached "terminal-not-attached" Retry Terminal
         "The runtime has no link to the worker's host." "Try again, unless `stepin ls` shows it as lost."
     TerminalResizeDegenerate "terminal-resize-degenerate" Final Coordinator

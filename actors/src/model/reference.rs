@@ -1,6 +1,7 @@
 //! The references that join the records of one act.
 
 use std::fmt;
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use super::spelling::spelled;
@@ -43,6 +44,11 @@ impl Ref {
         self.kind
     }
 
+    /// The blocks that references can have been minted in, in a ledger that has reached `seq`.
+    pub(crate) fn blocks(seq: u64) -> RangeInclusive<u32> {
+        0..=(seq / Self::RECORDS_PER_BLOCK) as u32
+    }
+
     /// The block that it was minted in.
     pub(crate) fn block(self) -> u32 {
         self.block
@@ -53,20 +59,78 @@ impl Ref {
         u64::from(self.block) * Self::RECORDS_PER_BLOCK < seq
     }
 
+    /// That many of the bits that its digits begin with.
+    pub(crate) fn leading_bits(self, bits: u32) -> u32 {
+        (self.random >> (4 * Self::RANDOM_DIGITS as u32 - bits)) as u32
+    }
+
     /// What tells it from all others, with the bits that differ most at the bottom.
     pub(crate) fn bits(self) -> u64 {
         u64::from(self.block) << (4 * Self::RANDOM_DIGITS) | self.random
     }
 }
 
+/// The beginning of a reference, as a person typed it: some hex digits, with or without `ef_` or
+/// its like before them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RefPrefix {
+    kind: Option<RefKind>,
+    digits: String,
+}
+
+impl RefKind {
+    const ALL: [Self; 3] = [Self::Intervention, Self::Effect, Self::Call];
+
+    fn letters(self) -> &'static str {
+        match self {
+            Self::Intervention => "iv",
+            Self::Effect => "ef",
+            Self::Call => "tc",
+        }
+    }
+}
+
+impl RefPrefix {
+    /// Whether `reference` begins so.
+    pub fn begins(&self, reference: Ref) -> bool {
+        self.kind.is_none_or(|kind| kind == reference.kind)
+            && reference.to_string()["ef_".len()..].starts_with(&self.digits)
+    }
+
+    /// What [`Ref::leading_bits`] can be for one that does.
+    pub(crate) fn leading_bits(&self, bits: u32) -> RangeInclusive<u32> {
+        let filled_with = |digit| {
+            let digits =
+                self.digits.chars().chain(std::iter::repeat(digit)).take(Ref::RANDOM_DIGITS);
+            let random = u64::from_str_radix(&String::from_iter(digits), 16).expect("they are hex");
+            Ref { kind: RefKind::Effect, block: 0, random }.leading_bits(bits)
+        };
+        filled_with('0')..=filled_with('f')
+    }
+}
+
+impl FromStr for RefPrefix {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let digits_of = |kind: RefKind| text.strip_prefix(kind.letters())?.strip_prefix('_');
+        let marked = RefKind::ALL.into_iter().find_map(|kind| Some((Some(kind), digits_of(kind)?)));
+        let (kind, digits) = marked.unwrap_or((None, text));
+        let is_hex = digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        if digits.is_empty() || !is_hex {
+            return Err(malformed());
+        }
+        Ok(Self { kind, digits: digits.into() })
+    }
+}
+
+fn malformed() -> Refusal {
+    Refusal::new(Code::ReferenceUnknown, "a reference is iv_, ef_ or tc_, and then hex digits")
+}
+
 impl fmt::Display for Ref {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let prefix = match self.kind {
-            RefKind::Intervention => "iv",
-            RefKind::Effect => "ef",
-            RefKind::Call => "tc",
-        };
-        write!(f, "{prefix}_{:012x}{:x}", self.random, self.block)
+        write!(f, "{}_{:012x}{:x}", self.kind.letters(), self.random, self.block)
     }
 }
 
@@ -87,8 +151,7 @@ impl FromStr for Ref {
             let block = u32::from_str_radix(block, 16).ok().filter(|_| plain)?;
             Some(Self { kind, block, random: u64::from_str_radix(random, 16).ok()? })
         };
-        let message = "a reference is iv_, ef_ or tc_, and then hex digits";
-        parse().ok_or_else(|| Refusal::new(Code::ReferenceUnknown, message))
+        parse().ok_or_else(malformed)
     }
 }
 

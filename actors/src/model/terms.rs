@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use stepin_host::protocol::{Bytes, Destination, HostPattern};
 
+use super::Worktree;
 use super::scope::Preset;
 
 /// What a person allows, at one launch or in the settings.
@@ -111,6 +112,9 @@ pub(crate) struct Recipe {
     /// The project whose settings hold for it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<Bytes>,
+    /// The worktree of stepin's that it is in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<Worktree>,
     /// What format 1 has in place of those, for a confined run: its further writable paths.
     #[serde(default, skip_serializing)]
     pub writable: Option<BTreeSet<Bytes>>,

@@ -11,7 +11,7 @@ use stepin_host::protocol::{Ask, Bytes, Reply};
 use super::stories::Stories;
 use super::worker_info::WorkerInfo;
 use crate::boundary::ProtectedItem;
-use crate::model::{Code, Recipe, Refusal, Terms};
+use crate::model::{Code, Recipe, Refusal, Terms, Worktree};
 use crate::participants::workers::{HostFiles, WorkerHandle};
 use crate::participants::{SharedLedger, WorkerList};
 
@@ -43,6 +43,8 @@ pub struct Boundary {
     pub terms: Option<Terms>,
     /// What its adapter has done that a person would not expect. Escape these for a terminal.
     pub remarks: Vec<String>,
+    /// The worktree of stepin's that it is in.
+    pub worktree: Option<Worktree>,
 }
 
 impl Boundary {
@@ -75,8 +77,9 @@ impl Roster {
     /// One listed worker's boundary.
     pub async fn boundary(&self, name: &str) -> Result<Boundary, Refusal> {
         let worker = self.workers.named(name)?;
-        let Recipe { directory, terms, remarks, .. } = self.ledger.recipe(&worker.launch).await?;
-        Ok(Boundary { directory, terms, remarks })
+        let Recipe { directory, terms, remarks, worktree, .. } =
+            self.ledger.recipe(&worker.launch).await?;
+        Ok(Boundary { directory, terms, remarks, worktree })
     }
 
     /// What one listed worker is frozen for having changed, if it is.

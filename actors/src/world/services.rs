@@ -7,7 +7,7 @@ use super::status::Inspector;
 use super::subscriptions::Subscriptions;
 use crate::acts::{
     Attestations, Decisions, EffectRunner, Grants, InterventionRunner, Latches, Lifecycle,
-    Projects, Retention, Seats,
+    Projects, Retention, Seats, Worktrees,
 };
 use crate::otp::Work;
 use crate::participants::{Coordinator, Deadlines, Peers, SharedLedger, WorkerList};
@@ -30,6 +30,7 @@ pub struct Services {
     pub subscriptions: Subscriptions,
 
     pub lifecycle: Arc<Lifecycle>,
+    pub worktrees: Arc<Worktrees>,
     pub interventions: Arc<InterventionRunner>,
     pub latches: Arc<Latches>,
     pub effects: Arc<EffectRunner>,

@@ -18,7 +18,7 @@ use crate::acts::interventions::{InterventionParts, Observer};
 use crate::acts::watch::Watch;
 use crate::acts::{
     Attestations, Brackets, Decisions, EffectRunner, Grants, InterventionRunner, Latches,
-    Lifecycle, Projects, Retention, Seats,
+    Lifecycle, Projects, Retention, Seats, Worktrees, inheriting,
 };
 use crate::ledger::LedgerWriter;
 use crate::otp::{Census, ChildSpec, Participant, RestartLimit, Work, task_child};
@@ -118,10 +118,12 @@ impl Wiring {
             ledger, workers; turn: Default::default(), sign_ins_changed: Default::default()
         }));
         let grants = Arc::new(with!(Grants { coordinator, workers, ledger }));
+        let own = inheriting([""; 0]);
+        let worktrees = Arc::new(Worktrees::new(workers.clone(), ledger.clone(), deadlines, own));
 
         let services = with!(Services {
             ledger, coordinator, workers, stories, requests, inboxes, interventions, refusals, work,
-            deadlines, latches, projects, attestations, grants;
+            deadlines, latches, projects, attestations, grants, worktrees;
             peers: Peers::new(deadlines.participant),
             roster: with!(Roster { workers, ledger, stories; deadline: deadlines.host }),
             inspector: with!(Inspector {
@@ -130,7 +132,8 @@ impl Wiring {
             subscriptions: Subscriptions::new(&stories, &workers, &requests, &inboxes, &work),
             lifecycle: Arc::new(with!(Lifecycle {
                 coordinator, workers, terminals, hosts, inboxes, ledger, work, deadlines, watch,
-                attestations, agent_state, grants, outfitter, confines, scrollback, stories;
+                attestations, agent_state, grants, outfitter, confines, scrollback, stories,
+                worktrees;
                 doubted: Default::default()
             })),
             effects: Arc::new(with!(EffectRunner {

@@ -18,6 +18,7 @@ mod placeholders;
 mod protect;
 mod routes;
 mod ruleset;
+mod sandbox;
 mod signals;
 mod sockets;
 mod supervisor;
@@ -27,4 +28,6 @@ mod view;
 
 pub(crate) use self::enclosure::Enclosure;
 pub(crate) use self::ruleset::for_outside;
+pub use self::sandbox::Sandbox;
 pub use self::support::{Obstacle, Support};
+pub use crate::sys::bounded::{Bounds, Finished};

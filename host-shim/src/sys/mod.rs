@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod aside;
+pub(crate) mod bounded;
 pub(crate) mod exit;
 pub(crate) mod foreground;
 mod freezer;

@@ -12,12 +12,12 @@ use super::handles::{Agent, Council, Person, Reader};
 use super::request::{Declared, Visitor, answer, follow};
 use crate::records::{Checkpoint, EffectReconciliation, Mode, Signal};
 use crate::{
-    Account, AgentRecord, Aim, Answer, Attestation, Authority, Boundary, Bytes, CallRef,
-    EffectAnswer, EffectRef, Exec, Findings, Forgotten, GrantInfo, GrantRef, Granting, Holds, Http,
-    InterventionRef, Located, Name, News, Page, ProjectSettings, Proposal, ProtectedItem,
-    PublicKey, Query, Record, Ref, Refusal, RepairPlan, Reported, RequestInfo, Run, RunUpdate,
-    Shown, ShownCall, Signature, SigningContext, Size, Status, Story, Stream, Subscription, Swept,
-    Terms, Update, Vote, Work, WorkerInfo,
+    Account, AgentRecord, Aim, Answer, Attestation, Authority, Boundary, Bytes, CallRef, Cleanup,
+    Detail, Diff, EffectAnswer, EffectRef, Exec, Findings, Forgotten, GrantInfo, GrantRef,
+    Granting, Holds, Http, InterventionRef, Located, Name, News, Page, ProjectSettings, Proposal,
+    ProtectedItem, PublicKey, Query, Record, Ref, Refusal, RepairPlan, Reported, RequestInfo, Run,
+    RunUpdate, Shown, ShownCall, Signature, SigningContext, Size, Status, Story, Stream,
+    Subscription, Swept, Terms, Update, Vote, Work, WorkerInfo,
 };
 
 declare! {
@@ -35,6 +35,9 @@ declare! {
 
         /// All the records of one intervention or effect.
         reads "log" GetStory: story(reference: impl Into<Ref> as Ref) -> Story;
+
+        /// The newest 50 references that begin so. The `ef_` or its like may be left out.
+        reads "log" FindReferences: references(prefix: &str as String) -> Vec<Ref>;
 
         /// A page of the acts that are alone or INDETERMINATE, and that no person has dealt with.
         reads "log" ListUnresolved: unresolved(query: Query) -> Page<Story>;
@@ -81,6 +84,9 @@ declare! {
         /// is `None` outside a repository. It records nothing, and writes nothing there.
         reads "diff" GetWork: work(worker: &str as String) -> Option<Work>;
 
+        /// The same by file, and perhaps as a patch. It is refused outside a repository.
+        reads "diff" GetDiff: diff(worker: &str as String, detail: Detail) -> Diff;
+
         /// What one listed worker may do.
         reads "ls" GetBoundary: boundary(worker: &str as String) -> Boundary;
         /// What a worker is frozen for having changed, as of now. It is `None` if the worker is
@@ -108,8 +114,8 @@ declare! {
     }
 
     Person {
-        /// Runs a program as a new worker. It replaces an ended one of its name, and inherits
-        /// nothing.
+        /// Runs a program as a new worker. If the run has the name of an ended one, it replaces
+        /// that, and inherits none of its authority.
         changes "run" StartWorker: run(run: Run) -> WorkerInfo;
 
         /// [`Self::restart`], with the environment and any size taken from `like`.
@@ -118,7 +124,8 @@ declare! {
         ) -> WorkerInfo;
 
         /// Takes an ended worker off the list, not out of history. What it left running is killed.
-        changes "rm" RemoveWorker: remove(worker: &str as String) -> ();
+        /// If it had a worktree, that goes too unless something would be lost, and the reply says.
+        changes "rm" RemoveWorker: remove(worker: &str as String) -> Option<Cleanup>;
 
         /// SHAPE: resizes a worker's terminal. APPLIED means that the kernel accepted the size.
         changes "resize" Resize: shape(aim: Aim, size: Size) -> Answer;

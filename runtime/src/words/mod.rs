@@ -6,6 +6,7 @@ mod lead;
 mod phrases;
 mod story;
 mod worker;
+mod worktree;
 
 pub use self::phrases::{
     counted, listed, members_of, need_in_words, outcome_note, oversight_in_words, reason_in_words,
@@ -13,3 +14,4 @@ pub use self::phrases::{
 };
 pub use self::story::{StoryLine, Tone, describe};
 pub use self::worker::{short_path, wants};
+pub use self::worktree::removal_in_words;

@@ -6,6 +6,7 @@ mod attaching;
 mod authority;
 mod bad_input;
 mod bounds;
+mod checkouts;
 mod client_in_a_worker;
 mod clocks;
 mod damage;

@@ -2,6 +2,7 @@
 
 use futures_util::{FutureExt, StreamExt};
 use jiff::SignedDuration;
+use stepin::faults::Point;
 use stepin::records::End;
 use stepin::{
     Aim, Code, Listed, Name, Notice, Query, RequestInfo, Run, Size, Subscription, Update,
@@ -224,5 +225,24 @@ fn a_run_that_has_been_succeeded_is_not_mistaken_for_its_successor() {
         let mut run = rig.person.follow_run(first);
         turned_away(run.recv().await, Code::WorkerGenerationStale);
         assert!(!run.recv().await.unwrap_err().retryable);
+    });
+}
+
+#[test]
+fn a_subscriber_hears_how_many_of_an_agents_outcomes_are_unknown() {
+    in_world(async |rig| {
+        let aim = rig.cat("buyer").await.aim();
+        let mut workers = Mirror::<WorkerInfo>::of(rig.person.follow_workers()).await;
+        let first = rig.lone(aim.clone(), WIDE, Point::BeforeSend).await;
+        workers.until_only(|it| it.unknown == 1).await;
+        rig.lone(aim.clone(), TALL, Point::BeforeSend).await;
+        workers.until_only(|it| it.unknown == 2).await;
+        rig.person.acknowledge([first]).await.unwrap();
+        workers.until_only(|it| it.unknown == 1).await;
+
+        // What is left is not its successor's.
+        applied(rig.person.stop(aim).await);
+        workers.until_only(|it| it.stopped).await;
+        assert_eq!(rig.cat("buyer").await.unknown, 0);
     });
 }

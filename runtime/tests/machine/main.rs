@@ -22,6 +22,7 @@ fn main() -> std::process::ExitCode {
             confining::cannot::TESTS,
             confining::can::TESTS,
             confining::protected::TESTS,
+            confining::git::TESTS,
             confining::network::TESTS,
             confining::outside::TESTS,
             confining::terms::TESTS,

@@ -3,6 +3,7 @@
 //! A program that is missing fails its tests.
 
 mod agents;
+mod completions;
 mod confined;
 #[allow(dead_code, reason = "each suite uses a part of it")]
 #[path = "../machine/harness.rs"]
@@ -18,9 +19,11 @@ mod sites;
 mod support;
 mod tmux;
 mod words;
+mod worktrees;
 
 fn main() -> std::process::ExitCode {
     let mut tests = vec![confined::TESTS, mcp::TESTS, screens::TESTS, shells::TESTS, words::TESTS];
+    tests.extend([completions::TESTS, worktrees::TESTS, worktrees::CONFINED]);
     tests.extend(agents::tests());
     harness::main(&tests, &[sites::PROGRAMS, agents::PROGRAMS])
 }

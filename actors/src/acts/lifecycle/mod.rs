@@ -9,6 +9,6 @@ mod plan;
 mod run;
 mod start;
 
-pub(super) use self::run::inheriting;
+pub(crate) use self::run::inheriting;
 pub use self::run::{Run, with_absolute_paths};
 pub use self::start::Lifecycle;

@@ -17,7 +17,7 @@ use crate::boundary::{AgentFiles, Outfitter, SettingsFile, Surroundings, project
 use crate::ledger::Ledger;
 use crate::model::records::{AgentProgram, Launch};
 use crate::model::scope::Preset;
-use crate::model::{Code, Name, Recipe, Refusal, Terms, WorkerRef};
+use crate::model::{Code, Name, Recipe, Refusal, Terms, WorkerRef, Worktree};
 use crate::participants::workers::HostFiles;
 
 /// Each of its methods blocks.
@@ -53,7 +53,8 @@ impl Plan {
     fn afresh(run: Run, confined: bool, ledger: &Ledger, means: &Means) -> Result<Self, Refusal> {
         let real = existing(run.program.directory.as_path())?;
         let (argv, directory) = (run.program.argv.clone(), run.program.directory.clone());
-        let mut recipe = Recipe { argv, directory, ..Recipe::default() };
+        let worktree = Worktree::around(&real, &run.program);
+        let mut recipe = Recipe { argv, directory, worktree, ..Recipe::default() };
         let file = SettingsFile::read(&ledger.home());
         if !confined {
             let kept = |file: SettingsFile| {
@@ -88,6 +89,8 @@ impl Plan {
     ) -> Result<Self, Refusal> {
         (like.program.argv, like.program.directory) =
             (recipe.argv.clone(), recipe.directory.clone());
+        let worktree = recipe.worktree.clone();
+        recipe.remarks.clear();
         let listed = ledger.state(|state| state.workers.get(&before.worker)?.conversation.clone());
         let conversation = listed.filter(|_| !like.fresh);
         let plan = if let Some(terms) = recipe.given.take().or(recipe.terms.take()) {
@@ -103,7 +106,8 @@ impl Plan {
             Self::afresh(like, before.confined, ledger, &means)?
         };
         let worker_ref = before.worker_ref.clone();
-        let plan = Self { worker_ref, continues: true, presets: BTreeSet::new(), ..plan };
+        let mut plan = Self { worker_ref, continues: true, presets: BTreeSet::new(), ..plan };
+        plan.recipe.worktree = worktree;
         plan.outfitted(before.agent_program.clone(), conversation, ledger, &means)
     }
 
@@ -173,6 +177,10 @@ impl Plan {
         let ledger = &state.ledger;
         let (home, Run { mut program, caller, size, await_viewer, .. }) = (ledger.home(), self.run);
         let files = HostFiles::of(launch, &home);
+        // Some programs believe this, and the person who asks may be in another directory.
+        if (self.continues || self.recipe.worktree.is_some()) && program.variable("PWD").is_some() {
+            program.set_variable("PWD", program.directory.clone());
+        }
         program.set_variable("STEPIN_HOME", home.path());
         program.set_variable("STEPIN_WORKER", launch.worker.as_str());
 

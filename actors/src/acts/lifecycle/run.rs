@@ -30,6 +30,13 @@ pub struct Run {
     pub(super) adapter: Option<String>,
     pub(super) oversight: Oversight,
     pub(super) fresh: bool,
+    pub(super) worktree: Option<InWorktree>,
+}
+
+/// The wish for a worktree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct InWorktree {
+    pub branch: Option<String>,
 }
 
 impl Run {
@@ -46,10 +53,12 @@ impl Run {
             adapter: None,
             oversight: Oversight::default(),
             fresh: false,
+            worktree: None,
         }
     }
 
-    /// Names the worker and its actor. Otherwise it is named after the program.
+    /// Names the worker and its actor. Otherwise it is named after the program, with a number if a
+    /// listed worker has that name.
     pub fn name(self, name: impl ToString) -> Self {
         Self { name: Some(name.to_string()), ..self }
     }
@@ -63,6 +72,12 @@ impl Run {
     pub fn directory(mut self, directory: impl AsRef<Path>) -> Self {
         self.program.directory = self.program.directory.as_path().join(directory).into();
         self
+    }
+
+    /// Starts it in a git worktree of its own, in the same subdirectory. `branch` is made if it does
+    /// not exist. Without one, a new branch is named after the worker.
+    pub fn worktree(self, branch: Option<&str>) -> Self {
+        Self { worktree: Some(InWorktree { branch: branch.map(String::from) }), ..self }
     }
 
     /// Sets a variable, which even a confined program then has. Its value is never stored.

@@ -10,12 +10,14 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
 use super::plan::{Means, Plan};
-use super::run::Run;
+use super::run::{InWorktree, Run};
 use crate::acts::agent_state::AgentState;
 use crate::acts::attestations::Attestations;
 use crate::acts::grants::{Granting, Grants};
 use crate::acts::watch::Watch;
+use crate::acts::worktrees::{Worktrees, check_none_is_left};
 use crate::boundary::Outfitter;
+use crate::git::{Cleanup, numbered};
 use crate::model::commands::{RemoveRun, StartRun};
 use crate::model::records::{End, Launch};
 use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown};
@@ -40,6 +42,7 @@ pub struct Lifecycle {
     pub(crate) watch: Arc<Watch>,
     pub(crate) attestations: Arc<Attestations>,
     pub(crate) agent_state: Arc<AgentState>,
+    pub(crate) worktrees: Arc<Worktrees>,
     pub(crate) grants: Arc<Grants>,
     pub(crate) outfitter: Option<Arc<dyn Outfitter>>,
     /// Whether a run that does not say is confined.
@@ -50,15 +53,15 @@ pub struct Lifecycle {
 }
 
 impl Lifecycle {
-    /// Runs a program as a new worker. One that has its name and has ended is replaced.
+    /// Runs a program as a new worker. One that has ended is replaced, if the run gives its name.
     pub async fn run(
         self: &Arc<Self>,
         person: &PersonConnection,
         run: Run,
     ) -> Result<WorkerInfo, Refusal> {
-        let (confined, means) = (run.confined.unwrap_or(self.confines), self.means());
-        let plan = self.ledger.read(move |ledger| Plan::new(run, confined, ledger, means));
-        self.run_as_planned(person, plan.await.map_err(not_applied)?).await
+        let (peer, claim) = self.admit(person, &run).await?;
+        let this = self.clone();
+        self.work.see_through(Box::pin(async move { this.place(&peer, &claim, run).await })).await
     }
 
     /// Runs an ended worker's command again, as the same agent, in its directory, with the rest
@@ -81,37 +84,43 @@ impl Lifecycle {
         let _ = self.attestations.close(&worker).await;
         let (before, like, means) = (worker.launch.clone(), like.name(name), self.means());
         let plan = self.ledger.read(move |it| Plan::again(&before, recipe, like, it, means));
-        self.run_as_planned(person, plan.await.map_err(not_applied)?).await
+        let (plan, this) = (plan.await.map_err(not_applied)?, self.clone());
+        let (peer, claim) = self.admit(person, &plan.run).await?;
+        self.work.see_through(async move { this.run_as_planned(&peer, &claim, plan).await }).await
     }
 
     fn means(&self) -> Means {
         Means { stepin: self.hosts.program(), outfitter: self.outfitter.clone() }
     }
 
-    /// Takes an ended worker off the list, and ends its host with whatever is left in it.
+    /// Takes an ended worker off the list, and ends its host with whatever is left in it. Its
+    /// worktree goes too, if nothing would be lost with that.
     pub async fn remove(
         self: &Arc<Self>,
         person: &PersonConnection,
         name: &str,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Option<Cleanup>, Refusal> {
         let (peer, this) = (person.peer().await?, self.clone());
         let claim = self.workers.claim(Name::new(name)?)?;
         let remove = async move {
             this.await_record(&claim).await;
+            let worktree = this.worktrees.of(&claim.name).await;
             let remove = RemoveRun { peer: peer.id, name: claim.name.clone() };
             this.commit(&peer, &claim, remove).await?;
             this.unlist(&claim).await;
-            Ok(())
+            let Some(worktree) = worktree else { return Ok(None) };
+            let cleanup = this.worktrees.clear_away(worktree).await;
+            Ok(Some(cleanup.map_err(|it| Unknown::after("it is removed", it))?))
         };
         self.work.see_through(remove).await
     }
 
-    async fn run_as_planned(
-        self: &Arc<Self>,
+    /// Checks a run as far as that takes no plan, and claims its name.
+    async fn admit(
+        &self,
         person: &PersonConnection,
-        plan: Plan,
-    ) -> Result<WorkerInfo, Refusal> {
-        let run = &plan.run;
+        run: &Run,
+    ) -> Result<(Peer, NameClaim), Refusal> {
         if run.size.is_some_and(|size| !size.is_valid()) {
             return Err(Code::TerminalResizeDegenerate.into());
         } else if run.program.argv.is_empty() {
@@ -119,40 +128,83 @@ impl Lifecycle {
         }
         Mark::check_settable()
             .map_err(|cause| Refusal::new(Code::CallerUnidentified, cause.to_string()))?;
-        let (peer, this) = (person.peer().await?, self.clone());
-        let claim = match &run.name {
-            Some(name) => self.workers.claim(Name::new(name)?)?,
-            None => self.claim_name_for(run)?,
-        };
-        let start = async move {
-            let (presets, is_asked) = (plan.presets.clone(), !plan.run.terms.presets.is_empty());
-            let worker = this.start(&peer, &claim, plan).await?;
-            if !presets.is_empty() {
-                let granting = Granting::for_life(&worker.name);
-                let granting = presets.into_iter().fold(granting, Granting::preset);
-                let granted = this.grants.make_at_launch(&peer, granting, is_asked).await;
-                granted
-                    .map_err(|it| Unknown::after("it runs, but perhaps without its presets", it))?;
-            }
-            Ok(worker)
-        };
-        self.work.see_through(Box::pin(start)).await
+        let peer = person.peer().await?;
+        match &run.name {
+            Some(name) => Ok((peer, self.workers.claim(Name::new(name)?)?)),
+            None => Ok((peer, self.claim_name_for(run)?)),
+        }
     }
 
-    /// The program's own name, numbered if a running worker has that.
+    /// The program's own name, numbered if a worker has that. An ended one still has its screen and
+    /// its conversation, so it is replaced only by name.
     fn claim_name_for(&self, run: &Run) -> Result<NameClaim, Refusal> {
         let program =
             run.program.argv[0].as_path().file_name().unwrap_or_default().to_string_lossy();
         let base = Name::cut_down(&program).map_or("worker".into(), |name| format!("{name:.100}"));
-        let numbered = (2..).map(|n| format!("{base}-{n}"));
-        for name in [base.clone()].into_iter().chain(numbered) {
-            if let Ok(claim) = self.workers.claim(Name::new(&name)?)
-                && claim.current().is_none_or(|worker| worker.status().end.is_some())
+        for name in numbered(base) {
+            // A claim of a listed name, however brief, could make its restart or its removal fail.
+            let name = Name::new(&name)?;
+            if self.workers.get(&name).is_none()
+                && let Ok(claim) = self.workers.claim(name)
+                && claim.current().is_none()
             {
                 return Ok(claim);
             }
         }
         unreachable!("there are more numbers than workers")
+    }
+
+    /// Starts a new agent, in a worktree if it is to have one.
+    async fn place(
+        &self,
+        peer: &Peer,
+        claim: &NameClaim,
+        mut run: Run,
+    ) -> Result<WorkerInfo, Refusal> {
+        let name = &claim.name;
+        // For one that still runs, that is the refusal to give.
+        let has_ended = claim.current().is_some_and(|it| it.status().end.is_some());
+        let had = self.worktrees.of(name).await.filter(|it| has_ended && it.exists());
+        let Some(InWorktree { branch }) = run.worktree.take() else {
+            let plan = self.plan(run).await?;
+            check_none_is_left(name, had.as_ref(), plan.recipe.worktree.as_ref())?;
+            return self.run_as_planned(peer, claim, plan).await;
+        };
+        let prepared = self.worktrees.prepare(&mut run.program, name, branch, had).await?;
+        let started = async {
+            let mut plan = self.plan(run).await?;
+            plan.recipe.worktree = Some(prepared.worktree.clone());
+            plan.recipe.remarks.splice(..0, prepared.remark.map(String::from));
+            self.run_as_planned(peer, claim, plan).await
+        };
+        match started.await {
+            Ok(worker) => Ok(worker),
+            Err(refusal) => Err(self.worktrees.undo(prepared, refusal).await),
+        }
+    }
+
+    async fn plan(&self, run: Run) -> Result<Plan, Refusal> {
+        let (confined, means) = (run.confined.unwrap_or(self.confines), self.means());
+        let plan = self.ledger.read(move |ledger| Plan::new(run, confined, ledger, means));
+        plan.await.map_err(not_applied)
+    }
+
+    async fn run_as_planned(
+        &self,
+        peer: &Peer,
+        claim: &NameClaim,
+        plan: Plan,
+    ) -> Result<WorkerInfo, Refusal> {
+        let _worktrees_stay = self.worktrees.hold().await;
+        let (presets, is_asked) = (plan.presets.clone(), !plan.run.terms.presets.is_empty());
+        let worker = Box::pin(self.start(peer, claim, plan)).await?;
+        if !presets.is_empty() {
+            let granting = Granting::for_life(&worker.name);
+            let granting = presets.into_iter().fold(granting, Granting::preset);
+            let granted = self.grants.make_at_launch(peer, granting, is_asked).await;
+            granted.map_err(|it| Unknown::after("it runs, but perhaps without its presets", it))?;
+        }
+        Ok(worker)
     }
 
     async fn start(

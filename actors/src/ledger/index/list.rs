@@ -1,8 +1,10 @@
 //! Which lists there are, and what one of their entries holds.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, Name, Ref, Side};
+use crate::model::{Digest, Name, Ref, RefPrefix, Side};
 
 /// How wide an entry's offset and tag may be, so that it fits its 16 bytes on disk.
 pub(super) const OFFSET_BITS: u32 = 26;
@@ -83,7 +85,12 @@ impl Facet {
 impl List {
     /// The list that holds the records of one story, and their tag there.
     pub fn of_story(reference: Ref) -> (Self, u32) {
-        (Self::Refs(reference.block()), reference.bits() as u32 % (1 << TAG_BITS))
+        (Self::Refs(reference.block()), reference.leading_bits(TAG_BITS))
+    }
+
+    /// The tags that the stories whose references begin so can have there.
+    pub fn tags_of(prefix: &RefPrefix) -> RangeInclusive<u32> {
+        prefix.leading_bits(TAG_BITS)
     }
 
     /// The list that holds the records which bind a caller's id, and their tag there.

@@ -2,10 +2,10 @@
 
 use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
 
-use crate::boundary::SCRATCH;
+use crate::boundary::{SCRATCH, remove_tree};
 use crate::ledger::Home;
 use crate::model::records::Launch;
 
@@ -61,16 +61,4 @@ impl HostFiles {
         let _ = [&self.socket, &self.tag, &self.seen, &self.said].map(fs::remove_file);
         let _ = self.scratch.as_deref().map(remove_tree);
     }
-}
-
-/// Deletes a tree, also one with read-only directories, such as package caches leave.
-pub(crate) fn remove_tree(top: &Path) -> io::Result<()> {
-    let mut left = vec![top.to_owned()];
-    while let Some(path) = left.pop() {
-        if path.symlink_metadata().is_ok_and(|entry| entry.is_dir()) {
-            let _ = fs::set_permissions(&path, fs::Permissions::from_mode(0o700));
-            left.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
-        }
-    }
-    fs::remove_dir_all(top)
 }

@@ -11,7 +11,7 @@ mod status;
 
 pub(crate) use self::handle::WorkerHandle;
 pub(in crate::participants) use self::handle::{TerminalMessage, ToSend};
-pub(crate) use self::host_files::{HostFiles, remove_tree};
+pub(crate) use self::host_files::HostFiles;
 pub(crate) use self::hosts::Hosts;
 pub use self::list::WorkerList;
 pub(crate) use self::list::{ListChange, NameClaim};
@@ -19,3 +19,4 @@ pub(in crate::participants) use self::replies::{Asker, Waiters};
 pub(crate) use self::replies::{Replies, Silence};
 pub(crate) use self::send_order::Turn;
 pub(crate) use self::status::{AgentStatus, HostStatus};
+pub(crate) use crate::boundary::remove_tree;

@@ -5,10 +5,10 @@ use stepin_actors::ledger::Ledger;
 use crate::api::handles::Reader;
 use crate::api::request::{Request, Topic};
 use crate::api::requests::{
-    Export, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority, GetBoundary,
-    GetChanges, GetHistory, GetProject, GetScreen, GetStatus, GetStory, GetWork, ListGrants,
-    ListPending, ListRecords, ListStories, ListUnresolved, ListWorkers, LocateWorker, PlanRepair,
-    ShowCall, ShowEffect,
+    Export, FindReferences, FollowPending, FollowRecords, FollowRun, FollowWorkers, GetAuthority,
+    GetBoundary, GetChanges, GetDiff, GetHistory, GetProject, GetScreen, GetStatus, GetStory,
+    GetWork, ListGrants, ListPending, ListRecords, ListStories, ListUnresolved, ListWorkers,
+    LocateWorker, PlanRepair, ShowCall, ShowEffect,
 };
 use crate::{Refusal, Subscription};
 
@@ -37,6 +37,13 @@ impl Request for ListStories {
 impl Request for GetStory {
     async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
         reader.world.stories.get(self.reference).await
+    }
+}
+
+impl Request for FindReferences {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        let prefix = self.prefix.parse()?;
+        reader.world.ledger.read(move |ledger| ledger.references(&prefix)).await
     }
 }
 
@@ -124,7 +131,13 @@ impl Request for GetHistory {
 
 impl Request for GetWork {
     async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
-        reader.world.roster.locate(&self.worker).await.map(|_| None)
+        reader.world.worktrees.work(&self.worker).await
+    }
+}
+
+impl Request for GetDiff {
+    async fn handle(self, reader: &Reader) -> Result<Self::Reply, Refusal> {
+        reader.world.worktrees.diff(&self.worker, self.detail).await
     }
 }
 

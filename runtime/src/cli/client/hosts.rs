@@ -26,6 +26,13 @@ pub fn stopped(home: &Home, worker: Option<&str>) -> String {
     chosen(home, worker).unwrap_or_default().into_iter().filter_map(words).collect()
 }
 
+/// Their workers, each once.
+pub fn names(home: &Home) -> Result<Vec<String>, Refusal> {
+    let mut names = Vec::from_iter(chosen(home, None)?.iter().map(|host| host.worker.to_string()));
+    names.dedup();
+    Ok(names)
+}
+
 /// The hosts that the home has sockets for: all, or the latest of one worker.
 pub fn chosen(home: &Home, worker: Option<&str>) -> Result<Vec<FoundHost>, Refusal> {
     let entries = fs::read_dir(home.hosts()).map_err(|error| home.unusable(&error))?;

@@ -6,6 +6,7 @@ use stepin::requests::{AcknowledgeAll, AcknowledgeCalls, AcknowledgeThese};
 use stepin::words::counted;
 use stepin::{Code, InterventionRef, Ref, Refusal};
 
+use crate::cli::client::references::resolve;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -23,15 +24,15 @@ pub struct AckArgs {
 
 impl AckArgs {
     pub fn run(self, out: &mut Output) -> Ended {
+        let mut session = Session::person()?;
         let (mut references, mut calls) = (Vec::new(), Vec::new());
         for text in &self.references {
-            let reference: Ref = text.parse()?;
+            let reference: Ref = resolve(text, &mut session)?;
             match InterventionRef::try_from(reference) {
                 Ok(intervention) => references.push(intervention),
                 Err(_) => calls.push(reference),
             }
         }
-        let mut session = Session::person()?;
         let interventions = match (self.all, references.is_empty()) {
             (true, _) => session.call(AcknowledgeAll {})?,
             (_, true) => Vec::new(),

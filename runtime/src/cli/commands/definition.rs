@@ -3,9 +3,9 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::{
-    ack, attach, completions, daemon, deciding, demo, doctor, effects, evidence, freeze, grants,
-    hook, inbox, intervene, log, man, mcp, mode, project, restart, review, run, screen, send,
-    signers, status, wait, worker_list, workers,
+    ack, attach, completions, daemon, deciding, demo, diff, doctor, effects, evidence, freeze,
+    grants, hook, inbox, intervene, log, man, mcp, mode, project, remove, restart, review, run,
+    screen, send, signers, status, stop, wait, worker_list,
 };
 use crate::cli::exit::Ended;
 use crate::cli::print::output::Output;
@@ -44,8 +44,10 @@ pub enum CliCommand {
     Ls,
     /// Show what has been done, and what became of it
     Log(log::LogArgs),
-    /// End a worker's whole process tree
-    Stop(intervene::StopArgs),
+    /// Show a worker's work: what it has committed, changed and added
+    Diff(diff::DiffArgs),
+    /// End workers' whole process trees
+    Stop(stop::StopArgs),
     /// Print a worker's screen as text
     Screen(screen::ScreenArgs),
     /// Wait for a worker to end and exit with its status, or for an agent's activity
@@ -54,10 +56,10 @@ pub enum CliCommand {
     Send(send::SendArgs),
     /// Resize a worker's terminal
     Resize(intervene::ResizeArgs),
-    /// Run an ended worker again. An agent continues its conversation
+    /// Run ended workers again. An agent continues its conversation
     Restart(restart::RestartArgs),
-    /// Take an ended worker off the list, but not out of history
-    Rm(workers::WorkerArgs),
+    /// Take ended workers off the list, with their worktrees if nothing would be lost
+    Rm(remove::RemoveArgs),
     /// Take interventions and tool calls off the unresolved list
     Ack(ack::AckArgs),
     /// Show the daemon, the ledger and recent refusals
@@ -153,6 +155,7 @@ impl CliCommand {
             Demo(_)
                 | Ls
                 | Log(_)
+                | Diff(_)
                 | Screen(_)
                 | Status
                 | Doctor
@@ -180,7 +183,8 @@ impl CliCommand {
             Self::Send(send) => send.run(out),
             Self::Resize(resize) => resize.run(out),
             Self::Restart(restart) => restart.run(out),
-            Self::Rm(worker) => worker.remove(out),
+            Self::Rm(remove) => remove.run(out),
+            Self::Diff(diff) => diff.run(out),
             Self::Ack(ack) => ack.run(out),
             Self::Status => status::show(out),
             Self::Doctor => doctor::run(out),

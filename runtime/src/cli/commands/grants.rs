@@ -12,6 +12,7 @@ use stepin::words::{counted, listed};
 use stepin::{Class, GrantInfo, Granting, Name, Refusal, escape};
 
 use super::terms::PresetArgs;
+use crate::cli::client::references::only_one;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::input::parse_time;
@@ -88,9 +89,12 @@ pub struct RevokeArgs {
 
 impl RevokeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        let which =
-            self.which.iter().map(|word| Name::new(word)).collect::<Result<_, Refusal>>()?;
         let mut session = Session::person()?;
+        let which = self
+            .which
+            .iter()
+            .map(|word| grant_or_actor(word, &mut session))
+            .collect::<Result<_, _>>()?;
         let revoked = if self.all {
             session.call(RevokeAll {})?
         } else {
@@ -102,6 +106,23 @@ impl RevokeArgs {
         );
         Ok(ExitAs::Done.despite(printed, out))
     }
+}
+
+/// `word`, or the reference of the grant that it is the beginning of.
+fn grant_or_actor(word: &str, session: &mut Session) -> Result<Name, Refusal> {
+    let word = Name::new(word)?;
+    if word.as_str().strip_prefix("gr_").is_none_or(str::is_empty) {
+        return Ok(word);
+    }
+    let grants = Vec::from_iter(session.call(ListGrants {})?.into_iter().map(|it| it.grant.terms));
+    if grants.iter().any(|grant| grant.actors.contains(&word)) {
+        return Ok(word);
+    }
+    let references = grants.iter().map(|grant| grant.grant_ref.as_str());
+    Name::new(only_one(
+        word.as_str(),
+        references.filter(|it| it.starts_with(word.as_str())).collect(),
+    )?)
 }
 
 fn print(grants: &[GrantInfo], out: &mut Output) -> io::Result<()> {

@@ -7,11 +7,12 @@ use std::io::{self, IsTerminal};
 use clap::{CommandFactory, Parser};
 
 use super::definition::{AFTER, Cli, CliCommand};
+use super::worktree_option;
 use crate::cli::exit::ExitAs;
 use crate::cli::print::output::{BOLD, Output};
 
 const HEADINGS: [(&str, &[&str]); 7] = [
-    ("Everyday", &["demo", "overview", "run", "attach", "ls", "log", "stop"]),
+    ("Everyday", &["demo", "overview", "run", "attach", "ls", "diff", "log", "stop"]),
     ("Workers, from a script", &["screen", "wait", "send", "resize", "restart", "rm"]),
     ("Deciding", &["review", "pending", "show", "approve", "deny", "reconcile"]),
     (
@@ -34,7 +35,7 @@ pub fn parse() -> Result<(bool, CliCommand), u8> {
         None => (!json && is_at_a_terminal()).then_some((json, CliCommand::Overview)),
     };
     // Laying out the help takes time that a command which parses has no use for.
-    Cli::try_parse().ok().and_then(chosen).ok_or_else(|| {
+    worktree_option::parse().or_else(|| Cli::try_parse().ok()).and_then(chosen).ok_or_else(|| {
         let mut strict = with_headings().subcommand_required(true).arg_required_else_help(true);
         let message =
             strict.try_get_matches_from_mut(env::args_os()).expect_err("it has failed once");

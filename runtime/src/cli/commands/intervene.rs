@@ -2,18 +2,17 @@
 
 use clap::Args;
 use serde_json::json;
-use stepin::requests::{Resize, StopUnrecorded, StopWorker};
+use stepin::requests::Resize;
 use stepin::words::outcome_note;
-use stepin::{Aim, Answer, Outcome, Refusal, Request, Size};
+use stepin::{Aim, Answer, Outcome, Refusal, Size};
 
-use crate::cli::client::direct;
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
 
-use crate::cli::print::output::{DIM, Output, explain, style_of};
+use crate::cli::print::output::{BOLD, DIM, Output, explain, style_of};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Aimed {
     /// Refuse unless the worker is in this generation
     #[arg(long, value_name = "G")]
@@ -27,16 +26,6 @@ impl Aimed {
     pub fn at(self, worker: &str) -> Aim {
         let aim = self.generation.map_or_else(|| Aim::current(worker), |it| Aim::new(worker, it));
         self.id.into_iter().fold(aim, Aim::with_id)
-    }
-    fn act<R: Request<Reply = Answer>>(
-        self,
-        worker: &str,
-        awaited: Awaited,
-        request: impl FnOnce(Aim) -> R,
-        out: &mut Output,
-    ) -> Ended {
-        let request = request(self.at(worker));
-        print_answer(&Session::person()?.awaiting(awaited).call(request)?, out)
     }
 }
 
@@ -54,53 +43,32 @@ pub struct ResizeArgs {
 
 impl ResizeArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        let size = Size::new(self.rows, self.cols);
-        self.aimed.act(&self.name, Awaited::host(&self.name), |aim| Resize { aim, size }, out)
-    }
-}
-
-#[derive(Args)]
-pub struct StopArgs {
-    /// The worker's name
-    name: String,
-    /// Act with no record. Allowed only while the ledger takes none, or the daemon does not answer
-    #[arg(long, conflicts_with_all = ["generation", "id"])]
-    unrecorded: bool,
-    #[command(flatten)]
-    aimed: Aimed,
-}
-
-impl StopArgs {
-    pub fn run(self, out: &mut Output) -> Ended {
-        let awaited = Awaited::Hosts(Some(self.name.clone()), "end its processes");
-        if !self.unrecorded {
-            return self.aimed.act(&self.name, awaited, |aim| StopWorker { aim }, out);
-        }
-        let mut session = Session::person()?.awaiting(awaited);
-        let answer = if direct::must_go_direct(&session.home) {
-            direct::stop(&session.home, &self.name)?
-        } else {
-            session.call(StopUnrecorded { worker: self.name })?
-        };
-        print_answer(&answer, out)
+        let resize =
+            Resize { aim: self.aimed.at(&self.name), size: Size::new(self.rows, self.cols) };
+        print_answer(&Session::person()?.awaiting(Awaited::host(&self.name)).call(resize)?, out)
     }
 }
 
 pub fn print_answer(answer: &Answer, out: &mut Output) -> Ended {
+    print_answer_of(None, answer, out)
+}
+
+/// Among several, each answer has its worker's name, and the width that the names take.
+pub fn print_answer_of(worker: Option<(&str, usize)>, answer: &Answer, out: &mut Output) -> Ended {
     let measured = answer.measured();
     let outcome = measured.map_or(Outcome::Indeterminate, |measured| measured.outcome);
     if out.json {
-        out.object(&answer_object(answer))?;
+        let mut object = answer_object(answer);
+        if let Some((name, _)) = worker {
+            object["name"] = name.into();
+        }
+        out.object(&object)?;
     } else {
         let note = measured.map(outcome_note).unwrap_or_default();
-        out.table(
-            &[],
-            &[vec![
-                (style_of(outcome), outcome.to_string()),
-                (DIM, answer.reference().to_string()),
-                (DIM, note),
-            ]],
-        )?;
+        let name = worker.map(|(name, width)| (BOLD, format!("{name:width$}")));
+        let reference = answer.reference().to_string();
+        let cells = [(style_of(outcome), outcome.to_string()), (DIM, reference), (DIM, note)];
+        out.table(&[], &[name.into_iter().chain(cells).collect()])?;
     }
     if let Some(code) = measured.and_then(|measured| measured.refused_as) {
         out.remark(explain(&code.into()));

@@ -7,7 +7,7 @@ use clap::Args;
 use stepin::agents::{ADAPTERS, Adapter, adapter};
 use stepin::records::{Mode, Oversight};
 use stepin::requests::{GetAuthority, GetBoundary, StartWorker};
-use stepin::words::listed;
+use stepin::words::{listed, short_path};
 use stepin::{Boundary, Bytes, Size, Terms, escape, is_credential};
 
 use super::limits::remark_on_limits;
@@ -20,12 +20,15 @@ use crate::cli::screens::attach::{self, AttachAs, Attaching};
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// The worker's name, by default the program's
+    /// The worker's name, by default the program's, with a number if that is taken
     #[arg(long, short)]
     name: Option<String>,
     /// Start it, print its name, and do not attach
     #[arg(long, short)]
     detach: bool,
+    /// Start it in a git worktree of its own, on BRANCH or on a new branch with its name
+    #[arg(long, value_name = "BRANCH", num_args = 0..=1, require_equals = true)]
+    worktree: Option<Option<String>>,
     /// The terminal's size until your window changes, by default this terminal's or 24x80
     #[arg(long, value_name = "ROWSxCOLS")]
     size: Option<Size>,
@@ -48,7 +51,7 @@ pub struct RunArgs {
     presets: PresetArgs,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
-    command: Vec<OsString>,
+    pub(super) command: Vec<OsString>,
     #[command(flatten)]
     terms: TermsArgs,
     /// A port of its own that you can reach at localhost
@@ -70,6 +73,9 @@ impl RunArgs {
         if let Some(name) = self.name {
             run = run.name(name);
         }
+        if let Some(branch) = &self.worktree {
+            run = run.worktree(branch.as_deref());
+        }
         if let Some(adapter) = self.agent {
             run = run.agent(adapter.name());
         }
@@ -88,9 +94,17 @@ impl RunArgs {
         if raises_the_mode {
             out.remark("The mode is now policy, in which grants count, also other agents'.");
         }
-        if (is_confined || worker.agent_program.is_some())
+        if (is_confined || worker.agent_program.is_some() || self.worktree.is_some())
             && let Ok(boundary) = session.call(GetBoundary { worker: worker.name.to_string() })
         {
+            if let Some(worktree) = boundary.worktree.as_ref().filter(|_| self.worktree.is_some()) {
+                let (directory, branch) =
+                    (short_path(&boundary.directory), escape(&worktree.branch));
+                out.remark(format_args!(
+                    "{} is on the branch {branch}, in {directory}.",
+                    worker.name
+                ));
+            }
             remark_on(&boundary, out);
         }
         if self.detach {

@@ -2,6 +2,7 @@
 
 pub mod agent_record;
 pub mod changes;
+pub mod diff;
 pub mod effect;
 pub mod output;
 pub mod request;

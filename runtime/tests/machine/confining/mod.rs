@@ -3,6 +3,7 @@
 pub mod can;
 pub mod cannot;
 pub mod embedded;
+pub mod git;
 pub mod network;
 pub mod outside;
 pub mod protected;

@@ -5,6 +5,7 @@ use serde_json::json;
 use stepin::Holds;
 use stepin::requests::{ApproveRequest, DenyRequest, KeepHost};
 
+use crate::cli::client::references::resolve;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -30,8 +31,8 @@ enum Keep {
 
 impl ApproveArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        let reference = self.reference.parse()?;
         let (mut session, hash) = (Session::person()?, self.hash);
+        let reference = resolve(&self.reference, &mut session)?;
         match self.keep {
             None => session.call(ApproveRequest { reference, hash }),
             Some(Keep::Project) => {
@@ -61,8 +62,9 @@ pub struct DenyArgs {
 
 impl DenyArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        let reference = self.reference.parse()?;
-        Session::person()?.call(DenyRequest { reference, reason: self.reason })?;
+        let mut session = Session::person()?;
+        let reference = resolve(&self.reference, &mut session)?;
+        session.call(DenyRequest { reference, reason: self.reason })?;
         out.either(
             &json!({ "ref": reference, "decision": "denied" }),
             format_args!("Denied {reference}."),

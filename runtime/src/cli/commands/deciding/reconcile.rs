@@ -11,6 +11,7 @@ use stepin::records::Finding;
 use stepin::requests::ReconcileEffect;
 use stepin::{Code, Digest, Findings, Refusal, escape};
 
+use crate::cli::client::references::resolve;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -47,8 +48,9 @@ impl ReconcileArgs {
             reason: self.reason,
             evidence: self.evidence.iter().map(hash).collect::<Result<_, _>>()?,
         };
-        let reference = self.reference.parse()?;
-        let signed = Session::person()?.call(ReconcileEffect { reference, findings })?;
+        let mut session = Session::person()?;
+        let reference = resolve(&self.reference, &mut session)?;
+        let signed = session.call(ReconcileEffect { reference, findings })?;
         let finding = signed.finding;
         let text = format!("Signed the finding for {reference}: {finding}. Its id stays spent.");
         out.either(&signed, text)?;

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use stepin::records::Body;
 use stepin::requests::{ShowCall, ShowEffect};
 use stepin::words::describe;
-use stepin::{CallRef, Code, EffectState, Shown, escape};
+use stepin::{CallRef, Code, EffectState, Ref, Shown, escape};
 
+use crate::cli::client::references::resolve;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::{BOLD, Cell, DIM, DOUBT, Output, PLAIN, time_left};
@@ -21,10 +22,12 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        if let Ok(reference) = self.reference.parse() {
-            return show_call(reference, out);
+        let mut session = Session::person()?;
+        let reference: Ref = resolve(&self.reference, &mut session)?;
+        if let Ok(reference) = reference.try_into() {
+            return show_call(reference, &mut session, out);
         }
-        let shown = Session::person()?.call(ShowEffect { reference: self.reference.parse()? })?;
+        let shown = session.call(ShowEffect { reference: reference.try_into()? })?;
         print_shown(&shown, out)?;
         let reference = shown.request.reference;
         match shown.state {
@@ -46,8 +49,8 @@ impl ShowArgs {
     }
 }
 
-fn show_call(reference: CallRef, out: &mut Output) -> Ended {
-    let shown = Session::person()?.call(ShowCall { reference })?;
+fn show_call(reference: CallRef, session: &mut Session, out: &mut Output) -> Ended {
+    let shown = session.call(ShowCall { reference })?;
     let (line, payload) = (describe(&shown.story), shown.payload().ok());
     let text = payload.as_ref().map(|payload| payload.text());
     if out.json {

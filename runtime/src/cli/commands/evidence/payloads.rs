@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use clap::Args;
-use stepin::Forgotten;
 use stepin::requests::{ForgetPayloads, PrunePayloads};
 use stepin::words::counted;
+use stepin::{Forgotten, Ref};
 
+use crate::cli::client::references::resolve;
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -20,7 +21,13 @@ pub struct ForgetArgs {
 
 impl ForgetArgs {
     pub fn run(self, out: &mut Output) -> Ended {
-        delete(ForgetPayloads { what: self.what }, out)
+        // Bare digits are taken for a hash, which must be whole.
+        let what = if self.what.contains('_') {
+            resolve::<Ref>(&self.what, &mut Session::person()?)?.to_string()
+        } else {
+            self.what
+        };
+        delete(ForgetPayloads { what }, out)
     }
 }
 

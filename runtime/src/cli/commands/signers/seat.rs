@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde_json::json;
-use stepin::Name;
 use stepin::records::{Role, Stance};
 use stepin::requests::{CastVote, EnrolSeat, ListForSeat, RemoveSeat, ShowToSeat};
+use stepin::{Name, Ref, RefPrefix};
 
 use super::keys::Signatory;
 use super::members::{Enrolling, change, list};
+use crate::cli::client::references::only_one;
 use crate::cli::commands::deciding::{print_requests, print_shown};
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -75,9 +76,18 @@ impl VoteArgs {
         let Signatory { mut session, signer, signing, .. } =
             Signatory::connect(self.seat.clone(), &self.key)?;
         let (seat, pass) = (self.seat, signer.pass(&signing));
-        let Some(reference) = self.reference.map(|text| text.parse()).transpose()? else {
+        let Some(text) = self.reference else {
             print_requests(&session.call(ListForSeat { seat, pass })?, out)?;
             return Ok(ExitAs::Done);
+        };
+        // A seat may be no person, and then sees only the pending requests.
+        let reference = if let Ok(whole) = text.parse::<Ref>() {
+            whole.try_into()?
+        } else {
+            let prefix: RefPrefix = text.parse()?;
+            let pending = session.call(ListForSeat { seat: seat.clone(), pass })?;
+            let references = pending.into_iter().map(|request| request.reference);
+            only_one(&text, references.filter(|it| prefix.begins((*it).into())).collect())?
         };
         let shown = session.call(ShowToSeat { seat, pass, reference })?;
         let Some(verdict) = self.verdict.map(Stance::from) else {
