@@ -70,6 +70,11 @@ impl Payloads {
         }
     }
 
+    /// Whether something else than a file is in its place, such as a pipe, which a read would wait on.
+    pub(crate) fn is_displaced(&self, hash: Digest) -> bool {
+        self.path(hash).metadata().is_ok_and(|it| !it.is_file())
+    }
+
     /// The hash of every payload that is stored.
     pub(crate) fn all(&self) -> Result<Vec<Digest>, Refusal> {
         let files = found(self.storage.list(&self.directory.path()))

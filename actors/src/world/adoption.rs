@@ -17,7 +17,9 @@ pub(super) fn adopt(ledger: &Ledger) -> Result<(WorkerList, Vec<Launch>), Refusa
     let tagged = HostFiles::make_directory(&home).and_then(|()| HostFiles::tagged(&home));
     let mut tagged = tagged.map_err(|error| home.unusable(&error))?;
     let handle = |launch: Launch, end| {
-        let recipe = ledger.recipe_at(launch.command_hash).unwrap_or_default();
+        // No damage to a payload may keep the world from starting.
+        let hash = Some(launch.command_hash).filter(|it| !ledger.payloads().is_displaced(*it));
+        let recipe = hash.and_then(|hash| ledger.recipe_at(hash).ok()).unwrap_or_default();
         WorkerHandle::new(launch, recipe.directory, end)
     };
     for worker in ledger.state(|state| state.workers.clone()).all_listed() {

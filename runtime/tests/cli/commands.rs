@@ -120,7 +120,10 @@ fn a_manual_page_shows_which_options_take_a_value() {
         lines.nth(1).unwrap().replace(r"\-", "-")
     };
     let run = synopsis("stepin-run");
-    assert!(run.contains("[--name <NAME>] [--detach] [--size <ROWSxCOLS>]"), "{run}");
+    assert!(
+        run.contains("[--name <NAME>] [--detach] [--worktree[=<BRANCH>]] [--size <ROWSxCOLS>]"),
+        "{run}"
+    );
     assert_eq!(synopsis("stepin-approve").matches("--hash <H>").count(), 1);
     assert!(!synopsis("stepin-daemon-run").contains("--background"));
 }

@@ -126,5 +126,6 @@ fn the_snapshot_does_not_grow_with_abandoned_calls_and_they_stay_unresolved() {
         rig.person.reconcile(reference, rig.findings(reference).await).await.unwrap();
         let after = unresolved(Query::oldest().worker("buyer").limit(2)).await;
         assert_eq!((after.total, &after.items[..]), (39, &page.items[1..]));
+        assert_eq!(rig.person.workers().await.unwrap()[0].unknown, 39);
     });
 }

@@ -18,9 +18,9 @@ use crate::acts::watch::Watch;
 use crate::acts::worktrees::{Worktrees, check_none_is_left};
 use crate::boundary::Outfitter;
 use crate::git::{Cleanup, numbered};
-use crate::model::commands::{RemoveRun, StartRun};
+use crate::model::commands::{RemoveRun, StartRun, name_in_use};
 use crate::model::records::{End, Launch};
-use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown};
+use crate::model::{Code, Command, Digest, Happened, Name, Refusal, Unknown, Worktree};
 use crate::otp::{Work, not_applied};
 use crate::participants::peers::Peer;
 use crate::participants::terminal::{Terminals, record_run};
@@ -162,9 +162,14 @@ impl Lifecycle {
         mut run: Run,
     ) -> Result<WorkerInfo, Refusal> {
         let name = &claim.name;
-        // For one that still runs, that is the refusal to give.
-        let has_ended = claim.current().is_some_and(|it| it.status().end.is_some());
-        let had = self.worktrees.of(name).await.filter(|it| has_ended && it.exists());
+        let had = self.worktrees.of(name).await.filter(Worktree::exists);
+        // The ledger would refuse that too, but only after a checkout, or for another reason.
+        if had.is_some() || run.worktree.is_some() {
+            self.await_record(claim).await;
+            if claim.current().is_some_and(|worker| worker.status().end.is_none()) {
+                return Err(name_in_use(name));
+            }
+        }
         let Some(InWorktree { branch }) = run.worktree.take() else {
             let plan = self.plan(run).await?;
             check_none_is_left(name, had.as_ref(), plan.recipe.worktree.as_ref())?;

@@ -14,7 +14,7 @@ use crate::model::{Digest, State};
 
 const FILE: &str = "snapshot";
 /// Another version's state may have other members, or another meaning.
-const WRITER: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
+const WRITER: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
 
 #[derive(Serialize, Deserialize)]
 pub(in crate::ledger) struct Snapshot {

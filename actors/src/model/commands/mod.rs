@@ -30,7 +30,7 @@ pub use self::freeze::{Freeze, Green, Red, Thaw};
 pub use self::grants::{MAX_GRANTS, MakeGrants, Revoke, Terms};
 pub use self::request_effect::{Draft, Go, MAX_PENDING, RequestEffect, Standing, Stored};
 pub use self::retention::{Forget, IfNeeded};
-pub(crate) use self::runs::NoteConversation;
+pub(crate) use self::runs::{NoteConversation, name_in_use};
 pub use self::runs::{RecordRun, RemoveRun, StartRun};
 pub(crate) use self::settle_effect::SettleEffect;
 pub use self::settle_effect::{MAX_EVIDENCE, Reconcile, ReportOutcome, Reported};

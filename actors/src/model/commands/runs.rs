@@ -30,6 +30,11 @@ fn with_withdrawals(record: Body, state: &State) -> Vec<Body> {
     [record].into_iter().chain(lapses).collect()
 }
 
+/// The refusal of a start under the name of a worker that runs.
+pub(crate) fn name_in_use(name: &Name) -> Refusal {
+    Refusal::new(Code::NameInUse, format!("a worker named {name} is running"))
+}
+
 /// Records that a program is about to be run, as the name's next generation.
 #[derive(Debug)]
 pub struct StartRun {
@@ -64,10 +69,7 @@ impl Command for StartRun {
         let initiator = facts.person(self.peer)?;
         let before = state.workers.get(&self.name);
         if before.is_some_and(|worker| worker.is_live(facts)) {
-            return Err(Refusal::new(
-                Code::NameInUse,
-                format!("a worker named {} is running", self.name),
-            ));
+            return Err(name_in_use(&self.name));
         }
         if state.authority.is_frozen(&self.name) {
             return Err(Refusal::new(

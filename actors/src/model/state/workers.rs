@@ -160,14 +160,14 @@ impl Workers {
     pub(super) fn add_unknown(&mut self, actor: &Name, act: Ref, seq: u64) {
         self.change_each_run(actor, |worker| {
             if seq >= worker.since {
-                worker.unknown.add(act, worker.since);
+                worker.unknown.add(act);
             }
         });
     }
 
     /// Counts it no longer, since a person has dealt with it.
     pub(super) fn remove_unknown(&mut self, actor: &Name, act: Ref) {
-        self.change_each_run(actor, |worker| worker.unknown.remove(act, worker.since));
+        self.change_each_run(actor, |worker| worker.unknown.remove(act));
     }
 
     /// Changes a name's listed run, and the one that may yet come back in its place.
@@ -200,7 +200,8 @@ impl Workers {
             predates_repair: turned_up || before.is_some_and(|before| before.predates_repair),
             last_generation: launch.worker_generation,
             conversation: continued.and_then(|before| before.conversation.clone()),
-            unknown: continued.map(|before| before.unknown.clone()).unwrap_or_default(),
+            unknown: continued
+                .map_or_else(|| UnknownActs::new(launch, seq), |it| it.unknown.clone()),
             stop: None,
             replaces: replaces.cloned().map(Box::new),
         };
