@@ -19,6 +19,9 @@ use crate::sys::restrictions::Restrictions;
 use crate::sys::tree::ProcessTree;
 use crate::sys::worker_command::{Inheritance, WorkerCommand};
 
+/// For a program whose caller has no terminal. The host's own answers fit it.
+const DEFAULT_TERM: &str = "xterm-256color";
+
 pub(super) struct Boundary {
     mark: Mark,
     /// The program as the person gave it. Its environment exists nowhere else.
@@ -73,6 +76,9 @@ impl Boundary {
     pub fn program(&self, variables: &[(Bytes, Option<Bytes>)]) -> io::Result<WorkerCommand> {
         let mut program = self.launched.clone();
         program.change_variables(variables);
+        if program.variable("TERM").is_none_or(|name| name.is_empty()) {
+            program.set_variable("TERM", DEFAULT_TERM);
+        }
         self.inside(program)
     }
 

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use crate::sys::foreground::Foreground;
 use crate::sys::port::Port;
+use crate::sys::size::Pixels;
+use crate::sys::tty;
 
 /// Output may go on this long to a terminal that its client has lost, since checking before each
 /// write would slow a flood.
@@ -37,6 +39,11 @@ impl Descriptors {
     /// Whether the terminal was found to be no longer its client's. It is then left alone.
     pub fn is_lost(&self) -> bool {
         self.is_lost
+    }
+
+    /// How large the cells are, if the output is a terminal that says.
+    pub fn pixels(&self) -> Option<Pixels> {
+        tty::pixels(&self.output)
     }
 
     pub fn close_keys(&mut self) {

@@ -11,6 +11,7 @@
 //! | `boundary` | starts each of those inside the boundary, or outside it |
 //! | `relay` | moves bytes between the `terminal` and the `viewers`, keys only within `spans` |
 //! | `attention`, `lookout` | notice the bell, the title and an agent's cues |
+//! | `suspension` | notices a program that waits for a shell's `fg` |
 
 mod attention;
 mod boundary;
@@ -28,6 +29,7 @@ mod relay;
 mod requests;
 mod serve;
 mod spans;
+mod suspension;
 mod terminal;
 mod text;
 mod viewer;

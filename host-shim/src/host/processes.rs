@@ -44,6 +44,18 @@ impl WorkerProcesses {
         Ok(())
     }
 
+    /// From now on, continues the worker's own program whenever it stops.
+    pub fn keep_going(&mut self, program: u32) {
+        let tree = self.tree.clone();
+        self.tasks.spawn(async move { tree.keep_going(program as i32).await });
+    }
+
+    /// Continues the worker's own program, if it may be waiting for that.
+    pub fn resume(&mut self, program: u32) {
+        let tree = self.tree.clone();
+        self.begin(async move { tree.resume(program as i32).await });
+    }
+
     pub fn stop(&mut self, grace: Duration, replier: Replier) {
         let tree = self.tree.clone();
         self.signal(async move { tree.stop(grace).await }, replier);

@@ -1,5 +1,6 @@
 //! Moves bytes: output from the PTY to the viewers, and input from spans to the PTY.
 
+use std::io;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -7,13 +8,14 @@ use super::attention::Attention;
 use super::link::Replier;
 use super::lookout::Lookout;
 use super::spans::{Source, Spans};
+use super::suspension::Suspension;
 use super::terminal::WorkerTerminal;
 use super::text::Text;
 use super::viewer::AttachedViewer;
 use super::viewers::Viewers;
 use super::watchers::Watchers;
 use crate::protocol::viewing::{ViewerAsk, ViewerEnd};
-use crate::protocol::{Exit, Refused};
+use crate::protocol::{Exit, Refused, Size};
 use crate::screen::Sorted;
 
 /// The kernel hands over at most this much output at a time.
@@ -28,6 +30,7 @@ pub(super) struct Relay {
     pub attention: Attention,
     pub lookout: Option<Lookout>,
     pub watchers: Watchers,
+    pub suspension: Suspension,
     viewers: Viewers,
     spans: Spans,
     /// Until when output is left unread, for a viewer that is on its way.
@@ -45,6 +48,7 @@ impl Relay {
             attention: Attention::default(),
             lookout,
             watchers: Watchers::default(),
+            suspension: Suspension::default(),
             viewers: Viewers::default(),
             spans: Spans::new(),
             awaiting_viewer: await_viewer.then(|| now + VIEWER_TIME),
@@ -78,8 +82,14 @@ impl Relay {
         }
     }
 
+    pub fn resize(&mut self, size: Size) -> io::Result<()> {
+        self.watchers.note_change();
+        self.terminal.resize(size, self.viewers.owner().and_then(AttachedViewer::pixels))
+    }
+
     /// Types `text`, as a span of its own.
-    pub fn send(&mut self, text: Text, replier: Replier) {
+    pub fn send(&mut self, mut text: Text, replier: Replier) {
+        self.suspension.on_keys(text.unwritten.make_contiguous());
         self.attention.clear_bell();
         self.spans.open(Source::Text(text), replier);
     }
@@ -110,6 +120,7 @@ impl Relay {
             self.attention.clear_bell();
         }
         self.viewers.add(viewer);
+        self.take_owners_pixels();
     }
 
     pub fn on_viewer_ask(&mut self, number: u64, ask: ViewerAsk) {
@@ -124,7 +135,10 @@ impl Relay {
             ViewerAsk::Notice(_) | ViewerAsk::Flash(_) if self.exit.is_some() => {}
             ViewerAsk::Notice(text) => viewer.set_notice(text.as_deref(), screen),
             ViewerAsk::Flash(text) => viewer.set_flash(Some(&text)),
-            ViewerAsk::Resized(size) => viewer.resized(size, screen),
+            ViewerAsk::Resized(size) => {
+                viewer.resized(size, screen);
+                self.take_owners_pixels();
+            }
             ViewerAsk::Detach => viewer.leave(screen),
         }
     }
@@ -161,7 +175,11 @@ impl Relay {
         moved |= if self.terminal.has_answers() {
             self.terminal.poll_answers(cx)
         } else {
-            self.spans.poll_write(cx, &self.terminal, &mut self.viewers)
+            let has_typed = self.spans.poll_write(cx, &self.terminal, &mut self.viewers);
+            if has_typed {
+                self.suspension.on_keys_written();
+            }
+            has_typed
         };
         let mut buffer = [0; READ];
         if self.awaiting_viewer.is_none()
@@ -172,6 +190,10 @@ impl Relay {
             moved = true;
         }
         for viewer in &mut self.viewers.all {
+            if self.exit.is_none() {
+                let is_owner = self.viewers.owner == Some(viewer.number);
+                viewer.crop_unless_it_fits(&mut self.terminal.screen, is_owner);
+            }
             moved |= viewer.poll_output(cx, &mut self.terminal.screen);
         }
         if moved { Poll::Ready(()) } else { Poll::Pending }
@@ -180,6 +202,7 @@ impl Relay {
     pub fn needs_clock(&self) -> bool {
         self.awaiting_viewer.is_some()
             || !self.spans.is_empty()
+            || self.suspension.needs_clock()
             || self.lookout.as_ref().is_some_and(Lookout::needs_clock)
             || self.viewers.all.iter().any(AttachedViewer::needs_clock)
     }
@@ -196,8 +219,7 @@ impl Relay {
         }
         let is_busy = || self.terminal.pty.foreground().is_some_and(&is_busy);
         self.spans.on_tick(&self.viewers, self.last_output, is_busy);
-        let may_run = !self.frozen && self.exit.is_none();
-        if self.lookout.as_mut().is_some_and(|it| it.on_tick(&mut self.terminal, may_run)) {
+        if self.lookout.as_mut().is_some_and(|it| it.on_tick(&mut self.terminal)) {
             self.attention.note_change();
         }
     }
@@ -244,10 +266,21 @@ impl Relay {
         }
     }
 
+    /// If its window has another size, they come with the resize, so that the program hears once.
+    fn take_owners_pixels(&mut self) {
+        let fits =
+            |owner: &&AttachedViewer| owner.options.size == Some(self.terminal.screen.size());
+        if let Some(pixels) = self.viewers.owner().filter(fits).and_then(AttachedViewer::pixels) {
+            self.terminal.take_pixels(Some(pixels));
+        }
+    }
+
     fn on_input(&mut self, index: usize, sorted: Sorted) {
+        let owner_before = self.viewers.owner;
         let (viewer, owner) = (&mut self.viewers.all[index], &mut self.viewers.owner);
         if viewer.options.writer && !sorted.typed.is_empty() {
             viewer.hold(&sorted.typed);
+            self.suspension.on_keys(&sorted.typed);
             if owner.replace(viewer.number) != Some(viewer.number) {
                 viewer.take_over();
             }
@@ -257,10 +290,13 @@ impl Relay {
             viewer.update(|state| state.left_by = sorted.key);
             viewer.leave(&mut self.terminal.screen);
         }
-        if let Some(cell) = sorted.cell.filter(|_| *owner == Some(viewer.number)) {
-            self.terminal.on_cell_pixels(cell);
+        if let Some(report) = sorted.size.filter(|_| *owner == Some(viewer.number)) {
+            self.terminal.on_size_report(report);
         }
-        self.terminal.answer(&sorted.reports);
+        self.terminal.pass_on(&sorted.reports);
+        if self.viewers.owner != owner_before {
+            self.take_owners_pixels();
+        }
     }
 
     fn on_output(&mut self, output: &[u8]) {

@@ -23,6 +23,7 @@ use crate::protocol::{
     VERSION, Welcome,
 };
 
+use crate::screen::Screen;
 use crate::sys::identity::Mark;
 use crate::sys::pty::Pty;
 
@@ -53,7 +54,7 @@ impl Host {
             mark.take()?;
         }
         let pty = Pty::open(start.size, start.caller.pixels)?;
-        let processes = WorkerProcesses::new(reach);
+        let mut processes = WorkerProcesses::new(reach);
         let launch = (start.program, start.policy, start.private);
         let boundary = Boundary::new(
             launch,
@@ -67,8 +68,11 @@ impl Host {
         pty.connect(&mut command.command)?;
         let (pid, ended) = processes.tree.spawn(command).await?;
         boundary.note_program(pid);
-        let lookout = start.agent.map(|agent| Lookout::new(agent.cues, pid));
-        let relay = Relay::new(WorkerTerminal::new(pty, start.size), start.await_viewer, lookout);
+        processes.keep_going(pid);
+        let lookout = start.agent.map(|agent| Lookout::new(agent.cues));
+        let mut screen = Screen::new(start.size, start.scrollback);
+        screen.set_pixels(start.caller.pixels);
+        let relay = Relay::new(WorkerTerminal::new(pty, screen), start.await_viewer, lookout);
         let attachment = Attachment {
             attachment_ref: Arc::default(),
             attachment_epoch: 0,
@@ -144,6 +148,13 @@ impl Host {
 
     pub fn needs_clock(&self) -> bool {
         self.relay.needs_clock() || self.link.as_ref().is_some_and(|link| link.pacer.needs_clock())
+    }
+
+    pub fn on_tick(&mut self) {
+        self.relay.on_tick(|group| self.processes.tree.is_busy(group));
+        if self.relay.suspension.on_tick(&self.relay.terminal.pty, self.pid as i32) {
+            self.processes.resume(self.pid);
+        }
     }
 
     /// Tells the runtime and the viewers whatever the last step has changed for them.
@@ -261,8 +272,7 @@ impl Host {
             Act::Resize(size) if !size.is_valid() => return Err(Refused::Degenerate),
             Act::Resize(size) => {
                 link.resizes.admit(seq)?;
-                relay.terminal.resize(size).map_err(|_| Refused::Kernel)?;
-                relay.watchers.note_change();
+                relay.resize(size).map_err(|_| Refused::Kernel)?;
                 link.tell(Event::Reply(id, Reply::Resized(size)));
             }
             Act::Send(_)

@@ -101,9 +101,7 @@ async fn serve(
                 wants_more.set(gate.wants_more());
                 host.tell_wanted();
             }
-            _ = clock.tick(), if needs_clock => {
-                host.relay.on_tick(|group| host.processes.tree.is_busy(group));
-            }
+            _ = clock.tick(), if needs_clock => host.on_tick(),
             _ = slow_clock.tick(), if has_stragglers => host.close_boundary().await,
             () = poll_fn(|cx| host.relay.poll(cx)) => {}
         }

@@ -3,30 +3,31 @@
 //! Only the host reports sizes in band. A viewer's terminal would tell of its own window, whether
 //! or not that becomes the PTY's size, and knows of no other resize.
 
+use std::collections::VecDeque;
 use std::io;
 use std::task::{Context, Poll};
 
-use crate::protocol::Size;
-use crate::screen::{CellPixels, SIZE_REPORTS, Screen};
+use crate::protocol::{Pixels, Size};
+use crate::screen::{SIZE_REPORTS, Screen, SizeReport};
 use crate::sys::pty::Pty;
 
 /// Answers for a program that asks without reading are dropped past this.
 const MAX_ANSWERS: usize = 64 * 1024;
+/// The same for a terminal's own replies, which may hold a whole clipboard.
+const MAX_REPLIES: usize = 8 << 20;
 
 pub(super) struct WorkerTerminal {
     pub pty: Pty,
     pub screen: Screen,
     /// Unwritten answers to the program's queries. No person typed them, so they need no span.
-    answers: Vec<u8>,
-    cell: CellPixels,
+    answers: VecDeque<u8>,
     /// Whether the program has turned size reports on, and not yet had its first.
     owes_size: bool,
 }
 
 impl WorkerTerminal {
-    pub fn new(pty: Pty, size: Size) -> Self {
-        let (answers, cell, owes_size) = Default::default();
-        Self { pty, screen: Screen::new(size), answers, cell, owes_size }
+    pub fn new(pty: Pty, screen: Screen) -> Self {
+        Self { pty, screen, answers: VecDeque::new(), owes_size: false }
     }
 
     /// The screen at the kernel's size, which the program may have changed by itself.
@@ -37,15 +38,27 @@ impl WorkerTerminal {
         &mut self.screen
     }
 
-    pub fn resize(&mut self, size: Size) -> io::Result<()> {
+    /// Takes a size, and with it the `pixels` of the owner's terminal, if it has told any.
+    pub fn resize(&mut self, size: Size, pixels: Option<Pixels>) -> io::Result<()> {
+        let (known, pixels) = (self.screen.pixels(), pixels.or(self.screen.pixels()));
         // Like the kernel, it says nothing of a resize to the same size.
-        let is_news = self.screen.modes().is_on(SIZE_REPORTS) && self.pty.size().ok() != Some(size);
-        self.pty.resize(size)?;
-        self.screen.resize(size);
-        if is_news {
-            self.report_size();
+        if self.pty.size().ok() != Some(size) || pixels.map(Pixels::cell) != known.map(Pixels::cell)
+        {
+            self.pty.resize(size, pixels)?;
+            self.screen.set_pixels(pixels);
+            if self.screen.modes().is_on(SIZE_REPORTS) {
+                self.report_size();
+            }
         }
+        self.screen.resize(size);
         Ok(())
+    }
+
+    /// Takes cells of another size, as when a person sits at another terminal.
+    pub fn take_pixels(&mut self, pixels: Option<Pixels>) {
+        if let Ok(size) = self.pty.size() {
+            let _ = self.resize(size, pixels);
+        }
     }
 
     /// The program has turned size reports on. If a viewer's terminal saw that, the first report
@@ -57,10 +70,17 @@ impl WorkerTerminal {
         }
     }
 
-    pub fn on_cell_pixels(&mut self, cell: CellPixels) {
-        self.cell = cell;
+    pub fn on_size_report(&mut self, report: SizeReport) {
+        self.screen.set_pixels(report.pixels.or(self.screen.pixels()));
         if self.owes_size && self.screen.modes().is_on(SIZE_REPORTS) {
             self.report_size();
+        }
+    }
+
+    /// Passes on what a viewer's terminal has replied.
+    pub fn pass_on(&mut self, reply: &[u8]) {
+        if self.answers.len() + reply.len() <= MAX_REPLIES {
+            self.answers.extend(reply);
         }
     }
 
@@ -76,7 +96,8 @@ impl WorkerTerminal {
 
     /// Writes what the PTY will take of the answers. Says whether it took anything.
     pub fn poll_answers(&mut self, cx: &mut Context<'_>) -> bool {
-        let Poll::Ready(written) = self.pty.master.poll_write(cx, &self.answers) else {
+        let Poll::Ready(written) = self.pty.master.poll_write(cx, self.answers.as_slices().0)
+        else {
             return false;
         };
         self.answers.drain(..written.unwrap_or(self.answers.len()));
@@ -86,6 +107,6 @@ impl WorkerTerminal {
     fn report_size(&mut self) {
         self.owes_size = false;
         let size = self.sized_screen().size();
-        self.answer(self.cell.report(size).as_bytes());
+        self.answer(SizeReport { pixels: self.screen.pixels() }.at(size).as_bytes());
     }
 }

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::descriptors::Descriptors;
-use crate::protocol::Size;
 use crate::protocol::viewing::{Key, ViewerOptions, ViewerState, Visit};
-use crate::screen::{Flash, KeySorter, NoticeLine, Screen, Sorted};
+use crate::protocol::{Pixels, Size};
+use crate::screen::{Crop, Flash, KeySorter, NoticeLine, Screen, Sorted};
 
 /// While a viewer is this far behind, the program's output is left unread.
 const MAX_BEHIND: usize = 64 * 1024;
@@ -24,6 +24,8 @@ const MAX_HELD: usize = 8 << 20;
 const LEAVE_TIME: Duration = Duration::from_secs(1);
 /// How long a new owner's keys wait for its resize, which may be refused.
 const FIT_TIME: Duration = Duration::from_millis(500);
+/// How long the owner's window may have another size before it is cropped. A resize takes less.
+const MISFIT_TIME: Duration = Duration::from_secs(1);
 
 pub(super) struct AttachedViewer {
     pub number: u64,
@@ -36,6 +38,10 @@ pub(super) struct AttachedViewer {
     /// How many spans it has had.
     pub spans: u64,
     pub state: watch::Sender<ViewerState>,
+    /// Set while it gets frames in place of the output, since its window has another size.
+    pub crop: Option<Crop>,
+    /// Since when its window has had another size, until it is cropped.
+    misfit_since: Option<Instant>,
     descriptors: Descriptors,
     /// Output that it has not taken yet.
     behind: VecDeque<u8>,
@@ -70,6 +76,8 @@ impl AttachedViewer {
             held_moved: Instant::now(),
             spans: 0,
             state,
+            crop: None,
+            misfit_since: None,
             descriptors,
             behind: VecDeque::new(),
             last_taken: Instant::now(),
@@ -89,7 +97,7 @@ impl AttachedViewer {
     }
 
     pub fn slows_program(&self) -> bool {
-        self.is_following() && self.behind.len() >= MAX_BEHIND
+        self.is_following() && self.crop.is_none() && self.behind.len() >= MAX_BEHIND
     }
 
     /// Whether the PTY has stopped taking its keys.
@@ -98,11 +106,17 @@ impl AttachedViewer {
     }
 
     pub fn has_all_output(&self) -> bool {
-        self.behind.is_empty() && self.skipped.is_none()
+        self.behind.is_empty() && self.skipped.is_none() && !self.awaits_frame()
+    }
+
+    pub fn pixels(&self) -> Option<Pixels> {
+        self.descriptors.pixels()
     }
 
     pub fn needs_clock(&self) -> bool {
-        self.is_following() && !self.behind.is_empty()
+        self.is_following() && self.crop.is_none() && !self.behind.is_empty()
+            || self.awaits_frame() && self.behind.is_empty()
+            || self.misfit_since.is_some()
             || self.keys.is_waiting()
             || self.leaving.is_some()
             || self.flash.is_some()
@@ -119,11 +133,35 @@ impl AttachedViewer {
 
     /// Gives it its first picture.
     pub fn greet(&mut self, screen: &mut Screen) {
-        if self.visit.draws_over {
+        if self.visit.draws_over && !self.options.writer && self.is_misfit(screen) {
+            self.crop = Some(Crop::new(String::new()));
+        } else if self.visit.draws_over {
             self.show(&screen.repaint(None));
             self.note_modes(screen);
         } else {
             self.paint(screen);
+        }
+    }
+
+    /// Changes between the program's output and cropped frames, as the two sizes now demand.
+    pub fn crop_unless_it_fits(&mut self, screen: &mut Screen, is_owner: bool) {
+        let since = self.misfit_since.take();
+        if !self.is_following() {
+            return;
+        }
+        if !self.is_misfit(screen) {
+            if let Some(crop) = self.crop.take() {
+                self.draw_over(crop.undo(), screen);
+                self.note_modes(screen);
+            }
+        } else if self.crop.is_none() {
+            let since = since.unwrap_or_else(Instant::now);
+            if is_owner && since.elapsed() < MISFIT_TIME {
+                self.misfit_since = Some(since);
+            } else {
+                self.erase_flash();
+                self.crop = Some(Crop::new(screen.modes().undo()));
+            }
         }
     }
 
@@ -140,6 +178,7 @@ impl AttachedViewer {
     pub fn set_flash(&mut self, text: Option<&str>) {
         self.erase_flash();
         self.flash = text.map(Flash::new);
+        self.crop.iter_mut().for_each(|crop| crop.set_banner(text));
     }
 
     pub fn end_flash_if_over(&mut self) {
@@ -177,7 +216,8 @@ impl AttachedViewer {
     }
 
     pub fn resized(&mut self, size: Size, screen: &mut Screen) {
-        self.options.size = Some(size.clamped());
+        (self.options.size, self.misfit_since) = (Some(size.clamped()), None);
+        self.crop.iter_mut().for_each(|crop| crop.set_banner(None));
         // The terminal has moved its lines, so what the flash covered no longer belongs there.
         if self.flash.take().is_some_and(|mut flash| flash.erase().is_some()) {
             self.redraw(screen);
@@ -225,6 +265,9 @@ impl AttachedViewer {
 
     /// Writes what the viewer will take. Says whether it took anything.
     pub fn poll_output(&mut self, cx: &mut Context<'_>, screen: &mut Screen) -> bool {
+        if self.behind.is_empty() && self.is_following() {
+            self.show_frame(screen);
+        }
         if self.is_unnamed && self.is_following() {
             self.name_window(screen);
         }
@@ -232,6 +275,7 @@ impl AttachedViewer {
         if self.behind.len() < LITTLE
             && self.is_painted()
             && self.notice.is_none()
+            && self.crop.is_none()
             && self.options.size == Some(screen.size())
             && let Some(line) = self.flash.as_mut().and_then(|flash| flash.draw(screen))
         {
@@ -324,8 +368,34 @@ impl AttachedViewer {
         }
     }
 
+    fn is_misfit(&self, screen: &Screen) -> bool {
+        self.options.terminal && self.options.size.is_some_and(|size| size != screen.size())
+    }
+
+    fn awaits_frame(&self) -> bool {
+        self.is_following() && self.crop.as_ref().is_some_and(Crop::is_stale)
+    }
+
+    fn show_frame(&mut self, screen: &mut Screen) {
+        let Some((crop, window)) = self.crop.as_mut().zip(self.options.size) else { return };
+        if let Some(frame) = crop.frame(screen, window) {
+            let undo = crop.undo().to_owned();
+            self.update(|state| state.undo = undo);
+            self.show(frame.as_bytes());
+            self.is_unnamed |= frame.contains("\x1b]2;");
+        }
+    }
+
     fn redraw(&mut self, screen: &mut Screen) {
-        self.show(screen.modes().undo().as_bytes());
+        match &mut self.crop {
+            Some(crop) => crop.note_spoiled(),
+            None => self.draw_over(&screen.modes().undo(), screen),
+        }
+    }
+
+    /// Repaints a terminal that `undo` returns to its default modes.
+    fn draw_over(&mut self, undo: &str, screen: &mut Screen) {
+        self.show(undo.as_bytes());
         self.show(&screen.repaint(None));
         self.is_unnamed = true;
     }

@@ -37,6 +37,10 @@ impl Viewers {
         self.all.iter_mut().find(|viewer| viewer.number == number)
     }
 
+    pub fn owner(&self) -> Option<&AttachedViewer> {
+        self.all.iter().find(|viewer| Some(viewer.number) == self.owner)
+    }
+
     /// Whether this viewer has typed keys that the PTY has not taken.
     pub fn holds_keys_of(&self, number: u64) -> bool {
         self.all.iter().any(|viewer| viewer.number == number && !viewer.held.is_empty())
@@ -47,6 +51,10 @@ impl Viewers {
     pub fn show(&mut self, output: &[u8], noticed: &Noticed, screen: &Screen) -> bool {
         let mut is_answered = false;
         for viewer in self.all.iter_mut().filter(|viewer| viewer.is_following()) {
+            if let Some(crop) = &mut viewer.crop {
+                crop.note_output(noticed.bell);
+                continue;
+            }
             viewer.show(output);
             let answers = viewer.options.terminal && self.owner == Some(viewer.number);
             is_answered |= answers;

@@ -81,7 +81,7 @@ pub enum Act {
     },
     /// Opens a span for this viewer's keys. The reply comes when it closes.
     Span(u64),
-    /// Sends TERM, waits, and sends KILL.
+    /// Sends TERM, or a hang-up first to a shell, waits, and sends KILL.
     Stop {
         /// How long to wait between the two.
         grace_ms: u64,

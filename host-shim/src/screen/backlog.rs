@@ -1,18 +1,29 @@
 //! Output that the model has not read yet.
 //!
-//! Most output is never looked at again, so the model reads it only when it is asked something.
-//! Plain lines that would scroll out of its history before then are never read at all.
+//! Most output is never looked at, so the model reads it only when it is asked something. A long
+//! run of plain lines it does not read at all. Nothing after them can reach back to them, so they
+//! go into the history as they are, and only the last screenfuls are read.
+
+use std::ops::Range;
 
 use memchr::memmem;
 
-/// The model reads a backlog that cannot be kept below this.
-const LIMIT: usize = 512 * 1024;
+/// The backlog is tidied each time that it has grown by this much, which takes a look well under a
+/// millisecond to read.
+const STEP: usize = 64 * 1024;
+/// The most that is held of lines so long that a few screenfuls take more than a step.
+const MOST: usize = 512 * 1024;
 
 #[derive(Default)]
 pub(super) struct Backlog {
     pub bytes: Vec<u8>,
-    /// From here on there is only text, colours and erasures within a line.
+    /// From here on there is only text, colours, links and erasures within a line.
     plain_from: usize,
+    /// Whether it begins where lines were set aside, with the model's screen empty.
+    follows_gap: bool,
+    pub has_links: bool,
+    /// Its length when it was last tidied.
+    tidied_at: usize,
 }
 
 impl Backlog {
@@ -23,22 +34,32 @@ impl Backlog {
         }
     }
 
-    pub fn is_full(&self) -> bool {
-        self.bytes.len() >= LIMIT
+    /// Whether it is time to tidy it.
+    pub fn has_grown(&self) -> bool {
+        self.bytes.len() >= self.tidied_at + STEP
     }
 
-    /// Drops plain output that `lines` later lines push out of sight. Says whether that made room.
-    pub fn shed(&mut self, lines: usize) -> bool {
+    /// Notes that all has been set aside that can be. Says whether the rest is too much to hold.
+    pub fn note_tidied(&mut self) -> bool {
+        self.tidied_at = self.bytes.len();
+        self.plain_from >= STEP / 2 || self.bytes.len() >= MOST
+    }
+
+    /// The lines that need not be read: after a screen of `rows` has been filled with plain ones,
+    /// and before the `last` ones.
+    pub fn middle(&self, rows: usize, last: usize) -> Option<Range<usize>> {
         let plain = &self.bytes[self.plain_from..];
-        let Some(line) = memmem::rfind_iter(plain, b"\r\n").nth(lines) else { return false };
-        let older = &plain[..line];
-        // The colours must be the same after the cut, so it is made where they were last reset.
-        let reset = || memmem::rfind(older, b"\x1b[0m").or_else(|| memmem::rfind(older, b"\x1b[m"));
-        let cut = memchr::memrchr(0x1b, older).map_or(Some(line), |_| reset());
-        let shifts_charset = memchr::memchr2(0x0e, 0x0f, older).is_some();
-        if let Some(cut) = cut.filter(|_| !shifts_charset) {
-            self.bytes.drain(self.plain_from..self.plain_from + cut);
-        }
-        self.bytes.len() < LIMIT * 3 / 4
+        let end = self.plain_from + memmem::rfind_iter(plain, b"\r\n").nth(last)? + 2;
+        let start = match self.plain_from {
+            0 if self.follows_gap => 0,
+            from => from + memmem::find_iter(plain, b"\r\n").nth(rows)? + 2,
+        };
+        (start < end).then_some(start..end)
+    }
+
+    /// Drops the [`Self::middle`], and all before it.
+    pub fn drop_through(&mut self, middle: Range<usize>) {
+        self.bytes.drain(..middle.end);
+        (self.plain_from, self.follows_gap) = (0, true);
     }
 }

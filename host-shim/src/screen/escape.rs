@@ -161,10 +161,10 @@ impl<'a> Csi<'a> {
         (self.marker, self.intermediate, self.last) == (None, None, b'b')
     }
 
-    /// The number after the first colon of a parameter.
-    pub fn subnumber(self, index: usize) -> Option<u32> {
+    /// The number after the `nth` colon of a parameter, from 1.
+    pub fn subnumber(self, index: usize, nth: usize) -> Option<u32> {
         let parameter = self.parameters.split(|byte| *byte == b';').nth(index)?;
-        parameter.split(|byte| *byte == b':').nth(1).map(leading_number)
+        parameter.split(|byte| *byte == b':').nth(nth).map(leading_number)
     }
 }
 
@@ -172,10 +172,11 @@ impl<'a> Csi<'a> {
 pub(crate) fn osc(sequence: &[u8]) -> Option<(u32, &[u8])> {
     let body = sequence.strip_prefix(b"\x1b]")?;
     let body = body.strip_suffix(&[BEL]).or_else(|| body.strip_suffix(b"\x1b\\"))?;
-    Some((leading_number(body), &body[memchr::memchr(b';', body)? + 1..]))
+    let text = memchr::memchr(b';', body).map_or(&[][..], |at| &body[at + 1..]);
+    Some((leading_number(body), text))
 }
 
-fn leading_number(bytes: &[u8]) -> u32 {
+pub(super) fn leading_number(bytes: &[u8]) -> u32 {
     let digits = bytes.iter().take_while(|byte| byte.is_ascii_digit());
     digits.fold(0, |n: u32, digit| n.saturating_mul(10).saturating_add((digit - b'0').into()))
 }

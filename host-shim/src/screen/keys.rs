@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::escape::{Csi, Splitter, Token};
+use super::escape::{Splitter, Token};
+use super::key_forms::{encodes, holds_key, place_of};
 use super::modes::Modes;
 use super::queries::{QueryKind, subscribed};
-use super::size_reports::CellPixels;
+use super::size_reports::SizeReport;
 use crate::protocol::viewing::Key;
 
 const PASTE_BEGIN: &[u8] = b"\x1b[200~";
@@ -35,8 +36,8 @@ pub(crate) struct Sorted {
     pub typed: Vec<u8>,
     /// What reaches the program without a span.
     pub reports: Vec<u8>,
-    /// From the terminal's own report of its size, which is never passed on as it is.
-    pub cell: Option<CellPixels>,
+    /// The terminal's own report of its size, which is never passed on as it is.
+    pub size: Option<SizeReport>,
     pub detach: bool,
     /// The key that asked for that, unless it is a hang-up.
     pub key: Option<Key>,
@@ -47,6 +48,8 @@ pub(crate) struct KeySorter {
     /// Each of these detaches.
     keys: Vec<Key>,
     open: VecDeque<OpenQuery>,
+    /// While a reply comes that is too long to be held, whether the program is to get it.
+    long_reply: Option<bool>,
     pasting: bool,
     heard: Instant,
 }
@@ -58,6 +61,7 @@ impl KeySorter {
             splitter,
             keys: keys.into_iter().collect(),
             open,
+            long_reply: None,
             pasting: false,
             heard: Instant::now(),
         }
@@ -98,7 +102,8 @@ impl KeySorter {
         splitter.split(input, |token| self.take(token, modes, owner, &mut sorted));
         self.splitter = splitter;
         // A lone ESC is the Escape key, unless something else is expected that begins with it.
-        let expecting = self.open.back().is_some_and(|query| query.asked.elapsed() < REPLY_TIME);
+        let expecting = self.long_reply.is_some()
+            || self.open.back().is_some_and(|query| query.asked.elapsed() < REPLY_TIME);
         if self.splitter.unfinished() == b"\x1b" && !self.pasting && !expecting && !sorted.detach {
             sorted.typed.extend(self.splitter.abandon());
         }
@@ -116,8 +121,19 @@ impl KeySorter {
 
     /// The start of a sequence that has waited too long for its end.
     pub fn overdue(&mut self) -> Vec<u8> {
-        let patience = if self.pasting { PASTE_TIME } else { SEQUENCE_TIME };
-        if self.heard.elapsed() < patience { Vec::new() } else { self.splitter.abandon() }
+        let is_reply =
+            self.long_reply.is_some() || self.awaited(self.splitter.unfinished()).is_some();
+        let patience = match (self.pasting, is_reply) {
+            (true, _) => PASTE_TIME,
+            (_, true) => REPLY_TIME,
+            _ => SEQUENCE_TIME,
+        };
+        if self.heard.elapsed() < patience {
+            return Vec::new();
+        }
+        self.long_reply = None;
+        // What is left of a reply that has broken off is no keys.
+        Some(self.splitter.abandon()).filter(|_| !is_reply).unwrap_or_default()
     }
 
     fn take(&mut self, token: Token<'_>, modes: &Modes, owner: bool, sorted: &mut Sorted) {
@@ -129,14 +145,23 @@ impl KeySorter {
             self.pasting = bytes != PASTE_END;
             return sorted.typed.extend(bytes);
         }
+        let long_reply = self.long_reply.take();
         match token {
+            Token::Fragment(_)
+                if !self.keys.iter().any(|key| holds_key(bytes, *key))
+                    && let Some(ours) = long_reply.or_else(|| self.reply(bytes)) =>
+            {
+                sorted.reports.extend(if ours { bytes } else { &[] });
+                let has_ended = bytes.ends_with(b"\x07") || bytes.ends_with(b"\x1b\\");
+                self.long_reply = Some(ours).filter(|_| !has_ended);
+            }
             Token::Sequence(_)
                 if let Some(key) = self.keys.iter().find(|it| encodes(bytes, **it)) =>
             {
                 (sorted.detach, sorted.key) = (true, Some(*key));
             }
-            Token::Sequence(_) if let Some(cell) = CellPixels::reported(bytes) => {
-                sorted.cell = Some(cell);
+            Token::Sequence(_) if let Some(report) = SizeReport::parse(bytes) => {
+                sorted.size = Some(report);
             }
             Token::Sequence(_) => match self.report(bytes, modes, owner) {
                 Some(true) => sorted.reports.extend(bytes),
@@ -160,49 +185,20 @@ impl KeySorter {
 
     /// For a sequence that the terminal sent by itself, whether the program is to get it.
     fn report(&mut self, sequence: &[u8], modes: &Modes, owner: bool) -> Option<bool> {
-        let topic = QueryKind::answered(sequence);
-        let Some(at) = self.open.iter().position(|query| Some(query.topic) == topic) else {
-            return subscribed(sequence, modes).map(|wanted| wanted && owner);
-        };
+        self.reply(sequence).or_else(|| subscribed(sequence, modes).map(|wanted| wanted && owner))
+    }
+
+    /// Which open query this is the reply to, or the start of that.
+    fn awaited(&self, sequence: &[u8]) -> Option<usize> {
+        let topic = QueryKind::answered(sequence)?;
+        self.open.iter().position(|query| query.topic == topic)
+    }
+
+    /// Closes the query that this replies to, and says whether the program is to get it.
+    fn reply(&mut self, sequence: &[u8]) -> Option<bool> {
+        let at = self.awaited(sequence)?;
         // Terminals reply in order, so this one has chosen to ignore those before.
         self.open.range_mut(..at).for_each(|query| query.fallback.clear());
         self.open.remove(at).map(|query| query.ours)
-    }
-}
-
-/// Where `key` begins in `typed` and the `text` that follows that, if it is in the text.
-fn place_of(key: Key, text: &[u8], typed: &[u8]) -> Option<usize> {
-    match key {
-        Key::Control(byte) => Some(typed.len() + memchr::memchr(byte, text)?),
-        // F1 to F4 are a sequence and then a letter.
-        Key::Function(nth @ 1..=4) if text.first() == Some(&(b'O' + nth)) => {
-            typed.strip_suffix(b"\x1bO").map(<[u8]>::len)
-        }
-        Key::Function(_) => None,
-    }
-}
-
-/// Whether `sequence` is a press of `key`, plainly or in kitty's or xterm's protocol.
-fn encodes(sequence: &[u8], key: Key) -> bool {
-    const CONTROL: u32 = 4;
-    const LOCKS: u32 = 64 | 128;
-    const RELEASE: u32 = 3;
-    const FUNCTION_KEYS: [u32; 12] = [11, 12, 13, 14, 15, 17, 18, 19, 20, 21, 23, 24];
-    let is_a_press = |csi: &Csi<'_>| csi.marker.is_none() && csi.subnumber(1) != Some(RELEASE);
-    let Some(csi) = Csi::parse(sequence).filter(is_a_press) else { return false };
-    let modifiers = csi.number(1).saturating_sub(1) & !LOCKS;
-    let is_control = |byte: u8, code| {
-        let character = if byte == 0 { b' ' } else { (byte | 0x40).to_ascii_lowercase() };
-        code == u32::from(character) && modifiers == CONTROL
-    };
-    match (key, csi.last, csi.number(0)) {
-        (Key::Control(byte), b'u', code) => is_control(byte, code),
-        (Key::Control(byte), b'~', 27) => is_control(byte, csi.number(2)),
-        (Key::Function(nth), b'~', code) => {
-            (1..).zip(FUNCTION_KEYS).any(|it| it == (nth, code)) && modifiers == 0
-        }
-        // Not F3, which would look like a report of the cursor's position.
-        (Key::Function(nth @ (1 | 2 | 4)), last, _) => last == b'O' + nth && modifiers == 0,
-        _ => false,
     }
 }

@@ -3,12 +3,15 @@
 use std::fmt::Write;
 
 use super::escape::Csi;
+use super::palette::Palette;
 
 /// Private modes that are off until a program sets them.
-const OFF_BY_DEFAULT: [u32; 17] =
-    [1, 5, 6, 9, 66, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 2004, 2027, 2031, 2048];
+const OFF_BY_DEFAULT: [u32; 26] = [
+    1, 5, 6, 9, 12, 45, 66, 67, 69, 1000, 1002, 1003, 1004, 1005, 1006, 1007, 1015, 1016, 1042,
+    2004, 2027, 2031, 2048, 5522, 7727, 8452,
+];
 pub(super) const AUTOWRAP: u32 = 7;
-const CURSOR_VISIBLE: u32 = 25;
+pub(super) const CURSOR_VISIBLE: u32 = 25;
 const MOUSE_TRACKING: [u32; 4] = [9, 1000, 1002, 1003];
 pub(super) const ORIGIN: u32 = 6;
 pub(crate) const SIZE_REPORTS: u32 = 2048;
@@ -31,6 +34,7 @@ pub(crate) struct Modes {
     /// The kitty keyboard protocol's flags, for the main and the alternate screen.
     keyboard: [KeyboardStack; 2],
     pub(super) margins: Option<(u32, u32)>,
+    pub(super) palette: Palette,
 }
 
 #[derive(Clone, Default)]
@@ -42,6 +46,18 @@ struct KeyboardStack {
 impl Modes {
     pub fn is_on(&self, private_mode: u32) -> bool {
         self.flipped.contains(&private_mode) == OFF_BY_DEFAULT.contains(&private_mode)
+    }
+
+    /// Whether plain text does nothing but fill rows and scroll the whole screen.
+    pub(super) fn scrolls_plainly(&self) -> bool {
+        self.margins.is_none() && !self.insert && self.is_on(AUTOWRAP)
+    }
+
+    /// These, without those that say where text goes and whether the cursor shows.
+    pub(super) fn without_layout(&self) -> Self {
+        let mut modes = Self { insert: false, margins: None, ..self.clone() };
+        modes.flipped.retain(|mode| ![ORIGIN, AUTOWRAP, CURSOR_VISIBLE].contains(mode));
+        modes
     }
 
     pub(super) fn keyboard_flags(&self) -> u32 {
@@ -134,6 +150,19 @@ impl Modes {
             let _ = write!(out, "\x1b[{top};{bottom}r");
         }
         self.write_changes(true, out);
+        self.palette.restore(out);
+    }
+
+    /// What puts a terminal from its defaults into these modes.
+    pub(super) fn entry(&self) -> String {
+        let mut out = String::new();
+        self.restore_keyboard(false, &mut out);
+        if self.alternate {
+            out += "\x1b[?1049h";
+            self.restore_keyboard(true, &mut out);
+        }
+        self.restore(&mut out);
+        out
     }
 
     /// What returns a terminal in these modes to its defaults.
@@ -149,6 +178,7 @@ impl Modes {
             out += if alternate { "\x1b[?1049l" } else { "" };
         }
         self.write_changes(false, &mut out);
+        self.palette.undo(&mut out);
         out
     }
 

@@ -1,14 +1,22 @@
 //! Follows a program's output: its modes, title and queries at once, and its cells only on demand.
 
+use alacritty_terminal::Grid;
+use alacritty_terminal::term::cell::Cell;
+
 use super::backlog::Backlog;
 use super::escape::{Csi, Splitter, Token, osc};
-use super::model::{HISTORY, ScreenModel};
+use super::history::History;
+use super::model::ScreenModel;
 use super::modes::{ALTERNATE_SCREEN, Modes, SIZE_REPORTS};
-use super::paint;
-use super::queries::QueryKind;
-use crate::protocol::Size;
+use super::queries::{QueryKind, notifies};
+use super::{emulator, paint, size_reports};
 use crate::protocol::picture::Picture;
+use crate::protocol::{Pixels, Scrollback, Size};
 
+const BELL: u8 = 0x07;
+/// These switch between two character sets.
+const SHIFTS: [u8; 2] = [0x0e, 0x0f];
+const NAME_AND_VERSION: &str = concat!("\x1bP>|stepin ", env!("CARGO_PKG_VERSION"), "\x1b\\");
 const MAX_TITLE_CHARS: usize = 256;
 
 /// What a piece of output held that the host must act on.
@@ -37,7 +45,11 @@ struct Contents {
     backlog: Backlog,
     /// The size at which the backlog was written.
     backlog_size: Size,
+    /// Whether the modes in which its plain end was written let lines be set aside.
+    may_set_aside: bool,
+    scrollback: Scrollback,
     size: Size,
+    pixels: Option<Pixels>,
     modes: Modes,
     title: String,
     /// The first bytes of a character whose last have not arrived.
@@ -45,11 +57,14 @@ struct Contents {
 }
 
 impl Screen {
-    pub fn new(size: Size) -> Self {
+    pub fn new(size: Size, scrollback: Scrollback) -> Self {
         let contents = Contents {
             model: None,
             backlog: Backlog::default(),
             backlog_size: size,
+            may_set_aside: true,
+            scrollback,
+            pixels: None,
             size,
             modes: Modes::default(),
             title: String::new(),
@@ -63,19 +78,20 @@ impl Screen {
         if contents.backlog_size != contents.size {
             contents.catch_up();
         }
-        let may_ring = memchr::memchr(0x07, output).is_some();
+        let is_special = memchr::memchr3(BELL, SHIFTS[0], SHIFTS[1], output).is_some();
         self.splitter.split(output, |token| match token {
             Token::Text(text) => {
-                noticed.bell |= may_ring && text.contains(&0x07);
-                contents.backlog.push(text, true);
+                noticed.bell |= is_special && text.contains(&BELL);
+                let shifts = is_special && SHIFTS.iter().any(|shift| text.contains(shift));
+                contents.backlog.push(text, !shifts);
             }
             Token::Sequence(sequence) => contents.sequence(sequence, &mut noticed),
             Token::Fragment(_) => {}
         });
         contents.note_half_character(output);
-        if contents.backlog.is_full() {
-            let lines = HISTORY + 2 * contents.size.rows as usize;
-            if contents.modes.margins.is_some() || !contents.backlog.shed(lines) {
+        if contents.backlog.has_grown() {
+            contents.set_aside();
+            if contents.backlog.note_tidied() {
                 contents.catch_up();
             }
         }
@@ -96,6 +112,14 @@ impl Screen {
         self.contents.size
     }
 
+    pub fn pixels(&self) -> Option<Pixels> {
+        self.contents.pixels
+    }
+
+    pub fn set_pixels(&mut self, pixels: Option<Pixels>) {
+        self.contents.pixels = pixels;
+    }
+
     pub fn modes(&self) -> &Modes {
         &self.contents.modes
     }
@@ -110,22 +134,27 @@ impl Screen {
     }
 
     pub fn text(&mut self) -> String {
-        paint::text(self.contents.catch_up())
+        paint::text(self.grid())
     }
 
-    /// The scrollback and the main screen, and then any alternate screen that covers that.
+    /// The scrollback and the main screen, and then any alternate screen that covers that. A
+    /// line that was wrapped is joined again.
     pub fn history(&mut self) -> String {
         paint::history(self.contents.catch_up())
     }
 
     pub fn picture(&mut self) -> Picture {
-        paint::picture(self.contents.catch_up())
+        paint::picture(self.grid())
+    }
+
+    pub(super) fn grid(&mut self) -> &Grid<Cell> {
+        self.contents.catch_up().grid()
     }
 
     /// What shows `text` in place of one row, and what then puts that row back.
     pub(super) fn cover_a_row(&mut self, text: &str) -> (String, String) {
         let modes = self.contents.modes.clone();
-        paint::cover_a_row(self.contents.catch_up(), &modes, text)
+        paint::cover_a_row(self.grid(), &modes, text)
     }
 
     /// The bytes that make a fresh terminal show this screen, so that raw output can follow. With
@@ -147,19 +176,28 @@ impl Contents {
         {
             return self.backlog.push(sequence, true);
         }
-        if let Some(topic) = QueryKind::asked(sequence) {
+        let asked = QueryKind::asked(sequence);
+        if let Some((command, text)) = osc(sequence) {
+            // One command can both set colours and ask for them.
+            noticed.modes_changed |=
+                self.modes.palette.note(command, &String::from_utf8_lossy(text));
+        }
+        if let Some(topic) = asked {
             noticed.queries.push((topic, self.answer(topic, sequence)));
-        } else if let Some((number, text)) = osc(sequence) {
+        } else if let Some((command, text)) = osc(sequence) {
+            noticed.bell |= notifies(command, text);
             let text = String::from_utf8_lossy(text);
-            match number {
+            match command {
                 0 | 2 => {
                     let title: String =
                         text.chars().filter(|c| !c.is_control()).take(MAX_TITLE_CHARS).collect();
                     noticed.title_changed |= title != self.title;
                     (self.title, noticed.title_was_set) = (title, true);
                 }
-                // Desktop notifications. `9;4` is a progress bar.
-                9 | 777 => noticed.bell |= !text.starts_with("4;"),
+                8 if !text.contains(char::is_control) => {
+                    self.backlog.has_links = true;
+                    self.backlog.push(sequence, true);
+                }
                 _ => {}
             }
         } else if let Some(repeat) = Csi::parse(sequence).filter(|csi| csi.is_repeat()) {
@@ -172,6 +210,7 @@ impl Contents {
             let alternate = self.modes.alternate;
             let had_margins = self.modes.margins.is_some();
             self.modes.note(sequence, self.size.rows);
+            self.may_set_aside = self.modes.scrolls_plainly();
             noticed.wants_size |=
                 self.modes.is_on(SIZE_REPORTS) && names(sequence, &[SIZE_REPORTS]);
             self.backlog.push(sequence, false);
@@ -190,6 +229,8 @@ impl Contents {
         let size = self.size;
         match topic {
             QueryKind::Keyboard => format!("\x1b[?{}u", self.modes.keyboard_flags()),
+            QueryKind::Window => size_reports::answer(query, size, self.pixels),
+            QueryKind::DeviceControl if query.starts_with(b"\x1b[>") => NAME_AND_VERSION.into(),
             QueryKind::Osc(_) | QueryKind::DeviceControl | QueryKind::Graphics => String::new(),
             _ => self.catch_up().advance(query, size),
         }
@@ -197,10 +238,31 @@ impl Contents {
 
     /// Has the model read the backlog.
     fn catch_up(&mut self) -> &mut ScreenModel {
-        let model = self.model.get_or_insert_with(|| Box::new(ScreenModel::new(self.backlog_size)));
-        model.advance(&std::mem::take(&mut self.backlog).bytes, self.size);
-        self.backlog_size = self.size;
-        model
+        self.set_aside();
+        let (backlog, size) = (std::mem::take(&mut self.backlog), self.size);
+        self.model().advance(&backlog.bytes, size);
+        (self.backlog_size, self.may_set_aside) = (size, self.modes.scrolls_plainly());
+        self.model()
+    }
+
+    /// Moves the lines that the model need not read from the backlog into the history.
+    fn set_aside(&mut self) {
+        let (size, rows) = (self.backlog_size, self.backlog_size.rows as usize);
+        let last = rows + rows.max(emulator::near(self.scrollback.lines()));
+        if self.may_set_aside
+            && let Some(middle) = self.backlog.middle(rows, last)
+        {
+            let mut backlog = std::mem::take(&mut self.backlog);
+            let (before, lines) = backlog.bytes[..middle.end].split_at(middle.start);
+            self.model().set_aside(before, lines, backlog.has_links, size);
+            backlog.drop_through(middle);
+            self.backlog = backlog;
+        }
+    }
+
+    fn model(&mut self) -> &mut ScreenModel {
+        let history = || History::new(self.scrollback.lines());
+        self.model.get_or_insert_with(|| Box::new(ScreenModel::new(self.backlog_size, history())))
     }
 
     fn note_half_character(&mut self, output: &[u8]) {
@@ -220,82 +282,4 @@ fn names(sequence: &[u8], modes: &[u32]) -> bool {
     Csi::parse(sequence)
         .filter(switches)
         .is_some_and(|csi| csi.numbers().any(|n| modes.contains(&n)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const SIZE: Size = Size::new(10, 30);
-
-    fn after(output: &[u8]) -> Screen {
-        let mut screen = Screen::new(SIZE);
-        output.chunks(4096).for_each(|chunk| drop(screen.feed(chunk)));
-        screen
-    }
-
-    #[test]
-    fn a_repaint_reproduces_the_screen_and_its_modes() {
-        let output = format!(
-            "{}\x1b[1;31m日本語 e\u{301} 🙂\x1b[0m\x1b[>1u\x1b[?1049h\x1b[?1002;1006;2004h\x1b[>5u\
-             \x1b[2;9r\x1b[3;4H\x1b[38;2;1;2;3m{}",
-            "line\r\n".repeat(25),
-            "wrapped ".repeat(6)
-        );
-        let mut first = after(output.as_bytes());
-        let mut second = after(&first.repaint(Some(SIZE.rows)));
-        for more in ["", "more", "\x1b[?1049l!"] {
-            first.feed(more.as_bytes());
-            second.feed(more.as_bytes());
-            assert_eq!(first.text(), second.text());
-            assert_eq!(first.modes().undo(), second.modes().undo());
-        }
-        assert!(second.text().ends_with("日本語 e\u{301} 🙂!"), "{}", second.text());
-    }
-
-    #[test]
-    fn a_repaint_reproduces_whatever_editing_has_left() {
-        let pieces = "word |日本語|🙂|e\u{301}|a line that is long enough to wrap|\r\n|\r|\x08|\t|\
-            \x1b[A|\x1b[B|\x1b[30G|\x1b[29G|\x1b[H|\x1b[K|\x1b[1K|\x1b[P|\x1b[3@|\x1b[X|\x1b[L|\
-            \x1b[M|\x1bM|\x1b[41m|\x1b[m|\x1b7|\x1b8|\x1b[?1049h|\x1b[?1049l|\x1b[3;7r|\x1b[r";
-        let pieces: Vec<_> = pieces.split('|').collect();
-        for seed in 0..3000 {
-            let mut random = fastrand::Rng::with_seed(seed);
-            let output: String =
-                (0..seed % 60).map(|_| pieces[random.usize(..pieces.len())]).collect();
-            let mut first = after(output.as_bytes());
-            let mut second = after(&first.repaint(Some(SIZE.rows)));
-            assert_eq!(first.text(), second.text(), "after {output:?}");
-            assert_eq!(
-                first.feed(b"\x1b[6n").queries,
-                second.feed(b"\x1b[6n").queries,
-                "after {output:?}"
-            );
-        }
-    }
-
-    #[test]
-    fn shedding_output_unread_changes_nothing() {
-        let line =
-            |n: usize| format!("\x1b[0m\x1b[3{}m{n} \x1b[1mbold into the next\r\nline ", n % 8);
-        let output: String = (0..40_000).map(line).collect();
-        let mut lazy = after(output.as_bytes());
-        assert!(lazy.contents.model.is_none(), "the output should have been shed");
-        let mut eager = Screen::new(SIZE);
-        for chunk in output.as_bytes().chunks(4096) {
-            eager.feed(chunk);
-            eager.contents.catch_up();
-        }
-        assert_eq!(lazy.repaint(Some(SIZE.rows)), eager.repaint(Some(SIZE.rows)));
-    }
-
-    #[test]
-    fn a_viewer_can_join_inside_a_sequence_or_a_character() {
-        let output = "ab\x1b[31m日".as_bytes();
-        for cut in 0..output.len() {
-            let mut viewer = after(&after(&output[..cut]).repaint(None));
-            viewer.feed(&output[cut..]);
-            assert_eq!(viewer.repaint(None), after(output).repaint(None), "cut at {cut}");
-        }
-    }
 }

@@ -5,50 +5,24 @@ use std::ops::Range;
 
 use alacritty_terminal::Grid;
 use alacritty_terminal::grid::{Cursor, Dimensions};
-use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::{Cell, Flags};
-use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
+use alacritty_terminal::vte::ansi::{CharsetIndex, StandardCharset};
 
-use super::model::{MAX_MARKS, ScreenModel};
+use super::cells::{begins_wide, glyphs, lines_in_use, used};
+use super::history::{self, Row};
+use super::model::ScreenModel;
 use super::modes::{AUTOWRAP, Modes, ORIGIN};
-use crate::protocol::picture::{Colour, Look, Picture, Stretch};
+use super::painter::{END_LINK, Painter, Pen};
+use crate::protocol::picture::{Picture, Stretch};
 
-const STYLES: [(Flags, &str); 11] = [
-    (Flags::BOLD, "1"),
-    (Flags::DIM, "2"),
-    (Flags::ITALIC, "3"),
-    (Flags::UNDERLINE, "4"),
-    (Flags::DOUBLE_UNDERLINE, "4:2"),
-    (Flags::UNDERCURL, "4:3"),
-    (Flags::DOTTED_UNDERLINE, "4:4"),
-    (Flags::DASHED_UNDERLINE, "4:5"),
-    (Flags::INVERSE, "7"),
-    (Flags::HIDDEN, "8"),
-    (Flags::STRIKEOUT, "9"),
-];
-const LAYOUT: Flags = Flags::WRAPLINE
-    .union(Flags::WIDE_CHAR)
-    .union(Flags::WIDE_CHAR_SPACER)
-    .union(Flags::LEADING_WIDE_CHAR_SPACER);
+/// The most rows of scrollback that a viewer is given.
+const REPLAYED: usize = 1000;
 
-/// The visible lines, without trailing spaces or trailing blank lines.
-pub(super) fn text(model: &ScreenModel) -> String {
-    let grid = model.term.grid();
-    text_of(grid, 0..grid.screen_lines() as i32)
-}
-
-/// The same from the oldest line on.
-pub(super) fn history(model: &mut ScreenModel) -> String {
-    let all = |grid: &Grid<Cell>| text_of(grid, grid.topmost_line().0..grid.screen_lines() as i32);
-    let mut covered = String::new();
-    model.with_covered_screen(|main| covered = all(main) + "\n");
-    covered + &all(model.term.grid())
-}
-
-fn text_of(grid: &Grid<Cell>, lines: Range<i32>) -> String {
+/// The visible rows, without trailing spaces or trailing blank lines.
+pub(super) fn text(grid: &Grid<Cell>) -> String {
     let mut out = String::new();
-    for line in lines {
-        glyphs(&grid[Line(line)][..]).for_each(|(_, text)| out.extend(text));
+    for line in lines_in_use(grid) {
+        glyphs(used(grid, line)).for_each(|(_, text)| out.extend(text));
         out.truncate(out.trim_end_matches(' ').len());
         out.push('\n');
     }
@@ -56,10 +30,21 @@ fn text_of(grid: &Grid<Cell>, lines: Range<i32>) -> String {
     out
 }
 
+/// The same from the oldest line on, with each wrapped line joined.
+pub(super) fn history(model: &mut ScreenModel) -> String {
+    let visible = |grid: &Grid<Cell>| {
+        let mut rows: Vec<_> = lines_in_use(grid).map(|line| Row::of(grid, line)).collect();
+        rows.last_mut().into_iter().for_each(|last| last.wraps = false);
+        rows
+    };
+    let mut rows = model.scrollback(usize::MAX);
+    model.with_covered_screen(|main| rows.extend(visible(main)));
+    history::text_of(rows.into_iter().chain(visible(model.grid())))
+}
+
 /// The visible lines, as far as a pane could show them.
-pub(super) fn picture(model: &ScreenModel) -> Picture {
+pub(super) fn picture(grid: &Grid<Cell>) -> Picture {
     const MOST: usize = 300;
-    let grid = model.term.grid();
     let row = |line| {
         let mut row = Vec::<Stretch>::new();
         for (cell, text) in glyphs(used(grid, line)).take(MOST) {
@@ -77,23 +62,31 @@ pub(super) fn picture(model: &ScreenModel) -> Picture {
 
 /// What shows `text` over the bottom row, or the top one if the cursor is there, and what puts that
 /// row back. Neither saves the cursor, since the program may have saved its own.
-pub(super) fn cover_a_row(model: &ScreenModel, modes: &Modes, text: &str) -> (String, String) {
-    let (grid, bottom) = (model.term.grid(), model.term.grid().bottommost_line());
+pub(super) fn cover_a_row(grid: &Grid<Cell>, modes: &Modes, text: &str) -> (String, String) {
+    let bottom = grid.bottommost_line();
     let line = if grid.cursor.point.line == bottom { 0 } else { bottom.0 };
     let over_the_row = |paint: &dyn Fn(&mut Painter)| {
         let mut painter = Painter::new();
         let _ = write!(painter.out, "\x1b[?6;7l\x1b[4l\x1b(B\x1b[0m\x1b[{}H\x1b[2K", line + 1);
+        painter.out += if grid.cursor.template.hyperlink().is_some() { END_LINK } else { "" };
         paint(&mut painter);
-        for mode in [ORIGIN, AUTOWRAP].into_iter().filter(|mode| modes.is_on(*mode)) {
-            let _ = write!(painter.out, "\x1b[?{mode}h");
-        }
+        painter.out += if modes.is_on(ORIGIN) { "\x1b[?6h" } else { "" };
+        painter.out += if modes.is_on(AUTOWRAP) { "\x1b[?7h" } else { "\x1b[?7l" };
         painter.cursor(grid, modes);
         painter.out + if modes.insert { "\x1b[4h" } else { "" }
     };
     let drawing = over_the_row(&|painter| {
         let _ = write!(painter.out, "\x1b[7m {text:0$}\x1b[0m", grid.columns() - 1);
     });
-    (drawing, over_the_row(&|painter| painter.cells(used(grid, line))))
+    let erasure = over_the_row(&|painter| {
+        let next = if line < bottom.0 { used(grid, line + 1) } else { &[] };
+        painter.out += "\x1b[?7h";
+        if painter.row_before(used(grid, line), next, grid.columns()) {
+            // Only the first character of the next row makes the two one line again.
+            painter.cells(&next[..1 + usize::from(begins_wide(next))]);
+        }
+    });
+    (drawing, erasure)
 }
 
 /// What makes a terminal in its default modes look and behave like the model.
@@ -102,80 +95,33 @@ pub(super) fn cover_a_row(model: &ScreenModel, modes: &Modes, text: &str) -> (St
 /// after it. Without, the screen is only drawn over.
 pub(super) fn repaint(model: &mut ScreenModel, modes: &Modes, viewer_rows: Option<u32>) -> String {
     let mut painter = Painter::new();
+    if let Some(rows) = viewer_rows {
+        painter.scrollback(&model.scrollback(REPLAYED), rows);
+    }
     let covered = model.with_covered_screen(|main| {
-        painter.main_screen(main, modes, viewer_rows);
+        painter.screen(main);
+        modes.restore_keyboard(false, &mut painter.out);
         painter.move_to(&main.cursor, 0);
     });
-    let grid = model.term.grid();
-    if covered {
-        painter.out += "\x1b[?1049h";
-        painter.screen(grid);
-        modes.restore_keyboard(true, &mut painter.out);
-    } else {
-        painter.main_screen(grid, modes, viewer_rows);
-    }
+    painter.out += if covered { "\x1b[?1049h" } else { "" };
+    let grid = model.grid();
+    painter.screen(grid);
+    modes.restore_keyboard(covered, &mut painter.out);
     painter.cursors_and_modes(grid, modes);
     painter.out
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Pen {
-    foreground: Color,
-    background: Color,
-    underline: Option<Color>,
-    styles: Flags,
-}
-
-impl Pen {
-    fn of(cell: &Cell) -> Self {
-        let (underline, styles) = (cell.underline_color(), cell.flags - LAYOUT);
-        Self { foreground: cell.fg, background: cell.bg, underline, styles }
-    }
-
-    fn look(self) -> Look {
-        let colour = |colour| match colour {
-            Color::Named(named) => u8::try_from(named as usize).ok().map(Colour::Indexed),
-            Color::Indexed(nth) => Some(Colour::Indexed(nth)),
-            Color::Spec(it) => Some(Colour::Rgb(it.r, it.g, it.b)),
-        };
-        let has = |flags| self.styles.intersects(flags);
-        Look {
-            foreground: colour(self.foreground),
-            background: colour(self.background),
-            bold: has(Flags::BOLD),
-            dim: has(Flags::DIM),
-            italic: has(Flags::ITALIC),
-            underlined: has(Flags::ALL_UNDERLINES),
-            reversed: has(Flags::INVERSE),
-            hidden: has(Flags::HIDDEN),
-            crossed_out: has(Flags::STRIKEOUT),
-        }
-    }
-}
-
-struct Painter {
-    out: String,
-    pen: Pen,
-}
-
 impl Painter {
-    fn new() -> Self {
-        Self { out: String::new(), pen: Pen::of(&Cell::default()) }
-    }
-
-    fn main_screen(&mut self, grid: &Grid<Cell>, modes: &Modes, viewer_rows: Option<u32>) {
-        if let Some(rows) = viewer_rows {
-            // From any row, this many line feeds scroll away just the rows down to it.
-            let scroll_away = "\n".repeat(rows as usize);
-            self.out += &scroll_away;
-            if grid.history_size() > 0 {
-                self.out += "\x1b[H\x1b[J";
-                self.lines(grid, grid.topmost_line().0..0);
-                self.out += &scroll_away;
-            }
+    fn scrollback(&mut self, rows: &[Row], viewer_rows: u32) {
+        // From any row, this many line feeds scroll away just the rows down to it.
+        let scroll_away = "\n".repeat(viewer_rows as usize);
+        self.out += &scroll_away;
+        let Some((last, rows)) = rows.split_last() else { return };
+        self.out += "\x1b[H\x1b[J";
+        for row in rows {
+            self.out.extend([&*row.drawing, if row.wraps { "" } else { "\r\n" }]);
         }
-        self.screen(grid);
-        modes.restore_keyboard(false, &mut self.out);
+        self.out.extend([&*last.drawing, &scroll_away]);
     }
 
     fn screen(&mut self, grid: &Grid<Cell>) {
@@ -188,17 +134,22 @@ impl Painter {
         for line in lines.clone() {
             let (cells, is_last) = (used(grid, line), line + 1 == lines.end);
             let next = if is_last { &[] } else { used(grid, line + 1) };
-            let ends_in =
-                |flag| cells.get(grid.columns() - 1).is_some_and(|c| c.flags.contains(flag));
-            // A wrapped line is left to wrap, so that it is copied and reflowed as one.
-            let wraps = ends_in(Flags::WRAPLINE) && !next.is_empty();
-            let gap = wraps && ends_in(Flags::LEADING_WIDE_CHAR_SPACER) && begins_wide(next);
-            self.cells(&cells[..cells.len() - usize::from(gap)]);
-            self.set_pen(Pen::of(&Cell::default()));
+            let wraps = self.row_before(cells, next, grid.columns());
+            self.reset_pen();
             if !is_last && !wraps {
                 self.out += "\r\n";
             }
         }
+    }
+
+    /// Draws a row. Says whether it is left to wrap into `next`, so that the two are copied and
+    /// reflowed as one line.
+    fn row_before(&mut self, cells: &[Cell], next: &[Cell], columns: usize) -> bool {
+        let ends_in = |flag| cells.get(columns - 1).is_some_and(|cell| cell.flags.contains(flag));
+        let wraps = ends_in(Flags::WRAPLINE) && !next.is_empty();
+        let gap = wraps && ends_in(Flags::LEADING_WIDE_CHAR_SPACER) && begins_wide(next);
+        self.row(&cells[..cells.len() - usize::from(gap)], columns);
+        wraps
     }
 
     fn cursors_and_modes(&mut self, grid: &Grid<Cell>, modes: &Modes) {
@@ -220,7 +171,7 @@ impl Painter {
             self.out += if wide { "\x08" } else { "" };
             self.cells(&end[usize::from(!wide)..]);
         }
-        self.set_pen(Pen::of(&cursor.template));
+        self.take_pen_of(&cursor.template);
         for (index, designate) in [(CharsetIndex::G0, "\x1b(0"), (CharsetIndex::G1, "\x1b)0")] {
             if cursor.charsets[index] != StandardCharset::Ascii {
                 self.out += designate;
@@ -233,64 +184,4 @@ impl Painter {
         let column = cursor.point.column.0 + 1;
         let _ = write!(self.out, "\x1b[{row};{column}H");
     }
-
-    fn cells(&mut self, cells: &[Cell]) {
-        for (cell, text) in glyphs(cells) {
-            self.set_pen(Pen::of(cell));
-            self.out.extend(text);
-        }
-    }
-
-    fn set_pen(&mut self, pen: Pen) {
-        if std::mem::replace(&mut self.pen, pen) == pen {
-            return;
-        }
-        self.out += "\x1b[0";
-        for (_, code) in STYLES.iter().filter(|(flag, _)| pen.styles.contains(*flag)) {
-            let _ = write!(self.out, ";{code}");
-        }
-        let colours = [(30, Some(pen.foreground)), (40, Some(pen.background)), (50, pen.underline)];
-        for (base, colour) in colours {
-            let _ = match colour {
-                Some(Color::Named(named)) => match named as usize {
-                    n @ 0..8 => write!(self.out, ";{}", base + n),
-                    n @ 8..16 => write!(self.out, ";{}", base + 52 + n),
-                    _ => Ok(()),
-                },
-                Some(Color::Indexed(n)) => write!(self.out, ";{};5;{n}", base + 8),
-                Some(Color::Spec(c)) => write!(self.out, ";{};2;{};{};{}", base + 8, c.r, c.g, c.b),
-                None => Ok(()),
-            };
-        }
-        self.out.push('m');
-    }
-}
-
-/// The visible lines down to the last that is not empty, and at least one.
-fn lines_in_use(grid: &Grid<Cell>) -> Range<i32> {
-    let lines = 0..grid.screen_lines() as i32;
-    0..lines.rev().find(|line| !used(grid, *line).is_empty()).unwrap_or(0) + 1
-}
-
-/// A line's cells, up to the last that differs from an erased one.
-fn used(grid: &Grid<Cell>, line: i32) -> &[Cell] {
-    let (cells, erased) = (&grid[Line(line)][..], Cell::default());
-    &cells[..cells.iter().rposition(|cell| *cell != erased).map_or(0, |last| last + 1)]
-}
-
-/// What fills exactly these cells. Half of a wide character, which editing can leave, is a space.
-fn glyphs(mut cells: &[Cell]) -> impl Iterator<Item = (&Cell, impl Iterator<Item = char>)> {
-    std::iter::from_fn(move || {
-        let cell = cells.first()?;
-        let wide = begins_wide(cells);
-        cells = &cells[1 + usize::from(wide)..];
-        let blank = cell.c.is_control() || cell.flags.contains(Flags::WIDE_CHAR) && !wide;
-        let marks = cell.zerowidth().unwrap_or_default().iter().copied().take(MAX_MARKS);
-        Some((cell, [if blank { ' ' } else { cell.c }].into_iter().chain(marks)))
-    })
-}
-
-fn begins_wide(cells: &[Cell]) -> bool {
-    matches!(cells, [left, right, ..]
-        if left.flags.contains(Flags::WIDE_CHAR) && right.flags.contains(Flags::WIDE_CHAR_SPACER))
 }

@@ -1,6 +1,6 @@
 //! Which sequences are a program's questions to its terminal, and which are their answers.
 
-use super::escape::{Csi, osc};
+use super::escape::{Csi, leading_number, osc};
 use super::modes::Modes;
 
 /// What a query and its reply have in common.
@@ -23,7 +23,11 @@ impl QueryKind {
     /// The topic of a sequence from a program, if it is a query.
     pub fn asked(sequence: &[u8]) -> Option<Self> {
         if let Some((number, text)) = osc(sequence) {
-            return (text == b"?" || text.ends_with(b";?")).then_some(Self::Osc(number));
+            let asks = match number {
+                99 => notice_has(text, b"p=?") || notice_has(text, b"p=alive"),
+                _ => text == b"?" || text.ends_with(b";?"),
+            };
+            return asks.then_some(Self::Osc(number));
         }
         let Some(csi) = Csi::parse(sequence) else {
             return match sequence {
@@ -46,14 +50,13 @@ impl QueryKind {
         })
     }
 
-    /// The topic of a sequence from a terminal, if it has the form of a reply.
+    /// The topic of a sequence from a terminal, if it has the form of a reply. For one that holds a
+    /// string, its start will do.
     pub fn answered(sequence: &[u8]) -> Option<Self> {
-        if let Some((number, _)) = osc(sequence) {
-            return Some(Self::Osc(number));
-        }
         let Some(csi) = Csi::parse(sequence) else {
             return match sequence {
-                [_, b'P', ..] => Some(Self::DeviceControl),
+                [_, b']', number @ ..] => Some(Self::Osc(leading_number(number))),
+                [_, b'P', _, ..] => Some(Self::DeviceControl),
                 [_, b'_', b'G', ..] => Some(Self::Graphics),
                 _ => None,
             };
@@ -81,4 +84,23 @@ pub(crate) fn subscribed(sequence: &[u8], modes: &Modes) -> Option<bool> {
         _ => return None,
     };
     Some(modes.is_on(mode))
+}
+
+/// Whether an operating system command puts up a desktop notification.
+pub(super) fn notifies(command: u32, text: &[u8]) -> bool {
+    let first = text.split(|byte| *byte == b';').next().unwrap_or_default();
+    match command {
+        // These numbers are ConEmu's commands, such as a progress bar or the working directory.
+        9 => !str::from_utf8(first).is_ok_and(|it| matches!(it.parse(), Ok(1..=12_u8))),
+        99 => !notice_has(text, b"d=0") && !notice_has(text, b"p=close"),
+        777 => first == b"notify",
+        1337 => text.strip_prefix(b"RequestAttention=").is_some_and(|how| how != b"no"),
+        _ => false,
+    }
+}
+
+/// Whether one of kitty's notifications has this setting.
+fn notice_has(text: &[u8], setting: &[u8]) -> bool {
+    let settings = text.split(|byte| *byte == b';').next().unwrap_or_default();
+    settings.split(|byte| *byte == b':').any(|it| it == setting)
 }

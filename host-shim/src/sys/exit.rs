@@ -24,24 +24,33 @@ impl Exit {
     }
 }
 
+/// Finds an end, and leaves it to be found again.
+const ENDED: libc::c_int = libc::WEXITED | libc::WNOWAIT;
+
 /// Finds a child that has ended, and leaves it unreaped. Fails if there is no child.
 pub(super) fn peek_ended() -> Result<Option<u32>, Errno> {
-    let (pid, _) = find_ended(libc::P_ALL, 0, libc::WNOHANG)?;
+    let (pid, _) = find(libc::P_ALL, 0, ENDED | libc::WNOHANG)?;
     Ok((pid != 0).then_some(pid))
 }
 
-/// Waits for the child `pid` to end, and leaves it unreaped.
-pub(super) fn await_ended(pid: u32) -> Result<Exit, Errno> {
+/// Waits for the child `pid` to end, and leaves it unreaped. Calls `on_stop` each time it stops.
+pub(super) fn await_ended(pid: u32, on_stop: impl Fn()) -> Result<Exit, Errno> {
     loop {
-        match find_ended(libc::P_PID, pid, 0) {
+        match find(libc::P_PID, pid, ENDED | libc::WSTOPPED) {
             Err(Errno::EINTR) => {}
-            found => return found.map(|(_, exit)| exit),
+            Err(error) => return Err(error),
+            Ok((_, Some(exit))) => return Ok(exit),
+            Ok((_, None)) => {
+                // This takes the stop away, and could not take an end.
+                let _ = find(libc::P_PID, pid, libc::WSTOPPED | libc::WNOHANG);
+                on_stop();
+            }
         }
     }
 }
 
-fn find_ended(kind: libc::idtype_t, id: u32, flags: libc::c_int) -> Result<(u32, Exit), Errno> {
-    let flags = flags | libc::WEXITED | libc::WNOWAIT;
+/// Gives a child's pid, and its end unless it has only stopped.
+fn find(kind: libc::idtype_t, id: u32, flags: libc::c_int) -> Result<(u32, Option<Exit>), Errno> {
     // SAFETY: a zeroed `siginfo_t` is valid, and `waitid` fills in the members read here. The
     // wrapper in `nix` fails on a real-time signal.
     let (pid, code, status) = unsafe {
@@ -49,5 +58,10 @@ fn find_ended(kind: libc::idtype_t, id: u32, flags: libc::c_int) -> Result<(u32,
         Errno::result(libc::waitid(kind, id, &raw mut info, flags))?;
         (info.si_pid() as u32, info.si_code, info.si_status() as u8)
     };
-    Ok((pid, if code == libc::CLD_EXITED { Exit::Code(status) } else { Exit::Signal(status) }))
+    let exit = match code {
+        libc::CLD_EXITED => Some(Exit::Code(status)),
+        libc::CLD_KILLED | libc::CLD_DUMPED => Some(Exit::Signal(status)),
+        _ => None,
+    };
+    Ok((pid, exit))
 }

@@ -12,14 +12,18 @@ use std::sync::Arc;
 use nix::sys::signal::{Signal, killpg};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::{Notify, oneshot};
 
 use super::exit::{Exit, await_ended, peek_ended};
 use super::process::to_pid;
 use super::worker_command::WorkerCommand;
 
 #[derive(Clone, Default)]
-pub(super) struct Leaders(Arc<Mutex<Children>>);
+pub(super) struct Leaders {
+    children: Arc<Mutex<Children>>,
+    /// Is told each time that one of them stops.
+    pub stopped: Arc<Notify>,
+}
 
 #[derive(Default)]
 struct Children {
@@ -53,7 +57,7 @@ impl Leaders {
     ) -> io::Result<(u32, oneshot::Receiver<Exit>)> {
         let ((tell_start, started), (tell_end, ended)) = (oneshot::channel(), oneshot::channel());
         {
-            let mut state = self.0.lock();
+            let mut state = self.children.lock();
             let (leaders, stops) = (self.clone(), state.stops);
             std::thread::Builder::new().spawn(move || {
                 let child = command.spawn();
@@ -69,7 +73,7 @@ impl Leaders {
     }
 
     pub fn pids(&self) -> LeaderPids {
-        let state = self.0.lock();
+        let state = self.children.lock();
         let pids = state.ended.iter().map(|(pid, ended)| (*pid as i32, *ended));
         LeaderPids {
             all: pids.clone().map(|(pid, _)| pid).collect(),
@@ -81,17 +85,17 @@ impl Leaders {
 
     /// Notes which process adopts the orphans from now on.
     pub fn set_keeper(&self, pid: Option<u32>) {
-        self.0.lock().keeper = pid.map(|pid| pid as i32);
+        self.children.lock().keeper = pid.map(|pid| pid as i32);
     }
 
     /// Has each process that is now being started killed as soon as it is there.
     pub fn stop_starts(&self) {
-        self.0.lock().stops += 1;
+        self.children.lock().stops += 1;
     }
 
     /// Reaps every child of this process whose end nobody still needs. Says whether none is left.
     pub fn reap_children(&self) -> bool {
-        let mut state = self.0.lock();
+        let mut state = self.children.lock();
         // The child of a start could not be told from an orphan.
         while state.starting == 0 {
             match peek_ended() {
@@ -104,7 +108,7 @@ impl Leaders {
 
     /// Reaps a leader, if it has ended.
     pub fn reap(&self, pid: u32) {
-        let mut state = self.0.lock();
+        let mut state = self.children.lock();
         if state.ended.get(&pid) == Some(&true) {
             state.reap(pid);
         }
@@ -112,7 +116,7 @@ impl Leaders {
 
     /// Reaps those that have ended, and from now on each as it ends.
     pub fn abandon(&self) {
-        self.0.lock().abandoned = true;
+        self.children.lock().abandoned = true;
         self.pids().all.into_iter().for_each(|pid| self.reap(pid as u32));
     }
 
@@ -123,7 +127,7 @@ impl Leaders {
         stops: u64,
         tell: oneshot::Sender<io::Result<u32>>,
     ) -> Option<u32> {
-        let (mut state, pid) = (self.0.lock(), child.as_ref().ok().copied());
+        let (mut state, pid) = (self.children.lock(), child.as_ref().ok().copied());
         state.starting -= 1;
         state.ended.extend(pid.map(|pid| (pid, false)));
         if tell.send(child).is_err() || state.stops != stops {
@@ -134,8 +138,8 @@ impl Leaders {
 
     /// Waits for a leader to end.
     fn wait_for(&self, pid: u32) -> Option<Exit> {
-        let exit = await_ended(pid).ok();
-        let mut state = self.0.lock();
+        let exit = await_ended(pid, || self.stopped.notify_one()).ok();
+        let mut state = self.children.lock();
         state.ended.insert(pid, true);
         if state.abandoned {
             state.reap(pid);

@@ -49,8 +49,8 @@ impl Pty {
         tty::size(&self.master)
     }
 
-    pub fn resize(&self, size: Size) -> io::Result<()> {
-        tty::set_size(&self.master, size)
+    pub fn resize(&self, size: Size, pixels: Option<Pixels>) -> io::Result<()> {
+        tty::set_window(&self.master, size, pixels)
     }
 
     /// Whether the kernel gathers input into lines.

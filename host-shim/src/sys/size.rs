@@ -74,6 +74,11 @@ impl Pixels {
         is_known.then_some(Self { cells, height, width })
     }
 
+    /// The height and the width of one cell.
+    pub(crate) fn cell(self) -> (u16, u16) {
+        self.across(Size::new(1, 1))
+    }
+
     /// The height and the width of a window of `size` that has such cells.
     pub(crate) fn across(self, size: Size) -> (u16, u16) {
         let scaled = |pixels: u32, to: u32, from: u32| {

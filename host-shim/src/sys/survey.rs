@@ -21,6 +21,10 @@ pub(super) struct SeenProcess {
     /// The letter that `ps` shows, unless the process is hidden.
     pub state: Option<char>,
     pub threads: i64,
+    has_terminal: bool,
+    /// The signals that it ignores, and those that it has a handler for, a bit for each.
+    ignored: u64,
+    caught: u64,
 }
 
 impl SeenProcess {
@@ -36,17 +40,39 @@ impl SeenProcess {
         killpg(Pid::from_raw(self.group), signal)
     }
 
+    /// Whether it may be waiting to be continued: it is stopped, or it listens for that.
+    pub fn may_await_continuing(&self) -> bool {
+        self.state.is_none_or(|state| state == 'T') || has(self.caught, Signal::SIGCONT)
+    }
+
+    /// Whether a hang-up lets it end in good order, where TERM would not. It is so for a shell,
+    /// which ignores TERM, and saves its history on a hang-up.
+    pub fn prefers_a_hang_up(&self) -> bool {
+        let hears = has(self.caught, Signal::SIGHUP);
+        let controls_jobs = has(self.ignored, Signal::SIGTTOU);
+        self.has_terminal
+            && (has(self.ignored, Signal::SIGTERM)
+                || hears && (controls_jobs || !has(self.caught, Signal::SIGTERM)))
+    }
+
     fn seen(stat: &Stat) -> Self {
         let &Stat { pid, ppid: parent, session, pgrp: group, num_threads: threads, .. } = stat;
-        Self { pid, parent, session, group, state: Some(stat.state), threads }
+        let (state, has_terminal) = (Some(stat.state), stat.tty_nr != 0);
+        let (ignored, caught) = (stat.sigignore, stat.sigcatch);
+        Self { pid, parent, session, group, state, threads, has_terminal, ignored, caught }
     }
 
     /// What the kernel tells of any process that exists.
     fn hidden(pid: i32, parent: i32) -> nix::Result<Self> {
         let of = Some(Pid::from_raw(pid));
         let (session, group) = (getsid(of)?.as_raw(), getpgid(of)?.as_raw());
-        Ok(Self { pid, parent, session, group, state: None, threads: 0 })
+        let (state, threads, has_terminal, ignored, caught) = Default::default();
+        Ok(Self { pid, parent, session, group, state, threads, has_terminal, ignored, caught })
     }
+}
+
+fn has(signals: u64, signal: Signal) -> bool {
+    signals >> (signal as u32 - 1) & 1 == 1
 }
 
 #[derive(Default)]

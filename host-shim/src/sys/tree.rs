@@ -14,11 +14,13 @@ use super::exit::Exit;
 use super::freezer::Freezer;
 use super::leaders::{LeaderPids, Leaders};
 use super::proc::stat;
-use super::survey::Survey;
+use super::survey::{SeenProcess, Survey};
 use super::worker_command::WorkerCommand;
 
 /// How long signalled processes get to show that they have stopped or ended.
 const PATIENCE: Duration = Duration::from_secs(3);
+/// A process that is hung up on has the grace, divided by this, before it gets TERM too.
+const HANG_UP_SHARE: u32 = 3;
 
 /// Which of a worker's processes its host can see and signal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,15 +109,15 @@ impl ProcessTree {
         self.emptiness().await.is_some()
     }
 
-    /// Sends TERM, and KILL after `grace`. Says whether every process was then seen gone.
+    /// Sends TERM, after a hang-up where that serves better, and KILL after `grace`. Says whether
+    /// every process was then seen gone.
     pub async fn stop(&self, grace: Duration) -> bool {
         self.leaders.stop_starts();
+        let began = Instant::now();
         if !grace.is_zero() {
-            let survey = self.survey().await;
-            signal_all(&survey, Signal::SIGTERM);
-            signal_all(&survey, Signal::SIGCONT);
+            self.ask_to_end(grace / HANG_UP_SHARE).await;
         }
-        for (limit, kills) in [(grace, false), (PATIENCE, true)] {
+        for (limit, kills) in [(grace.saturating_sub(began.elapsed()), false), (PATIENCE, true)] {
             let mut rounds = Rounds::within(limit);
             while rounds.next().await {
                 if kills {
@@ -138,7 +140,30 @@ impl ProcessTree {
     pub async fn thaw(&self) -> bool {
         let mut freezer = self.freezer.lock().await;
         let Some(held) = freezer.take() else { return true };
+        // The program may have stopped itself just before the freeze.
+        self.leaders.stopped.notify_one();
         held.release(&self.survey().await)
+    }
+
+    /// Continues `program` each time that it stops, since it has no shell to do that. It never ends.
+    pub async fn keep_going(&self, program: i32) {
+        loop {
+            self.leaders.stopped.notified().await;
+            if stat(program).ok().is_none_or(|stat| stat.state == 'T') {
+                self.resume(program).await;
+            }
+        }
+    }
+
+    /// Continues those in the group of `program` that may wait for it, unless the tree is frozen.
+    pub async fn resume(&self, program: i32) {
+        let freezer = self.freezer.lock().await;
+        if freezer.is_none() && self.leaders.pids().running.contains(&program) {
+            let waits = |it: &&SeenProcess| it.group == program && it.may_await_continuing();
+            for member in self.survey().await.members.iter().rev().filter(waits) {
+                let _ = member.signal(Signal::SIGCONT);
+            }
+        }
     }
 
     /// Kills and reaps what is left, for a host that cannot wait for anything else.
@@ -146,6 +171,29 @@ impl ProcessTree {
         self.leaders.stop_starts();
         signal_all(&take_survey(self.reach, &self.leaders.pids()), Signal::SIGKILL);
         self.leaders.abandon();
+    }
+
+    /// Sends each process TERM. One that prefers a hang-up gets that, and `patience` to end by it.
+    async fn ask_to_end(&self, patience: Duration) {
+        let (survey, mut hung_up) = (self.survey().await, Vec::new());
+        for member in &survey.members {
+            let hangs_up = member.prefers_a_hang_up();
+            hung_up.extend(hangs_up.then_some(member.pid));
+            let _ = member.signal(if hangs_up { Signal::SIGHUP } else { Signal::SIGTERM });
+        }
+        signal_all(&survey, Signal::SIGCONT);
+        if hung_up.is_empty() {
+            return;
+        }
+        let (mut rounds, mut left) = (Rounds::within(patience), Survey::default());
+        while rounds.next().await {
+            left = self.survey().await;
+            left.members.retain(|it| hung_up.contains(&it.pid) && it.state != Some('Z'));
+            if left.members.is_empty() {
+                break;
+            }
+        }
+        signal_all(&left, Signal::SIGTERM);
     }
 
     /// Repeats the rounds of a freeze until all stand still. Says whether that was seen.

@@ -49,7 +49,7 @@ fn a_full_wide_screen_that_is_narrowed_costs_little_more_and_is_given_back() {
     puppet.say("x".repeat(2000 * 1300) + "\r\nready again");
     world.shows("w", "ready again");
     let full = mebibytes("VmRSS");
-    assert!(full > 60, "{full} MiB");
+    assert!(full > 30, "{full} MiB");
 
     let shown = world.attach("w").shows("ready again");
     assert!(shown.contains(&"x".repeat(80 * 900)), "the history is lost");

@@ -5,12 +5,14 @@ use crate::support::World;
 #[test]
 fn a_mistake_is_named_with_its_line_and_nothing_starts() {
     let world = World::new();
-    let mistakes: [(&[u8], &str); 7] = [
+    let mistakes: [(&[u8], &str); 9] = [
         (b"log_level = \"info\"\ndetatch_key = \"ctrl-a\"", "line 2: unknown field `detatch_key`"),
         (b"log_level = \"loud\"", "`loud`"),
         (b"detach_key = \"ctrl-m\"", "Enter"),
         (b"detach_key = \"q\"", "such as \"ctrl-]\""),
         (b"notify_command = 3", "a shell command"),
+        (b"scrollback = -1", "from 0 to 100000"),
+        (b"scrollback = 100001", "from 0 to 100000"),
         (b"\n\n[", "line 3"),
         (b"# \xff", "cannot be read"),
     ];

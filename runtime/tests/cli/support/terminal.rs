@@ -13,6 +13,7 @@ use nix::fcntl::OFlag;
 use nix::libc;
 use nix::pty::{grantpt, posix_openpt, ptsname_r, unlockpt};
 use nix::sys::termios::{Termios, tcgetattr};
+use rustix::termios::{Winsize, tcgetwinsize, tcsetwinsize};
 use stepin::Size;
 use stepin_host::sys::tty;
 
@@ -27,11 +28,17 @@ pub struct Terminal {
 
 impl Terminal {
     /// Runs a command of [`super::World`]'s in a new terminal.
+    pub fn run(command: Command, rows: u32, cols: u32) -> Self {
+        Self::with_pixels(command, (rows as u16, cols as u16), (0, 0))
+    }
+
+    /// The same, in one that knows its height and width in pixels.
     #[expect(unsafe_code, reason = "std cannot give a child a controlling terminal")]
-    pub fn run(mut command: Command, rows: u32, cols: u32) -> Self {
+    pub fn with_pixels(mut command: Command, cells: (u16, u16), pixels: (u16, u16)) -> Self {
         let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
         grantpt(&master).and(unlockpt(&master)).unwrap();
-        tty::set_size(&master, Size::new(rows, cols)).unwrap();
+        let ((ws_row, ws_col), (ws_ypixel, ws_xpixel)) = (cells, pixels);
+        tcsetwinsize(&master, Winsize { ws_row, ws_col, ws_xpixel, ws_ypixel }).unwrap();
         let path = ptsname_r(&master).unwrap();
         let slave = || open_terminal(&path);
         command.stdin(slave()).stdout(slave()).stderr(slave());
@@ -42,6 +49,12 @@ impl Terminal {
         let master = File::from(OwnedFd::from(master));
         let shown = Transcript::of(master.try_clone().unwrap());
         Self { child: command.spawn().unwrap(), master, shown }
+    }
+
+    /// The height and width in pixels of the terminal at `path`.
+    pub fn pixels_of(path: &str) -> (u16, u16) {
+        let window = tcgetwinsize(open_terminal(path)).unwrap();
+        (window.ws_ypixel, window.ws_xpixel)
     }
 
     pub fn press(&self, keys: impl AsRef<[u8]>) {

@@ -1,0 +1,83 @@
+//! What a repaint keeps.
+
+use super::{SIZE, after, feed, looks, some_edits};
+
+#[test]
+fn a_repaint_reproduces_the_screen_and_its_modes() {
+    let output = format!(
+        "{}\x1b[1;31m日本語 e\u{301} 🙂\x1b[0m\x1b[>1u\x1b[?1049h\x1b[?1002;1006;2004h\x1b[>5u\
+             \x1b[2;9r\x1b[3;4H\x1b[38;2;1;2;3m{}",
+        "line\r\n".repeat(25),
+        "wrapped ".repeat(6)
+    );
+    let mut first = after(&output);
+    let mut second = after(first.repaint(Some(SIZE.rows)));
+    for more in ["", "more", "\x1b[?1049l!"] {
+        first.feed(more.as_bytes());
+        second.feed(more.as_bytes());
+        assert_eq!(first.text(), second.text());
+        assert_eq!(first.modes().undo(), second.modes().undo());
+    }
+    assert!(second.text().ends_with("日本語 e\u{301} 🙂!"), "{}", second.text());
+}
+
+#[test]
+fn a_repaint_reproduces_whatever_editing_has_left() {
+    for seed in 0..3000 {
+        let output = some_edits(&mut fastrand::Rng::with_seed(seed), seed % 60);
+        let mut first = after(&output);
+        let mut second = after(first.repaint(Some(SIZE.rows)));
+        assert_eq!(first.text(), second.text(), "after {output:?}");
+        assert_eq!(
+            first.feed(b"\x1b[6n").queries,
+            second.feed(b"\x1b[6n").queries,
+            "after {output:?}"
+        );
+    }
+}
+
+#[test]
+fn a_viewer_can_join_inside_a_sequence_or_a_character() {
+    let output = "ab\x1b[31m日".as_bytes();
+    for cut in 0..output.len() {
+        let mut viewer = after(after(&output[..cut]).repaint(None));
+        viewer.feed(&output[cut..]);
+        assert_eq!(viewer.repaint(None), after(output).repaint(None), "cut at {cut}");
+    }
+}
+
+#[test]
+fn links_are_kept_on_the_screen_in_the_scrollback_and_while_open() {
+    let link = |target: &str| format!("\x1b]8;{target}\x1b\\");
+    let (old, new, end) = (link("id=7;https://old"), link(";https://new?a;b"), link(";"));
+    let mut screen = after(format!("{old}old{end} plain{}{new}new", "\r\n".repeat(500)));
+    let repaint = String::from_utf8(screen.repaint(Some(SIZE.rows))).unwrap();
+    assert!(repaint.contains(&format!("{old}old{end} plain")), "{repaint:?}");
+    assert!(repaint.contains(&format!("{new}new{end}")) && repaint.ends_with(&new), "{repaint:?}");
+    assert!(screen.history().starts_with("old plain\n"));
+}
+
+#[test]
+fn changed_colours_are_set_again_and_undone_until_the_program_resets_them() {
+    let mut screen =
+        after("\x1b]4;1;#ff0000;2;?;3;blue\x07\x1b]10;red;#101010\x1b\\\x1b]104;3\x07");
+    let set = "\x1b]4;1;#ff0000\x1b\\\x1b]10;red\x1b\\\x1b]11;#101010\x1b\\";
+    assert!(looks(&mut screen).contains(set), "{:?}", looks(&mut screen));
+    assert!(screen.modes().undo().ends_with("\x1b]104;1\x1b\\\x1b]110\x1b\\\x1b]111\x1b\\"));
+    feed(&mut screen, "\x1b]104\x07\x1b]110\x07\x1b]111\x1b\\");
+    assert_eq!(screen.modes().undo(), after("").modes().undo());
+}
+
+#[test]
+fn a_joined_emoji_takes_two_cells_and_what_follows_is_put_in_its_column() {
+    for emoji in ["👨‍👩‍👧", "👩🏽‍💻", "👍🏽", "🏳️‍🌈", "❤️‍🔥"]
+    {
+        let mut screen = after(format!("a{emoji}b\x1b[5Gc"));
+        assert_eq!(screen.text(), format!("a{emoji}bc"));
+        let repaint = looks(&mut screen);
+        assert!(repaint.contains(&format!("{emoji}\x1b[?7h\x1b[4Gbc")), "{repaint:?}");
+    }
+    // A joiner between letters, or between emoji that make no one, takes no cell away.
+    let mut letters = after("क्\u{200d}ष🙂\u{200d}日");
+    assert_eq!(letters.feed(b"\x1b[6n").queries[0].1, "\x1b[1;7R");
+}
