@@ -10,12 +10,13 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
-use stepin::requests::{FreezeWorkers, ThawWorkers};
-use stepin::{Outcome, Swept};
+use stepin::requests::{FreezeWorkers, ListRecords, ThawWorkers};
+use stepin::{Outcome, Query, Swept};
 
 use self::support::{Daemon, Fallible, HOOK_INPUT, STEPIN, Samples, run};
 
 const PHASE: Duration = Duration::from_secs(1);
+const CALLS: usize = 300;
 
 fn p50_ms(mut command: impl FnMut(u32) -> Command) -> f64 {
     Samples::take_blocking(PHASE, |nth| run(&mut command(nth))).p50_ms()
@@ -79,7 +80,7 @@ fn recorded_calls(directory: &Path) -> Value {
     let events = ["PreToolUse", "PostToolUse", "PostToolBatch"];
     let (mut each, input) = (events.map(|_| Samples::default()), directory.join("hook-input"));
     let mut whole = Samples::default();
-    for nth in 0..300 {
+    for nth in 0..CALLS {
         let mut event = json!({
             "session_id": "s", "cwd": "/project", "tool_use_id": format!("call-{nth}"),
             "tool_name": "Bash", "tool_input": { "command": format!("make part-{nth}") },
@@ -103,20 +104,17 @@ fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
     let this = std::env::current_exe()?;
     daemon.run(&["mode", "policy"]);
 
-    daemon.run(&[
-        "run",
-        "--detach",
-        "--auto",
-        "--agent=claude-code",
-        "--name",
-        "agent",
-        &this.to_string_lossy(),
-        "agent",
-        &directory.path().to_string_lossy(),
-    ]);
+    let user_home = tempfile::tempdir()?;
+    daemon.run_as_an_agent(
+        &user_home,
+        &["--name", "agent", &this.to_string_lossy(), "agent", &directory.path().to_string_lossy()],
+    );
     daemon.run(&["grant", "agent", "--class", "command", "--scope", "true", "--budget", "1000000"]);
     daemon.run(&["send", "agent", "granted", "--enter"]);
     daemon.run(&["wait", "agent"]);
+    let ends =
+        daemon.client().call(&ListRecords { query: Query::newest().kind("tool-call-end@1") })?;
+    assert!(ends.total == CALLS as u64 && ends.items.iter().all(|it| it.line.contains("done")));
     Ok(serde_json::from_slice(&fs::read(directory.path().join("figures"))?)?)
 }
 

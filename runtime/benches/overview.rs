@@ -170,18 +170,9 @@ fn main() -> Fallible {
     let idle = number_argument().unwrap_or(200) as usize - FLOODS - 2;
     let size = format!("--size={ROWS}x{COLS}");
     daemon.workers(idle, &["sh", "-c", "exec cat"])?;
+    let user_home = tempfile::tempdir()?;
     for name in ["x", "y"] {
-        daemon.run(&[
-            "run",
-            "-d",
-            &size,
-            "--agent=claude-code",
-            "-n",
-            name,
-            "sh",
-            "-c",
-            &agent_script(name),
-        ]);
+        daemon.run_as_an_agent(&user_home, &[&size, "-n", name, "sh", "-c", &agent_script(name)]);
     }
     let mut figures = json!({});
     {

@@ -38,6 +38,8 @@ pub enum Key {
     Control(u8),
     /// One of F1 to F12.
     Function(u8),
+    /// One of those with Shift.
+    Shifted(u8),
 }
 
 /// What a viewer's client needs to know.

@@ -32,7 +32,7 @@ pub(super) fn place_of(key: Key, text: &[u8], typed: &[u8]) -> Option<usize> {
         Key::Function(nth @ 1..=4) if text.first() == Some(&(b'O' + nth)) => {
             typed.strip_suffix(b"\x1bO").map(<[u8]>::len)
         }
-        Key::Function(_) => None,
+        Key::Function(_) | Key::Shifted(_) => None,
     }
 }
 
@@ -41,6 +41,7 @@ pub(super) fn encodes(sequence: &[u8], key: Key) -> bool {
     let is_a_press = |csi: &Csi<'_>| csi.marker.is_none() && csi.subnumber(1, 1) != Some(RELEASE);
     let Some(csi) = Csi::parse(sequence).filter(is_a_press) else { return false };
     let modifiers = csi.number(1).saturating_sub(1) & !LOCKS;
+    let has_its_shift = modifiers == if matches!(key, Key::Shifted(_)) { SHIFT } else { 0 };
     match (key, csi.last, csi.number(0)) {
         (Key::Control(byte), b'u', code) => {
             let shifted = csi.subnumber(0, 1).filter(|shifted| *shifted != 0);
@@ -51,11 +52,13 @@ pub(super) fn encodes(sequence: &[u8], key: Key) -> bool {
         (Key::Control(byte), b'~', 27) => {
             is_control(byte, modifiers, in_latin(csi.number(2), None), Some(csi.number(2)))
         }
-        (Key::Function(nth), b'~', code) => {
-            (1..).zip(FUNCTION_KEYS).any(|it| it == (nth, code)) && modifiers == 0
+        (Key::Function(nth) | Key::Shifted(nth), b'~', code) => {
+            (1..).zip(FUNCTION_KEYS).any(|it| it == (nth, code)) && has_its_shift
         }
         // Not F3, which would look like a report of the cursor's position.
-        (Key::Function(nth @ (1 | 2 | 4)), last, _) => last == b'O' + nth && modifiers == 0,
+        (Key::Function(nth @ (1 | 2 | 4)) | Key::Shifted(nth @ (1 | 2 | 4)), last, _) => {
+            last == b'O' + nth && has_its_shift
+        }
         _ => false,
     }
 }

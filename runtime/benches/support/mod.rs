@@ -99,6 +99,13 @@ impl Daemon {
         run(Command::new(STEPIN).args(arguments).env("STEPIN_HOME", self.0.path()));
     }
 
+    /// Starts a worker that has Claude Code's hooks. An adapter makes files in its `user_home`.
+    pub fn run_as_an_agent(&self, user_home: &TempDir, arguments: &[&str]) {
+        let mut command = Command::new(STEPIN);
+        command.args(["run", "--detach", "--auto", "--agent=claude-code"]).args(arguments);
+        run(command.env("STEPIN_HOME", self.0.path()).env("HOME", user_home.path()));
+    }
+
     pub fn client(&self) -> BlockingClient {
         BlockingClient::connect(&Home::new(&self.0)).expect("the daemon serves")
     }

@@ -111,14 +111,13 @@ impl Config {
         Ok(config)
     }
 
-    /// Four agent programs, vim and readline between them take every control character and every
+    /// The agent programs, vim and readline between them take every control character and every
     /// other function key, but for F10 and F11, which terminals keep.
     pub fn shortcuts(&self) -> Shortcuts {
-        let function = |nth| Shortcut(Some(Key::Function(nth)));
         Shortcuts {
             detach: Shortcut(Some(Key::Control(self.detach_key.0))),
-            overview: self.overview_key.unwrap_or(function(5)),
-            next: self.next_key.unwrap_or(function(3)),
+            overview: self.overview_key.unwrap_or(Shortcut(Some(Key::Function(5)))),
+            next: self.next_key.unwrap_or(Shortcut(Some(Key::Shifted(5)))),
         }
     }
 
@@ -181,14 +180,16 @@ impl TryFrom<String> for Shortcut {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let text = text.to_ascii_lowercase();
-        let key = match text.strip_prefix('f').and_then(|nth| nth.parse().ok()) {
+        let number = |prefix| text.strip_prefix(prefix)?.parse().ok();
+        let key = match (number("f"), number("shift-f")) {
             _ if text == "none" => return Ok(Self(None)),
-            Some(nth @ 1..=12) => Ok(Key::Function(nth)),
+            (Some(nth @ 1..=12), _) => Ok(Key::Function(nth)),
+            // Many terminals send Shift-F3 as they do a report of the cursor's position.
+            (_, Some(nth @ (1 | 2 | 4..=12))) => Ok(Key::Shifted(nth)),
             _ => DetachKey::try_from(text).map(|key| Key::Control(key.0)),
         };
-        key.map(|key| Self(Some(key))).map_err(
-            |_| r#"a key is "f1" to "f12", "none", or what detach_key can be, such as "ctrl-]""#,
-        )
+        let forms = r#"a key is "f1" to "f12", those but F3 after "shift-", "none", or one such as "ctrl-]""#;
+        key.map(|key| Self(Some(key))).map_err(|_| forms)
     }
 }
 
@@ -197,6 +198,7 @@ impl fmt::Display for Shortcut {
         match self.0 {
             None => f.write_str("no key"),
             Some(Key::Function(nth)) => write!(f, "F{nth}"),
+            Some(Key::Shifted(nth)) => write!(f, "Shift-F{nth}"),
             Some(Key::Control(0)) => f.write_str("Ctrl-Space"),
             Some(Key::Control(byte)) => write!(f, "Ctrl-{}", char::from(byte | 0x40)),
         }

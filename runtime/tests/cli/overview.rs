@@ -6,7 +6,7 @@ use vt100::Color;
 use crate::support::{Inside, Launch, Window, World, until};
 
 const OVERVIEW: &str = "\x1b[15~";
-const NEXT: &str = "\x1bOR";
+const NEXT: &str = "\x1b[15;2~";
 
 fn open(world: &World, words: &str) -> Window {
     Window::open(world, 24, 80, &format!("stepin {words}; echo left $?; cat"))
@@ -89,7 +89,7 @@ fn an_attached_person_hears_of_a_request_decides_it_and_is_back_in_place() {
     assert!(window.transcript().ends_with("\x1b]2;mine: its own\x07"));
 
     let (task, _) = inside.ask("stepin exec --id one -- echo done");
-    let told = window.shows("F3: agent asks: echo done");
+    let told = window.shows("Shift-F5: agent asks: echo done");
     assert!(told.lines().take(23).eq(before.lines().take(23)), "{told}");
     window.press(NEXT);
     window.shows("⟦end⟧");

@@ -1,4 +1,4 @@
-//! The file in which a hook leaves its words while the runtime does not take them.
+//! The file in which a hook leaves its words, if the runtime does not take them or need not at once.
 //!
 //! Hooks only append lines, and the runtime only reads on, so neither waits for the other.
 
@@ -7,9 +7,12 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
 use super::events::{AgentEvent, Attestation};
+use crate::model::activity::Doing;
 
+/// Past this, the spool is left to those who have no other way.
+const ROOM_FOR_ENDS: u64 = 8 << 20;
 /// Past this, lines lose their payloads.
-const ROOM_FOR_PAYLOADS: u64 = 16 << 20;
+const ROOM_FOR_PAYLOADS: u64 = 2 * ROOM_FOR_ENDS;
 /// Past this, a line is left empty, and stands only for a loss.
 const ROOM: u64 = 2 * ROOM_FOR_PAYLOADS;
 /// An agent can write what it likes here, so no more than this is read at once.
@@ -31,6 +34,16 @@ impl Spool {
     /// Has `attestation` taken after all that is here.
     pub fn precede(&self, attestation: &mut Attestation) {
         attestation.spooled = self.length();
+    }
+
+    /// Whether these are best left here: they only say that calls are over, and so nothing has to
+    /// wait until they are durable. If a power cut loses them, those calls are unknown.
+    pub fn suits(&self, events: &[AgentEvent]) -> bool {
+        let is_an_end = |event: &AgentEvent| matches!(event, AgentEvent::Ended { .. });
+        let goes_on = |event: &AgentEvent| *event == AgentEvent::Doing(Some(Doing::Working));
+        events.iter().any(is_an_end)
+            && events.iter().all(|event| is_an_end(event) || goes_on(event))
+            && self.length() < ROOM_FOR_ENDS
     }
 
     /// Leaves `attestation` for the runtime.

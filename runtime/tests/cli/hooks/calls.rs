@@ -4,7 +4,7 @@ use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
 use super::{bash, event, fed};
-use crate::support::{Inside, Launch, World, eventually, signal};
+use crate::support::{Inside, Launch, World, eventually, signal, until};
 
 const HOOK: &str = "stepin hook claude-code --launch record";
 
@@ -46,6 +46,7 @@ fn calls_that_the_daemon_missed_are_recorded_afterwards_once_and_in_order() {
 
     let told = |it: &Value| json!([it["payload"]["command"], it["outcome"]]);
     let wanted = ["stalled", "crashed", "after"].map(|id| json!([format!("make {id}"), "done"]));
+    until("the last has ended", || calls(&world, 3)[2]["outcome"] == "done");
     assert_eq!(Vec::from_iter(calls(&world, 3).iter().map(told)), wanted);
     let is_gap = |it: &&Value| it["kind"] == "tool-call-gap@1" && it["lost"] == 1;
     assert_eq!(world.json("log --all").iter().filter(is_gap).count(), 1);
@@ -77,7 +78,7 @@ fn the_end_of_a_run_ends_its_calls_as_unknown_and_one_command_closes_them() {
     assert!(world.json("log --unresolved").is_empty());
 
     world.stepin("stop agent").exits(0);
-    eventually(|| (calls(&world, 1)[0]["outcome"] == "unknown").then_some(()).ok_or("open".into()));
+    until("it has ended", || calls(&world, 1)[0]["outcome"] == "unknown");
     assert_eq!(world.show(&request)["state"], "indeterminate");
     assert_eq!(world.stepin("log --unresolved").stdout.matches(" agent ").count(), 2);
     assert_eq!(world.json("ack --all")[0]["acknowledged"].as_array().unwrap().len(), 2);

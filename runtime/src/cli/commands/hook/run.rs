@@ -103,16 +103,23 @@ impl HookRun {
             }
             Verdict::Given(decision) => {
                 let is_rare = matches!(self.event.moment, Moment::Opening | Moment::Prompt);
-                let is_hurried = !is_rare && Spool::of_this_worker().is_some();
+                let spool = Spool::of_this_worker();
+                let is_hurried = !is_rare && spool.is_some();
                 if let (Moment::Opening, Some(level)) = (&self.event.moment, self.options.level) {
                     self.told.push(briefing(self.options.oversight(), level));
                 }
-                if !events.is_empty() || self.event.takes_news() {
-                    let attested = self.attest(events, if is_hurried { GLANCE } else { patience });
-                    if attested.is_ok() && self.event.takes_news() {
-                        let news = self.call(TakeNews {}).unwrap_or_default();
-                        self.told.extend(context(&self.event, &news));
-                    }
+                let patience = if is_hurried { GLANCE } else { patience };
+                let is_left = spool.filter(|it| it.suits(&events)).is_some_and(|spool| {
+                    spool.leave(Attestation::new(events.clone()).by(Process::callers())).is_ok()
+                });
+                let reached = match self.event.takes_news() {
+                    false if is_left || events.is_empty() => return Ok(decision),
+                    true if is_left => self.connect(patience),
+                    _ => self.attest(events, patience),
+                };
+                if reached.is_ok() && self.event.takes_news() {
+                    let news = self.call(TakeNews {}).unwrap_or_default();
+                    self.told.extend(context(&self.event, &news));
                 }
                 Ok(decision)
             }

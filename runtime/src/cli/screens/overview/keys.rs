@@ -279,6 +279,7 @@ impl State {
 fn shortcut_of(KeyEvent { code, modifiers, .. }: KeyEvent) -> Option<Key> {
     match (code, modifiers) {
         (KeyCode::F(nth), KeyModifiers::NONE) => Some(Key::Function(nth)),
+        (KeyCode::F(nth), KeyModifiers::SHIFT) => Some(Key::Shifted(nth)),
         // The library names the last four control characters by these digits.
         (KeyCode::Char(digit @ '4'..='7'), KeyModifiers::CONTROL) => {
             Some(Key::Control(digit as u8 - b'4' + 0x1c))
