@@ -160,7 +160,8 @@ fn give_signs(setup: &mut Setup<'_>) {
     // No hook tells of Esc, or of an answer at its prompt. Its title for a prompt is of no use,
     // since a command that is quiet for a while gets the same.
     setup.title_sign("◇ Ready", Period::Turn, Doing::Idle);
-    setup.title_sign("✦", Period::Always, Doing::Working);
+    // Only within a turn, since one that fails at once is over before this is seen.
+    setup.title_sign("✦", Period::Turn, Doing::Working);
     // A call that has begun to run always has its event, and before the title changes.
     setup.end_calls_left_open(CallOutcome::Refused);
 }
