@@ -1,4 +1,4 @@
-//! Gives a run its worktree, shows its work, and clears the worktree away once its worker is removed.
+//! Gives a run its worktree, shows its work, and clears the worktree away after its worker.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -8,7 +8,9 @@ use stepin_host::protocol::Program;
 use tokio::sync::{Mutex, RwLock, RwLockReadGuard, Semaphore};
 use tokio::task::spawn_blocking;
 
-use crate::git::{Cleanup, Detail, Diff, GitMeans, Remainder, RemainderKind, Source, Work};
+use crate::git::{
+    Cleanup, Detail, Diff, GIT_UNCONFINED, GitMeans, Remainder, RemainderKind, Source, Work,
+};
 use crate::model::{Code, Name, Refusal, Worktree};
 use crate::participants::{Deadlines, SharedLedger, WorkerList};
 
@@ -27,8 +29,8 @@ pub struct Worktrees {
     readers: Arc<Semaphore>,
     /// Held while a repository's list of worktrees changes.
     listing: Mutex<()>,
-    /// Shared by the starts. One that is not listed yet may be in a worktree, and confining it takes
-    /// every worktree of its repository to stay where it is.
+    /// Shared by the starts. One that is not listed yet may be in a worktree, and confining it
+    /// takes every worktree of its repository to stay where it is.
     staying: RwLock<()>,
 }
 
@@ -92,8 +94,8 @@ impl Worktrees {
         self.staying.read().await
     }
 
-    /// Moves `program` into a worktree for the worker `name`: the one that it `had`, or one that was
-    /// kept on `branch`, or else a new one.
+    /// Moves `program` into a worktree for the worker `name`: the one that it `had`, or one that
+    /// was kept on `branch`, or else a new one.
     pub(super) async fn prepare(
         &self,
         program: &mut Program,
@@ -133,14 +135,14 @@ impl Worktrees {
             Err(refusal) => return Err(self.undo(prepared, refusal).await),
         };
         if !is_filtered {
-            prepared.remark = Some("This machine cannot confine git, so its filters were off.");
+            prepared.remark = Some(GIT_UNCONFINED);
         }
         program.directory = directory.into();
         Ok(prepared)
     }
 
-    /// Takes back what [`Self::prepare`] made for a start that ended in `refusal`, unless the worker
-    /// may be running there after all.
+    /// Takes back what [`Self::prepare`] made for a start that ended in `refusal`, unless the
+    /// worker may be running there after all.
     pub(super) async fn undo(&self, prepared: Prepared, refusal: Refusal) -> Refusal {
         let _alone = (self.staying.write().await, self.listing.lock().await);
         let Prepared { worktree, is_new, .. } = prepared;

@@ -8,6 +8,7 @@
 //! | `policy` | puts those together for a host |
 //! | `triggers`, `git_config` | what would run unasked, so that a change to it can be seen |
 //! | `program` | what a command's name leads to |
+//! | `trees` | deletes what a worker has written |
 //! | `outfit`, `agent_files`, `sign_ins` | what an agent's program is given, and where that is kept |
 
 mod agent_files;

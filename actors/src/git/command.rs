@@ -20,6 +20,9 @@ use stepin_host::sys::identity::Mark;
 use crate::boundary::{Checkout, SCRATCH, Surroundings, remove_tree};
 use crate::model::{Code, Refusal};
 
+/// What a person is told wherever git has run unconfined.
+pub const GIT_UNCONFINED: &str = "This machine cannot confine git, so its filters were off.";
+
 /// As base64, this still fits a reply on the socket.
 const MAX_OUTPUT_MIB: u64 = 32;
 

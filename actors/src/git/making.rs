@@ -52,8 +52,8 @@ impl Source {
         Ok(found.filter(|worktree| self.is_that_of(worktree)))
     }
 
-    /// Adds a worktree that has no files yet, on `branch` or else on a new one named after `worker`.
-    /// Git fails if two are added to one repository at once.
+    /// Adds a worktree that has no files yet, on `branch` or else on a new one named after
+    /// `worker`. Git fails if two are added to one repository at once.
     pub fn add(
         &self,
         branch: Option<&str>,

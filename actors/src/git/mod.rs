@@ -16,6 +16,7 @@ mod remains;
 mod removal;
 mod work;
 
+pub use self::command::GIT_UNCONFINED;
 pub(crate) use self::command::GitMeans;
 pub(crate) use self::making::Source;
 pub(crate) use self::place::numbered;

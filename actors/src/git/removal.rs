@@ -152,7 +152,8 @@ impl Worktree {
         if own > 0 || is_in_use || !self.is_new_branch {
             return Ok((BranchFate::Kept, Some(own)));
         }
-        // Unlike `git branch -D`, this leaves the settings alone, and fails if the branch has moved.
+        // Unlike `git branch -D`, this leaves the settings alone, and fails if the branch has
+        // moved.
         git.run(&["update-ref", "--no-deref", "-d", &name, &tip])?;
         Ok((BranchFate::Deleted, Some(0)))
     }

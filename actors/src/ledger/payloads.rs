@@ -70,7 +70,8 @@ impl Payloads {
         }
     }
 
-    /// Whether something else than a file is in its place, such as a pipe, which a read would wait on.
+    /// Whether something else than a file is in its place, such as a pipe, which a read would wait
+    /// on.
     pub(crate) fn is_displaced(&self, hash: Digest) -> bool {
         self.path(hash).metadata().is_ok_and(|it| !it.is_file())
     }

@@ -8,7 +8,8 @@
 //! | Unix sockets | `routes` | `routes` |
 //!
 //! The `filter` hands the `supervisor` each call that the kernel cannot judge by itself. An
-//! `enclosure` has all of that for one worker, and `support` finds what this machine can do.
+//! `enclosure` has all of that for one worker, and `support` finds what this machine can do. A
+//! `sandbox` has the same walls and no supervisor, for a command that stepin runs itself.
 
 mod enclosure;
 mod filter;

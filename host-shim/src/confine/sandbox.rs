@@ -48,7 +48,8 @@ impl Sandbox {
         Ok(Self { filter: Some(filter.into()), ..sandbox })
     }
 
-    /// Runs `program` to its end. Past its bounds, the error's kind is `TimedOut` or `FileTooLarge`.
+    /// Runs `program` to its end. Past its bounds, the error's kind is `TimedOut` or
+    /// `FileTooLarge`.
     pub fn run(&self, program: &Program, input: &[u8], bounds: Bounds) -> io::Result<Finished> {
         let (name, arguments) = program.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
         let mut command = Command::new(name.as_os_str());

@@ -123,9 +123,10 @@ declare! {
             worker: &str as String, like: Run
         ) -> WorkerInfo;
 
-        /// Takes an ended worker off the list, not out of history. What it left running is killed.
-        /// If it had a worktree, that goes too unless something would be lost, and the reply says.
-        changes "rm" RemoveWorker: remove(worker: &str as String) -> Option<Cleanup>;
+        /// [`Self::remove`], which says what became of the worker's worktree, if it had one.
+        changes "rm" RemoveWorker: remove_with_report(
+            worker: &str as String
+        ) -> Option<Cleanup>;
 
         /// SHAPE: resizes a worker's terminal. APPLIED means that the kernel accepted the size.
         changes "resize" Resize: shape(aim: Aim, size: Size) -> Answer;

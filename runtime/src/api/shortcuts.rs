@@ -40,6 +40,12 @@ impl Reader {
 }
 
 impl Person {
+    /// Takes an ended worker off the list, not out of history. What it left running is killed. If
+    /// it has a worktree, that goes too, unless something in it would be lost.
+    pub async fn remove(&self, worker: &str) -> Result<(), Refusal> {
+        self.remove_with_report(worker).await.map(drop)
+    }
+
     /// Runs an ended worker's command again, in its directory, with this process's environment. It
     /// is the same agent, and keeps its grants and requests.
     pub async fn restart(&self, worker: &str) -> Result<WorkerInfo, Refusal> {

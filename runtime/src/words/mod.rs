@@ -8,6 +8,8 @@ mod story;
 mod worker;
 mod worktree;
 
+pub use stepin_actors::git::GIT_UNCONFINED;
+
 pub use self::phrases::{
     counted, listed, members_of, need_in_words, outcome_note, oversight_in_words, reason_in_words,
     roughly,

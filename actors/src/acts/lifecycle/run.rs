@@ -74,8 +74,8 @@ impl Run {
         self
     }
 
-    /// Starts it in a git worktree of its own, in the same subdirectory. `branch` is made if it does
-    /// not exist. Without one, a new branch is named after the worker.
+    /// Starts it in a git worktree of its own, in the same subdirectory. `branch` is made if it
+    /// does not exist. Without one, a new branch is named after the worker.
     pub fn worktree(self, branch: Option<&str>) -> Self {
         Self { worktree: Some(InWorktree { branch: branch.map(String::from) }), ..self }
     }

@@ -26,7 +26,8 @@ const TAKE_WORKERS: [(&str, &str); 13] = [
     ("wait", "name"),
 ];
 
-/// clap_complete knows only fixed values, so this one stands for the names until the script is made.
+/// clap_complete knows only fixed values, so this one stands for the names until the script is
+/// made.
 const WORKERS: &str = "STEPIN_WORKERS";
 const LIST: &str = "stepin completions --workers 2>/dev/null";
 

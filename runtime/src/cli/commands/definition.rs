@@ -58,7 +58,7 @@ pub enum CliCommand {
     Resize(intervene::ResizeArgs),
     /// Run ended workers again. An agent continues its conversation
     Restart(restart::RestartArgs),
-    /// Take ended workers off the list, with their worktrees if nothing would be lost
+    /// Take ended workers off the list, with worktrees that hold no work
     Rm(remove::RemoveArgs),
     /// Take interventions and tool calls off the unresolved list
     Ack(ack::AckArgs),

@@ -4,12 +4,12 @@ use std::io::{self, IsTerminal};
 
 use clap::Args;
 use stepin::requests::GetDiff;
-use stepin::words::listed;
+use stepin::words::{GIT_UNCONFINED, listed};
 use stepin::{Detail, Stream};
 
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
-use crate::cli::print::diff::{UNCONFINED, print_files, print_patch};
+use crate::cli::print::diff::{print_files, print_patch};
 use crate::cli::print::output::{Output, path_in_words};
 
 #[derive(Args)]
@@ -33,7 +33,7 @@ impl DiffArgs {
         match &diff.patch {
             _ if out.json => out.object(&diff)?,
             _ if diff.files.is_empty() => {
-                out.remark(format_args!("{} has changed nothing.", self.name))
+                out.remark(format_args!("{} has changed nothing.", self.name));
             }
             None => print_files(&diff, out)?,
             Some(patch) if is_read => print_patch(patch, out)?,
@@ -44,7 +44,7 @@ impl DiffArgs {
             out.remark(format_args!("Left out, as repositories of their own: {paths}"));
         }
         if !diff.confined {
-            out.remark(UNCONFINED);
+            out.remark(GIT_UNCONFINED);
         }
         Ok(ExitAs::Done)
     }

@@ -3,14 +3,13 @@
 use clap::Args;
 use serde_json::json;
 use stepin::requests::{GetChanges, ListWorkers, RemoveWorker};
-use stepin::words::{listed, removal_in_words};
+use stepin::words::{GIT_UNCONFINED, listed, removal_in_words};
 
 use super::several::{each_once, for_each, has_ended, names_of};
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::changes::warn_of_changes;
-use crate::cli::print::diff::UNCONFINED;
 use crate::cli::print::output::Output;
 
 #[derive(Args)]
@@ -58,7 +57,7 @@ fn remove(name: &str, out: &mut Output) -> Ended {
     }
     out.either(&object, removal_in_words(name, cleanup.as_ref()))?;
     if cleanup.is_some_and(|cleanup| !cleanup.confined) {
-        out.remark(UNCONFINED);
+        out.remark(GIT_UNCONFINED);
     }
     Ok(ExitAs::Done)
 }

@@ -1,7 +1,7 @@
 //! Whether the word after `run --worktree` is the branch or the program.
 //!
-//! To clap it is always the program, and a branch needs `--worktree=BRANCH`. It is the branch too if
-//! the program follows a `--`, or if it names no program and something else follows.
+//! To clap it is always the program, and a branch needs `--worktree=BRANCH`. It is the branch too
+//! if the program follows a `--`, or if it names no program and something else follows.
 
 use std::env;
 use std::ffi::OsString;

@@ -8,8 +8,6 @@ use stepin::{Bytes, ChangedFile, Diff, escape};
 
 use super::output::{BAD, BOLD, Cell, DIM, GOOD, Output, PLAIN, path_in_words};
 
-pub const UNCONFINED: &str = "This machine cannot confine git, so its filters were off.";
-
 const HUNK: Style = AnsiColor::Cyan.on_default();
 
 pub fn print_patch(patch: &Bytes, out: &mut Output) -> io::Result<()> {
@@ -24,7 +22,8 @@ pub fn print_patch(patch: &Bytes, out: &mut Output) -> io::Result<()> {
             Some(b'@') => (HUNK, 0),
             _ => (DIM, 0),
         };
-        // Indentation hides nothing, and code cannot be read without it. Git ends some paths in a tab.
+        // Indentation hides nothing, and code cannot be read without it. Git ends some paths in a
+        // tab.
         let line = if is_in_hunk { line } else { line.trim_end_matches('\t') };
         let text = line[sign..].trim_start_matches([' ', '\t']);
         let margin = &line[..line.len() - text.len()];
