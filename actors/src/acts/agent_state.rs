@@ -14,8 +14,7 @@ use tokio::sync::Notify;
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use crate::boundary::{AgentFiles, Outfit, SignIns};
-use crate::participants::workers::remove_tree;
+use crate::boundary::{AgentFiles, Outfit, SignIns, remove_tree};
 use crate::participants::{SharedLedger, WorkerList};
 
 /// A directory that cannot be watched, or is replaced, is heard of in no other way.

@@ -49,7 +49,7 @@ fn a_newcomer_starts_prompts_freezes_and_removes_a_worker_by_keys() {
 fn looking_changes_nothing_keeps_escapes_in_their_pane_and_outlives_the_daemon() {
     let world = World::new();
     let hostile = r"\033]2;ti\302\233tle\342\200\256\007\033[?1049h\033[2J\033[?1000h\033]52;c;eA==\007\033[1;200H!\033[H";
-    let script = format!(r"seq 900; printf '{hostile}\033[31mred\033[m\n'; cat");
+    let script = format!(r"seq 900; printf '{hostile}\033[31mred\342\200\256\033[m\n'; cat");
     world.script("--detach --name loud --size 50x200", &script).finish().exits(0);
     world.start("failed", "exit 3");
     world.shows("loud", "red");

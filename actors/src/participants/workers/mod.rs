@@ -19,4 +19,3 @@ pub(in crate::participants) use self::replies::{Asker, Waiters};
 pub(crate) use self::replies::{Replies, Silence};
 pub(crate) use self::send_order::Turn;
 pub(crate) use self::status::{AgentStatus, HostStatus};
-pub(crate) use crate::boundary::remove_tree;

@@ -12,8 +12,11 @@ use ratatui::text::Span;
 use ratatui::{DefaultTerminal, Frame};
 use tokio::signal::unix::signal;
 
+/// For what needs a person. A terminal's own yellow and cyan often cannot be read on white.
+pub const AMBER: Color = Color::Indexed(166);
+pub const AZURE: Color = Color::Indexed(32);
 /// Whatever looks like this can be pressed.
-pub const KEY: Style = Style::new().cyan().bold();
+pub const KEY: Style = Style::new().fg(AZURE).bold();
 
 /// The terminal, raw and on its alternate screen, until this is dropped.
 pub struct Fullscreen(Option<DefaultTerminal>);
@@ -32,6 +35,11 @@ impl Fullscreen {
     pub fn draw(&mut self, paint: impl FnOnce(&mut Frame)) -> io::Result<()> {
         let paint = |frame: &mut Frame| {
             paint(frame);
+            for cell in
+                frame.buffer_mut().content.iter_mut().filter(|it| it.symbol().contains(is_unruly))
+            {
+                cell.set_symbol(&cell.symbol().replace(is_unruly, ""));
+            }
             // Left to the library, each change of colour would end bold and reverse too.
             if env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty()) {
                 let (area, plain) = (frame.area(), Style::new().fg(Color::Reset).bg(Color::Reset));
@@ -53,6 +61,11 @@ impl Drop for Fullscreen {
         let _ = execute!(io::stdout(), DisableBracketedPaste, EnableLineWrap);
         let _ = ratatui::try_restore();
     }
+}
+
+/// Whether a character could act beyond its own cell, as those that turn a line round do.
+fn is_unruly(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// A key, and what it does.

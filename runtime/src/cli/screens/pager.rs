@@ -10,6 +10,8 @@ use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+use super::fullscreen::AMBER;
+
 /// Opens each line of an approval text, and no value can hold it.
 const BAR: &str = "▌ ";
 /// Opens each row that only continues a line.
@@ -111,7 +113,7 @@ impl Pager {
     pub fn draw(&mut self, frame: &mut Frame, area: Rect) {
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             self.height = 0;
-            return frame.render_widget("Too small.".yellow(), area);
+            return frame.render_widget("Too small.".fg(AMBER), area);
         }
         if self.width != area.width {
             self.wrap(area.width);
@@ -174,7 +176,7 @@ impl Pager {
             let (plain, note) = piece.split_at(note);
             let is_layout = ["⟦absent⟧", "⟦end⟧"].contains(&note);
             line.push_span(Span::styled(plain, style));
-            line.push_span(if is_layout { note.dim() } else { note.yellow().bold() });
+            line.push_span(if is_layout { note.dim() } else { note.fg(AMBER).bold() });
         }
         line
     }

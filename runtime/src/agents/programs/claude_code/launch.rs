@@ -31,6 +31,9 @@ const SYNTAX: Syntax = Syntax {
 const NO_CONVERSATION: &str = "accept-program auth auto-mode doctor gateway import install logs \
     mcp plugin plugins purge rm setup-token stop kill update upgrade";
 
+/// Keeps it off the alternate screen, where it would leave nothing in the worker's scrollback.
+const INLINE: &str = "CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN";
+
 /// What it only reads of the person's.
 const SETTINGS: &str = "settings.json settings.local.json CLAUDE.md agents commands skills rules \
     output-styles themes workflows routines keybindings.json";
@@ -47,6 +50,15 @@ pub(super) fn set_up(setup: &mut Setup<'_>) -> Result<(), Refusal> {
     if setup.is_confined() {
         give_state(setup, &real)?;
         give_hosts(setup, &users)?;
+    }
+    let has_chosen_a_screen =
+        setup.variable("CLAUDE_CODE_NO_FLICKER").or(setup.variable(INLINE)).is_some()
+            || project
+                .iter()
+                .chain([&users])
+                .any(|it| it.get("tui").or(it["env"].get("CLAUDE_CODE_NO_FLICKER")).is_some());
+    if !has_chosen_a_screen {
+        setup.set(INLINE, "1");
     }
     let is_set = |pointer| {
         project.iter().chain([&users]).any(|it| it.pointer(pointer) == Some(&Value::Bool(true)))

@@ -97,6 +97,8 @@ impl Settings {
         });
         table_at(&mut copy, &["tui"])
             .extend(toml! { terminal_title = ["activity", "run-state", "project"] });
+        // On the alternate screen it would leave nothing in the worker's scrollback.
+        table_at(&mut copy, &["tui"]).entry("alternate_screen").or_insert("never".into());
         // Its shared server would outlive the worker.
         table_at(&mut copy, &["features"]).extend(toml! { hooks = true daemon_auto_start = false });
         if setup.oversight() == Oversight::Gate {

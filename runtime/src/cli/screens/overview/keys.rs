@@ -85,7 +85,7 @@ impl State {
             (_, Some(KeyCode::Char(_) | KeyCode::Enter))
                 if self.stray.is_some_and(|it| at < it + QUIET) =>
             {
-                self.note_stray(at)
+                self.note_stray(at);
             }
             (_, Some(code)) if self.pane() == Pane::History && self.read_history(code) => {}
             (_, Some(KeyCode::Enter)) if is_deciding && self.review.arming.has_a_yes() => {
@@ -93,7 +93,7 @@ impl State {
             }
             (_, Some(code)) if self.command(code, at, board) => {}
             (_, Some(KeyCode::Char(letter))) if !is_deciding || !DECIDING.contains(letter) => {
-                self.note_stray(at)
+                self.note_stray(at);
             }
             _ => return false,
         }

@@ -16,7 +16,7 @@ use super::arming::NotYet;
 use super::state::{Current, Review, ReviewStep};
 use crate::cli::print::output::time_left;
 use crate::cli::print::request::warnings;
-use crate::cli::screens::fullscreen::key;
+use crate::cli::screens::fullscreen::{AMBER, key};
 use crate::cli::screens::pager::{fitting, tail};
 
 const LABEL: usize = 17;
@@ -56,9 +56,9 @@ pub fn in_hand(frame: &mut Frame, area: Rect, state: &mut Review, now: Instant) 
 fn heading(state: &Review, now: Instant) -> Line<'static> {
     let agents: HashSet<_> = state.queue.iter().map(|request| &request.actor).collect();
     let words = match (&state.away, state.queue.len()) {
-        (Some(why), _) => format!(" Waiting for the daemon: {why}").yellow(),
+        (Some(why), _) => format!(" Waiting for the daemon: {why}").fg(AMBER),
         _ if state.is_kept_waiting(now) => {
-            " The daemon has not answered yet. Ctrl-C twice leaves.".yellow()
+            " The daemon has not answered yet. Ctrl-C twice leaves.".fg(AMBER)
         }
         (None, 0) => Span::default(),
         (None, length) => {
@@ -100,7 +100,7 @@ fn about(Current { request, details, .. }: &Current, width: u16) -> Vec<Line<'st
     asker.push_span(format!(", expires in {}, id {}", time_left(request.expires_at), request.id));
     let mut lines = vec![asker];
     lines.extend(
-        warnings(request).into_iter().map(|words| labelled("beware", words.yellow().bold())),
+        warnings(request).into_iter().map(|words| labelled("beware", words.fg(AMBER).bold())),
     );
     let claims = details.iter().flat_map(|details| {
         [("agent's summary", &details.claim.summary), ("agent's reason", &details.claim.reason)]
@@ -165,7 +165,7 @@ fn status_lines(state: &Review, now: Instant, width: u16) -> Vec<Line<'static>> 
         Some(NotYet::Fresh) | None => None,
     };
     let notice =
-        state.notice.clone().map(|notice| notice.map_or_else(Stylize::yellow, Stylize::green));
+        state.notice.clone().map(|notice| notice.map_or_else(|it| it.fg(AMBER), Stylize::green));
     notice.into_iter().chain(hint.map(Stylize::dim)).map(Line::from).collect()
 }
 

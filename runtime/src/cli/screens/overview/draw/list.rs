@@ -1,19 +1,22 @@
 //! The list of workers.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
-use ratatui::text::{Line, Span};
+use ratatui::text::{Line, Span, Text};
 use stepin::words::{listed, roughly, short_path, wants};
 use stepin::{Activity, Confinement, WorkerInfo, WorkerState, escape};
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::screens::board::{Board, Urgency};
+use crate::cli::screens::fullscreen::{AMBER, AZURE};
 use crate::cli::screens::overview::state::State;
 use crate::cli::screens::pager::{fitting, tail};
 
-/// Each column's heading, and the width to which it may shrink before any is dropped.
+/// Each column's heading, and its share of a list that is too narrow.
 const COLUMNS: [(&str, usize); 7] = [
     ("NAME", 10),
     ("STATE", 12),
@@ -21,12 +24,20 @@ const COLUMNS: [(&str, usize); 7] = [
     ("BRANCH", 8),
     ("LINES", 11),
     ("DIRECTORY", 9),
-    ("FENCE", 5),
+    ("CONFINED", 5),
 ];
 const DIRECTORY: usize = 5;
+/// The first column of a worker's second line, where it has one.
+const SECOND_LINE: usize = 3;
 const MARGIN: usize = 2;
 
 type Row = [Span<'static>; COLUMNS.len()];
+type Widths = [usize; COLUMNS.len()];
+
+/// Whether there is room to give each worker two lines, and an empty one.
+pub fn is_roomy(state: &State, area: Rect) -> bool {
+    3 * state.listed.len() <= usize::from(area.height)
+}
 
 pub fn draw(frame: &mut Frame, area: Rect, state: &mut State, board: &Board) {
     let room = usize::from(area.height.saturating_sub(1));
@@ -36,24 +47,40 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State, board: &Board) {
     state.in_sight = top..state.listed.len().min(top + room);
 
     let workers = state.listed[state.in_sight.clone()].iter().filter_map(|name| board.worker(name));
-    let rows = Vec::from_iter(workers.map(|worker| row(worker, state, board)));
-    let widths = widths(&rows, usize::from(area.width).saturating_sub(MARGIN));
-    let is_cut = state.in_sight.len() < state.listed.len();
-    let headings = (if is_cut { "↕ " } else { "  " }.dim(), COLUMNS.map(|(name, _)| name.dim()));
-    let marked = rows.into_iter().zip(top..).map(|(mut row, nth)| {
-        if Some(nth) == place {
-            row[0].style = row[0].style.reversed();
-        }
-        (if Some(nth) == place { "❯ " } else { "  " }.bold(), row)
-    });
-    for ((mark, row), place) in [headings].into_iter().chain(marked).zip(area.rows()) {
-        let cells = row.into_iter().zip(widths).enumerate().flat_map(|(nth, (cell, width))| {
-            let text = cut(&cell.content, width, nth == DIRECTORY);
-            let gap = " ".repeat((width + usize::from(width > 0)).saturating_sub(text.width()));
-            [Span::styled(text, cell.style), gap.into()]
-        });
-        frame.render_widget(Line::from_iter([mark].into_iter().chain(cells)), place);
+    let mut rows = Vec::from_iter(workers.map(|worker| row(worker, state, board)));
+    let selected = place.map(|place| place - top);
+    if let Some([name, ..]) = selected.and_then(|nth| rows.get_mut(nth)) {
+        name.style = name.style.reversed();
     }
+    let mark = |nth| if Some(nth) == selected { "❯ " } else { "  " }.bold();
+    let room = usize::from(area.width).saturating_sub(MARGIN);
+    let mut lines = Vec::new();
+    if is_roomy(state, area) {
+        let [first, second] =
+            [0..SECOND_LINE, SECOND_LINE..COLUMNS.len()].map(|it| widths(&rows, it, room));
+        for (nth, row) in rows.iter().enumerate() {
+            lines.extend([
+                Line::default(),
+                line(mark(nth), row, first),
+                line("  ".into(), row, second),
+            ]);
+        }
+    } else {
+        let widths = widths(&rows, 0..COLUMNS.len(), room);
+        let more = if state.in_sight.len() < state.listed.len() { "↕ " } else { "  " };
+        lines.push(line(more.dim(), &COLUMNS.map(|(name, _)| name.dim()), widths));
+        lines.extend(rows.iter().enumerate().map(|(nth, row)| line(mark(nth), row, widths)));
+    }
+    frame.render_widget(Text::from(lines), area);
+}
+
+fn line(mark: Span<'static>, row: &Row, widths: Widths) -> Line<'static> {
+    let cells = row.iter().zip(widths).enumerate().flat_map(|(nth, (cell, width))| {
+        let text = cut(&cell.content, width, nth == DIRECTORY);
+        let gap = " ".repeat((width + usize::from(width > 0)).saturating_sub(text.width()));
+        [Span::styled(text, cell.style), gap.into()]
+    });
+    [mark].into_iter().chain(cells).collect()
 }
 
 fn row(worker: &WorkerInfo, state: &State, board: &Board) -> Row {
@@ -76,9 +103,9 @@ fn row(worker: &WorkerInfo, state: &State, board: &Board) -> Row {
         worker.name.to_string().bold(),
         state_of(worker),
         if board.urgency(worker) == Urgency::IsDone {
-            wanted.cyan()
+            wanted.fg(AZURE)
         } else {
-            wanted.yellow().bold()
+            wanted.fg(AMBER).bold()
         },
         work.map(|it| escape(&it.branch)).unwrap_or_default().magenta(),
         lines.unwrap_or_default().into(),
@@ -99,7 +126,7 @@ fn state_of(worker: &WorkerInfo) -> Span<'static> {
         (WorkerState::Exited, ..) if worker.stopped => "stopped".dim(),
         (WorkerState::Exited, Some(0), _) => "exited 0".dim(),
         (WorkerState::Exited, Some(status), _) => format!("exited {status}").red(),
-        (WorkerState::Running, _, Some(it @ Activity::Waiting)) => doing(it).yellow().bold(),
+        (WorkerState::Running, _, Some(it @ Activity::Waiting)) => doing(it).fg(AMBER).bold(),
         (WorkerState::Running, _, Some(it @ Activity::Working)) => doing(it).green(),
         (WorkerState::Running, _, Some(it)) => doing(it).into(),
         (WorkerState::Running, _, None) => "running".green(),
@@ -108,15 +135,17 @@ fn state_of(worker: &WorkerInfo) -> Span<'static> {
     }
 }
 
-/// What each column needs, less what must be taken from those that can best spare it. An empty one
-/// has none.
-fn widths(rows: &[Row], room: usize) -> [usize; COLUMNS.len()] {
+/// What each of these `columns` needs, less what must be taken from those that can best spare it.
+/// An empty one has none.
+fn widths(rows: &[Row], columns: Range<usize>, room: usize) -> Widths {
     let mut widths = std::array::from_fn(|nth| {
-        let widest = rows.iter().map(|row| row[nth].width()).max().unwrap_or(0);
-        if widest == 0 { 0 } else { widest.max(COLUMNS[nth].0.len()).min(room) }
+        match rows.iter().filter(|_| columns.contains(&nth)).map(|row| row[nth].width()).max() {
+            None | Some(0) => 0,
+            // A state's time grows, and the columns after it should not move each time.
+            Some(widest) if COLUMNS[nth].0 == "STATE" => widest.max(COLUMNS[nth].1),
+            Some(widest) => widest.max(COLUMNS[nth].0.len()).min(room),
+        }
     });
-    // The state's time grows, and the columns after it should not move each time.
-    widths[1] = widths[1].max(COLUMNS[1].1);
     while widths.iter().map(|width| width + usize::from(*width > 0)).sum::<usize>() > room + 1 {
         let spare = |nth: &usize| widths[*nth] * 100 / COLUMNS[*nth].1;
         let Some(widest) = (0..COLUMNS.len()).max_by_key(spare) else { break };

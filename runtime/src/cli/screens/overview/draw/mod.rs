@@ -17,7 +17,7 @@ use stepin::words::counted;
 use super::feeds::Pane;
 use super::state::{Mode, Purpose, State};
 use crate::cli::screens::board::{Board, Urgency, is_live};
-use crate::cli::screens::fullscreen::key;
+use crate::cli::screens::fullscreen::{AMBER, key};
 use crate::cli::screens::review::deciding_keys;
 
 /// From this width on the pane stands beside the list, and else below it.
@@ -74,9 +74,10 @@ fn needs(board: &Board) -> Option<String> {
 
 fn divide(body: Rect, state: &State) -> [Rect; 2] {
     if body.width >= WIDE {
-        return Layout::horizontal([Length((body.width * 2 / 5).clamp(78, 100)), Fill(1)])
-            .spacing(1)
-            .areas(body);
+        let is_roomy = list::is_roomy(state, body);
+        let width =
+            if is_roomy { (body.width / 3).min(70) } else { (body.width * 2 / 5).clamp(78, 100) };
+        return Layout::horizontal([Length(width), Fill(1)]).spacing(1).areas(body);
     }
     // What is to be read gets the room.
     let most =
@@ -89,12 +90,14 @@ fn heading(state: &State, board: &Board) -> Line<'static> {
     let mut line = Line::from(" stepin ".bold().reversed());
     let count = counted(board.workers().len() as u64, "worker");
     match (&board.away, &board.workers) {
-        (Some(why), _) => line.push_span(format!(" Waiting for the daemon: {why}").yellow().bold()),
+        (Some(why), _) => {
+            line.push_span(format!(" Waiting for the daemon: {why}").fg(AMBER).bold())
+        }
         (None, None) => {}
         (None, Some(_)) if state.filter.is_empty() => line.push_span(format!(" {count}")),
         (None, Some(_)) => line.push_span(format!(" {} of {count}", state.listed.len())),
     }
-    line.extend(needs(board).into_iter().flat_map(|needs| [", ".into(), needs.yellow().bold()]));
+    line.extend(needs(board).into_iter().flat_map(|needs| [", ".into(), needs.fg(AMBER).bold()]));
     line
 }
 
@@ -102,7 +105,7 @@ fn notice(state: &State) -> Line<'static> {
     match (&state.mode, state.notice.clone()) {
         (Mode::Confirming(errand), _) => errand.question().unwrap_or_default().bold().into(),
         (_, Some(Ok(done))) => done.green().into(),
-        (_, Some(Err(wrong))) => wrong.yellow().bold().into(),
+        (_, Some(Err(wrong))) => wrong.fg(AMBER).bold().into(),
         (_, None) => Line::default(),
     }
 }

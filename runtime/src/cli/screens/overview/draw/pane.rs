@@ -8,13 +8,14 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Color, Modifier, Style, Stylize};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, Borders, Paragraph, Wrap};
+use ratatui::widgets::{Block, Borders, Padding, Paragraph, Wrap};
+use stepin::WorkerInfo;
 use stepin::viewer::{Colour, Look, Stretch};
-use stepin::words::{StoryLine, Tone, short_path};
-use stepin::{WorkerInfo, escape};
+use stepin::words::{StoryLine, Tone};
 
 use crate::cli::print::changes::changes_in_words;
 use crate::cli::screens::board::Board;
+use crate::cli::screens::fullscreen::AMBER;
 use crate::cli::screens::overview::feeds::{Pane, Shown};
 use crate::cli::screens::overview::state::State;
 use crate::cli::screens::review::in_hand;
@@ -24,7 +25,8 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State, board: &Board, now
         return frame.render_widget("  No worker passes the filter.".dim(), area);
     };
     let borders = if area.x > 0 { Borders::TOP | Borders::LEFT } else { Borders::TOP };
-    let rules = Block::new().borders(borders).border_style(Style::new().dim());
+    let padding = Padding::left((area.x > 0).into());
+    let rules = Block::new().borders(borders).padding(padding).border_style(Style::new().dim());
     let rules = rules.title_style(Style::new().not_dim()).title(heading(worker, state));
     let mut inside = rules.inner(area);
     frame.render_widget(rules, area);
@@ -36,8 +38,10 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State, board: &Board, now
         );
         let rows = (words.lines().count() as u16 + 1).min(inside.height / 2);
         let [above, rest] = Layout::vertical([Length(rows), Fill(1)]).areas(inside);
-        frame
-            .render_widget(Paragraph::new(words).wrap(Wrap { trim: false }).yellow().bold(), above);
+        frame.render_widget(
+            Paragraph::new(words).wrap(Wrap { trim: false }).fg(AMBER).bold(),
+            above,
+        );
         inside = rest;
     }
     if state.pane() == Pane::Request {
@@ -60,7 +64,7 @@ pub fn draw(frame: &mut Frame, area: Rect, state: &mut State, board: &Board, now
 }
 
 fn heading(worker: &WorkerInfo, state: &State) -> Line<'static> {
-    let mut line = Line::from(format!(" {} ", worker.name).bold());
+    let mut line = Line::from(vec!["── ".dim(), format!("{} ", worker.name).bold()]);
     for pane in state.panes() {
         let name = match pane {
             Pane::Request => " request ",
@@ -70,8 +74,8 @@ fn heading(worker: &WorkerInfo, state: &State) -> Line<'static> {
         };
         line.push_span(if *pane == state.pane() { name.reversed() } else { name.dim() });
     }
-    line.push_span(format!(" {} ", short_path(&worker.directory)).dim());
-    line.extend((!worker.title.is_empty()).then(|| format!("{} ", escape(&worker.title)).italic()));
+    line.push_span(" ");
+    line.extend((!worker.title.is_empty()).then(|| format!("{} ", worker.title.trim()).italic()));
     line
 }
 
@@ -117,7 +121,7 @@ fn log_line(story: &StoryLine) -> Line<'_> {
         Tone::Quiet => verdict.dim(),
         Tone::Good => verdict.green(),
         Tone::Bad => verdict.red(),
-        Tone::Doubtful => verdict.yellow().bold(),
+        Tone::Doubtful => verdict.fg(AMBER).bold(),
     };
     Line::from(vec![
         time.dim(),
