@@ -160,7 +160,7 @@ impl AttachedViewer {
                 self.misfit_since = Some(since);
             } else {
                 self.erase_flash();
-                self.crop = Some(Crop::new(screen.modes().undo()));
+                self.crop = Some(Crop::new(screen.modes().undo() + screen.image_erasure()));
             }
         }
     }
@@ -239,6 +239,9 @@ impl AttachedViewer {
 
     pub fn leave(&mut self, screen: &mut Screen) {
         self.set_notice(None, screen);
+        if self.is_painted() {
+            self.queue(screen.image_erasure().as_bytes());
+        }
         self.descriptors.close_keys();
         self.leaving.get_or_insert_with(Instant::now);
     }

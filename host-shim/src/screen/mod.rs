@@ -12,6 +12,8 @@ mod emulator;
 mod escape;
 mod flash;
 mod history;
+mod image_formats;
+mod images;
 mod key_forms;
 mod keys;
 mod model;

@@ -14,6 +14,7 @@ use memchr::memmem;
 use super::emulator::Emulator;
 use super::escape::{Splitter, Token};
 use super::history::{History, Row, Unread};
+use super::images::Placement;
 use crate::protocol::Size;
 use crate::sys::process::return_freed_memory;
 
@@ -66,6 +67,17 @@ impl ScreenModel {
             self.emulator.history.push_unread(Unread { output: lines.into(), columns, cursor });
         }
         self.advance(&pen_changes(lines, has_links), size);
+    }
+
+    /// Anchors an image at the cursor, and leaves that in the image's last row, as terminals do.
+    pub fn place(&mut self, Placement { anchor, extent, moves_cursor }: Placement, size: Size) {
+        self.emulator.term.grid_mut().cursor_cell().set_hyperlink(Some(anchor));
+        if moves_cursor {
+            let down = "\n".repeat(extent.rows.saturating_sub(1).min(size.rows) as usize);
+            let right = Some(extent.columns.min(size.cols)).filter(|columns| *columns > 0);
+            let right = right.map(|columns| format!("\x1b[{columns}C")).unwrap_or_default();
+            self.advance((down + &right).as_bytes(), size);
+        }
     }
 
     /// The newest rows above the main screen, at most `wanted`, in order.

@@ -6,6 +6,7 @@ use alacritty_terminal::term::cell::Cell;
 use super::backlog::Backlog;
 use super::escape::{Csi, Splitter, Token, osc};
 use super::history::History;
+use super::images::{Images, Placement};
 use super::model::ScreenModel;
 use super::modes::{ALTERNATE_SCREEN, Modes, SIZE_REPORTS};
 use super::queries::{QueryKind, notifies};
@@ -51,6 +52,7 @@ struct Contents {
     size: Size,
     pixels: Option<Pixels>,
     modes: Modes,
+    images: Images,
     title: String,
     /// The first bytes of a character whose last have not arrived.
     half_character: Vec<u8>,
@@ -67,6 +69,7 @@ impl Screen {
             pixels: None,
             size,
             modes: Modes::default(),
+            images: Images::default(),
             title: String::new(),
             half_character: Vec::new(),
         };
@@ -86,7 +89,11 @@ impl Screen {
                 contents.backlog.push(text, !shifts);
             }
             Token::Sequence(sequence) => contents.sequence(sequence, &mut noticed),
-            Token::Fragment(_) => {}
+            Token::Fragment(fragment) => {
+                let cell = size_reports::cell(contents.pixels);
+                let placement = contents.images.take_fragment(fragment, cell);
+                contents.place(placement);
+            }
         });
         contents.note_half_character(output);
         if contents.backlog.has_grown() {
@@ -147,6 +154,11 @@ impl Screen {
         paint::picture(self.grid())
     }
 
+    /// What takes its images off a terminal's screen, where drawing over them would not.
+    pub fn image_erasure(&self) -> &'static str {
+        self.contents.images.erasure()
+    }
+
     pub(super) fn grid(&mut self) -> &Grid<Cell> {
         self.contents.catch_up().grid()
     }
@@ -161,7 +173,11 @@ impl Screen {
     /// `viewer_rows` they hold the scrollback too.
     pub fn repaint(&mut self, viewer_rows: Option<u32>) -> Vec<u8> {
         let modes = self.contents.modes.clone();
-        let mut out = paint::repaint(self.contents.catch_up(), &modes, viewer_rows);
+        let images = std::mem::take(&mut self.contents.images);
+        let model = self.contents.catch_up();
+        let drawing = images.drawing(model.grid());
+        let mut out = paint::repaint(model, &modes, &drawing, viewer_rows);
+        self.contents.images = images;
         if !self.title().is_empty() {
             out += &format!("\x1b]2;{}\x07", self.title());
         }
@@ -176,6 +192,8 @@ impl Contents {
         {
             return self.backlog.push(sequence, true);
         }
+        let placement = self.images.take(sequence, size_reports::cell(self.pixels));
+        self.place(placement);
         let asked = QueryKind::asked(sequence);
         if let Some((command, text)) = osc(sequence) {
             // One command can both set colours and ask for them.
@@ -223,6 +241,11 @@ impl Contents {
                 self.backlog.push(b"\x1b7\x1b[r\x1b8", false);
             }
         }
+    }
+
+    fn place(&mut self, image: Option<Placement>) {
+        let size = self.size;
+        image.into_iter().for_each(|image| self.catch_up().place(image, size));
     }
 
     fn answer(&mut self, topic: QueryKind, query: &[u8]) -> String {

@@ -93,7 +93,12 @@ pub(super) fn cover_a_row(grid: &Grid<Cell>, modes: &Modes, text: &str) -> (Stri
 ///
 /// With `viewer_rows`, what the terminal shows moves into its scrollback, and the model's history
 /// after it. Without, the screen is only drawn over.
-pub(super) fn repaint(model: &mut ScreenModel, modes: &Modes, viewer_rows: Option<u32>) -> String {
+pub(super) fn repaint(
+    model: &mut ScreenModel,
+    modes: &Modes,
+    images: &str,
+    viewer_rows: Option<u32>,
+) -> String {
     let mut painter = Painter::new();
     if let Some(rows) = viewer_rows {
         painter.scrollback(&model.scrollback(REPLAYED), rows);
@@ -106,6 +111,7 @@ pub(super) fn repaint(model: &mut ScreenModel, modes: &Modes, viewer_rows: Optio
     painter.out += if covered { "\x1b[?1049h" } else { "" };
     let grid = model.grid();
     painter.screen(grid);
+    painter.out += images;
     modes.restore_keyboard(covered, &mut painter.out);
     painter.cursors_and_modes(grid, modes);
     painter.out

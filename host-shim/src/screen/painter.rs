@@ -7,6 +7,7 @@ use alacritty_terminal::vte::ansi::Color;
 
 use super::cells::{begins_wide, glyphs};
 use super::clusters::is_joined;
+use super::images::is_anchor;
 use crate::protocol::picture::{Colour, Look};
 
 pub(super) const END_LINK: &str = "\x1b]8;;\x1b\\";
@@ -77,9 +78,23 @@ impl Painter {
 
     /// Draws `cells` wherever the cursor is.
     pub fn cells(&mut self, cells: &[Cell]) {
-        for (cell, text) in glyphs(cells) {
-            self.take_pen_of(cell);
-            text.for_each(|character| self.out.push(character));
+        let mut rest = cells;
+        while let Some(first) = rest.first() {
+            self.take_pen_of(first);
+            // Each row that scrolls away comes here, and most of its cells are like the one before.
+            let is_like_it = |it: &&Cell| {
+                (it.fg, it.bg, it.flags) == (first.fg, first.bg, first.flags)
+                    && it.extra.is_none()
+                    && (' '..='~').contains(&it.c)
+            };
+            let before = self.out.len();
+            rest.iter().take_while(is_like_it).for_each(|cell| self.out.push(cell.c));
+            let mut taken = self.out.len() - before;
+            if taken == 0 {
+                taken = 1 + usize::from(begins_wide(rest));
+                glyphs(&rest[..taken]).for_each(|(_, text)| self.out.extend(text));
+            }
+            rest = &rest[taken..];
         }
     }
 
@@ -107,7 +122,7 @@ impl Painter {
     pub fn take_pen_of(&mut self, cell: &Cell) {
         self.set_pen(Pen::of(cell));
         if cell.extra.is_some() || self.link.is_some() {
-            self.set_link(cell.hyperlink());
+            self.set_link(cell.hyperlink().filter(|link| !is_anchor(link)));
         }
     }
 
@@ -129,7 +144,7 @@ impl Painter {
         }
         self.out += "\x1b[0";
         for (_, code) in STYLES.iter().filter(|(flag, _)| pen.styles.contains(*flag)) {
-            let _ = write!(self.out, ";{code}");
+            self.out.extend([";", code]);
         }
         let colours = [(30, Some(pen.foreground)), (40, Some(pen.background)), (50, pen.underline)];
         for (base, colour) in colours {

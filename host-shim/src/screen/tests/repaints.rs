@@ -81,3 +81,30 @@ fn a_joined_emoji_takes_two_cells_and_what_follows_is_put_in_its_column() {
     let mut letters = after("क्\u{200d}ष🙂\u{200d}日");
     assert_eq!(letters.feed(b"\x1b[6n").queries[0].1, "\x1b[1;7R");
 }
+
+#[test]
+fn an_image_is_drawn_again_where_it_has_scrolled_to_until_it_is_gone() {
+    // Both are three rows high.
+    let sixels = format!("\x1bPq\"1;1;8;40#0{}\x1b\\", "~".repeat(9000));
+    let chunk = "A".repeat(4096);
+    let kittys = |[first, last]: [&str; 2]| {
+        format!("\x1b_Ga=T,i=7,s=8,v=40,m=1{first};{chunk}\x1b\\\x1b_Gm=0{last};AAAA\x1b\\")
+    };
+    let both = [(sixels.clone(), sixels), (kittys(["", ""]), kittys([",C=1,q=2", ",q=2"]))];
+    for (image, again) in both {
+        let mut screen = after(format!("\x1b[9Hab{image}\r\nbelow"));
+        assert_eq!(screen.text(), "\n\n\n\n\n\nab\n\n\nbelow");
+        assert!(looks(&mut screen).contains(&format!("\x1b[7;3H{again}")));
+        for end in ["\x1b[7;3Hx", "\x1b[2J", "\x1b[7S"] {
+            assert!(!looks(&mut after(format!("\x1b[9Hab{image}\r\n{end}"))).contains(&again));
+        }
+    }
+    assert!(!looks(&mut after(kittys(["", ""]) + "\x1b_Ga=d,d=I,i=7\x1b\\")).contains("_G"));
+}
+
+#[test]
+fn only_the_newest_images_are_kept() {
+    let image = |bytes| format!("\x1bPq{}\x1b\\\r\n", "~".repeat(bytes));
+    let output = image(3 << 19).repeat(3) + &image(5 << 20);
+    assert_eq!(looks(&mut after(output)).matches("\x1bPq").count(), 2);
+}

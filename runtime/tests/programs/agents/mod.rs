@@ -11,6 +11,7 @@ mod offline;
 mod outcomes;
 mod overview;
 mod resume;
+mod scrollback;
 mod services;
 mod sessions;
 mod steps;
@@ -25,6 +26,7 @@ const FILES: &[AgentTests] = &[
     outcomes::TESTS,
     overview::TESTS,
     resume::TESTS,
+    scrollback::TESTS,
     sessions::TESTS,
     cases::claude_code::TESTS,
     cases::codex::TESTS,
