@@ -1,6 +1,8 @@
 //! What a repaint keeps.
 
 use super::{SIZE, after, feed, looks, some_edits};
+use crate::protocol::{Scrollback, Size};
+use crate::screen::{Crop, Screen};
 
 #[test]
 fn a_repaint_reproduces_the_screen_and_its_modes() {
@@ -107,4 +109,32 @@ fn only_the_newest_images_are_kept() {
     let image = |bytes| format!("\x1bPq{}\x1b\\\r\n", "~".repeat(bytes));
     let output = image(3 << 19).repeat(3) + &image(5 << 20);
     assert_eq!(looks(&mut after(output)).matches("\x1bPq").count(), 2);
+}
+
+#[test]
+fn only_the_newest_links_are_kept() {
+    let linked = |nth: usize| format!("\x1b]8;;x:{nth}/{}\x07x", "y".repeat(4000));
+    let repaint = after((0..1500).map(linked).collect::<String>()).repaint(Some(SIZE.rows));
+    let repaint = String::from_utf8(repaint).unwrap();
+    assert!(repaint.len() < 3 << 20 && repaint.contains("x:1499/"), "{}", repaint.len());
+}
+
+#[test]
+fn no_output_at_any_size_upsets_a_look() {
+    let odd = "\x1bPq\"1;1;9;4294967295~\x1b\\|\x1b_Ga=T,c=9999999,s=1,v=99;AA\x1b\\|\x1b_Ga=T,m=1;A\x1b\\|\
+        🏳️‍🌈|\u{200d}|🏽|\x1b[99b|\x1b[99S|\x1b[2J|\x1b[3J|\x1bc|\x1b[?7l|\x1b[4h|\x1b[?6h|\x1b[14t|\x1b#8";
+    let odd: Vec<_> = odd.split('|').collect();
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut screen = Screen::new(SIZE, Scrollback::new(random.u32(..200)).unwrap());
+        for _ in 0..12 {
+            let [size, window] = [(); 2].map(|()| Size::new(random.u32(1..6), random.u32(1..9)));
+            let lines = "a\r\n".repeat(random.usize(..200));
+            screen.resize(size);
+            feed(&mut screen, lines + &some_edits(&mut random, 4) + odd[random.usize(..odd.len())]);
+            assert!(Crop::new(String::new()).frame(&mut screen, window).is_some());
+            assert!(!screen.repaint(Some(window.rows)).is_empty());
+            assert!(!screen.history().replace('\n', "").contains(char::is_control), "seed {seed}");
+        }
+    }
 }
