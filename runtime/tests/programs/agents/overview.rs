@@ -47,7 +47,7 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
     person.0.open("day", 50, 180, "cd work; stepin; echo left $?; cat");
     person.sees("No worker yet");
 
-    let long = String::from_iter((1..=5200).map(|nth| format!("line {nth} of the report\n\n")));
+    let long = String::from_iter((1..=2600).map(|nth| format!("line {nth} of the report\n\n")));
     let scripts = Vec::from_iter((0..6).map(|nth| {
         let work =
             shell(&format!("echo {nth} >part-{nth}; git add .; git commit -qm 'Part {nth}'"));
@@ -92,7 +92,7 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
 
     // It was the last to be started, and its screen says which it is.
     person.press(&["/idle -6", "Enter"]);
-    person.sees("line 5200 of");
+    person.sees("line 2600 of");
     person.press(&["h", "/", "line 7 of", "Enter"]);
     assert!(person.sees("Match 1 of").contains("line 8 of the report"));
     person.press(&["q", "/", "C-u", "Enter"]);

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value, json};
 
-use super::{NAME, home};
+use super::home::{self, NAME};
 use crate::agents::hook::{Fields, ToolKind, ToolUse};
 use crate::agents::setup::is_among;
 use crate::approval::Payload;

@@ -10,6 +10,8 @@ use crate::records::Oversight;
 use crate::{Digest, Refusal};
 
 pub(super) const VARIABLE: &str = "GEMINI_CLI_HOME";
+/// That of stepin's extension, of its hooks and of its MCP server.
+pub(super) const NAME: &str = "stepin";
 
 const SIGN_INS: &str = "google_accounts.json gemini-credentials.json mcp-oauth-tokens.json";
 pub(super) const GOOGLE_SIGN_IN: &str = "oauth_creds.json";

@@ -20,7 +20,7 @@ mod transcript;
 
 use serde_json::json;
 
-use self::home::Home;
+use self::home::{Home, NAME};
 use self::settings::Settings;
 use self::transcript::Transcript;
 use crate::agents::adapter::Adapter;
@@ -28,9 +28,6 @@ use crate::agents::hook::{GateDecision, HookEvent, HookReply, parse};
 use crate::agents::setup::{Arguments, Setup, Syntax};
 use crate::records::CallOutcome;
 use crate::{Doing, Need, Period, Refusal};
-
-/// That of stepin's extension, of its hooks and of its MCP server.
-const NAME: &str = "stepin";
 
 const SYNTAX: Syntax = Syntax {
     one: "-m --model -p --prompt -i --prompt-interactive --approval-mode --policy --admin-policy \

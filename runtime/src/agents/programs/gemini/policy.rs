@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::NAME;
-use super::home::Home;
+use super::home::{Home, NAME};
 use crate::agents::hook::OWN_COMMANDS;
 use crate::agents::setup::Setup;
 use crate::records::Oversight;

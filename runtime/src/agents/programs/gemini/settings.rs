@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use nix::unistd::geteuid;
 use serde_json::{Value, json};
 
-use super::home::{GOOGLE_SIGN_IN, Home};
-use super::{NAME, policy};
+use super::home::{GOOGLE_SIGN_IN, Home, NAME};
+use super::policy;
 use crate::agents::hook::briefing;
 use crate::agents::setup::{DECLARED_TIMEOUT, Setup, is_among, json_in, merge};
 use crate::records::Oversight;
