@@ -67,6 +67,9 @@ impl SendArgs {
             }
             before => before,
         };
+        if let (Ok(worker), true) = (&before, self.enter) {
+            check_it_is_at_no_menu(worker, &text)?;
+        }
         let before =
             self.wait.then(|| before.and_then(|it| check_it_says(&it).map(|()| it))).transpose()?;
         let answer = if self.enter {
@@ -104,13 +107,25 @@ fn once_started(worker: &WorkerInfo) -> anyhow::Result<WorkerInfo> {
     {
         last = run.worker;
     }
-    let is_asking = matches!(last.waiting_for, Some(Need::Setup | Need::SignIn | Need::Trust));
-    if is_asking || last.activity == Some(Activity::Starting) {
-        let message =
-            format!("nothing was typed: {}", activity_in_words(&last).trim_end_matches('.'));
-        return Err(Refusal::new(Code::TerminalInputBlocked, message).into());
+    if last.activity == Some(Activity::Starting) || last.waiting_for == Some(Need::SignIn) {
+        return Err(not_typed(&last, ""));
     }
     Ok(last)
+}
+
+/// Refuses to submit more than one key to a menu, where Enter would take whatever is selected.
+fn check_it_is_at_no_menu(worker: &WorkerInfo, text: &Bytes) -> anyhow::Result<()> {
+    use Need::{Permission, Question, Setup, Trust};
+    if text.0.len() > 1 && matches!(worker.waiting_for, Some(Setup | Trust | Permission | Question))
+    {
+        return Err(not_typed(worker, " Attach to answer that, or send its keys without --enter"));
+    }
+    Ok(())
+}
+
+fn not_typed(worker: &WorkerInfo, advice: &str) -> anyhow::Error {
+    let message = format!("nothing was typed: {}{advice}", activity_in_words(worker));
+    Refusal::new(Code::TerminalInputBlocked, message.trim_end_matches('.')).into()
 }
 
 /// Gives the worker as it was last seen, and whether what was typed after `before` has led to the
@@ -125,7 +140,10 @@ fn end_of_turn(before: &WorkerInfo, until: Option<Instant>) -> anyhow::Result<(W
             || has_new_turn
             || (worker.activity, worker.activity_since) != (before.activity, before.activity_since);
         let (limit, counts) = match worker.activity {
-            _ if worker.state != WorkerState::Running => return Ok((worker, true)),
+            _ if worker.state != WorkerState::Running => {
+                let has_failed = worker.state != WorkerState::Frozen && worker.status != Some(0);
+                return Ok((worker, !has_failed));
+            }
             _ if !has_moved => (Some(sent + TAKING_TIME), false),
             Some(Activity::Idle) if was_working && !has_new_turn => {
                 (Some(Instant::now() + QUEUE_TIME), true)

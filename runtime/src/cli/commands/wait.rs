@@ -35,6 +35,7 @@ impl WaitArgs {
         // However short the time, it is told how the run stands.
         let mut next =
             updates.next(until.map(|it| it.max(Instant::now() + Duration::from_secs(1))))?;
+        let mut last = String::new();
         while let Some(run) = next {
             let worker = &run.worker;
             let may_be_news =
@@ -60,9 +61,10 @@ impl WaitArgs {
                     }
                 }
             }
+            last = activity_in_words(worker);
             next = updates.next(until)?;
         }
-        out.remark(format_args!("The time is up, and {name} has not come that far."));
+        out.remark(format_args!("The time is up. {last}"));
         Ok(ExitAs::Unknown)
     }
 }

@@ -42,6 +42,7 @@ fn activity_is_right_at_each_moment(lab: &Lab) {
     script.release();
     lab.shows("a", lab.screens.allow.shown);
     then(lab, "a permission prompt", "waiting:permission");
+    lab.stepin("--json send a --enter another-prompt").refused(1, "terminal-input-blocked");
     lab.press("a", lab.screens.allow.keys);
     then(lab, "its answer", "working");
     script.release();

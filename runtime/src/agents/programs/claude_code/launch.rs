@@ -84,6 +84,7 @@ pub(super) fn set_up(setup: &mut Setup<'_>) -> Result<(), Refusal> {
     }
     for (texts, during, need) in [
         (&["Trust this folder?"][..], Period::Opening, Need::Trust),
+        (&["Trust this repository?"], Period::Opening, Need::Trust),
         (&["Select login method"], Period::Opening, Need::SignIn),
         (&["Paste code here"], Period::Opening, Need::SignIn),
         (&["Choose the text style"], Period::Opening, Need::Setup),

@@ -91,7 +91,7 @@ fn heading(state: &State, board: &Board) -> Line<'static> {
     let count = counted(board.workers().len() as u64, "worker");
     match (&board.away, &board.workers) {
         (Some(why), _) => {
-            line.push_span(format!(" Waiting for the daemon: {why}").fg(AMBER).bold())
+            line.push_span(format!(" Waiting for the daemon: {why}").fg(AMBER).bold());
         }
         (None, None) => {}
         (None, Some(_)) if state.filter.is_empty() => line.push_span(format!(" {count}")),
