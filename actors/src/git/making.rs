@@ -63,7 +63,8 @@ impl Source {
         let git = means.reading(&self.checkout)?;
         let (branch, others) = (choose_branch(&git, branch, worker)?, git.worktrees()?);
         if let Some((top, _)) = others.iter().find(|(_, its)| its.as_ref() == Some(&branch.name)) {
-            let message = format!("the branch {} is checked out already", branch.name);
+            let advice = if top.exists() { "" } else { ", where `git worktree prune` frees it" };
+            let message = format!("the branch {} is checked out already{advice}", branch.name);
             return Err(failed(message).with_detail(top.display()));
         }
         let parent = git.branch()?;

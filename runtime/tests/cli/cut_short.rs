@@ -4,7 +4,7 @@ use std::fs;
 
 use nix::sys::signal::Signal;
 
-use crate::support::{Inside, Job, Launch, World, kill, signal, until};
+use crate::support::{Inside, Job, Launch, World, kill, signal, state, until};
 
 /// Runs `stepin` with nobody to read its output, and gives its status.
 fn unread(world: &World, words: &str) -> i32 {
@@ -50,6 +50,7 @@ fn the_next_daemon_clears_what_an_export_left_when_everything_died() {
     let export = stuck_export(&world);
     let daemon = world.daemon_pid();
     signal(daemon, Signal::SIGSTOP);
+    until("it stands still", || state(daemon) == Some('T'));
     kill(export.child.id());
     kill(daemon);
     export.finish();

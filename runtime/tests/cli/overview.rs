@@ -1,5 +1,7 @@
 //! The overview, and going between workers while attached.
 
+use std::time::Duration;
+
 use serde_json::json;
 use vt100::Color;
 
@@ -12,6 +14,14 @@ fn open(world: &World, words: &str) -> Window {
     Window::open(world, 24, 80, &format!("stepin {words}; echo left $?; cat"))
 }
 
+/// Presses a command's key, and then the rest after a person's pause. Sooner, it would be a word.
+fn command(window: &Window, key: &str, rest: &str) {
+    window.press(key);
+    until("it asks", || ["cancel", "y yes"].iter().any(|it| window.text().contains(it)));
+    std::thread::sleep(Duration::from_millis(130));
+    window.press(rest);
+}
+
 #[test]
 fn a_newcomer_starts_prompts_freezes_and_removes_a_worker_by_keys() {
     let world = World::new();
@@ -20,9 +30,10 @@ fn a_newcomer_starts_prompts_freezes_and_removes_a_worker_by_keys() {
     window.shows("No worker yet");
     window.press("?");
     window.shows("Also while attached");
-    window.press("xc\x15--unconfined nothing-of-that-name\r");
+    window.press("x");
+    command(&window, "c", "\x15--unconfined nothing-of-that-name\r");
     window.shows("program-not-started");
-    window.press("c\x15--unconfined sed -u 's/^/got /'\r");
+    command(&window, "c", "\x15--unconfined sed -u 's/^/got /'\r");
     window.shows("❯ sed");
     window.press("i");
     window.shows("Prompt for sed");
@@ -32,13 +43,17 @@ fn a_newcomer_starts_prompts_freezes_and_removes_a_worker_by_keys() {
     for (keys, wanted) in [
         ("fy", "frozen"),
         ("ty", "running"),
-        ("xnxy", "stopped"),
-        ("r", "running"),
+        ("xn", "running"),
+        ("xy", "stopped"),
+        ("ry", "running"),
         ("dy", "No worker yet"),
     ] {
-        window.press(keys);
+        command(&window, &keys[..1], &keys[1..]);
         let has_it = |line: &str| line.contains(wanted) && (line.contains('❯') || keys == "dy");
-        until(wanted, || window.text().lines().any(has_it) && !window.text().contains('…'));
+        until(wanted, || {
+            window.text().lines().any(has_it)
+                && !["…", "y yes"].iter().any(|it| window.text().contains(it))
+        });
     }
     window.press("q");
     window.shows("left 0");
@@ -133,4 +148,20 @@ fn going_back_and_forth_piles_nothing_up_and_an_end_leads_to_the_overview() {
     window.press("\x1c");
     window.shows("left 0");
     assert_eq!((world.json("ls").len(), world.interventions("STOP").len()), (2, 0));
+}
+
+#[test]
+fn a_sentence_that_was_meant_for_an_agent_does_nothing() {
+    let world = World::new();
+    world.start("a", "cat");
+    let before = world.json("log --all");
+    for sentence in ["quick fix\r", "can you\r", "it works\r", "dy\r"] {
+        let window = open(&world, "");
+        window.shows("❯ a");
+        window.press(sentence);
+        window.shows("Keys were ignored");
+        window.press("\x03");
+        window.shows("left 0");
+    }
+    assert_eq!(world.json("log --all"), before);
 }

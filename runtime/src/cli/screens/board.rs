@@ -65,10 +65,14 @@ impl Board {
     pub fn urgency(&self, worker: &WorkerInfo) -> Urgency {
         let is_unseen = || worker.activity_since > self.left.get(&worker.name).copied();
         match worker.activity {
-            _ if worker.pending > 0 => Urgency::Asks,
+            _ if worker.pending > 0 && is_live(worker) => Urgency::Asks,
             _ if worker.protected_path_changed => Urgency::Waits,
             Some(Activity::Waiting) => Urgency::Waits,
-            Some(Activity::Idle) if worker.turns > 0 && is_unseen() => Urgency::IsDone,
+            Some(Activity::Idle)
+                if worker.turns > 0 && worker.state == WorkerState::Running && is_unseen() =>
+            {
+                Urgency::IsDone
+            }
             _ if !wants(worker).is_empty() => Urgency::Wants,
             _ if is_live(worker) => Urgency::Runs,
             _ => Urgency::IsOver,

@@ -5,7 +5,7 @@ use std::time::Instant;
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::{GATE, bash, fed, prompt, stopped};
+use super::{GATE, bash, fed, prompt, said, stopped};
 use crate::support::{Inside, Launch, World, signal, state, until};
 
 #[test]
@@ -37,12 +37,17 @@ fn bad_input_is_blocked_by_a_gate_in_a_worker_and_by_nothing_else() {
 }
 
 #[test]
-fn a_daemon_that_stalls_or_dies_blocks_a_gated_call_and_no_other() {
+fn a_daemon_that_stalls_or_stays_away_blocks_a_gated_call_and_no_other() {
     let world = World::new();
     let inside = Inside::start(&world);
     let hook = |options: &str, id| {
         fed(&world, &format!("stepin hook claude-code {options}"), bash("PreToolUse", id))
     };
+    let (outlasting, _) = inside.ask(&hook("--gate", "outlasting"));
+    world.stepin("daemon restart").exits(0);
+    world.approve(&world.pending());
+    assert_eq!(said(&outlasting.finish().stdout, "permissionDecision"), "allow");
+
     let (waiting, _) = inside.ask(&hook("--gate", "waiting"));
     let daemon = world.daemon_pid();
     signal(daemon, Signal::SIGSTOP);
@@ -54,7 +59,7 @@ fn a_daemon_that_stalls_or_dies_blocks_a_gated_call_and_no_other() {
     signal(daemon, Signal::SIGKILL);
     stopped(&waiting.finish().exits(0).stdout, "blocked");
     stopped(
-        &inside.run(&format!("unset STEPIN_WORKER; {}", hook("--gate", "b"))).stdout,
+        &inside.run(&format!("unset STEPIN_WORKER; {}", hook("--gate --deadline 0.3", "b"))).stdout,
         "blocked",
     );
     assert_eq!(inside.run(&hook("", "c")).exits(0).stdout, "");

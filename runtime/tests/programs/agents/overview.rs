@@ -18,6 +18,15 @@ impl Person<'_> {
         self.0.press("day", keys);
     }
 
+    /// Presses a key, reads what that asks, and presses on.
+    #[track_caller]
+    fn answer(&self, key: &str, asked: &str, keys: &[&str]) {
+        self.press(&[key]);
+        self.sees(asked);
+        std::thread::sleep(std::time::Duration::from_millis(130));
+        self.press(keys);
+    }
+
     fn screen(&self) -> String {
         self.0.run(&["capture-pane", "-pt", "day"])
     }
@@ -63,7 +72,7 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
         person.sees(&format!(" {} worker", nth + 1));
         let is_selected_and_idle = |line: &str| line.starts_with('❯') && line.contains(" idle ");
         until("it is ready", || person.screen().lines().any(is_selected_and_idle));
-        person.press(&["i", &script.prompt, "Enter"]);
+        person.answer("i", "Prompt for", &[&script.prompt, "Enter"]);
         script.holds();
         script
     }));
@@ -98,7 +107,7 @@ fn six_in_worktrees_are_started_answered_read_and_removed_with_no_name_typed(lab
     person.press(&["q", "/", "C-u", "Enter"]);
 
     for left in (0..6).rev() {
-        person.press(&["d", "y"]);
+        person.answer("d", "y yes", &["y"]);
         until("it is removed", || lab.json("ls").len() == left);
         person.sees("Removed");
     }

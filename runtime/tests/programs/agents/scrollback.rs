@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::lab::Lab;
 use super::steps::Step;
 use super::{AgentTests, agent_tests};
-use crate::support::{Launch, eventually};
+use crate::support::eventually;
 use crate::tmux::Tmux;
 
 pub const TESTS: AgentTests =
@@ -16,12 +16,7 @@ fn items(text: &str) -> Vec<&str> {
 }
 
 fn a_long_answer_is_kept_through_a_resize(lab: &Lab) {
-    // On the alternate screen a program scrolls by itself, and no terminal has its old lines.
-    let mut run = lab.run_command("a", "--auto --pass-env CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN");
-    run.env("CLAUDE_CODE_DISABLE_ALTERNATE_SCREEN", "1");
-    run.args((lab.agent.command() == "codex").then_some("--no-alt-screen"));
-    run.finish().exits(0);
-    lab.comes_to("a", "idle");
+    lab.launch("a", "--auto");
     let tmux = Tmux::new(lab);
     tmux.open("pane", 40, 120, "stepin attach a");
     let answer: String = (1000..1400).map(|nth| format!("- item{nth}\n")).collect();

@@ -5,6 +5,7 @@
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use stepin::agents::{
@@ -14,11 +15,12 @@ use stepin::agents::{
 use stepin::records::Oversight;
 use stepin::requests::{Attest, TakeNews};
 use stepin::rpc::BlockingClient;
-use stepin::{AgentEvent, Attestation, Code, Refusal, Request, Spool};
+use stepin::{AgentEvent, Attestation, Code, Name, Proposal, Refusal, Request, Spool};
 
 use super::gate::{self, PATIENCE};
 use super::options::HookOptions;
 use super::stdin;
+use crate::cli::client::connecting::{RECONNECT_PAUSE, is_cut_off};
 use crate::cli::client::waiting::{Awaited, explaining};
 use crate::cli::config::{self, Config};
 use crate::cli::processes::{Process, is_in_a_worker};
@@ -95,11 +97,8 @@ impl HookRun {
         self.must_decide = matches!(verdict, Verdict::Ask(..));
         match verdict {
             Verdict::Ask(id, proposal) => {
-                let deadline = self.deadline();
-                self.attest(events, patience.min(deadline))?;
-                let client = self.client.as_mut().ok_or(Code::DaemonUnavailable)?;
                 self.adapter.watch_call(&bytes?).into_iter().for_each(gate::end_once);
-                gate::decide(client, &id, proposal, self.began, deadline)
+                self.ask(&id, &proposal, events, patience)
             }
             Verdict::Given(decision) => {
                 let is_rare = matches!(self.event.moment, Moment::Opening | Moment::Prompt);
@@ -123,6 +122,37 @@ impl HookRun {
                 }
                 Ok(decision)
             }
+        }
+    }
+
+    /// Asks again under the same id if the daemon goes away, and is back within `patience`.
+    fn ask(
+        &mut self,
+        id: &Name,
+        proposal: &Proposal,
+        mut events: Vec<AgentEvent>,
+        patience: Duration,
+    ) -> Result<GateDecision, Refusal> {
+        let deadline = self.deadline();
+        let patience = patience.min(deadline);
+        let mut last_heard = Instant::now();
+        loop {
+            // What the daemon does not take goes to the spool, so it is said only once.
+            let decided = self.attest(std::mem::take(&mut events), patience).and_then(|()| {
+                let client = self.client.as_mut().ok_or(Code::DaemonUnavailable)?;
+                let decided = gate::decide(client, id, proposal.clone(), self.began, deadline);
+                last_heard = Instant::now();
+                decided
+            });
+            let (Err(refusal) | Ok(GateDecision::Block(Block::Refused(refusal)))) = &decided else {
+                return decided;
+            };
+            let may_return =
+                is_cut_off(refusal) && refusal.code != Code::NotAWorker && self.in_worker;
+            if !may_return || last_heard.elapsed() >= patience || self.began.elapsed() >= deadline {
+                return decided;
+            }
+            thread::sleep(RECONNECT_PAUSE);
         }
     }
 

@@ -52,9 +52,10 @@ fn calls(board: &Board, here: &Name, keys: Shortcuts) -> Vec<Call> {
         Some(_) => Call { occasion, words: format!("{key}: {words}") },
         None => Call { occasion, words },
     };
-    let requests = board.requests.iter().map(|it| {
-        call(keys.next, it.reference.to_string(), format!("{} asks: {}", it.actor, it.summary))
-    });
+    let requests =
+        board.requests.iter().filter(|it| board.worker(&it.actor).is_some_and(is_live)).map(|it| {
+            call(keys.next, it.reference.to_string(), format!("{} asks: {}", it.actor, it.summary))
+        });
     let of_another = |worker: &WorkerInfo| {
         let (name, occasion) = (&worker.name, format!("{:?}", worker.activity_since));
         let wanted = || format!("{name} wants {}", listed(wants(worker)));

@@ -34,7 +34,8 @@ impl Errand {
         let whom =
             |name: &Option<Name>| name.as_ref().map_or("every worker".into(), Name::to_string);
         Some(match self {
-            Self::Start(_) | Self::Prompt(..) | Self::Restart(_) => return None,
+            Self::Start(_) | Self::Prompt(..) => return None,
+            Self::Restart(name) => format!("Run {name} again?"),
             Self::Stop(name) => format!("Stop {name}, and all its processes?"),
             Self::Remove { name, is_live: true } => {
                 format!("Stop {name} and remove it? Work in its worktree is kept.")
@@ -79,7 +80,7 @@ impl Errand {
             }
             Self::Prompt(name, text) => on("send --enter", Some(&name), &text)
                 .await
-                .map(|_| format!("{name} has the prompt.")),
+                .map(|_| format!("Typed the prompt into {name}.")),
             Self::Stop(name) => {
                 on("stop", Some(&name), "").await.map(|_| format!("Stopped {name}."))
             }
@@ -90,8 +91,12 @@ impl Errand {
                 }
                 on("rm", Some(&name), "").await.map(joined)
             }
-            Self::Freeze(name) => on("freeze", name.as_ref(), "").await.map(joined),
-            Self::Thaw(name) => on("thaw", name.as_ref(), "").await.map(joined),
+            Self::Freeze(name) => {
+                on("freeze", name.as_ref(), "").await.map(|_| "Frozen. t thaws.".into())
+            }
+            Self::Thaw(name) => on("thaw", name.as_ref(), "")
+                .await
+                .map(|_| "Thawed. What the freeze voided stays so.".into()),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ratatui::crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::crossterm::terminal;
 use stepin::viewer::Key;
-use stepin::{Name, Need, WorkerInfo};
+use stepin::{Name, Need, WorkerInfo, WorkerState};
 
 use super::errands::{Errand, usual_start};
 use super::feeds::{Feed, Pane};
@@ -16,6 +16,8 @@ use crate::cli::screens::board::{Board, is_live};
 /// After a stray key, letters and Enter do nothing until none has come for this long. Otherwise
 /// the end of "ready" would remove a worker.
 const QUIET: Duration = Duration::from_millis(700);
+/// A letter that follows a command this soon shows that both are part of a word.
+const WORD: Duration = Duration::from_millis(120);
 /// The letters that `review` knows.
 const DECIDING: &str = "yngpebsG ";
 
@@ -30,16 +32,29 @@ impl State {
         let is_cancel = plain == Some(KeyCode::Esc) || shortcut == Some(Key::Control(3));
         if self.review.is_engaged() {
             return self.review.input(event, at);
+        } else if self.hasty.take().is_some_and(|since| at < since + WORD)
+            && matches!(plain, Some(KeyCode::Char(_)))
+        {
+            (self.mode, self.leaving) = (Mode::Browsing, None);
+            return self.note_stray(at);
         } else if matches!(self.mode, Mode::Browsing) {
             if !self.browse(shortcut, plain, at, board) {
                 self.pass_to_review(event, at);
             }
+            let may_act = matches!(
+                self.mode,
+                Mode::Confirming(_) | Mode::Typing(Purpose::Start | Purpose::Prompt(_), _)
+            );
+            self.hasty = (may_act || self.leaving.is_some()).then_some(at);
             return;
         }
         // What is typed on after the end of a line or a question is no answer to a request.
         self.review.arming.noise(at);
         match std::mem::replace(&mut self.mode, Mode::Browsing) {
             Mode::Confirming(errand) if plain == Some(KeyCode::Char('y')) => self.begin(errand),
+            Mode::Confirming(_) if !is_cancel && plain != Some(KeyCode::Char('n')) => {
+                self.stray = Some(at)
+            }
             Mode::Typing(Purpose::Filter, _) if is_cancel => self.filter.clear(),
             Mode::Typing(purpose, line) if plain == Some(KeyCode::Enter) => {
                 self.enter(purpose, line);
@@ -130,7 +145,7 @@ impl State {
             KeyCode::Tab | KeyCode::Right => self.turn_pane(1),
             KeyCode::BackTab | KeyCode::Left => self.turn_pane(-1),
             KeyCode::Char('q') if self.is_passing => self.go_back(at, board),
-            KeyCode::Char('q') => self.leaving = Some((Leaving::Quit, at)),
+            KeyCode::Char('q') => self.leaving = Some((Leaving::Quit, at + WORD)),
             KeyCode::Esc if !self.filter.is_empty() && !self.is_passing => self.filter.clear(),
             KeyCode::Esc if self.is_passing => self.go_back(at, board),
             KeyCode::Esc => self.chosen = None,
@@ -162,6 +177,9 @@ impl State {
         match code {
             KeyCode::Enter | KeyCode::Char('i' | 'x' | 'f') if !is_live => {
                 refuse("has ended. r restarts it, and d removes it.");
+            }
+            KeyCode::Char('i') if worker.state == WorkerState::Frozen => {
+                refuse("is frozen. t thaws it.")
             }
             KeyCode::Char('i') if is_at_a_menu => {
                 refuse("would take a prompt for its answer. Enter goes there.");

@@ -1,9 +1,11 @@
 //! What the overview has selected and shows, and what time and news do to that.
 
+use std::ffi::OsStr;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use stepin::words::listed;
 use stepin::{Name, WorkerInfo};
 use tokio::sync::mpsc::Sender;
 
@@ -79,6 +81,8 @@ pub struct State {
     pub from: Option<Name>,
     /// When a key last came that seemed meant for something else.
     pub(super) stray: Option<Instant>,
+    /// When the last key came, if that has begun something which a word's next letter would finish.
+    pub(super) hasty: Option<Instant>,
     pub(super) leaving: Option<(Leaving, Instant)>,
     pub(super) tell: Sender<Heard>,
     session: AsyncSession,
@@ -111,6 +115,7 @@ impl State {
             from: None,
             leaving: None,
             stray: None,
+            hasty: None,
             tell,
             session,
             awaited: None,
@@ -120,6 +125,9 @@ impl State {
     pub fn arrive(&mut self, Arrival { from, asker, notice, is_sudden }: Arrival) {
         self.is_passing = asker.is_some();
         if let Some(name) = asker.or(from.clone()) {
+            if !self.listed.contains(&name) {
+                self.filter.clear();
+            }
             self.select(name);
         }
         (self.from, self.notice, self.chosen) = (from, notice.map(Err), None);
@@ -147,7 +155,7 @@ impl State {
     }
 
     pub fn worker<'a>(&self, board: &'a Board) -> Option<&'a WorkerInfo> {
-        board.worker(self.selected.as_ref()?)
+        board.worker(self.selected.as_ref().filter(|name| self.listed.contains(name))?)
     }
 
     pub fn pane(&self) -> Pane {
@@ -225,7 +233,10 @@ impl State {
         let passes = |worker: &&WorkerInfo| {
             let about = || {
                 let branch = self.work.of(&worker.name).map_or("", |work| &work.branch);
-                let (directory, state) = (worker.directory.as_path().display(), worker.state);
+                // Worktrees share all the rest of their paths.
+                let directory =
+                    listed(worker.directory.as_path().iter().rev().take(2).map(OsStr::display));
+                let state = worker.state;
                 let activity = worker.activity.map(|it| it.to_string()).unwrap_or_default();
                 format!("{} {directory} {branch} {state} {activity}", worker.name).to_lowercase()
             };
@@ -243,15 +254,11 @@ impl State {
         {
             self.select(name);
         }
-        // One that asks is shown whatever the filter.
-        let stays = |name: &Name| {
-            self.listed.contains(name) || self.is_passing && board.worker(name).is_some()
-        };
-        if board.workers.is_some() && !self.selected.as_ref().is_some_and(stays) {
-            match self.listed.get(place.unwrap_or(0)).or(self.listed.last()) {
-                Some(name) => self.select(name.clone()),
-                None => self.selected = None,
-            }
+        // With nobody listed it stays, for when the filter is gone.
+        if !self.selected.as_ref().is_some_and(|name| self.listed.contains(name))
+            && let Some(name) = self.listed.get(place.unwrap_or(0)).or(self.listed.last())
+        {
+            self.select(name.clone());
         }
     }
 
@@ -259,7 +266,7 @@ impl State {
     /// worker that asks.
     fn take_up_requests(&mut self, board: &Board, now: Instant) {
         let give = |state: &mut Self| {
-            let its = state.selected.iter().flat_map(|name| board.requests_of(name));
+            let its = state.worker(board).into_iter().flat_map(|it| board.requests_of(&it.name));
             state.review.queue = its.cloned().collect();
             state.review.tidy();
         };
@@ -276,7 +283,9 @@ impl State {
         };
         match (board.workers().iter().find(asks), self.from.clone()) {
             (Some(next), _) if has_decided || self.is_passing => {
+                self.filter.clear();
                 self.select(next.name.clone());
+                self.list(board);
                 give(self);
             }
             (None, Some(from)) if self.is_passing && self.leaving.is_none() => {

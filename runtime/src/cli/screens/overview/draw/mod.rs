@@ -171,6 +171,7 @@ fn browsing_keys(state: &State, board: &Board, now: Instant) -> Vec<[Span<'stati
         (_, Some(false)) => {
             pairs(&[("r", "restart"), ("d", "remove"), ("c", "start"), ("Tab", "pane")])
         }
+        (_, None) if state.filter.is_empty() => return pairs(&[("c", "start"), ("q", "quit")]),
         (_, None) => pairs(&[("c", "start")]),
     };
     if !state.filter.is_empty() {

@@ -240,7 +240,8 @@ impl Review {
 }
 
 fn named(request: &RequestInfo) -> String {
-    // A host's id is stepin's own, and means nothing to a person.
-    let what = if request.class == Class::Network { &request.summary } else { request.id.as_str() };
+    // An id that stepin or an agent's program has made up means nothing to a person.
+    let is_made_up = request.class == Class::Network || request.id.as_str().len() > 20;
+    let what = if is_made_up { &request.summary } else { request.id.as_str() };
     format!("{what} of {}", request.actor)
 }
