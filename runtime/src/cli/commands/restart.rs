@@ -3,7 +3,7 @@
 use clap::Args;
 use stepin::requests::{GetBoundary, ListWorkers, RestartWorker};
 use stepin::words::listed;
-use stepin::{Run, escape};
+use stepin::{Run, WorkerState, escape};
 
 use super::limits::remark_on_limits;
 use super::several::{each_once, for_each, has_ended, names_of};
@@ -16,7 +16,8 @@ pub struct RestartArgs {
     /// The workers' names
     #[arg(required_unless_present = "all", value_name = "NAME")]
     names: Vec<String>,
-    /// Every worker that has ended, but for plain programs that finished with status 0
+    /// Every worker that has ended, but for plain programs that finished by themselves, and after a
+    /// crash those that you had stopped
     #[arg(long, conflicts_with = "names")]
     all: bool,
     /// Have an agent begin a new conversation, and not continue its last
@@ -53,10 +54,14 @@ impl RestartArgs {
 }
 
 fn all_due(session: &mut Session, out: &mut Output) -> anyhow::Result<Vec<String>> {
-    let ended = session.call(ListWorkers {})?.into_iter().filter(has_ended);
+    let ended = Vec::from_iter(session.call(ListWorkers {})?.into_iter().filter(has_ended));
+    let is_after_a_crash = ended.iter().any(|worker| worker.state == WorkerState::Lost);
     // To run such a one again is to do its job twice.
-    let (finished, due): (Vec<_>, _) =
-        ended.partition(|worker| worker.status == Some(0) && worker.agent_program.is_none());
+    let (finished, due): (Vec<_>, _) = ended.into_iter().partition(|worker| match worker.status {
+        _ if worker.stopped => is_after_a_crash,
+        Some(..=127) => worker.agent_program.is_none(),
+        _ => false,
+    });
     if !finished.is_empty() {
         let names = listed(names_of(&finished));
         out.remark(format_args!("Left as finished: {names}. Name one to run it again."));

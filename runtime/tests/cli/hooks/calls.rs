@@ -126,3 +126,15 @@ fn presets_last_as_long_as_their_worker_and_only_its_own_raise_the_mode() {
     world.shell("stepin stop one; stepin rm one").exits(0);
     assert_eq!(world.json("grants").len(), 1);
 }
+
+#[test]
+fn after_a_crash_only_what_was_cut_off_is_restarted() {
+    let world = World::new();
+    for (name, script) in [("failed", "exit 1"), ("lost", "cat"), ("stopped", "cat")] {
+        world.start(name, script);
+    }
+    world.shell("stepin wait failed; stepin stop stopped").exits(0);
+    world.crash_host("lost");
+    world.worker_has("lost", json!({"state": "lost"}));
+    assert_eq!(world.stepin("restart --all --json").exits(0).object()["name"], "lost");
+}
