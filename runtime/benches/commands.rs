@@ -4,7 +4,7 @@ mod support;
 
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -118,11 +118,14 @@ fn inside_a_worker(daemon: &Daemon) -> Fallible<Value> {
     Ok(serde_json::from_slice(&fs::read(directory.path().join("figures"))?)?)
 }
 
-/// Freezing 100 workers, beside a plain loop that signals their programs and polls.
+/// Freezing 100 workers, beside a plain loop that signals as many programs and polls.
 fn freezing() -> Fallible<Value> {
     let daemon = Daemon::start()?;
-    let pids: Vec<_> =
-        daemon.workers(100, &["cat"])?.iter().filter_map(|worker| worker.pid).collect();
+    daemon.workers(100, &["cat"])?;
+    // These are no workers, since a host continues a program that is stopped behind its back.
+    let cats = (0..100).map(|_| Command::new("cat").stdin(Stdio::piped()).spawn());
+    let cats: Vec<_> = cats.collect::<Result<_, _>>()?;
+    let pids: Vec<_> = cats.iter().map(Child::id).collect();
     let signal_all =
         |signal| pids.iter().try_for_each(|pid| kill(Pid::from_raw(*pid as i32), signal));
     let mut client = daemon.client();

@@ -1,8 +1,10 @@
 //! Takes a person at a terminal from one worker to another, and to the overview between them.
 
+use std::collections::HashMap;
+
 use stepin::requests::LocateWorker;
 use stepin::viewer::ViewerEnd;
-use stepin::{Calls, Code, Located, Name, Refusal};
+use stepin::{Calls, Code, Located, Name, Refusal, WorkerInfo};
 use tokio::sync::watch;
 
 use super::host::HostSocket;
@@ -14,6 +16,9 @@ use crate::cli::screens::board::{Board, Urgency};
 use crate::cli::screens::overview::{Arrival, Departure, Overview};
 
 pub const KEYS_LOST: &str = "Some of what you typed never reached the program.";
+
+/// A generation, and its host's process.
+type RunId = (u64, Option<u32>);
 
 enum Place {
     Worker(Name),
@@ -27,6 +32,8 @@ pub struct Rounds<'a> {
     board: watch::Sender<Board>,
     /// Made at the first need, since most who attach never open it.
     overview: Option<Box<Overview>>,
+    /// Those that have been visited, so that the next switch there needs no word with the daemon.
+    hosts: HashMap<Name, (RunId, HostSocket)>,
     /// Whether the person has been anywhere but the worker that the command named. Until then that
     /// one's end is the command's.
     has_moved: bool,
@@ -40,7 +47,14 @@ impl<'a> Rounds<'a> {
         board: watch::Sender<Board>,
         first: Option<Parting>,
     ) -> anyhow::Result<Parting> {
-        let mut rounds = Self { views, terminal, board, overview: None, has_moved: false };
+        let mut rounds = Self {
+            views,
+            terminal,
+            board,
+            overview: None,
+            hosts: HashMap::new(),
+            has_moved: false,
+        };
         let mut place = first.map_or(Place::Overview(Arrival::default()), |it| rounds.after(it));
         loop {
             place = match place {
@@ -58,10 +72,23 @@ impl<'a> Rounds<'a> {
     }
 
     async fn visit(&mut self, name: &Name) -> anyhow::Result<Parting> {
-        let located = self.views.session.call(LocateWorker { worker: name.to_string() }).await?;
-        check_it_has_a_host(&located)?;
-        let host = HostSocket::reach(located.socket(), || {}).await?;
-        self.views.view((&located.worker, &host), self.terminal, AttachAs::Writer).await
+        let listed = self.board.borrow().worker(name).cloned();
+        let is_known =
+            |it: &WorkerInfo| self.hosts.get(name).is_some_and(|(run, _)| *run == run_of(it));
+        let worker = match listed.filter(is_known) {
+            Some(worker) => worker,
+            None => {
+                let located =
+                    self.views.session.call(LocateWorker { worker: name.to_string() }).await?;
+                check_it_has_a_host(&located)?;
+                let host = HostSocket::reach(located.socket(), || {}).await?;
+                self.hosts.insert(name.clone(), (run_of(&located.worker), host));
+                located.worker
+            }
+        };
+        let viewed =
+            self.views.view((&worker, &self.hosts[name].1), self.terminal, AttachAs::Writer).await;
+        viewed.inspect_err(|_| drop(self.hosts.remove(name)))
     }
 
     async fn oversee(&mut self, arrival: Arrival) -> anyhow::Result<Place> {
@@ -140,6 +167,10 @@ impl<'a> Rounds<'a> {
             }
         }
     }
+}
+
+fn run_of(worker: &WorkerInfo) -> RunId {
+    (worker.generation, worker.host_pid)
 }
 
 pub fn check_it_has_a_host(Located { worker, .. }: &Located) -> Result<(), Refusal> {
