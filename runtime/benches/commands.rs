@@ -76,6 +76,7 @@ fn as_an_agent(directory: &Path) -> Fallible {
 }
 
 /// The three runs of Claude Code's hook around one call under `--auto`, with a new payload each time.
+/// It waits for the first two, which are what the call takes longer by.
 fn recorded_calls(directory: &Path) -> Value {
     let events = ["PreToolUse", "PostToolUse", "PostToolBatch"];
     let (mut each, input) = (events.map(|_| Samples::default()), directory.join("hook-input"));
@@ -94,7 +95,7 @@ fn recorded_calls(directory: &Path) -> Value {
             run(hook.stdin(File::open(&input).unwrap()));
             samples.0.push(began.elapsed());
         }
-        whole.0.push(each.iter().map(|samples| samples.0[nth]).sum());
+        whole.0.push(each[..2].iter().map(|samples| samples.0[nth]).sum());
     }
     json!({ "p50": whole.p50_ms(), "by_hook": each.map(|samples| samples.p50_ms()) })
 }

@@ -13,6 +13,9 @@ use crate::model::{Digest, Name, Ref, Refusal, Side};
 use crate::participants::SharedLedger;
 use crate::participants::coordinator::InFlight;
 
+/// A cursor with no news behind it is written once in so many records.
+const KEPT_EVERY: u64 = 256;
+
 /// Gives agents their own records, in the agent's view.
 pub struct Inboxes {
     ledger: SharedLedger,
@@ -71,7 +74,11 @@ impl Inboxes {
             records.extend(news::unheard(ledger, &actor, before.through.min(head), head)?);
             let (news, withheld) = news::select(ledger, records, &in_flight);
             let cursor = Cursor { through: head, withheld };
-            cursor.write(&file);
+            // A hook waits for this after each call. Left behind, the file only costs a longer read.
+            let is_far_on = head / KEPT_EVERY != before.through / KEPT_EVERY;
+            if is_far_on || news != News::default() || cursor.withheld != before.withheld {
+                cursor.write(&file);
+            }
             Ok((news, cursor))
         };
         let (news, moved) = self.ledger.change(gather).await?;

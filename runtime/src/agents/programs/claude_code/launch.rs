@@ -107,6 +107,10 @@ fn give_plugin(setup: &mut Setup<'_>) {
             handler["timeout"] = DECLARED_TIMEOUT.as_secs().into();
             handler["onFailure"] = "block".into();
         }
+        // This one only closes the calls that never ran, so nothing need wait for it.
+        if event == "PostToolBatch" {
+            handler["async"] = true.into();
+        }
         (event, json!([{ "hooks": [handler] }]))
     }));
     let tools = json!({ "command": setup.stepin(), "args": ["mcp"], "alwaysLoad": true });
