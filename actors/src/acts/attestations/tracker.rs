@@ -30,8 +30,8 @@ pub(in crate::acts) struct Tracker {
     open: Vec<Tracked>,
     /// The id of the call that its program last asked the person about.
     prompted: Option<Name>,
-    /// The process of the agent's own program.
-    program: Option<u32>,
+    /// The process of the agent's own program, and then its ancestors.
+    lineage: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,10 +63,13 @@ impl Tracker {
     /// A name for the program with this `lineage`, if the agent's own program has started it.
     pub(super) fn subagent_with(&mut self, lineage: &[u32]) -> Option<Name> {
         let (own, ancestors) = lineage.split_first()?;
-        if self.program.is_some_and(|program| ancestors.contains(&program)) {
+        if self.lineage.first().is_some_and(|program| ancestors.contains(program)) {
             return Some(Name::opaque("process", (*own).into()));
         }
-        self.program = Some(*own);
+        // A hook that outlives its program is left to an ancestor, of which every later one descends.
+        if !self.lineage.contains(own) {
+            self.lineage = lineage.into();
+        }
         None
     }
 
@@ -117,5 +120,18 @@ impl Tracker {
 
     fn made_by(&self, at: Duration) -> impl DoubleEndedIterator<Item = &Tracked> {
         self.open.iter().filter(move |it| it.made <= at)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_descendant_of_the_program_is_a_subagent_even_after_an_orphaned_hook() {
+        let mut tracker = Tracker::default();
+        let speakers: [&[u32]; 5] = [&[3, 2, 1], &[4, 3, 2, 1], &[1], &[5, 2, 1], &[6, 5, 2, 1]];
+        let are_subagents = speakers.map(|lineage| tracker.subagent_with(lineage).is_some());
+        assert_eq!(are_subagents, [false, true, false, false, true]);
     }
 }
