@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use stepin_host::protocol::{Bytes, HostPattern};
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::{Mutex, OwnedMutexGuard, oneshot};
 use tokio::task::spawn_blocking;
 
 use super::events::{AgentEvent, Attestation, WhichCalls};
@@ -63,6 +63,9 @@ impl Attestations {
             worker.until(self.deadlines.participant, |status| status.offered).await;
         }
         let (mut heard, this) = (self.turn(agent.clone(), worker).await?, self.clone());
+        // A tool waits for its record alone, and not for the activity to be published.
+        let is_a_call = attestation.events.iter().any(|it| matches!(it, AgentEvent::Called { .. }));
+        let (answer, answered) = oneshot::channel();
         let hear = async move {
             let taken = async {
                 if attestation.spooled > heard.tracker.spooled {
@@ -71,10 +74,14 @@ impl Attestations {
                 this.take(&mut heard, attestation).await
             };
             let taken = taken.await;
+            let _ = is_a_call.then(|| answer.send(taken.clone()));
             this.publish(&mut heard).await;
             taken
         };
-        self.work.see_through(hear).await
+        tokio::select! {
+            Ok(taken) = answered => taken,
+            taken = self.work.see_through(hear) => taken,
+        }
     }
 
     /// Takes what a run has left in its spool and what its terminal shows, and publishes that.

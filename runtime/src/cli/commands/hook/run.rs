@@ -108,17 +108,21 @@ impl HookRun {
                     self.told.push(briefing(self.options.oversight(), level));
                 }
                 let patience = if is_hurried { GLANCE } else { patience };
-                let is_left = spool.filter(|it| it.suits(&events)).is_some_and(|spool| {
-                    spool.leave(Attestation::new(events.clone()).by(Process::callers())).is_ok()
-                });
-                let reached = match self.event.takes_news() {
-                    false if is_left || events.is_empty() => return Ok(decision),
-                    true if is_left => self.connect(patience),
-                    _ => self.attest(events, patience),
-                };
-                if reached.is_ok() && self.event.takes_news() {
-                    let news = self.call(TakeNews {}).unwrap_or_default();
-                    self.told.extend(context(&self.event, &news));
+                match spool.filter(|it| it.suits(&events)) {
+                    // The news goes first, so that it does not wait for the daemon's work on these.
+                    Some(spool) => {
+                        let attestation = Attestation::new(events.clone()).by(Process::callers());
+                        if self.event.takes_news() && self.connect(patience).is_ok() {
+                            self.take_news();
+                        }
+                        let _ = spool.leave(attestation).or_else(|_| self.attest(events, patience));
+                    }
+                    None if events.is_empty() && !self.event.takes_news() => {}
+                    None => {
+                        if self.attest(events, patience).is_ok() && self.event.takes_news() {
+                            self.take_news();
+                        }
+                    }
                 }
                 Ok(decision)
             }
@@ -154,6 +158,11 @@ impl HookRun {
             }
             thread::sleep(RECONNECT_PAUSE);
         }
+    }
+
+    fn take_news(&mut self) {
+        let news = self.call(TakeNews {}).unwrap_or_default();
+        self.told.extend(context(&self.event, &news));
     }
 
     /// Tells the daemon, or else the spool. It fails in that case too.
