@@ -53,7 +53,7 @@ impl State {
         match std::mem::replace(&mut self.mode, Mode::Browsing) {
             Mode::Confirming(errand) if plain == Some(KeyCode::Char('y')) => self.begin(errand),
             Mode::Confirming(_) if !is_cancel && plain != Some(KeyCode::Char('n')) => {
-                self.stray = Some(at)
+                self.stray = Some(at);
             }
             Mode::Typing(Purpose::Filter, _) if is_cancel => self.filter.clear(),
             Mode::Typing(purpose, line) if plain == Some(KeyCode::Enter) => {
@@ -179,7 +179,7 @@ impl State {
                 refuse("has ended. r restarts it, and d removes it.");
             }
             KeyCode::Char('i') if worker.state == WorkerState::Frozen => {
-                refuse("is frozen. t thaws it.")
+                refuse("is frozen. t thaws it.");
             }
             KeyCode::Char('i') if is_at_a_menu => {
                 refuse("would take a prompt for its answer. Enter goes there.");
