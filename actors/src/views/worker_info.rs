@@ -93,6 +93,11 @@ impl WorkerInfo {
         Aim::new(&self.name, self.generation)
     }
 
+    /// Whether its program still runs, frozen or not.
+    pub fn is_live(&self) -> bool {
+        matches!(self.state, WorkerState::Running | WorkerState::Frozen)
+    }
+
     /// Its terminal's size, while it has a host.
     pub fn size(&self) -> Option<Size> {
         Some(Size::new(self.rows?, self.cols?))

@@ -13,6 +13,11 @@ use stepin::{Code, PublicKey, Refusal};
 
 use super::print::slow::Slow;
 
+/// Whether a person could both type here and see the answer.
+pub fn is_at_a_terminal() -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal()
+}
+
 /// Seconds, or a length of time with its unit.
 pub fn parse_time(text: &str) -> Result<Duration, String> {
     let time = match text.parse::<f64>() {

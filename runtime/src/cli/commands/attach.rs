@@ -1,15 +1,14 @@
 //! `attach` and `overview`: sitting at one worker's terminal, or at all.
 
-use std::io::{self, IsTerminal};
-
 use clap::Args;
 use stepin::requests::ListWorkers;
-use stepin::{Code, Refusal, WorkerState};
+use stepin::{Code, Refusal};
 
 use super::worker_list;
 use crate::cli::client::session::Session;
 use crate::cli::config::Config;
 use crate::cli::exit::Ended;
+use crate::cli::input::is_at_a_terminal;
 use crate::cli::print::output::Output;
 use crate::cli::screens::attach::{AttachAs, Attaching};
 
@@ -33,7 +32,7 @@ impl AttachArgs {
 }
 
 pub fn overview(out: &mut Output) -> Ended {
-    if out.json || !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+    if out.json || !is_at_a_terminal() {
         let message = "the overview needs a terminal. From a script, use `stepin ls`";
         return Err(Refusal::new(Code::RequestInvalid, message).into());
     }
@@ -45,10 +44,7 @@ pub fn overview(out: &mut Output) -> Ended {
 
 fn only_worker(session: &mut Session, out: &mut Output) -> anyhow::Result<String> {
     let all = session.call(ListWorkers {})?;
-    let live: Vec<_> = all
-        .iter()
-        .filter(|worker| matches!(worker.state, WorkerState::Running | WorkerState::Frozen))
-        .collect();
+    let live: Vec<_> = all.iter().filter(|worker| worker.is_live()).collect();
     if let ([only], _) | (_, &[only]) = (&all[..], &live[..]) {
         return Ok(only.name.to_string());
     } else if all.is_empty() {

@@ -1,7 +1,6 @@
 //! `demo`: a private world to play with.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -10,6 +9,7 @@ use stepin::{Code, Refusal, Size, escape};
 
 use crate::cli::done;
 use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::input::is_at_a_terminal;
 use crate::cli::print::output::Output;
 use crate::cli::screens::demo::{DemoStage, play, tour};
 use crate::cli::screens::interruption;
@@ -46,8 +46,7 @@ impl DemoArgs {
                 scratch.path()
             }
         };
-        let plays =
-            !self.script && !out.json && io::stdin().is_terminal() && io::stdout().is_terminal();
+        let plays = !self.script && !out.json && is_at_a_terminal();
         let size = if plays { play::first_size()? } else { Size::default() };
         let stage = DemoStage::open(home, self.command, size).await?;
         if self.keep.is_some() {

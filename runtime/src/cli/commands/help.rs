@@ -2,13 +2,13 @@
 
 use std::env;
 use std::fmt::Write;
-use std::io::{self, IsTerminal};
 
 use clap::{CommandFactory, Parser};
 
 use super::definition::{AFTER, Cli, CliCommand};
 use super::worktree_option;
 use crate::cli::exit::ExitAs;
+use crate::cli::input::is_at_a_terminal;
 use crate::cli::print::output::{BOLD, Output};
 
 const HEADINGS: [(&str, &[&str]); 7] = [
@@ -29,7 +29,6 @@ const HEADINGS: [(&str, &[&str]); 7] = [
 
 /// `--json` and the command, or the status to exit with once the help or a mistake has been printed.
 pub fn parse() -> Result<(bool, CliCommand), u8> {
-    let is_at_a_terminal = || io::stdin().is_terminal() && io::stdout().is_terminal();
     let chosen = |Cli { json, command }| match command {
         Some(command) => Some((json, command)),
         None => (!json && is_at_a_terminal()).then_some((json, CliCommand::Overview)),

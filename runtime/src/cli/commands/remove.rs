@@ -5,7 +5,7 @@ use serde_json::json;
 use stepin::requests::{GetChanges, ListWorkers, RemoveWorker};
 use stepin::words::{GIT_UNCONFINED, listed, removal_in_words};
 
-use super::several::{each_once, for_each, has_ended, names_of};
+use super::several::{each_once, for_each, names_of};
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
 use crate::cli::exit::{Ended, ExitAs};
@@ -36,7 +36,7 @@ impl RemoveArgs {
 
 fn all_ended(out: &mut Output) -> anyhow::Result<Vec<String>> {
     let all = Session::person()?.call(ListWorkers {})?;
-    let (ended, running): (Vec<_>, _) = all.into_iter().partition(has_ended);
+    let (ended, running): (Vec<_>, _) = all.into_iter().partition(|it| !it.is_live());
     if !running.is_empty() {
         let names = listed(names_of(&running));
         out.remark(format_args!("Left running: {names}. `stepin stop --all` ends them."));

@@ -6,7 +6,7 @@ use stepin::words::listed;
 use stepin::{Run, WorkerState, escape};
 
 use super::limits::remark_on_limits;
-use super::several::{each_once, for_each, has_ended, names_of};
+use super::several::{each_once, for_each, names_of};
 use crate::cli::client::session::Session;
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::Output;
@@ -54,7 +54,8 @@ impl RestartArgs {
 }
 
 fn all_due(session: &mut Session, out: &mut Output) -> anyhow::Result<Vec<String>> {
-    let ended = Vec::from_iter(session.call(ListWorkers {})?.into_iter().filter(has_ended));
+    let ended =
+        Vec::from_iter(session.call(ListWorkers {})?.into_iter().filter(|it| !it.is_live()));
     let is_after_a_crash = ended.iter().any(|worker| worker.state == WorkerState::Lost);
     // To run such a one again is to do its job twice.
     let (finished, due): (Vec<_>, _) = ended.into_iter().partition(|worker| match worker.status {

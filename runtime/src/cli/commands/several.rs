@@ -4,14 +4,10 @@ use std::collections::HashSet;
 use std::io::Write;
 
 use serde_json::json;
-use stepin::{Happened, Refusal, WorkerInfo, WorkerState, escape};
+use stepin::{Happened, Refusal, WorkerInfo, escape};
 
 use crate::cli::exit::{Ended, ExitAs};
 use crate::cli::print::output::{BAD, Output};
-
-pub fn has_ended(worker: &WorkerInfo) -> bool {
-    matches!(worker.state, WorkerState::Exited | WorkerState::Lost)
-}
 
 pub fn names_of(workers: &[WorkerInfo]) -> Vec<String> {
     workers.iter().map(|worker| worker.name.to_string()).collect()

@@ -9,7 +9,7 @@ use stepin::words::listed;
 use stepin::{Answer, Code, Refusal};
 
 use super::intervene::{Aimed, print_answer, print_answer_of};
-use super::several::{each_once, for_each, has_ended, names_of};
+use super::several::{each_once, for_each, names_of};
 use crate::cli::client::session::Session;
 use crate::cli::client::waiting::Awaited;
 use crate::cli::client::{direct, hosts};
@@ -45,7 +45,7 @@ impl StopArgs {
             [] if is_direct => hosts::names(&home)?,
             [] => {
                 let mut all = Session::person()?.call(ListWorkers {})?;
-                all.retain(|worker| !has_ended(worker));
+                all.retain(|worker| worker.is_live());
                 names_of(&all)
             }
             names => each_once(names.into()),

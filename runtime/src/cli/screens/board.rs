@@ -65,7 +65,7 @@ impl Board {
     pub fn urgency(&self, worker: &WorkerInfo) -> Urgency {
         let is_unseen = || worker.activity_since > self.left.get(&worker.name).copied();
         match worker.activity {
-            _ if worker.pending > 0 && is_live(worker) => Urgency::Asks,
+            _ if worker.pending > 0 && worker.is_live() => Urgency::Asks,
             _ if worker.protected_path_changed => Urgency::Waits,
             Some(Activity::Waiting) => Urgency::Waits,
             Some(Activity::Idle)
@@ -74,7 +74,7 @@ impl Board {
                 Urgency::IsDone
             }
             _ if !wants(worker).is_empty() => Urgency::Wants,
-            _ if is_live(worker) => Urgency::Runs,
+            _ if worker.is_live() => Urgency::Runs,
             _ => Urgency::IsOver,
         }
     }
@@ -83,7 +83,7 @@ impl Board {
     /// one, or else the next by name of those that need them most.
     pub fn next_in_need(&self, here: Option<&Name>) -> Option<(&WorkerInfo, Urgency)> {
         let ranked =
-            self.workers().iter().filter(|it| is_live(it)).map(|it| (it, self.urgency(it)));
+            self.workers().iter().filter(|it| it.is_live()).map(|it| (it, self.urgency(it)));
         let needy = ranked.filter(|(worker, urgency)| match urgency {
             Urgency::Asks => true,
             _ if Some(&worker.name) == here => false,
@@ -93,10 +93,6 @@ impl Board {
         });
         needy.min_by_key(|(worker, urgency)| (*urgency, Some(&worker.name) < here, &worker.name))
     }
-}
-
-pub fn is_live(worker: &WorkerInfo) -> bool {
-    matches!(worker.state, WorkerState::Running | WorkerState::Frozen)
 }
 
 fn keep<L: Listed + Send + 'static>(

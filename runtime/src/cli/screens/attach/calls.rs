@@ -8,7 +8,7 @@ use stepin::{Name, WorkerInfo};
 use tokio::sync::watch;
 
 use crate::cli::config::{Shortcut, Shortcuts};
-use crate::cli::screens::board::{Board, Urgency, is_live};
+use crate::cli::screens::board::{Board, Urgency};
 
 /// One reason to call a person.
 #[derive(PartialEq, Eq, Hash)]
@@ -52,8 +52,11 @@ fn calls(board: &Board, here: &Name, keys: Shortcuts) -> Vec<Call> {
         Some(_) => Call { occasion, words: format!("{key}: {words}") },
         None => Call { occasion, words },
     };
-    let requests =
-        board.requests.iter().filter(|it| board.worker(&it.actor).is_some_and(is_live)).map(|it| {
+    let requests = board
+        .requests
+        .iter()
+        .filter(|it| board.worker(&it.actor).is_some_and(|it| it.is_live()))
+        .map(|it| {
             call(keys.next, it.reference.to_string(), format!("{} asks: {}", it.actor, it.summary))
         });
     let of_another = |worker: &WorkerInfo| {
@@ -70,7 +73,7 @@ fn calls(board: &Board, here: &Name, keys: Shortcuts) -> Vec<Call> {
             Urgency::IsDone => {
                 Some(call(keys.next, occasion, format!("{name} has ended its turn")))
             }
-            Urgency::Wants if worker.bell && is_live(worker) => {
+            Urgency::Wants if worker.bell && worker.is_live() => {
                 Some(call(keys.next, String::new(), format!("{name} rang its bell")))
             }
             _ => None,

@@ -18,6 +18,7 @@ use crate::cli::client::connecting::RECONNECT_PAUSE;
 use crate::cli::client::session::Session;
 use crate::cli::config::Config;
 use crate::cli::exit::{Ended, ExitAs};
+use crate::cli::input::is_at_a_terminal;
 use crate::cli::print::changes::warn_of_changes;
 use crate::cli::print::output::Output;
 use crate::cli::screens::board::Board;
@@ -65,7 +66,7 @@ impl Attaching {
     }
 
     async fn sit(self, first: Option<Located>, out: &mut Output) -> Ended {
-        let (is_real, is_fresh, role) = (OwnTerminal::is_at_hand(), self.is_fresh(), self.role);
+        let (is_real, is_fresh, role) = (is_at_a_terminal(), self.is_fresh(), self.role);
         let writer = role != AttachAs::Reader;
         // Signals are caught before the terminal is changed, so that it is always put back.
         let window_changes = signal(SignalKind::window_change())?;

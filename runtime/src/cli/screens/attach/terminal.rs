@@ -17,6 +17,8 @@ use stepin::Size;
 use stepin_host::sys::tty;
 use tokio::net::unix::pipe;
 
+use crate::cli::input::is_at_a_terminal;
+
 /// How long a terminal that has stopped reading may hold up a write, in milliseconds.
 const WRITE_PATIENCE: u16 = 1000;
 const END_OF_FILE: u8 = 0x04;
@@ -45,14 +47,9 @@ pub struct Raw {
 }
 
 impl OwnTerminal {
-    /// Whether [`Self::take`] would give a real one.
-    pub fn is_at_hand() -> bool {
-        io::stdin().is_terminal() && io::stdout().is_terminal()
-    }
-
     /// With `passes_end`, the end of piped keys is typed to the program too.
     pub fn take(reads_keys: bool, passes_end: bool) -> io::Result<Self> {
-        if Self::is_at_hand() {
+        if is_at_a_terminal() {
             let flags = O_NOCTTY | O_NONBLOCK;
             let open = |path| File::options().read(true).write(true).custom_flags(flags).open(path);
             // After `su` the device is another user's, and only its alias can be opened.

@@ -11,7 +11,7 @@ use super::errands::{Errand, usual_start};
 use super::feeds::{Feed, Pane};
 use super::line::TypedLine;
 use super::state::{Leaving, Mode, Purpose, State};
-use crate::cli::screens::board::{Board, is_live};
+use crate::cli::screens::board::Board;
 
 /// After a stray key, letters and Enter do nothing until none has come for this long. Otherwise
 /// the end of "ready" would remove a worker.
@@ -170,7 +170,7 @@ impl State {
     }
 
     fn command_for(&mut self, worker: &WorkerInfo, code: KeyCode, at: Instant) -> bool {
-        let (name, is_live) = (worker.name.clone(), is_live(worker));
+        let (name, is_live) = (worker.name.clone(), worker.is_live());
         let is_at_a_menu =
             worker.waiting_for.is_some_and(|it| !matches!(it, Need::Error | Need::Approval));
         let mut refuse = |why: &str| self.notice = Some(Err(format!("{name} {why}")));
@@ -286,7 +286,7 @@ impl State {
     }
 
     fn go_back(&mut self, at: Instant, board: &Board) {
-        let is_there = |name: &&Name| board.worker(name).is_some_and(is_live);
+        let is_there = |name: &&Name| board.worker(name).is_some_and(|it| it.is_live());
         if let Some(name) = self.from.iter().chain(&self.selected).find(is_there) {
             self.leaving = Some((Leaving::To(name.clone()), at));
         }

@@ -11,7 +11,7 @@ use stepin::words::{listed, roughly, short_path, wants};
 use stepin::{Activity, Confinement, WorkerInfo, WorkerState, escape};
 use unicode_width::UnicodeWidthStr;
 
-use crate::cli::screens::board::{Board, Urgency, is_live};
+use crate::cli::screens::board::{Board, Urgency};
 use crate::cli::screens::fullscreen::{AMBER, AZURE};
 use crate::cli::screens::overview::state::State;
 use crate::cli::screens::pager::{fitting, tail};
@@ -85,7 +85,7 @@ fn line(mark: Span<'static>, row: &Row, widths: Widths) -> Line<'static> {
 
 fn row(worker: &WorkerInfo, state: &State, board: &Board) -> Row {
     let wanted = match (board.requests_of(&worker.name).next(), board.urgency(worker)) {
-        (Some(request), _) if !is_live(worker) => {
+        (Some(request), _) if !worker.is_live() => {
             format!("approval, for a restart: {}", request.summary)
         }
         (Some(request), _) if worker.pending > 1 => {

@@ -16,7 +16,7 @@ use stepin::words::counted;
 
 use super::feeds::Pane;
 use super::state::{Mode, Purpose, State};
-use crate::cli::screens::board::{Board, Urgency, is_live};
+use crate::cli::screens::board::{Board, Urgency};
 use crate::cli::screens::fullscreen::{AMBER, key};
 use crate::cli::screens::review::deciding_keys;
 
@@ -145,7 +145,7 @@ fn offered_keys(state: &State, board: &Board, now: Instant, width: u16) -> Line<
 fn browsing_keys(state: &State, board: &Board, now: Instant) -> Vec<[Span<'static>; 2]> {
     let pairs =
         |pairs: &[(&str, &str)]| Vec::from_iter(pairs.iter().map(|(it, does)| key(it, does)));
-    let mut keys = match (state.pane(), state.worker(board).map(is_live)) {
+    let mut keys = match (state.pane(), state.worker(board).map(|it| it.is_live())) {
         (Pane::History, _) => {
             return pairs(&[
                 ("/", "search"),
